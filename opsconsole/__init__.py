@@ -1,0 +1,1 @@
+"""The site: settings, URLs, the dashboard and the commands that run it."""

@@ -1,0 +1,35 @@
+"""The entry point behind `manage.py` and the installed `opsconsole` command."""
+
+import os
+import sys
+
+# These work on files alone, so they must run where there is no home and no database.
+STATELESS = {
+    ("workflow", "check"),
+    ("workflow", "graph"),
+    ("workflow", "simulate"),
+    ("connection", "classify"),
+}
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    # The home is chosen while settings load, before any command parses its options.
+    if "--demo" in arguments:
+        arguments.remove("--demo")
+        os.environ["OPSCONSOLE_DEMO"] = "1"
+    if tuple(arguments[:2]) in STATELESS and "--connection" not in arguments:
+        os.environ["OPSCONSOLE_STATELESS"] = "1"
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "opsconsole.settings")
+
+    from django.conf import settings
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    try:
+        settings.INSTALLED_APPS  # noqa: B018 - Django would swallow the error and fail later
+        execute_from_command_line([sys.argv[0], *arguments])
+    except ImproperlyConfigured as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

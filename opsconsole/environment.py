@@ -1,0 +1,109 @@
+"""Reads the environment and the home folder for the settings."""
+
+import json
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from cryptography.fernet import Fernet
+from django.core.exceptions import ImproperlyConfigured
+
+
+def flag(name: str) -> bool:
+    return os.environ.get(name, "").strip().lower() in {"1", "true", "yes", "on"}
+
+
+def items(name: str) -> list[str]:
+    return [item.strip() for item in os.environ.get(name, "").split(",") if item.strip()]
+
+
+def whole_number(name: str, default: int, *, least: int) -> int:
+    text = os.environ.get(name, "").strip() or str(default)
+    if not (text.isascii() and text.isdigit()) or int(text) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {text!r}.")
+    return int(text)
+
+
+def address(name: str, default: str = "") -> str:
+    url = os.environ.get(name, "").strip() or default
+    if url and not (url.startswith(("http://", "https://")) and urlsplit(url).hostname):
+        raise ImproperlyConfigured(f"{name} must be an address that starts with http(s)://.")
+    return url.rstrip("/")
+
+
+def home_folder(*, demo: bool) -> Path:
+    data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
+    home = Path(os.environ.get("OPSCONSOLE_HOME") or data / "opsconsole").expanduser().absolute()
+    return home / "demo" if demo else home
+
+
+def new_keys() -> dict[str, Any]:
+    return {"secret": secrets.token_urlsafe(50), "encryption": [Fernet.generate_key().decode()]}
+
+
+def stored_keys(home: Path) -> dict[str, Any]:
+    """The keys in the home folder, made on first use."""
+    path = home / "keys.json"
+    try:
+        if not path.exists():
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _create_whole(path, json.dumps(new_keys()))
+        keys = json.loads(path.read_text())
+        return {"secret": keys["secret"], "encryption": keys["encryption"]}
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"Cannot use {home}: {error.strerror}. Set OPSCONSOLE_HOME to a folder you can write."
+        ) from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise ImproperlyConfigured(f"{path} is damaged. Restore it from a backup.") from error
+
+
+def _create_whole(path: Path, text: str) -> None:
+    # Linking a finished file lets processes that start together agree on one set of keys.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+        try:
+            os.link(draft.name, path)
+        except FileExistsError:
+            return
+
+
+def database(home: Path, url: str) -> dict[str, Any]:
+    if not url:
+        path = home / "opsconsole.sqlite3"
+        if not path.exists():
+            path.touch(mode=0o600)
+        return sqlite(str(path))
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME. "
+            "Unset it to use SQLite."
+        )
+    try:
+        config = dict(dj_database_url.parse(url, conn_max_age=None, conn_health_checks=True))
+    except ValueError as error:
+        raise ImproperlyConfigured(
+            "DATABASE_URL cannot be read. Percent-encode special characters in the password."
+        ) from error
+    return config
+
+
+def sqlite(name: str) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": name,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # SQLite has no row locks; taking the write lock at BEGIN stands in for them.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            # FULL, because an intent to send must survive a power cut.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }

@@ -1,0 +1,3 @@
+from typing import Any
+
+UNFOLD: dict[str, Any] = {}

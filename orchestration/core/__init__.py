@@ -1,0 +1,1 @@
+"""Jobs, incidents, audit, effects and connections. Core knows no domain."""

@@ -1,0 +1,49 @@
+"""Actions: the named things that a workflow can call. Each app registers its own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from pydantic import BaseModel
+
+from orchestration.core.outbound.outcomes import Outcome
+
+MAX_TIMEOUT = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """One attempt at an action. It runs in a thread, in no transaction."""
+
+    arguments: Any  # an instance of the action's `arguments` model
+    actor: Any  # the Actor on whose behalf it runs
+    deadline: float  # on time.monotonic(); nothing may be sent after it
+    idempotency_key: str = ""  # set for writes
+    connection: Any = None  # the Connection named by the `connection` argument
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    perform: Callable[[Invocation], Outcome]
+    permission: str
+    # Given the arguments as written, so that the checker and the engine agree.
+    writes: Callable[[Mapping[str, Any]], bool] = lambda arguments: True
+    # Arguments that may hold no {{ }}, because data must not choose them.
+    literal: frozenset[str] = frozenset()
+    # How filled-in data is escaped, by argument.
+    escapes: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+
+
+_actions: dict[str, Action] = {}
+
+
+def register(action: Action) -> None:
+    _actions[action.name] = action
+
+
+def registered() -> Mapping[str, Action]:
+    return _actions

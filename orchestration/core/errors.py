@@ -1,0 +1,25 @@
+"""How a service says no. Each door turns these into a message, a status or an exit code."""
+
+from typing import Any
+
+
+class Refused(Exception):
+    """The request is well formed, but not allowed in the current state."""
+
+    def __init__(self, code: str, detail: str, **extra: Any) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.extra = extra
+
+
+class Invalid(Refused):
+    """The input is wrong, whatever the state."""
+
+
+class Forbidden(Refused):
+    """The actor lacks a permission."""
+
+
+class NotFound(Refused):
+    """The thing named does not exist."""

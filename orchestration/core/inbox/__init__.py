@@ -1,0 +1,1 @@
+"""Incidents: everything that needs a person."""

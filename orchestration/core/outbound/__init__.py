@@ -1,0 +1,1 @@
+"""Calls to the outside world, and what is known about each."""

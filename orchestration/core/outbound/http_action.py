@@ -1,0 +1,28 @@
+"""The `http` action."""
+
+from functools import partial
+from urllib.parse import quote
+
+from orchestration.core.actions import Action, Invocation
+from orchestration.core.outbound.http_arguments import HttpArguments, is_write
+from orchestration.core.outbound.outcomes import Outcome
+
+
+def _perform(call: Invocation) -> Outcome:
+    from orchestration.core.outbound import client
+
+    return client.send(
+        call.connection, call.arguments, deadline=call.deadline, key=call.idempotency_key
+    )
+
+
+HTTP = Action(
+    name="http",
+    description="Sends a request through a saved connection.",
+    arguments=HttpArguments,
+    perform=_perform,
+    permission="core.use_connection",
+    writes=is_write,
+    literal=frozenset({"connection", "method", "read", "soft_errors"}),
+    escapes={"path": partial(quote, safe="")},
+)

@@ -1,0 +1,73 @@
+"""What the `http` action accepts."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+
+def _keyword(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _method(value: Any) -> Any:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+class SoftErrorRule(BaseModel):
+    """Settles how a 2xx is judged, before the built-in detection has its say."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    field: str | None = Field(None, description="A dotted path in the JSON body.")
+    equals: str | int | float | bool | None = None
+    contains: str | None = Field(None, min_length=1, description="Text, in any letter case.")
+    kind: Annotated[Literal["transient", "persistent", "ok"], BeforeValidator(_keyword)]
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> Self:
+        if self.field is None and (self.contains is None or self.equals is not None):
+            raise ValueError("a rule needs `field`, or `contains` alone")
+        return self
+
+
+SoftErrorSetting = Annotated[
+    Literal["off"] | list[SoftErrorRule],
+    BeforeValidator(lambda value: "off" if value is False else _keyword(value)),
+]
+
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_OUR_HEADERS = {"host", "content-length", "transfer-encoding", "idempotency-key", "authorization"}
+
+
+class HttpArguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    connection: str
+    method: Annotated[
+        Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(_method)
+    ] = "GET"
+    path: str = "/"
+    query: dict[str, Any] = {}
+    headers: dict[str, str | int | float] = {}
+    body: Any = None
+    read: bool = Field(False, strict=True, description="Marks a POST that changes nothing.")
+    soft_errors: SoftErrorSetting = []
+
+    @field_validator("headers")
+    @classmethod
+    def _sendable(cls, headers: dict[str, Any]) -> dict[str, Any]:
+        for name, value in headers.items():
+            if not _HEADER_NAME.fullmatch(name):
+                raise ValueError(f"{name!r} is not a header name")
+            if name.lower() in _OUR_HEADERS:
+                raise ValueError(f"{name} is set by opsconsole or by the connection")
+            if re.search(r"[\x00-\x1f\x7f]", str(value)):
+                raise ValueError(f"{name} holds a line break or another control character")
+        return headers
+
+
+def is_write(arguments: Mapping[str, Any]) -> bool:
+    reads = _method(arguments.get("method", "GET")) in ("GET", "HEAD")
+    return not (reads or arguments.get("read") is True)

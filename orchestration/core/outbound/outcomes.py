@@ -1,0 +1,46 @@
+"""The four things that an outside call can come to."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    TRANSIENT = "transient"
+    PERSISTENT = "persistent"
+    UNKNOWN = "unknown"
+
+
+class Blame(StrEnum):
+    """Whose fault a failure is. Only the service's own failures count towards its breaker."""
+
+    NOBODY = "nobody"  # the service was not asked
+    ITEM = "item"
+    SERVICE = "service"
+    CREDIT = "credit"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    detail: str = ""
+    result: Any = None
+    retry_after: timedelta | None = None
+    blame: Blame = Blame.ITEM
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict is Verdict.OK
+
+
+def unanswered(detail: str, *, writes: bool, blame: Blame = Blame.SERVICE) -> Outcome:
+    """The request may have arrived. That is harmless for a read, and unknown for a write."""
+    return Outcome(Verdict.UNKNOWN if writes else Verdict.TRANSIENT, detail, blame=blame)
+
+
+def refused_here(detail: str) -> Outcome:
+    """One of our own rules stopped the call before anything was sent."""
+    return Outcome(Verdict.PERSISTENT, detail, blame=Blame.NOBODY)

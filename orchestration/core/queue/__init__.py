@@ -1,0 +1,1 @@
+"""The job queue, served by django-q2 clusters."""

@@ -1,0 +1,1 @@
+"""Workflow files, their checker, and the engine that runs them."""

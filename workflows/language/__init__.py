@@ -1,0 +1,1 @@
+"""The workflow file format. Nothing here touches the database."""
