@@ -12,6 +12,7 @@ from orchestration.core.values import MAX_NESTING, describe, require_storable, s
 PATCHABLE_ROOTS = ("input", "vars", "steps")
 
 Segment = str | int
+Location = tuple[Segment, ...]
 
 
 class _Missing(enum.Enum):
@@ -42,7 +43,7 @@ def unquote(quoted: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def split(path: str) -> tuple[Segment, ...]:
+def split(path: str) -> Location:
     text = path.strip()
     if not _WHOLE_PATH.fullmatch(text):
         raise Invalid(

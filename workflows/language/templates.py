@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.values import MEGABYTE, shorten, size_exceeds
-from workflows.language.paths import MISSING, PATH, Segment, lookup
+from workflows.language.paths import MISSING, PATH, Location, lookup
 
 MAX_TEXT_BYTES = 4 * MEGABYTE
 _LONGEST_IN_MESSAGE = 200
@@ -59,14 +59,13 @@ def paths_in(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def texts_in(value: Any, at: tuple[Segment, ...] = ()) -> Iterator[tuple[tuple[Segment, ...], str]]:
+def texts_in(value: Any, at: Location = ()) -> Iterator[tuple[Location, str]]:
     """Each text that opens a placeholder, with the keys and indexes that lead to it."""
-    if isinstance(value, str):
-        if "{{" in value:
-            yield at, value
-    elif isinstance(value, Mapping | list):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from texts_in(item, (*at, key))
+    return ((at, item) for at, item in _walk(value, at) if isinstance(item, str) and "{{" in item)
+
+
+def keys_with_placeholders(value: Any, at: Location) -> Iterator[Location]:
+    return (at for at, _ in _walk(value, at) if "{{" in str(at[-1]))
 
 
 def malformed_placeholder(text: str) -> str | None:
@@ -80,6 +79,13 @@ def malformed_placeholder(text: str) -> str | None:
             return shorten(inside + closing, 60)
         position = text.find("{{", found.end())
     return None
+
+
+def _walk(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
+    yield at, value
+    if isinstance(value, Mapping | list):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _walk(item, (*at, key))
 
 
 def _as_text(value: Any) -> str:

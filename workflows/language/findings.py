@@ -1,0 +1,35 @@
+"""What is wrong with a file, where, and how to mend it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    code: str
+    severity: Severity = "error"
+    step: str | None = None
+    line: int | None = None
+    message: str
+    fix: str
+    steps: tuple[str, ...] = ()  # the members of a loop
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "step": self.step,
+            "line": self.line,
+            "message": self.message,
+            "fix": self.fix,
+        } | ({"steps": list(self.steps)} if self.steps else {})
+
+
+class Unusable(Exception):
+    """Reading cannot go on, so this finding is the only one."""
+
+    def __init__(self, code: str, line: int, message: str, fix: str) -> None:
+        super().__init__(message)
+        self.finding = Finding(code=code, line=line, message=message, fix=fix)

@@ -1,0 +1,121 @@
+"""What could be understood of a file, however broken. The checker's rules work from this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from workflows.language.definition import Step, Workflow
+from workflows.language.document import Document
+from workflows.language.findings import Finding, Severity
+from workflows.language.paths import Location
+from workflows.language.spelling import Speller, listed
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A name or a path, and where it is written."""
+
+    text: str
+    at: Location
+    step: str | None
+
+
+@dataclass(frozen=True)
+class Reference(Mention):
+    sees_result: bool = False  # it is in `expect` or `found`
+
+
+@dataclass(frozen=True)
+class Exit:
+    label: str
+    target: str
+    line: int
+
+
+@dataclass(kw_only=True)
+class LimitOutline:
+    line: int
+    visits: int | None = None
+    within: timedelta | None = None
+    then: Exit | None = None
+    lacks: tuple[str, ...] = ()  # bounds that are not written at all, as against written wrongly
+
+
+@dataclass(kw_only=True)
+class RequestOutline:
+    role: str  # "call", "fallback" or "verify"
+    action: Mention
+    arguments: Mapping[str, Any] | None  # None if `with` is malformed
+    at: Location  # of `with`
+    folded: Mapping[str, Location]  # arguments written beside `with` instead of under it
+
+    def locate(self, path: Location) -> Location:
+        if path and path[0] in self.folded:
+            return (*self.folded[str(path[0])], *path[1:])
+        return (*self.at, *path)
+
+
+@dataclass(kw_only=True)
+class StepOutline:
+    id: str
+    line: int
+    kind: str | None = None  # None if it cannot be told
+    exits: list[Exit] = field(default_factory=list)
+    lacks_an_exit: bool = False
+    limit: LimitOutline | None = None
+    waits: timedelta | None = None  # a wait's duration, or an approval's timeout
+    requests: list[RequestOutline] = field(default_factory=list)
+    idempotent: bool = False
+    verified: bool = False
+    step: Step | None = None  # the step itself, if it is well formed
+
+    def incomplete_limit(self) -> Finding | None:
+        """Kept apart from the other findings: on a loop, the loop's finding says it better."""
+        if self.limit is None or not self.limit.lacks:
+            return None
+        return Finding(
+            code="invalid",
+            step=self.id,
+            line=self.limit.line,
+            message=f"The limit has no {listed(self.limit.lacks)}, so it does not count.",
+            fix="Write it like `limit: {visits: 3, within: 1d, then: STEP}`.",
+        )
+
+
+@dataclass(kw_only=True)
+class Body:
+    """Steps that can lead to one another, and where they start."""
+
+    start: Exit | None = None
+    steps: dict[str, StepOutline] = field(default_factory=dict)
+
+
+@dataclass
+class Outline:
+    document: Document = field(default_factory=Document)
+    body: Body = field(default_factory=Body)
+    deadline: timedelta | None = None
+    references: list[Reference] = field(default_factory=list)
+    teams: list[Mention] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    speller: Speller = field(default_factory=Speller)
+    workflow: Workflow | None = None  # if all of it is well formed
+
+    def report(
+        self,
+        code: str,
+        message: str,
+        fix: str,
+        *,
+        at: Location,
+        step: str | None,
+        severity: Severity = "error",
+    ) -> None:
+        if not self.document.is_lost(at):
+            line = self.document.line_of(at)
+            self.findings.append(
+                Finding(
+                    code=code, severity=severity, step=step, line=line, message=message, fix=fix
+                )
+            )
