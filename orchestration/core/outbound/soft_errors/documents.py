@@ -1,0 +1,132 @@
+"""Judges HTML pages by their headlines, and XML documents by their envelopes."""
+
+import re
+from itertools import islice
+
+from orchestration.core.outbound.soft_errors import envelopes, notices
+from orchestration.core.outbound.soft_errors.kinds import failure, one_line
+from orchestration.core.outbound.soft_errors.markup import Element
+from orchestration.core.outbound.soft_errors.phrases import any_of, plain
+from orchestration.core.outbound.soft_errors.verdict import SoftError
+
+# A page that stands in for an answer has little to say.
+_LONGEST_STAND_IN = 1200
+_HTML_TAGS = frozenset(
+    {"html", "head", "body", "title", "h1", "h2", "h3", "p", "div", "br", "b", "center", "pre"}
+    | {"meta", "form", "span", "main", "section", "article"}
+)
+_HEADLINE_PARTS = re.compile(r" [|\u2013\u2014·:-] |: |[.!] ")
+_FILLER = re.compile(r"^(?:sorry|oops|whoops|uh oh)\W+|\W+$")
+
+_OUTAGE = any_of(
+    r"(?:(?:\w+ ){0,2}(?:is |are )|we're |site |website )?(?:currently |temporarily )?"
+    r"(?:(?:down|closed|offline) for |under |undergoing |performing |doing (?:some )?)"
+    r"(?:scheduled |planned |routine )?maintenance",
+    r"(?:we(?:'ll| will) )?(?:be )?(?:right back|back (?:soon|shortly|in .{1,20}))",
+    r"maintenance (?:mode|in progress)|(?:\w+ ){0,3}temporarily (?:unavailable|offline|down)",
+    r"(?:error |http )?(?:50[0234]|52\d)?\W*(?:service unavailable|bad gateway|gateway time ?out"
+    r"|internal server error|server error|connection timed out|web server is down)\W*\d*",
+    r"(?:\w+ ){0,3}(?:too busy|over capacity|overloaded)|server (?:is )?busy|high traffic",
+    r"(?:we're sorry, but )?something went wrong|application error|you are (?:now )?in line",
+    r"error establishing a database connection|waiting room|no healthy upstream",
+    r"wartungsarbeiten|wartungsmodus|(?:\w+ )?(?:en|em|in) (?:mantenimiento|maintenance|manuten\w+)",
+    r".{0,12}(?:メンテナンス中|维护中|維護中|系统维护|점검 ?중|시스템 점검|технические работы).{0,8}",
+)
+_LIMIT = any_of(r"(?:429\W*)?too many requests|(?:you are being )?rate limit(?:ed| exceeded)")
+_REFUSAL = any_of(
+    r"(?:error |http )?(?:40[0-5]|410)?\W*(?:(?:page |file |resource )?not found|forbidden"
+    r"|unauthori[sz]ed|bad request|access denied)\W*\d*|(?:error )?40[134](?: error)?",
+    r"(?:we )?(?:could not|cannot) find (?:that|the|this) page.*|request (?:rejected|blocked)",
+    r"(?:this|that|the) page.{0,30}(?:not exist|not be found|not found|no longer \w+)",
+    r"just a moment|attention required|checking your browser.*|security check|are you a robot",
+    r"(?:please )?verify (?:that )?you(?: are|'re) (?:a )?human|you have been blocked|captcha",
+    r"pardon our interruption|(?:your )?session (?:has )?expired|authentication required",
+    r"(?:this )?(?:account|site) (?:has been |is )?suspended|(?:this )?domain .{0,20}(?:sale|expired)",
+    r"welcome to nginx|apache2? .{0,10}default page|log ?in required",
+    r"seite nicht gefunden|página (?:no|não) encontrada|page (?:introuvable|non trouvée)",
+    r"pagina non trovata|страница не найдена|页面不存在|ページが見つかりません|페이지를 찾을 수 없.*",
+)
+_SIGN_IN = any_of(
+    r"\b(?:sign|log) ?(?:in|on)\b|anmeld|connexion|iniciar sesión|登录|ログイン|로그인"
+)
+# These head an ordinary page as often as a stand-in, so the text below must agree.
+_AMBIGUOUS = any_of(
+    r"(?:scheduled |planned |site |system )?maintenance|(?:\w+ )?error|an error occurred|oops|sorry"
+)
+_EXPLAINS = any_of(
+    r"\bhow to\b|(?:code|error|status|response) (?:means|indicates)|this (?:guide|article|post)",
+    r"posted (?:on|by)|min read|post-?mortem|\bresolved\b|asked by",
+)
+_ERROR_ROOT = any_of(r"(?:\w*(?:error|exception)s?(?:response|report|message)?|fault|err)")
+
+
+def is_html(document: Element) -> bool:
+    return bool(document.children) and document.children[0].tag in _HTML_TAGS
+
+
+def judge_page(page: Element) -> SoftError | None:
+    text = page.text
+    if notices.is_crash(text):
+        return failure(text)
+    if len(text) > _LONGEST_STAND_IN or _EXPLAINS.search(text.lower()):
+        return None
+    lines = headlines(page)
+    for line in lines:
+        for part in (line, *_HEADLINE_PARTS.split(line)[:6]):
+            words = _FILLER.sub("", plain(part)) or plain(part)
+            reason = f"a page in place of data: {line}"
+            if _LIMIT.fullmatch(words):
+                return failure(reason, words)
+            if _OUTAGE.fullmatch(words):
+                return SoftError("transient", one_line(reason))
+            if _REFUSAL.fullmatch(words):
+                return SoftError("persistent", one_line(reason))
+            if _SIGN_IN.search(words) and _asks_for_sign_in(page):
+                return SoftError("persistent", one_line(f"a sign-in page in place of data: {line}"))
+    if all(_AMBIGUOUS.match(plain(line)) for line in lines[-1:]):
+        detail = " ".join(element.text for element in islice(page.find("p"), 5)) or text
+        if notices.is_notice(detail) or _OUTAGE.match(plain(detail)):
+            return failure(f"a page in place of data: {detail}", text)
+    return None
+
+
+def headlines(page: Element) -> list[str]:
+    found = [next(page.find(tag), None) for tag in ("title", "h1")]
+    if found[1] is None:
+        found.append(next(page.find("h2", "h3"), None))
+    return [element.text[:200] for element in found if element and element.text]
+
+
+def _asks_for_sign_in(page: Element) -> bool:
+    return any(page.find("form")) or any(
+        field.attributes.get("type") == "password" for field in page.find("input")
+    )
+
+
+def judge_xml(document: Element) -> SoftError | None:
+    if not document.children:
+        return None
+    root = document.children[0]
+    if root.tag == "envelope":
+        body = next(root.find("body"), root)
+        root = body.children[0] if body.children else body
+    elif root.tag == "methodresponse":
+        return _judge_xml_rpc(root)
+    data = root.as_data()
+    if root.tag == "fault":
+        return envelopes.verdict("SOAP fault", data)
+    if _ERROR_ROOT.fullmatch(root.tag):
+        return envelopes.judge({"error": data})
+    if root.children and all(root.tag == f"{child.tag}s" for child in root.children[:10]):
+        return None
+    return envelopes.judge(data)
+
+
+def _judge_xml_rpc(response: Element) -> SoftError | None:
+    fault = next(response.find("fault"), None)
+    if fault is None:
+        return None
+    pairs = (member.children for member in islice(fault.find("member"), 10))
+    return envelopes.verdict(
+        "XML-RPC fault", {pair[0].text: pair[1].text for pair in pairs if len(pair) == 2}
+    )
