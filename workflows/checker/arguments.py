@@ -1,0 +1,106 @@
+"""Rules on a call's action and arguments."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from orchestration.core import actions
+from orchestration.core.values import describe
+from workflows.checker.recovery import is_write
+from workflows.language.outline import Outline, RequestOutline
+from workflows.language.paths import Location
+from workflows.language.spelling import code, listed
+from workflows.language.templates import paths_in, texts_in
+
+
+def check_request(outline: Outline, request: RequestOutline) -> None:
+    named, known = request.action, actions.registered()
+    if named.text not in known:
+        choice = f"Use {listed(sorted(known))}." if known else "Install the app that provides it."
+        fix = outline.speller.advice(named.text, known, choice)
+        message = f"There is no action {code(named.text)}."
+        outline.report("invalid", message, fix, at=named.at, step=named.step)
+    elif request.arguments is not None:
+        faults = _faults(outline, known[named.text], request.arguments)
+        for path, (message, fix) in faults.items():
+            outline.report("invalid", message, fix, at=request.locate(path), step=named.step)
+        if request.role == "verify" and not faults and is_write(request):
+            outline.report(
+                "invalid",
+                "`verify` must only look, but this call writes.",
+                "Use a read, such as GET. Mark a POST that changes nothing with `read: true`.",
+                at=request.at,
+                step=named.step,
+            )
+
+
+def _faults(
+    outline: Outline, action: actions.Action, arguments: Mapping[str, Any]
+) -> dict[Location, tuple[str, str]]:
+    """A message and a fix for each argument at fault."""
+    chosen_by_data = [name for name in sorted(action.literal) if any(texts_in(arguments.get(name)))]
+    faults: dict[Location, tuple[str, str]] = {
+        (name,): (
+            f"{code(name)} cannot hold {{{{ }}}}: a run's data must not choose it.",
+            "Write the value out. To choose between several, branch with `if` or `switch`.",
+        )
+        for name in chosen_by_data
+    }
+    errors = _validation_errors(action, arguments, chosen_by_data)
+    # A choice of types fails once for each type. The one that got furthest says the most.
+    outer = {path[:length] for path in errors for length in range(len(path))}
+    meant: set[Location] = set()
+    for path, error in errors.items():
+        if error["type"] == "extra_forbidden" and len(path) == 1:
+            names = action.arguments.model_fields
+            nearest = outline.speller.nearest(str(path[0]), names)
+            choice = f"Remove it, or use {listed(names)}." if names else "Remove it."
+            fix = f"Did you mean {code(nearest)}?" if nearest else choice
+            faults[path] = (f"{code(path[0])} is not an argument of {code(action.name)}.", fix)
+            meant |= {(nearest,)} if nearest and nearest not in arguments else set()
+        elif path not in outer:
+            faults[path] = _explained(action, path, error)
+    return {path: fault for path, fault in faults.items() if path not in meant}
+
+
+def _validation_errors(
+    action: actions.Action, arguments: Mapping[str, Any], skipped: Collection[str]
+) -> dict[Location, ErrorDetails]:
+    try:
+        action.arguments.model_validate(arguments)
+    except ValidationError as failure:
+        errors: dict[Location, ErrorDetails] = {}
+        for error in failure.errors(include_url=False):
+            path, value = _written_at(arguments, error)
+            # What a placeholder holds is known only when the run gets there.
+            may_pass = (isinstance(value, str) or not path) and paths_in(value)
+            if error["type"] == "extra_forbidden" or not (may_pass or {*path[:1]} & {*skipped}):
+                errors.setdefault(path, error)
+        return errors
+    return {}
+
+
+def _written_at(arguments: Mapping[str, Any], error: ErrorDetails) -> tuple[Location, Any]:
+    """The error's place in the file, without the type names that pydantic puts in between."""
+    path: Location = ()
+    value: Any = arguments
+    for part in error["loc"]:
+        in_list = isinstance(value, list) and isinstance(part, int) and part < len(value)
+        if in_list or (isinstance(value, Mapping) and part in value):
+            path, value = (*path, part), value[part]
+    return ((*path, error["loc"][-1]), None) if error["type"] == "missing" else (path, value)
+
+
+def _explained(action: actions.Action, path: Location, error: ErrorDetails) -> tuple[str, str]:
+    name = code(".".join(map(str, path)) or "with")
+    if error["type"] == "missing":
+        return f"{code(action.name)} needs {name}.", f"Add {name} under `with`."
+    if error["type"] == "extra_forbidden":
+        return f"{name} is not something that {code(action.name)} accepts.", "Remove it."
+    wanted = error["msg"].removeprefix("Value error, ").rstrip(".")
+    if wanted.startswith("Input should "):
+        advice = wanted.replace("Input", "It", 1).replace("valid dictionary", "mapping")
+        return f"{name} cannot be {describe(error['input'])}.", f"{advice}."
+    return f"{name} is not accepted: {wanted}.", f"Correct or remove {name}."

@@ -1,0 +1,90 @@
+"""Warnings about times that contradict each other."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from orchestration.core.durations import LONGEST, format_duration
+from workflows.checker.graph import Graph
+from workflows.checker.totals import totals
+from workflows.language.definition import DEFAULT_TIMEOUT, Call
+from workflows.language.findings import Finding
+from workflows.language.outline import Body, StepOutline
+
+
+def check_deadlines(body: Body, graph: Graph, deadline: timedelta | None) -> Iterator[Finding]:
+    steps = [body.steps[name] for name in graph.live]
+    for step in steps:
+        yield from _own_conflicts(step)
+    if deadline is None:
+        return
+    too_long = [found for step in steps if (found := _outlasts(step, deadline))]
+    yield from too_long
+    if not graph.endless_loops:
+        named = {finding.step for finding in too_long}
+        yield from _sums(body, graph, deadline, named)
+
+
+def _own_conflicts(step: StepOutline) -> Iterator[Finding]:
+    limit = step.limit
+    within = limit.within if limit and (limit.visits or 1) > 1 else None
+    if step.kind == "wait" and step.waits and within and step.waits > within:
+        yield _conflict(
+            step,
+            f"One wait of {format_duration(step.waits)} outlasts the limit's `within` of "
+            f"{format_duration(within)}, so there is never a second visit.",
+            "Lengthen `within`, or shorten the wait.",
+        )
+    retry = step.step.retry if isinstance(step.step, Call) else None
+    if retry and retry.attempts > 1 and retry.delay > retry.within:
+        yield _conflict(
+            step,
+            f"The retry `delay` of {format_duration(retry.delay)} outlasts its `within` of "
+            f"{format_duration(retry.within)}, so there is never a second attempt.",
+            "Lengthen `within` under `retry`, or shorten `delay`.",
+        )
+
+
+def _outlasts(step: StepOutline, deadline: timedelta) -> Finding | None:
+    length = step.waits
+    if isinstance(step.step, Call) and step.step.timeout != DEFAULT_TIMEOUT:
+        length = step.step.timeout
+    if length is None or length < deadline:
+        return None
+    what = "wait" if step.kind == "wait" else "timeout"
+    return _conflict(
+        step,
+        f"This {what} of {format_duration(length)} does not fit in the workflow's deadline of "
+        f"{format_duration(deadline)}, which would end the run first.",
+        f"Shorten the {what}, or set a longer `deadline`.",
+    )
+
+
+def _sums(
+    body: Body, graph: Graph, deadline: timedelta, named: set[str | None]
+) -> Iterator[Finding]:
+    """Names the step at which each path's waiting first reaches the deadline."""
+    waits = {name: (body.steps[name].waits or timedelta(0)).total_seconds() for name in graph.live}
+    total = totals(graph, waits, is_time=True)
+    late = {name for name, seconds in total.items() if seconds >= deadline.total_seconds()}
+    for part in graph.parts:
+        before = {each for name in part for each in graph.flow.predecessors(name)} - part
+        if part <= late and not before & late and not part & named:
+            name = max(graph.in_file_order(part), key=waits.__getitem__)
+            length = timedelta(seconds=min(total[name], LONGEST.total_seconds()))
+            yield _conflict(
+                body.steps[name],
+                f"With this step, a run's waits can add up to {format_duration(length)}, which "
+                f"does not fit in the workflow's deadline of {format_duration(deadline)}.",
+                "Shorten the waits, allow fewer visits, or set a longer `deadline`.",
+            )
+
+
+def _conflict(step: StepOutline, message: str, fix: str) -> Finding:
+    return Finding(
+        code="deadline-conflict",
+        severity="warning",
+        step=step.id,
+        line=step.line,
+        message=message,
+        fix=fix,
+    )

@@ -1,0 +1,145 @@
+"""Control flow alone, so that the rules about it depend on no file format."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+
+from workflows.language.outline import Body, Exit, LimitOutline, StepOutline
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    """A node is entered so many times, within so long of its first entry, and then bypassed."""
+
+    visits: int
+    seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node:
+    name: str
+    line: int
+    exits: tuple[Exit, ...] = ()
+    bound: Bound | None = None
+    bypass: Exit | None = None  # where its limit sends a run
+    lacks: tuple[str, ...] = ()  # what its limit would need in order to be a bound
+    ends: bool = False
+    asks_a_person: bool = False
+    waits: bool = False
+    incomplete: bool = False  # it has, or should have, a way on that is not known
+
+    @property
+    def all_exits(self) -> tuple[Exit, ...]:
+        return (*self.exits, self.bypass) if self.bypass else self.exits
+
+    @property
+    def exits_when_used_up(self) -> tuple[Exit, ...]:
+        if self.bound is None:
+            return self.all_exits
+        return (self.bypass,) if self.bypass else ()
+
+
+@dataclass(frozen=True)
+class Graph:
+    start: Exit | None
+    nodes: Mapping[str, Node]  # in the order of the file
+
+    def targets(self, exits: Iterable[Exit]) -> list[str]:
+        return [each.target for each in exits if each.target in self.nodes]
+
+    def has_loose_end(self, name: str) -> bool:
+        node = self.nodes[name]
+        return node.incomplete or any(each.target not in self.nodes for each in node.all_exits)
+
+    def in_file_order(self, names: Iterable[str]) -> list[str]:
+        return sorted(names, key=self._positions.__getitem__)
+
+    @cached_property
+    def reached(self) -> set[str]:
+        if self.start is None or self.start.target not in self.nodes:
+            return set()
+        return {self.start.target, *nx.descendants(self._whole, self.start.target)}
+
+    @cached_property
+    def live(self) -> list[str]:
+        """The nodes to judge. A loose end might lead anywhere, so then that is all of them."""
+        if not self.reached or any(map(self.has_loose_end, self.reached)):
+            return list(self.nodes)
+        return self.in_file_order(self.reached)
+
+    @cached_property
+    def flow(self) -> nx.DiGraph[str]:
+        """Every move that a run can make."""
+        return self._digraph(self.live, lambda node: node.all_exits)
+
+    @cached_property
+    def used_up(self) -> nx.DiGraph[str]:
+        """The moves that are left once every bound is used up."""
+        return self._digraph(self.live, lambda node: node.exits_when_used_up)
+
+    @cached_property
+    def parts(self) -> list[set[str]]:
+        """The strongly connected parts of the flow, each before those that it leads to."""
+        condensed = nx.condensation(self.flow)
+        return [condensed.nodes[part]["members"] for part in nx.topological_sort(condensed)]
+
+    @cached_property
+    def part_of(self) -> dict[str, set[str]]:
+        return {name: part for part in self.parts for name in part}
+
+    @cached_property
+    def endless_loops(self) -> list[list[str]]:
+        return [
+            self.in_file_order(part)
+            for part in nx.strongly_connected_components(self.used_up)
+            if len(part) > 1 or self.used_up.has_edge(*part, *part)
+        ]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.nodes)}
+
+    @cached_property
+    def _whole(self) -> nx.DiGraph[str]:
+        return self._digraph(list(self.nodes), lambda node: node.all_exits)
+
+    def _digraph(
+        self, names: list[str], exits_of: Callable[[Node], Iterable[Exit]]
+    ) -> nx.DiGraph[str]:
+        digraph: nx.DiGraph[str] = nx.DiGraph()
+        digraph.add_nodes_from(names)
+        digraph.add_edges_from(
+            (name, target) for name in names for target in self.targets(exits_of(self.nodes[name]))
+        )
+        return digraph
+
+
+def graph_of(body: Body) -> Graph:
+    return Graph(body.start, {name: _node(step) for name, step in body.steps.items()})
+
+
+def _node(step: StepOutline) -> Node:
+    limit = step.limit
+    return Node(
+        name=step.id,
+        line=step.line,
+        exits=tuple(step.exits),
+        bound=_bound(limit) if limit and not limit.lacks else None,
+        bypass=limit.then if limit else None,
+        lacks=limit.lacks if limit else (),
+        ends=step.kind == "end",
+        asks_a_person=step.kind in ("block", "approve"),
+        waits=step.kind == "wait",
+        incomplete=step.kind is None or step.lacks_an_exit,
+    )
+
+
+def _bound(limit: LimitOutline) -> Bound:
+    # A bound that is written wrongly has its own finding, and gets the benefit of the doubt here.
+    seconds = limit.within.total_seconds() if limit.within else math.inf
+    return Bound(visits=limit.visits or 1, seconds=seconds)
