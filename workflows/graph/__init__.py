@@ -1,0 +1,13 @@
+"""A workflow drawn as SVG, with the path of one run marked on it if there is one."""
+
+from workflows.graph.describe import describe
+from workflows.graph.svg import render
+from workflows.graph.trace import Trace
+from workflows.language.definition import Workflow
+
+__all__ = ["Trace", "draw"]
+
+
+def draw(workflow: Workflow, trace: Trace | None = None) -> str:
+    """One `<svg>` element, safe to put in a page as it is or to save as a file."""
+    return render(describe(workflow), trace)

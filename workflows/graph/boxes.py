@@ -1,0 +1,120 @@
+"""The SVG of one node, and the room that it needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
+
+from workflows.graph.diagram import Node
+from workflows.graph.layout import Rect, Size
+from workflows.graph.text import counted, escape, width_of, wrap
+
+_WIDTH = 156
+_PADDING = 9
+_RADIUS = 8
+_TAG_HEIGHT = 22
+_BOLD_WIDENING = 1.08
+
+
+class _Style(NamedTuple):
+    name: str
+    size: float
+    line_height: int
+    most_lines: int
+    widening: float = 1
+
+
+_KIND = _Style("kind", 9, 10, 1)
+_TITLE = _Style("name", 12, 16, 2, _BOLD_WIDENING)
+_SUMMARY = _Style("summary", 10.5, 14, 2)
+_NOTE = _Style("note", 10.5, 15, 1)
+
+
+@dataclass(frozen=True)
+class Box:
+    node: Node
+    is_start: bool
+    visits: int
+    stop_status: str | None  # the run's status, if this is where it is
+    was_left: bool  # true even with no visit, when a limit turned the run away
+
+    @cached_property
+    def size(self) -> Size:
+        text = sum(style.line_height for style, _ in self._lines)
+        return Size(_WIDTH, text + 2 * _PADDING + (_TAG_HEIGHT if self.stop_status else 0))
+
+    def svg(self, rect: Rect) -> str:
+        parts = [
+            f'<g class="{escape(self._classes())}" data-step="{escape(self.node.id)}" '
+            f'transform="translate({rect.x} {rect.y})">',
+            f"<title>{escape(self._in_full())}</title>",
+            f'<rect class="frame" width="{rect.width}" height="{rect.height}" rx="{_RADIUS}"/>',
+        ]
+        baseline = _PADDING - 2
+        for style, line in self._lines:
+            baseline += style.line_height
+            parts.append(
+                f'<text class="{style.name}" x="{_PADDING}" y="{baseline}" '
+                f'font-size="{style.size}">{escape(line)}</text>'
+            )
+        if self.visits > 1:
+            parts.append(_count(self.visits))
+        if self.stop_status:
+            parts.append(_tag(self.stop_status, rect.height - _TAG_HEIGHT))
+        return "".join(parts) + "</g>"
+
+    @cached_property
+    def _lines(self) -> list[tuple[_Style, str]]:
+        node = self.node
+        kind = f"start · {node.kind}" if self.is_start else node.kind
+        texts = {_KIND: kind.upper(), _TITLE: node.title, _SUMMARY: node.summary, _NOTE: node.note}
+        return [
+            (style, line)
+            for style, text in texts.items()
+            for line in wrap(
+                text,
+                size=style.size * style.widening,
+                width=_WIDTH - 2 * _PADDING,
+                most_lines=style.most_lines,
+            )
+        ]
+
+    def _classes(self) -> str:
+        classes = ["node", f"kind-{self.node.kind}"]
+        if self.node.outcome:
+            classes.append(f"outcome-{self.node.outcome}")
+        if self.visits:
+            classes.append("taken")
+        if self.stop_status:
+            classes += ["stop", f"status-{self.stop_status}"]
+        if not (self.visits or self.stop_status or self.was_left):
+            classes.append("idle")
+        return " ".join(classes)
+
+    def _in_full(self) -> str:
+        node = self.node
+        visits = f"entered {counted(self.visits, 'time')}" if self.visits else ""
+        lines = (f"{node.title} ({node.kind})", node.summary, node.note, visits)
+        return "\n".join(filter(None, lines))
+
+
+def _count(visits: int) -> str:
+    text = f"\N{MULTIPLICATION SIGN}{visits}"
+    width = ceil(width_of(text, 10)) + 8
+    left = _WIDTH - 5 - width
+    return (
+        f'<g class="count"><rect x="{left}" y="5" width="{width}" height="15" rx="7.5"/>'
+        f'<text x="{left + width / 2}" y="16" font-size="10">{text}</text></g>'
+    )
+
+
+def _tag(status: str, top: int) -> str:
+    """A band across the foot of the box, so the status never rests on colour alone."""
+    corner = f"a{_RADIUS} {_RADIUS} 0 0 1 -{_RADIUS}"
+    outline = (
+        f"M0 {top}H{_WIDTH}v{_TAG_HEIGHT - _RADIUS}{corner} {_RADIUS}H{_RADIUS}{corner} -{_RADIUS}Z"
+    )
+    return (
+        f'<g class="tag"><path d="{outline}"/><text x="{_WIDTH // 2}" y="{top + 15}" '
+        f'font-size="11.5">{escape(status.capitalize())} here</text></g>'
+    )

@@ -1,0 +1,107 @@
+"""A workflow in the words that its diagram shows."""
+
+import json
+from collections.abc import Iterator
+
+from orchestration.core.durations import format_duration
+from workflows.graph.diagram import Diagram, Edge, Node
+from workflows.graph.text import counted
+from workflows.language.definition import (
+    Approve,
+    Block,
+    Call,
+    End,
+    If,
+    Request,
+    Set,
+    Step,
+    Switch,
+    Wait,
+    Workflow,
+)
+
+_WORDING = {"on_failure": "on failure", "on_timeout": "on timeout", "limit": "limit reached"}
+_DETOURS = {"on_failure", "on_timeout", "limit", "rejected", "unknown"}
+
+
+def describe(workflow: Workflow) -> Diagram:
+    steps = workflow.steps.values()
+    return Diagram(
+        title=f"Workflow {workflow.name}",
+        start=workflow.start,
+        nodes=tuple(_node(step) for step in steps),
+        edges=tuple(edge for step in steps for edge in _edges(step)),
+    )
+
+
+def _node(step: Step) -> Node:
+    kind, summary = _kind_and_summary(step)
+    return Node(
+        id=step.id,
+        title=step.id,
+        kind=kind,
+        summary=summary,
+        note=f"at most {counted(step.limit.visits, 'visit')}" if step.limit else "",
+        outcome=step.status if isinstance(step, End) else None,
+    )
+
+
+def _kind_and_summary(step: Step) -> tuple[str, str]:
+    match step:
+        case If():
+            return "if", step.cases[0].when.text
+        case Switch():
+            return "switch", f"first match of {counted(len(step.cases), 'case')}"
+        case Set():
+            pairs = (f"{name} = {_as_text(value)}" for name, value in step.values.items())
+            return "set", ", ".join(pairs)
+        case Call():
+            return "call", _request_summary(step.request)
+        case Wait():
+            return "wait", f"wait {format_duration(step.duration)}"
+        case Approve():
+            return "approve", step.text
+        case Block():
+            return "block", step.text
+        case End():
+            return "end", step.status
+    raise TypeError(f"No wording for a {type(step).__name__} step.")
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _request_summary(request: Request) -> str:
+    if request.action != "http":
+        return request.action
+    method = str(request.arguments.get("method", "GET"))
+    return f"{method if '{{' in method else method.upper()} {request.arguments.get('path', '/')}"
+
+
+def _edges(step: Step) -> Iterator[Edge]:
+    exits_by_target: dict[str, list[str]] = {}
+    for name, target in step.exits():
+        exits_by_target.setdefault(target, []).append(name)
+    if step.limit:
+        exits_by_target.setdefault(step.limit.then, []).append("limit")
+
+    conditions = _case_conditions(step)
+    for target, exits in exits_by_target.items():
+        words = [_WORDING.get(name, name) for name in exits]
+        in_full = (f"{word}: {conditions[word]}" if word in conditions else word for word in words)
+        yield Edge(
+            source=step.id,
+            target=target,
+            exits=tuple(exits),
+            label="" if exits == ["next"] else conditions.get(", ".join(words), ", ".join(words)),
+            detail=", ".join(in_full),
+            detour=_DETOURS.issuperset(exits),
+        )
+
+
+def _case_conditions(step: Step) -> dict[str, str]:
+    """A switch has no room for its conditions, so they go on its arrows."""
+    if isinstance(step, If) or not isinstance(step, Switch):
+        return {}
+    return {step.case_label(index): case.when.text for index, case in enumerate(step.cases)}

@@ -1,0 +1,33 @@
+"""Boxes and arrows, with no geometry and no tie to the language they came from."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node:
+    id: str
+    title: str
+    kind: str
+    summary: str = ""
+    note: str = ""
+    outcome: str | None = None  # set where work ends: succeeded, failed or cancelled
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edge:
+    """Every way from one node to another, as one arrow."""
+
+    source: str
+    target: str
+    exits: tuple[str, ...] = ()  # the names that a trace knows those ways by
+    label: str = ""
+    detail: str = ""  # the label in full
+    detour: bool = False  # taken only when something has gone wrong
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagram:
+    title: str
+    start: str
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
