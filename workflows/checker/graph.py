@@ -83,13 +83,14 @@ class Graph:
         return self._digraph(self.live, lambda node: node.exits_when_used_up)
 
     @cached_property
-    def parts(self) -> list[set[str]]:
+    def parts(self) -> list[frozenset[str]]:
         """The strongly connected parts of the flow, each before those that it leads to."""
         condensed = nx.condensation(self.flow)
-        return [condensed.nodes[part]["members"] for part in nx.topological_sort(condensed)]
+        order = nx.topological_sort(condensed)
+        return [frozenset(condensed.nodes[part]["members"]) for part in order]
 
     @cached_property
-    def part_of(self) -> dict[str, set[str]]:
+    def part_of(self) -> dict[str, frozenset[str]]:
         return {name: part for part in self.parts for name in part}
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from orchestration.core import actions
 from workflows.checker.graph import Graph
-from workflows.checker.reruns import can_rerun
+from workflows.checker.reruns import Reruns
 from workflows.language.findings import Finding
 from workflows.language.outline import Body, RequestOutline, StepOutline
 from workflows.language.spelling import code
@@ -16,10 +16,11 @@ _SAFEGUARD = (
 
 
 def check_recovery(body: Body, graph: Graph) -> Iterator[Finding]:
+    reruns = Reruns(graph)
     for name in graph.live:
         step = body.steps[name]
         if step.kind == "call":
-            yield from _check_call(step, graph)
+            yield from _check_call(step, reruns)
 
 
 def is_write(request: RequestOutline) -> bool:
@@ -28,12 +29,12 @@ def is_write(request: RequestOutline) -> bool:
     return action is not None and request.arguments is not None and action.writes(request.arguments)
 
 
-def _check_call(step: StepOutline, graph: Graph) -> Iterator[Finding]:
+def _check_call(step: StepOutline, reruns: Reruns) -> Iterator[Finding]:
     writers = {request.role for request in step.requests if is_write(request)} - {"verify"}
     unguarded = bool(writers) and not step.idempotent and not step.verified
     failure = next((each for each in step.exits if each.label == "on_failure"), None)
 
-    if failure and can_rerun(graph, step.id, failure.target, times=2, via_person=True):
+    if failure and reruns.possible(step.id, failure.target, times=2, via_person=True):
         yield Finding(
             code="recursive-recovery",
             step=step.id,
@@ -46,7 +47,7 @@ def _check_call(step: StepOutline, graph: Graph) -> Iterator[Finding]:
     if (
         failure
         and unguarded
-        and can_rerun(graph, step.id, failure.target, times=1, via_person=False)
+        and reruns.possible(step.id, failure.target, times=1, via_person=False)
     ):
         yield Finding(
             code="unsafe-retry",

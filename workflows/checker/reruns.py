@@ -8,9 +8,9 @@ bound that the run has already used on its way in therefore leaves one visit few
 import enum
 import math
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from workflows.checker.graph import Graph
+from workflows.checker.graph import Graph, Node
 
 
 class _Stage(enum.IntEnum):
@@ -22,17 +22,51 @@ class _Stage(enum.IntEnum):
 # A step, how far the run is into it, and whether the run still has to meet a person.
 _Place = tuple[str, _Stage, bool]
 _FIRST_TIME: _Place = ("", _Stage.OUTSIDE, False)
+# Each call needs a search of its loop, which for thousands of calls in one loop would take minutes.
+_PLACES_PER_GRAPH = 100_000
 
 
-def can_rerun(graph: Graph, name: str, failure: str, *, times: int, via_person: bool) -> bool:
-    """Whether going from the step to `failure` can lead back into it so many times in one run."""
-    part, bound = graph.part_of[name], graph.nodes[name].bound
-    if failure not in part or (bound and bound.visits <= times):
-        return False
-    if not _Network(graph, name, via_person=via_person).carries(failure, times):
-        return False
-    # Tracking the person counts a step's visits before and after them apart. This counts them once.
-    return not via_person or _Network(graph, name, via_person=False).carries(failure, times)
+class _TooTangled(Exception):
+    pass
+
+
+class Reruns:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._budget = _PLACES_PER_GRAPH
+        self._person_visits: dict[frozenset[str], float] = dict.fromkeys(graph.parts, 0)
+        for name in graph.live:
+            if (node := graph.nodes[name]).asks_a_person:
+                self._person_visits[graph.part_of[name]] += _capacity(node)
+
+    def possible(self, name: str, failure: str, *, times: int, via_person: bool) -> bool:
+        """Whether going from the step to `failure` can lead back into it so often in one run.
+
+        Where it cannot tell, it says yes.
+        """
+        part = self.graph.part_of[name]
+        if failure not in part or _capacity(self.graph.nodes[name]) <= times:
+            return False
+        if via_person and self._person_visits[part] < times:
+            return False
+        # Tracking the person counts a step's visits before and after them apart, so a second
+        # network, which does not track them, has to agree.
+        try:
+            return all(
+                _Network(self.graph, name, self._spend).carries(_arrival(failure, tracked), times)
+                for tracked in ((True, False) if via_person else (False,))
+            )
+        except _TooTangled:
+            return True
+
+    def _spend(self, places: int) -> None:
+        self._budget -= places
+        if self._budget < 0:
+            raise _TooTangled
+
+
+def _capacity(node: Node) -> float:
+    return node.bound.visits if node.bound else math.inf
 
 
 def _arrival(name: str, needs_person: bool) -> _Place:
@@ -40,17 +74,16 @@ def _arrival(name: str, needs_person: bool) -> _Place:
 
 
 class _Network:
-    def __init__(self, graph: Graph, goal: str, *, via_person: bool) -> None:
+    def __init__(self, graph: Graph, goal: str, spend: Callable[[int], None]) -> None:
         self.graph = graph
         self.part = graph.part_of[goal]
         self.goal = _arrival(goal, False)
-        self.via_person = via_person
+        self.spend = spend
         self.flow: Counter[tuple[_Place, _Place]] = Counter()
         self.senders: dict[_Place, set[_Place]] = {}
         self.met_a_bound = False
 
-    def carries(self, failure: str, times: int) -> bool:
-        source = _arrival(failure, self.via_person)
+    def carries(self, source: _Place, times: int) -> bool:
         for _ in range(times):
             if not self._send(source):
                 return False
@@ -72,13 +105,14 @@ class _Network:
         else:
             exits = (node.bypass,) if node.bypass else ()
             entered = (name, _Stage.ENTERED, needs_person and not node.asks_a_person)
-            yield entered, node.bound.visits if node.bound else math.inf
+            yield entered, _capacity(node)
         for each in exits:
             if each.target in self.part:
                 yield _arrival(each.target, needs_person), math.inf
 
     def _doors(self) -> list[str]:
         """Where a run can come into the loop. What it passed before that cannot come up again."""
+        self.spend(len(self.part))
         start = self.graph.start.target if self.graph.start else None
         doors = [
             name
@@ -93,6 +127,7 @@ class _Network:
         pending = deque([source])
         while pending and self.goal not in came_from:
             place = pending.popleft()
+            self.spend(1)
             undoing = ((sender, 0.0) for sender in self.senders.get(place, ()))
             for onward, capacity in (*self._moves(place), *undoing):
                 if onward not in came_from and self.flow[place, onward] < capacity:

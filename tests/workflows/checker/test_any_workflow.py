@@ -4,7 +4,6 @@ import json
 import random
 from functools import cache
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -52,7 +51,10 @@ def most(workflow, score):
         if step.limit and visits >= step.limit.visits:
             return onward(step.limit.then, entered, memory)
         # `within` may have run out at any time after the first entry.
-        best = onward(step.limit.then, entered, memory) if visits else 0
+        best = 0
+        if visits:
+            used_up = tuple(sorted((*entered, *[name] * (step.limit.visits - visits))))
+            best = onward(step.limit.then, used_up, memory)
         entered = tuple(sorted((*entered, name))) if step.limit else entered
         for label, target in step.exits() or [("", None)]:
             points, remembered = score(step, label, memory)
@@ -71,10 +73,9 @@ def reruns_by_a_person(call):
     return score
 
 
-@pytest.mark.parametrize("seeds", [range(150), range(150, 300)])
-def test_verdicts_hold_for_every_run(seeds):
+def test_verdicts_hold_for_every_run():
     sound = recursive = 0
-    for text in map(random_workflow, seeds):
+    for text in map(random_workflow, range(300)):
         report, workflow = check(text), load(text)
         if any(finding.code == "unbounded-loop" for finding in report.errors):
             continue

@@ -68,6 +68,13 @@ def test_recursive_recovery(steps, recursive):
     assert ("recursive-recovery" in dict(errors(*steps))) == recursive
 
 
+@pytest.mark.parametrize(("visits", "findings"), [(1, 0), (2, 300)])
+def test_hundreds_of_calls_can_share_one_way_back(visits, findings):
+    calls = [f"s{n}: {{{READ}, on_failure: b, next: s{n + 1}}}" for n in range(300)]
+    steps = ["a: {wait: 1m, next: s0}", *calls, "s300: {end: failed}", ask("b", "a", visits)]
+    assert len(errors(*steps)) == findings
+
+
 @pytest.mark.parametrize(
     ("call", "unsafe"),
     [
