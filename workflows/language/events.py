@@ -34,7 +34,8 @@ class Event(NamedTuple):
     tag: str | None = None
 
 
-_JSON_OPENING = re.compile(r'[\s\[]*\{\s*"')
+# A comment counts, so that it is refused as JSON and not misread as YAML.
+_JSON_OPENING = re.compile(r'[\s\[]*+(?:\{\s*"|\{?\s*+/[/*])')
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|[{}\[\]\n]|[^\s{}\[\],:"]+')
 _JSON_MARKS = {"{": Kind.MAPPING, "[": Kind.LIST, "}": Kind.CLOSE, "]": Kind.CLOSE}
 _YAML_KINDS = {
@@ -48,6 +49,7 @@ _YAML_KINDS = {
 _QUOTED_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*'|\s#.*""")
 # What to say, by what the faulty line holds outside quotes.
 _YAML_HINTS = {
+    r"^```": "Remove the ``` lines around the workflow.",
     r"\{\{": QUOTE_THE_PLACEHOLDER,
     r"^ *\t": "Indent with spaces, not tabs.",
     r"^[^{\[]*: .*: |: +[@`%]": "Put the whole value in quotes.",
@@ -152,6 +154,10 @@ def _syntax_error(source: str, error: MarkedYAMLError) -> Unusable:
     if re.search("quoted scalar|flow|simple key", error.context or ""):
         marks.reverse()
     index = min(marks[0], len(lines) - 1)
+    for near in range(max(index - 1, 0), index + 1):
+        if re.search("^ *\xa0|:\xa0", lines[near]):
+            message = "This line has a no-break space, which YAML does not take for a space."
+            return Unusable("unreadable", near + 1, message, "Type its spaces again.")
     unquoted = _QUOTED_OR_COMMENT.sub("''", shorten(lines[index], 500))
     fix = next(
         (hint for sign, hint in _YAML_HINTS.items() if re.search(sign, unquoted)),

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from django.utils.text import slugify
+
 from orchestration.core.values import describe
 from workflows.language.definition import DEFAULT_DEADLINE, Workflow
 from workflows.language.document import SPLIT_IT, Document, read_document
@@ -89,7 +91,7 @@ def _read_name(section: Section) -> str | None:
     section.require("name", "my-workflow")
     name = section.text("name", "my-workflow")
     if name and not _NAME.fullmatch(name):
-        usable = re.sub(r"[^A-Za-z0-9_-]+", "-", name)[:100].strip("-") or "my-workflow"
+        usable = slugify(name)[:100] or "my-workflow"
         message = f"The name {code(name)} must be 1 to 100 letters (A to Z), digits, `-` or `_`."
         section.report("name", message, f"Write it like `name: {usable}`.")
     return name
