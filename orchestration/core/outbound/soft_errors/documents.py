@@ -29,8 +29,10 @@ _OUTAGE = any_of(
     r"(?:\w+ ){0,3}(?:too busy|over capacity|overloaded)|server (?:is )?busy|high traffic",
     r"(?:we're sorry, but )?something went wrong|application error|you are (?:now )?in line",
     r"error establishing a database connection|waiting room|no healthy upstream",
-    r"wartungsarbeiten|wartungsmodus|(?:\w+ )?(?:en|em|in) (?:mantenimiento|maintenance|manuten\w+)",
-    r".{0,12}(?:メンテナンス中|维护中|維護中|系统维护|점검 ?중|시스템 점검|технические работы).{0,8}",
+    r"wartungsarbeiten|wartungsmodus",
+    r"(?:\w+ )?(?:en|em|in) (?:mantenimiento|maintenance|manuten\w+)",
+    r".{0,12}"
+    r"(?:メンテナンス中|维护中|維護中|系统维护|점검 ?중|시스템 점검|технические работы).{0,8}",
 )
 _LIMIT = any_of(r"(?:429\W*)?too many requests|(?:you are being )?rate limit(?:ed| exceeded)")
 _REFUSAL = any_of(
@@ -38,21 +40,30 @@ _REFUSAL = any_of(
     r"|unauthori[sz]ed|bad request|access denied)\W*\d*|(?:error )?40[134](?: error)?",
     r"(?:we )?(?:could not|cannot) find (?:that|the|this) page.*|request (?:rejected|blocked)",
     r"(?:this|that|the) page.{0,30}(?:not exist|not be found|not found|no longer \w+)",
-    r"just a moment|attention required|checking your browser.*|security check|are you a robot",
+    r"just a moment|attention required|checking your browser.*",
+    r"security check|one more step|are you a robot",
     r"(?:please )?verify (?:that )?you(?: are|'re) (?:a )?human|you have been blocked|captcha",
     r"pardon our interruption|(?:your )?session (?:has )?expired|authentication required",
-    r"(?:this )?(?:account|site) (?:has been |is )?suspended|(?:this )?domain .{0,20}(?:sale|expired)",
+    r"(?:this )?(?:account|site) (?:has been |is )?suspended",
+    r"(?:this )?domain .{0,20}(?:sale|expired)",
     r"welcome to nginx|apache2? .{0,10}default page|log ?in required",
     r"seite nicht gefunden|página (?:no|não) encontrada|page (?:introuvable|non trouvée)",
-    r"pagina non trovata|страница не найдена|页面不存在|ページが見つかりません|페이지를 찾을 수 없.*",
+    r"pagina non trovata|страница не найдена",
+    r"页面不存在|ページが見つかりません|페이지를 찾을 수 없.*",
 )
 _SIGN_IN = any_of(
     r"\b(?:sign|log) ?(?:in|on)\b|anmeld|connexion|iniciar sesión|登录|ログイン|로그인"
 )
 # These head an ordinary page as often as a stand-in, so the text below must agree.
 _AMBIGUOUS = any_of(
-    r"(?:scheduled |planned |site |system )?maintenance|(?:\w+ )?error|an error occurred|oops|sorry"
+    r"(?:scheduled |planned |site |system )?maintenance|(?:\w+ )?error(?: \d+.*)?",
+    r"an error (?:has )?occurred.*|(?:we're )?sorry.*|oops.*",
 )
+_COME_BACK = any_of(
+    r"(?:^|please |[.!] )(?:check back|come back|try again) (?:later|soon|shortly|in a)",
+    r"(?:will|'ll|should|expect to) be back",
+)
+_INTERRUPTION = any_of(r"upgrad|updating|maintenance|unavailable|offline|trouble|technical|traffic")
 _EXPLAINS = any_of(
     r"\bhow to\b|(?:code|error|status|response) (?:means|indicates)|this (?:guide|article|post)",
     r"posted (?:on|by)|min read|post-?mortem|\bresolved\b|asked by",
@@ -71,8 +82,11 @@ def judge_page(page: Element) -> SoftError | None:
     if len(text) > _LONGEST_STAND_IN or _EXPLAINS.search(text.lower()):
         return None
     lines = headlines(page)
+    detail = " ".join(element.text for element in islice(page.find("p"), 5))
     for line in lines:
-        for part in (line, *_HEADLINE_PARTS.split(line)[:6]):
+        # Part of a title is weak evidence when the page goes on to something else.
+        may_split = line == lines[-1] or not detail or notices.complains(plain(detail))
+        for part in (line, *(_HEADLINE_PARTS.split(line)[:6] if may_split else ())):
             words = _FILLER.sub("", plain(part)) or plain(part)
             reason = f"a page in place of data: {line}"
             if _LIMIT.fullmatch(words):
@@ -83,10 +97,12 @@ def judge_page(page: Element) -> SoftError | None:
                 return SoftError("persistent", one_line(reason))
             if _SIGN_IN.search(words) and _asks_for_sign_in(page):
                 return SoftError("persistent", one_line(f"a sign-in page in place of data: {line}"))
-    if all(_AMBIGUOUS.match(plain(line)) for line in lines[-1:]):
-        detail = " ".join(element.text for element in islice(page.find("p"), 5)) or text
+    if all(_AMBIGUOUS.fullmatch(_first_part(line)) for line in lines[-1:]):
+        detail = detail or text
         if notices.is_notice(detail) or _OUTAGE.match(plain(detail)):
             return failure(f"a page in place of data: {detail}", text)
+    if _COME_BACK.search(plain(detail)) and _INTERRUPTION.search(plain(text)):
+        return SoftError("transient", one_line(f"a page in place of data: {text}"))
     return None
 
 
@@ -95,6 +111,10 @@ def headlines(page: Element) -> list[str]:
     if found[1] is None:
         found.append(next(page.find("h2", "h3"), None))
     return [element.text[:200] for element in found if element and element.text]
+
+
+def _first_part(headline: str) -> str:
+    return plain(_HEADLINE_PARTS.split(headline)[0]).strip(".!:( ")
 
 
 def _asks_for_sign_in(page: Element) -> bool:
@@ -119,6 +139,10 @@ def judge_xml(document: Element) -> SoftError | None:
         return envelopes.judge({"error": data})
     if root.children and all(root.tag == f"{child.tag}s" for child in root.children[:10]):
         return None
+    if root.tag.endswith("response") and len(root.children) == 1:
+        answer = root.children[0].children
+        if [element.tag for element in answer] == ["error"]:
+            return envelopes.judge({"error": answer[0].as_data()})
     return envelopes.judge(data)
 
 

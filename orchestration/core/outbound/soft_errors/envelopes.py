@@ -26,7 +26,8 @@ _SIGNALS: tuple[Callable[[Members], str | None], ...] = (
 )
 _WRAPPER = any_of(
     r"(?!last|previous|test|expected|example|sample|default|mock)\w*(?:response|result|header)",
-    r"rsp|resp|baseresp|head|meta|status|responsestatus|envelope|body|info|json|d|reply|root",
+    r"rsp|resp|baseresp|head|meta|status|responsestatus",
+    r"envelope|body|info|json|d|reply|root|messages",
 )
 _ITEM_RESULTS = any_of(r"responses|results|messages")
 _EVIDENCE = any_of(
@@ -35,6 +36,7 @@ _EVIDENCE = any_of(
     roles.STATUS.pattern,
     r"title|name|value|category|classification|",
 )
+_ANSWER = any_of(roles.SUCCESS_FLAG.pattern, roles.ERROR.pattern, roles.ERROR_CODE.pattern)
 _CODES = any_of(roles.CODE.pattern, roles.ERROR_CODE.pattern, "error|faultcode")
 
 
@@ -48,6 +50,8 @@ def judge(data: Any, depth: int = 0) -> SoftError | None:
     members = Members(data)
     if "jsonrpc" in members.values and not members.values.get("error"):
         return _judge_rpc_result(members.values.get("result"))
+    if members.values.get("resourcetype") == "OperationOutcome":
+        return _judge_fhir_outcome(members.values.get("issue"))
     for signal in _SIGNALS:
         if seen := signal(members):
             return verdict(seen, data, started=signal is signals.failed_items)
@@ -64,8 +68,10 @@ def verdict(seen: str, data: Any, *, started: bool = False) -> SoftError:
     for name, value in found:
         if _CODES.fullmatch(name) and roles.as_number(value):
             evidence.append(f"code {value}")
-        elif _EVIDENCE.fullmatch(name) and isinstance(value, str):
+        elif (_EVIDENCE.fullmatch(name) or _CODES.fullmatch(name)) and isinstance(value, str):
             evidence.append(value)
+    # With nothing else to go on, a name such as "timed_out" or "UnprocessedItems" gives the kind.
+    evidence.append("" if said else seen)
     return failure(
         f"{seen}: {said}" if said and said not in seen else seen,
         "; ".join(text[:500] for text in dict.fromkeys(evidence)),
@@ -103,8 +109,17 @@ def _judge_rpc_result(result: Any) -> SoftError | None:
     return None
 
 
+def _judge_fhir_outcome(issues: Any) -> SoftError | None:
+    for issue in issues if isinstance(issues, list) else ():
+        if isinstance(issue, dict) and issue.get("severity") in ("error", "fatal"):
+            return verdict("the outcome is an error", issue)
+    return None
+
+
 def _judge_batch(items: list[Any], depth: int) -> SoftError | None:
     """A list is data, unless it is a list of answers to calls."""
+    if len(items) == 3 and items[0] == "error" and roles.as_number(items[1]):
+        return verdict("the answer is an error", items[1:])
     if not items or not all(isinstance(item, dict) for item in items[:_MOST_ITEMS]):
         return None
     is_rpc = "jsonrpc" in items[0]
@@ -112,9 +127,7 @@ def _judge_batch(items: list[Any], depth: int) -> SoftError | None:
     for item in items[:_MOST_ITEMS]:
         members = Members(item)
         is_entry = members.values.keys() & {"timestamp", "time", "ts"} or members.has_history
-        is_answer = members.named(roles.SUCCESS_FLAG) or members.named(roles.ERROR)
-        is_answer = is_answer or (len(items) == 1 and members.message)
-        is_answer = is_answer or members.named(roles.ERROR_CODE)
+        is_answer = len(items) == 1 or members.named(_ANSWER)
         may_report = is_rpc or (is_answer and not is_entry and not members.has_identity)
         error = judge(item, _DEEPEST) if may_report and depth < _DEEPEST else None
         if error is None and not is_rpc:
@@ -132,6 +145,8 @@ def _judge_inside(members: Members, depth: int) -> SoftError | None:
     if signals.declares_success(members):
         return None
     inner = [value for _, value in members.named(_WRAPPER)]
+    if len(members.values) == 1 and not inner:
+        inner = [value for value in members.values.values() if _is_result_or_error(value)]
     if members.named(roles.ERROR_CODE):
         inner = []
     if isinstance(data, dict) and len(members.values) == 1 and not Members(data).subject:
@@ -141,8 +156,17 @@ def _judge_inside(members: Members, depth: int) -> SoftError | None:
         if isinstance(value, str) and depth == 0 and (loaded := load_json(value)) is not NOT_JSON:
             value = loaded
         if error := judge(value, depth + 1):
-            return error
+            return replace(error, rate_limit=False) if _shows_other_work(members) else error
     return None
+
+
+def _shows_other_work(members: Members) -> bool:
+    tallies = (roles.as_number(value) for _, value in members.named(roles.SUCCESS_FLAG))
+    return bool(members.subject) or any(tallies)
+
+
+def _is_result_or_error(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"result", "error"} and not value["result"]
 
 
 def _is_one_answer(value: Any) -> bool:

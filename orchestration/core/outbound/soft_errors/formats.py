@@ -12,6 +12,7 @@ _CALLBACK = re.compile(r"(?:/\*\*/ ?)?[\w$.]{1,80}\((\{.*\})\);?", re.DOTALL)
 _JSON_START = re.compile(r'(?:\[\s*)?\{\s*"|\[\s*"')
 _STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+("|\Z)', re.DOTALL)
 _PAIR = re.compile(r"([\w.\[\]-]{1,60})=(.*)")
+_PAIR_BREAK = re.compile(r"&|\r?\n| (?=\w{1,60}=)")
 _EVENT_LINE = re.compile(r"(?:event|data|id|retry)?:")
 _MOST_PAIRS = 60
 
@@ -63,8 +64,8 @@ def last_event(text: str) -> tuple[str, str] | None:
 
 
 def load_pairs(text: str) -> dict[str, str] | None:
-    """A form-encoded body, or one `name=value` on each line."""
-    parts = re.split(r"&|\r?\n", text, maxsplit=_MOST_PAIRS)[:_MOST_PAIRS]
+    """A form-encoded body, or `name=value` pairs apart by spaces or lines."""
+    parts = _PAIR_BREAK.split(text, maxsplit=_MOST_PAIRS)[:_MOST_PAIRS]
     pairs = [_PAIR.fullmatch(part) for part in parts if part]
     if not pairs or not all(pairs):
         return None

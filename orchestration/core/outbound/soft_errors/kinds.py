@@ -26,7 +26,8 @@ def failure(
         return SoftError("transient", reason, rate_limit=turned_away)
     if retryable or phrases.PASSING_FAULT.search(words):
         return SoftError("transient", reason)
-    if phrases.VAGUE_FAULT.search(words) and not phrases.BAD_REQUEST.search(words):
+    blames_request = phrases.BAD_REQUEST.search(words) or phrases.VAGUE_BLAME.search(words)
+    if phrases.VAGUE_FAULT.search(words) and not blames_request:
         return SoftError("transient", reason)
     return SoftError("persistent", reason)
 

@@ -12,13 +12,18 @@ from orchestration.core.outbound.soft_errors.phrases import any_of
 _WIDEST = 60
 _DEEPEST = 6
 
-SUCCESS_FLAG = any_of(r"(?:is|was|request|operation)?(?:ok|success|successful|succeeded|succeed)")
-FAILURE_FLAG = any_of(r"(?:is|has)(?:errors?|failed|fault)|errors?|err|failed")
+SUCCESS_FLAG = any_of(
+    r"(?:is|was|request|operation)?(?:ok|success|successful|succeeded|succeed)",
+    "sucesso|exito|succes|erfolg",
+)
+FAILURE_FLAG = any_of(
+    r"(?:is|has)(?:errors?|failed|fault)|iserrored\w*|errors?|err|erro|failed|timedout"
+)
 ERROR = any_of(
     r"(?:api|user|validation|field|request|function|response|service|graphql|odata)?errors?",
     r"err|exception|fault|erro|erros|erreurs?|errore|errores|fehler|hata",
     r"err(?:or)?(?:messages?|msg|text|description|desc|info|details?|reason|string|str|type)",
-    r"error(?:list|codes|response|name)|fault(?:string|code)|exceptionreport|serviceexception",
+    r"error(?:list|codes|response|name)|faultstring|exceptionreport|serviceexception",
 )
 ERROR_CODE = any_of(r"(?:err|error)(?:code|no|num|number|id|cd)")
 CODE = any_of(
@@ -27,7 +32,8 @@ CODE = any_of(
 )
 STATUS = any_of(
     r"(?:request|response|result|api|return)?(?:status|code)",
-    r"stat|state|result|response|outcome|ack|type|object|s|estado|statut|kind",
+    r"stat|state|result|response|outcome|ack|type",
+    r"object|s|estado|esito|statut|kind|highestseverity",
 )
 MESSAGE = any_of(
     r"(?:status|result|response|return|returnauth|ret|res|resp|rsp|sub|short|long|user|display)?"
@@ -39,11 +45,13 @@ PAYLOAD = any_of(r"data|results?|payload|value|items|records|body|content|respon
 RETRY_ADVICE = any_of(r"(?:is|can|should)?(?:retry|retryable|retriable|transient|temporary)")
 RETRY_DELAY = any_of(r"retry(?:after|in)\w*|backoff")
 _PLUMBING = any_of(
-    r"(?:x|client)?(?:request|req|trace|correlation|log|debug|span|fbtrace|ray|call|host)(?:id|uuid)",
-    r"timestamp|time|ts|servertime|took|elapsed|path|method|version|apiversion|jsonrpc|build",
+    r"(?:x|client)?"
+    r"(?:request|req|trace|correlation|log|debug|span|fbtrace|ray|call|host)(?:id|uuid)",
+    r"timestamp|time|ts|servertime|took|elapsed\w*|(?:response|processing|execution)time\w*",
+    r"path|method|version|apiversion|jsonrpc|build",
     r"(?:doc|docs|documentation|help|moreinfo)(?:url|link|uri)?|links?|instance|meta|metadata",
     r"warnings|extensions|locations|stack|stacktrace|trace|field|param|parameters?|headers?",
-    r"responsemetadata|retextinfo|servedby|severitycode|isbase64encoded|limit|remaining|reset\w*",
+    r"responsemetadata|retextinfo|servedby|severitycode|isbase64encoded|ttl|limit|remaining|reset\w*",
 )
 _ENVELOPE = any_of(
     *(
@@ -103,6 +111,13 @@ class Members:
     @cached_property
     def has_history(self) -> bool:
         return any(_HISTORY.fullmatch(name) for name in self.subject)
+
+    @property
+    def answers_yes_or_no(self) -> bool:
+        return any(
+            isinstance(value, bool) and not _ENVELOPE.fullmatch(name)
+            for name, value in self.values.items()
+        )
 
     @property
     def names_work(self) -> bool:
@@ -177,6 +192,6 @@ def message_in(value: Any) -> str:
     said = [
         text
         for name, text in texts
-        if not name or name == "title" or MESSAGE.fullmatch(name) or ERROR.fullmatch(name)
+        if name in ("", "title", "diagnostics") or MESSAGE.fullmatch(name) or ERROR.fullmatch(name)
     ]
     return next((text for text in said if " " in text), said[0] if said else "")

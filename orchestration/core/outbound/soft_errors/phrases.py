@@ -50,6 +50,7 @@ RATE_LIMIT = any_of(
     r"(?:exceeded|reached|hit) (?:\w+ ){0,3}(?:hourly|daily|request|call) (?:\w+ )?(?:limit|quota)",
     r"over query limit|(?:call|request) frequency|too (?:frequent|fast|quickly|often)|flood wait",
     r"rate exceeded|freq out of limit|too much request|doing that too much|limit control",
+    r"qps\b.{0,20}exceed|over (?:the |your )?(?:request|call) limit|spike arrest",
     r"demasiadas (?:solicitudes|peticiones)|trop de (?:requêtes|demandes)|zu viele anfragen",
     r"muitas (?:requisições|solicitações)|troppe richieste|te veel (?:verzoeken|aanvragen)",
     r"l[ií]mite de (?:solicitudes|peticiones|requisições|requêtes)|zbyt wiele|çok fazla istek",
@@ -58,21 +59,30 @@ RATE_LIMIT = any_of(
 )
 
 PASSING_FAULT = any_of(
-    r"timed? ?out|deadline exceeded|took too long|(?:not|no) respon(?:d|se)|execution time",
+    r"timed? ?out|deadline exceeded|took too long",
+    r"(?:not|no) respon(?:d|se)|not answer|execution time",
     r"temporar|transient|momentarily|maintenance|overload|\bbusy\b|(?:at|over) capacity",
     r"(?:service|server|system|backend|upstream|api|database|gateway|site|provider|engine|model)"
     r"s?\W{1,2}(?:\w+ ){0,2}(?:unavailable|down\b|offline|unreachable|restarting|starting)",
     r"(?:service|server|system|backend|upstream) (?:is )?not (?:available|ready)(?! (?:in|for|on))",
-    r"(?:currently|presently) (?:unavailable|loading)|(?:available|request) (?:right now|at the mo)",
+    r"(?:currently|presently) (?:unavailable|loading)",
+    r"(?:available|request) (?:right now|at the mo)",
     r"bad gateway|no healthy upstream|upstream (?:connect|error)|deadlock|lock wait|max ?lag",
-    r"(?:again|retry|back|wait)\b.{0,25}"
+    r"(?:again|retry|back|wait|resets?)\b.{0,25}"
     r"(?:later|shortly|soon|tomorrow|moment|second|minute|\bin \d|after \d|a while|a bit)",
     r"connection (?:\w+ ){0,3}(?:refused|reset|lost|closed|failed|error|exhausted|aborted)",
-    r"(?:not|unable to|failed to|error) (?:connect|reach|establish)|lost connection|socket hang up",
+    r"(?:not|unable to|failed to|error) (?:connect|reach|establish)\b",
+    r"lost connection|socket hang up",
     r"econn(?:reset|refused)|etimedout|network error|too many (?:connections|clients)",
-    r"(?:high|heavy) (?:load|traffic|demand|volume)|warming up|resource exhausted|queue (?:is )?full",
+    r"(?:high|heavy) (?:load|traffic|demand|volume)",
+    r"warming up|resource exhausted|queue (?:is )?full",
     r"technical difficult|be right back|database is locked|unable to lock|rejected execution",
-    r"throughput exceeded|try later|\btryagain\b|\boutage\b",
+    r"unprocessed (?:items|keys)|throughput exceeded|try later",
+    r"\btryagain\b|\boutage\b|pool (?:\w+ )?exhausted|\bmaxlag",
+    r"(?:having|experiencing) (?:\w+ )?(?:trouble|problems|issues|difficult)|locked by another",
+    r"not (?:yet )?ready|being (?:rebuilt|upgraded|restarted)|(?:empty|no) reply from",
+    r"read only mode|momentan[eé]|vorläufig|unable to serve|node is (?:behind|syncing)",
+    r"surcharg|sobrecarg|sovraccaric|quelques (?:minutes|instants)|unos minutos|alguns minutos",
     r"más tarde|mais tarde|plus tard|ultérieurement|später|più tardi|later opnieuw|później",
     r"mantenimiento|manutenção|manutenzione|wartung|onderhoud|vorübergehend|temporair|tijdelijk",
     r"überlastet|zeitüberschreitung|tiempo de espera|tempo limite|daha sonra|coba lagi|thử lại sau",
@@ -85,36 +95,49 @@ PASSING_FAULT = any_of(
 
 # These suggest a passing fault only when nothing blames the request.
 VAGUE_FAULT = any_of(
-    r"internal\b|(?:server|system|backend|database|unknown|unexpected|gateway) (?:error|exception)",
-    r"server (?:fault|failure)|something went wrong|try again|retry|\bunavailable\b|on our (?:end|side)",
+    r"internal\b|(?:server|system|backend|database|unknown|unexpected|gateway|fatal) (?:error|exc)",
+    r"server (?:fault|failure)|something went wrong",
+    r"try again|retry|\bunavailable\b|on our (?:end|side)",
     r"(?::|^)(?:server|receiver)\b|(?<![\w.-])(?:50[0234]|52[0-9]|408|-32603)(?![\w.])",
     r"erro(?:r|re)? interno|erreur interne|interner|внутренняя",
     "系统(?:错误|异常)|内部|服务器?(?:错误|异常)|重试|서버 오류|내부|サーバーエラー",
 )
 
 BAD_REQUEST = any_of(
-    r"invalid|not valid|malformed|missing|required|must (?:be|not|have|provide)|incorrect",
+    r"invalid|not valid|malformed|missing|(?:is|are|key|token|authentication) required",
+    r"must (?:be|not|have|provide)|incorrect",
     r"unauthori[sz]ed|unauthenticated|not (?:auth|allowed|permitted|supported|enabled|recogni)",
-    r"forbidden|denied|permission|expired|revoked|not found|not exist|no such|unsupported",
-    r"unknown (?!error|exception)\w|already|duplicate|too (?:long|large|short|big)|bad request",
-    r"declined|insufficient|validation|syntax|deprecated|discontinued|no longer|illegal",
-    r"authentication (?:failed|error|failure)|not (?:be )?(?:find|found|parse)|\bwrong \w|suspended",
+    r"forbidden|denied|expired|not found|not exist|no such|unsupported",
+    r"unknown (?!error|exception)\w|too (?:long|large|short|big)|bad request",
+    r"insufficient|illegal|exceeds|no longer (?:available|supported|valid)|not processed",
+    r"(?:api|version|endpoint|key|token|account) (?:has been|is) (?:retired|suspended|disabled)",
+    r"authentication (?:failed|error|failure)|not (?:be )?(?:find|found|parse)|\bwrong \w",
     r"not (?:provided|supplied|specified|configured|registered|subscribed)|not have access",
-    r"premium (?:endpoint|feature)|only available (?:to|on|for)|requires? an? (?:paid|premium|valid)",
+    r"premium (?:endpoint|feature)|only available (?:to|on|for)",
+    r"requires? an? (?:paid|premium|valid)",
     r"inválid|invalide|ungültig|non valid|ongeldig|nieprawidłow|geçersiz|tidak valid|không hợp lệ",
     r"no encontrad|não encontrad|introuvable|nicht gefunden|non trovat|niet gevonden|fehlt",
     r"denegado|negado|refusé|verweigert|no autorizado|não autorizado|non autorisé|obligatori",
-    "неверн|не найден|запрещ|недопустим|некорректн|无效|不存在|不合法|缺少|过期|参数错误|不能为空",
-    "無効|不正|見つかりません|存在しません|必須|유효하지|잘못된|찾을 수 없|필수|권한|등록되지",
+    "неверн|не найден|запрещ|недопустим",
+    "некорректн|无效|不存在|不合法|缺少|过期|参数错误|不能为空|禁用",
+    "無効|不正|見つかりません|存在しません|必須|유효하지|잘못된|찾을 수 없|필수|권한|등록되지|만료",
+)
+
+# These blame the request in a failure, but are as common in a confirmation.
+VAGUE_BLAME = any_of(
+    r"required|permission|revoked|already|duplicate|declined|validation|syntax|deprecated",
+    r"discontinued|no longer|suspended",
 )
 
 # Outranks the words of a passing fault: "timeout must be a number" is not a timeout.
 LASTING_FAULT = any_of(
-    r"(?:invalid|unknown|missing|unsupported|unrecogni\w+) (?:\w+:? ){0,3}\W?(?:timeout|rate limit)",
+    r"(?:invalid|unknown|missing|unsupported|unrecogni\w+) "
+    r"(?:\w+:? ){0,3}\W?(?:timeout|rate limit)",
     r"(?:timeout|rate limit)\W? (?:\w+ )?(?:must|should|is required|is invalid)",
     r"permanently|do not retry|not retr[yi]able|non retr[yi]able|over daily limit",
     r"(?:session|token) (?:has )?(?:timed ?out|expired)|(?:log|sign) ?in again",
     r"(?:type|key|value|reference|syntax|attribute|import module) error\b|null pointer",
+    r"undefined (?:function|method|variable|index)",
 )
 
 FAILURE = any_of(
@@ -125,7 +148,9 @@ FAILURE = any_of(
 )
 
 SUCCESS = any_of(
-    r"(?<!not )(?<!un)\b(?:ok|okay|success\w*|succeeded|done|completed|accepted|approved|created)\b",
+    r"(?<!not )(?<!un)\b"
+    r"(?:ok|okay|success\w*|succeeded|done|completed|accepted|approved|created)\b",
+    r"(?<!not )\b(?:sent|saved|updated|queued|deleted|processed|received|submitted)\b",
     r"\bno errors?\b|normal|éxito|exitos|sucesso|succès|erfolgreich|успешно|成功|正常|성공|정상",
 )
 

@@ -12,15 +12,17 @@ _RECORD = 3
 
 # Words for a call, and words that as often describe a job, a payment or another system.
 _CALL_FAILED = any_of(
-    r"(?:\w+ ){0,3}(?:error|exception)|err|fail|fatal|fault|ko|ng|nok|not ?ok|erro|erreur|fehler",
-    r"(?:invalid|missing|bad|unknown) \w+(?: \w+){0,2}|\w+ (?:denied|exceeded|limit|limited)",
+    r"(?:\w+ ){0,3}error|(?:\w+ ){1,3}exception|request not \w+",
+    r"err|fail|fatal|fault|ko|ng|nok|not ?ok|erro|erreur|fehler",
+    r"(?:invalid|missing|bad|unknown) \w+(?: \w+){0,2}",
+    r"(?:\w+ ){1,3}(?:denied|exceeded|limit|limited)",
     r"over \w+ limit|unauthori[sz]ed|unauthenticated|forbidden|not ?found|throttled|ratelimited",
     r"too many requests|service unavailable|\w+ limit \w+|(?:server|system) busy|try again.*",
     r"(?:auth\w*|request) failed|temporarily unavailable|not authori[sz]ed|insufficient \w+",
 )
 _THING_FAILED = any_of(r"failed|failure|errored|unsuccessful")
 _THING_STATE = any_of(
-    r"rejected|declined|denied|invalid|timeout|timed out|unavailable|busy|maintenance|retry"
+    r"rejected|declined|denied|invalid|timeout|timed out|unavailable|busy|maintenance|exception"
 )
 _SUCCEEDED = any_of(r"ok|success|successful|succeeded|completed?|done|accepted|created|sent|queued")
 _SUCCESS_CODES = frozenset({0, 1, 100, 1000, 2000, 10000, 20000, 100000, *range(200, 300)})
@@ -30,7 +32,14 @@ _FAILED_ITEMS = any_of(
 _FAILED_COUNT = any_of(r"fail(?:ed|ures?)(?:count)?")
 _SUCCEEDED_COUNT = any_of(r"(?:success|successful|succeeded|sent|accepted)(?:count)?")
 _LISTING = any_of(r"page|perpage|pagesize|next\w*|hasmore|cursor|pagination|offset")
-_ONLY_IN_RECORDS = any_of(r"(?:is)?valid|level|locale|done|progress|exitcode")
+_ONLY_IN_RECORDS = any_of(
+    r"(?:is)?valid|level|locale|done|progress|exitcode|(?:is)?healthy|reachable"
+)
+_SEVERITY = any_of(r"severity(?:code)?|level|type")
+_POSITION = any_of(r"line|offset|column|start|position")
+_DOCUMENT = any_of(r"file\w*|text|source|document|input|url")
+_FILE = any_of(r"/\S*|[\w/-]+\.(?:html?|log|txt|php|png|svg|wav)")
+_LABEL = any_of(r"#\w+|\w+\W*")
 _OCCURRENCE = any_of(r"count|timestamp|time|ts|at|date|suggestions?|replacements?|rule(?:id)?")
 
 
@@ -50,8 +59,11 @@ def failed_flag(members: Members) -> str | None:
         if as_flag(value) is False and not (counts and as_number(value) == 0):
             return _quote(members, name)
     for name, value in members.named(roles.FAILURE_FLAG):
-        if value is True or value in ("true", "True"):
+        is_setting = members.answers_yes_or_no and not members.message
+        if (value is True or value in ("true", "True")) and not is_setting:
             return _quote(members, name)
+    if members.values.get("accepted") is False and members.message and not members.subject:
+        return _quote(members, "accepted")
     # A false status or result can be the answer to a question.
     for name, value in members.named(roles.STATUS):
         if value not in (False, "false", "False") or not members.message:
@@ -74,11 +86,13 @@ def error_member(members: Members) -> str | None:
         return None
     for name, value in members.named(roles.ERROR) + members.named(roles.ERROR_CODE):
         number = as_number(value)
-        if number is None and _reports_error(value):
+        if number is None and _reports_error(value) and not _is_content(value, members):
             return f'"{members.spelling[name]}" is set'
         is_code = roles.ERROR_CODE.fullmatch(name) or (
-            name in ("error", "err") and (members.message or not members.subject)
+            name in ("error", "err") and (members.message or len(members.values) == 1)
         )
+        if members.subject and not members.message:
+            continue
         if number and is_code and not phrases.SUCCESS.fullmatch(plain(members.message)):
             return _quote(members, name)
     return None
@@ -90,15 +104,15 @@ def failed_status(members: Members) -> str | None:
     for name, word in _status_words(members):
         if name in ("type", "kind", "object", "state") and (members.subject or not members.message):
             continue
-        if name == "code" and members.subject and not members.message:
+        if members.subject and not members.message and " " not in word:
             continue
         if _CALL_FAILED.fullmatch(word) and not word.startswith(("no ", "within ", "under ")):
             return _quote(members, name)
         if _THING_FAILED.fullmatch(word) and members.substance <= bool(members.message):
             return _quote(members, name)
         if _THING_STATE.fullmatch(word) and members.substance <= 1:
-            explanation = members.message
-            if notices.is_notice(explanation) or members.named(roles.RETRY_DELAY):
+            is_notice = notices.names_the_call if members.subject else notices.is_notice
+            if is_notice(members.message) or members.named(roles.RETRY_DELAY):
                 return _quote(members, name)
     return None
 
@@ -109,6 +123,9 @@ def failed_code(members: Members) -> str | None:
     words = plain(members.message)
     complains = notices.complains(words)
     if phrases.NOTHING_MATCHED.search(words) or (phrases.SUCCESS.search(words) and not complains):
+        return None
+    # A code with its description is as likely to be an entry of a code list.
+    if members.values.keys() == {"code", "description"} and not notices.names_the_call(words):
         return None
     bare = not members.subject and not members.has_payload
     for name, value in members.named(roles.CODE):
@@ -127,7 +144,8 @@ def failed_code(members: Members) -> str | None:
             failed = not members.subject or (complains and not members.has_identity)
         else:
             is_redirect = 300 <= number < 400
-            failed = complains or (bare and not is_redirect and (number < 0 or bool(words)))
+            is_unexplained = bare and not is_redirect and (number < 0 or bool(words))
+            failed = complains or is_unexplained
         if failed:
             return _quote(members, name)
     return None
@@ -150,7 +168,9 @@ def failed_items(members: Members) -> str | None:
 
 
 def notice_instead_of_data(members: Members) -> str | None:
-    if members.has_payload or declares_success(members):
+    if members.has_payload or declares_success(members) or members.answers_yes_or_no:
+        return None
+    if any(as_number(code) in range(200, 300) for _, code in members.named(roles.CODE)):
         return None
     came_empty = any(value in ([], {}, None) for value in members.values.values())
     if members.has_identity or members.has_history or len(members.subject) > 2 * came_empty:
@@ -184,6 +204,19 @@ def _is_record(members: Members) -> bool:
     return True
 
 
+def _is_content(error: Any, members: Members) -> bool:
+    """Whether an error member is one label among others, or findings about a given document."""
+    if isinstance(error, str):
+        is_translation = members.values.keys() & {"lang", "language"} and len(members.values) > 2
+        if _FILE.fullmatch(error[:200]) or (is_translation and "lang" not in error.lower()):
+            return True
+        has_peers = len(members.subject) > 1 or {"success", "warning"} <= members.values.keys()
+        return has_peers and "_" not in error and bool(_LABEL.fullmatch(error[:60]))
+    if isinstance(error, list) and isinstance(error[0], dict):
+        return bool(Members(error[0]).named(_POSITION) and members.named(_DOCUMENT))
+    return False
+
+
 def _status_words(members: Members) -> list[tuple[str, str]]:
     return [
         (name, plain(value))
@@ -206,6 +239,9 @@ def _reports_error(value: Any, depth: int = 0) -> bool:
     codes = [
         as_number(code) for _, code in members.named(roles.CODE) + members.named(roles.ERROR_CODE)
     ]
+    severities = (level.lower() for _, level in members.named(_SEVERITY) if isinstance(level, str))
+    if declares_success(members) or any(level in ("warning", "info") for level in severities):
+        return False
     if any(code not in (None, 0, 200) for code in codes):
         return True
     if any(code is not None for code in codes):
