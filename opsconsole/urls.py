@@ -1,1 +1,33 @@
-urlpatterns: list[object] = []
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
+
+from opsconsole import health
+from orchestration.core.api import audit, incidents, pauses, problems
+from workflows.api import runs, workflows
+
+api = SimpleRouter()
+api.register("workflows", workflows.WorkflowRoutes)
+api.register("runs", runs.RunRoutes)
+api.register("incidents", incidents.IncidentRoutes)
+api.register("pauses", pauses.PauseRoutes)
+api.register("audit", audit.AuditRoutes)
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
+    path("healthz", health.alive),
+    path("readyz", health.ready),
+    path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path(
+        "api/v1/docs/",
+        admin.site.admin_view(SpectacularSwaggerSplitView.as_view(url_name="schema")),
+        name="api-docs",
+    ),
+    path("api/v1/", include(api.urls)),
+    re_path("^api/", problems.unknown_route),
+]
+
+handler500 = "opsconsole.health.server_error"

@@ -1,4 +1,13 @@
+from typing import Any
+
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+from django.urls import register_converter
+from django.urls.converters import IntConverter
+
+
+class _IdConverter(IntConverter):
+    regex = "[0-9]{1,18}"  # anything longer would overflow the database's integers
 
 
 class CoreConfig(AppConfig):
@@ -7,7 +16,40 @@ class CoreConfig(AppConfig):
     verbose_name = "Operations"
 
     def ready(self) -> None:
-        from orchestration.core import actions
+        from orchestration.core import actions, roles, subjects
+        from orchestration.core.inbox import delivery, ladder
+        from orchestration.core.models import Connection
+        from orchestration.core.outbound import holds
+        from orchestration.core.outbound.connection_kind import ConnectionKind
         from orchestration.core.outbound.http_action import HTTP
 
+        # Imported before a cluster forks, so that all its processes share one name.
+        from orchestration.core.queue import cluster, handlers  # noqa: F401
+
+        register_converter(_IdConverter, "id")
         actions.register(HTTP)
+        handlers.register(delivery.HANDLER)
+        handlers.register(ladder.HANDLER)
+        subjects.register(ConnectionKind())
+        holds.register("connection", lambda: Connection.objects.values_list("name", flat=True))
+
+        viewed = "alert auditentry connection effect escalationpolicy hold job team"
+        roles.grant(roles.STAFF, *(f"core.view_{model}" for model in viewed.split()))
+        roles.grant(roles.ROLES, "core.view_incident")
+        roles.grant(["operator", "approver"], "core.triage_incident", "core.hand_over_duty")
+        roles.grant(["operator"], "core.resolve_incident", "core.pause_work")
+        roles.grant(["approver"], "core.decide_approval")
+        roles.grant(["operator", "author", "integration"], "core.use_connection")
+        post_migrate.connect(_install_defaults)
+
+
+def _install_defaults(*, apps: Any = None, **signal: Any) -> None:
+    """Runs after each app, because an app's permissions exist only from then on."""
+    from orchestration.core import roles, teams
+    from orchestration.core.models import EscalationPolicy
+
+    if apps is not None and "team" not in apps.all_models["core"]:
+        return
+    roles.sync_groups()
+    teams.administrators()
+    EscalationPolicy.objects.get_or_create(pk=1)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import ValidationError
+
 
 class Refused(Exception):
     """The request is well formed, but not allowed in the current state."""
@@ -23,3 +25,11 @@ class Forbidden(Refused):
 
 class NotFound(Refused):
     """The thing named does not exist."""
+
+
+def summarise(error: ValidationError) -> str:
+    """Names each field at fault, without repeating its value."""
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
+        for fault in error.errors()[:5]
+    )

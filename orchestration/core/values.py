@@ -112,6 +112,11 @@ def decode_text(raw: bytes, name: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def is_id(text: str) -> bool:
+    """Whether it is a whole number that the database's integers can hold."""
+    return re.fullmatch("[0-9]{1,18}", text) is not None
+
+
 def shorten(text: str, length: int = 200) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 

@@ -1,5 +1,47 @@
-from django.contrib.auth.models import AbstractUser
+from orchestration.core.models.alerts import Alert, AlertRoute, AlertStatus
+from orchestration.core.models.audit import AuditEntry
+from orchestration.core.models.base import AppendOnly, Subject, SubjectRow
+from orchestration.core.models.connections import AuthKind, Connection, Hold
+from orchestration.core.models.effects import Attempt, Effect, EffectState
+from orchestration.core.models.events import Event, EventKey
+from orchestration.core.models.incidents import (
+    Comment,
+    EscalationPolicy,
+    Incident,
+    IncidentKind,
+    IncidentStatus,
+    Rung,
+)
+from orchestration.core.models.jobs import Heartbeat, Job
+from orchestration.core.models.people import ADMINISTRATORS, Team, User
+from orchestration.core.models.replays import StoredAnswer
 
-
-class User(AbstractUser):
-    pass
+__all__ = [
+    "ADMINISTRATORS",
+    "Alert",
+    "AlertRoute",
+    "AlertStatus",
+    "AppendOnly",
+    "Attempt",
+    "AuditEntry",
+    "AuthKind",
+    "Comment",
+    "Connection",
+    "Effect",
+    "EffectState",
+    "EscalationPolicy",
+    "Event",
+    "EventKey",
+    "Heartbeat",
+    "Hold",
+    "Incident",
+    "IncidentKind",
+    "IncidentStatus",
+    "Job",
+    "Rung",
+    "StoredAnswer",
+    "Subject",
+    "SubjectRow",
+    "Team",
+    "User",
+]

@@ -4,13 +4,12 @@ from functools import partial
 from urllib.parse import quote
 
 from orchestration.core.actions import Action, Invocation
+from orchestration.core.outbound import client
 from orchestration.core.outbound.http_arguments import HttpArguments, is_write
 from orchestration.core.outbound.outcomes import Outcome
 
 
 def _perform(call: Invocation) -> Outcome:
-    from orchestration.core.outbound import client
-
     return client.send(
         call.connection, call.arguments, deadline=call.deadline, key=call.idempotency_key
     )

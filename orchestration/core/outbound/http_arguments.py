@@ -4,7 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 
 def _keyword(value: Any) -> Any:
@@ -37,7 +45,20 @@ SoftErrorSetting = Annotated[
     BeforeValidator(lambda value: "off" if value is False else _keyword(value)),
 ]
 
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+SOFT_ERROR_SETTING: TypeAdapter[SoftErrorSetting] = TypeAdapter(SoftErrorSetting)
+
+
+def soft_error_rules(*settings: Any) -> list[SoftErrorRule] | None:
+    """The rules of a step and then of its connection, or None if either turns detection off."""
+    rules: list[SoftErrorRule] = []
+    for setting in map(SOFT_ERROR_SETTING.validate_python, settings):
+        if setting == "off":
+            return None
+        rules += setting
+    return rules
+
+
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "idempotency-key", "authorization"}
 
 
@@ -59,7 +80,7 @@ class HttpArguments(BaseModel):
     @classmethod
     def _sendable(cls, headers: dict[str, Any]) -> dict[str, Any]:
         for name, value in headers.items():
-            if not _HEADER_NAME.fullmatch(name):
+            if not HEADER_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} is not a header name")
             if name.lower() in _OUR_HEADERS:
                 raise ValueError(f"{name} is set by opsconsole or by the connection")

@@ -44,3 +44,8 @@ def unanswered(detail: str, *, writes: bool, blame: Blame = Blame.SERVICE) -> Ou
 def refused_here(detail: str) -> Outcome:
     """One of our own rules stopped the call before anything was sent."""
     return Outcome(Verdict.PERSISTENT, detail, blame=Blame.NOBODY)
+
+
+def outage_title(connection_name: str) -> str:
+    """Shared by every incident that an outage causes, which makes them one row."""
+    return f"The connection {connection_name} is failing"

@@ -1,0 +1,1 @@
+"""Sample work, and the pretend partner that it really calls."""

@@ -1,0 +1,60 @@
+"""Publishes the shipped examples and starts runs of them. Nothing about their results is staged."""
+
+from importlib.resources import files
+from typing import Any
+
+from django.db import transaction
+
+from opsconsole.demo import sandbox
+from orchestration.core import teams
+from orchestration.core.actors import Actor
+from orchestration.core.inbox import routes
+from orchestration.core.models import Connection, User
+from orchestration.core.outbound import connections
+from workflows import publishing, runs
+from workflows.models import Run
+
+RUNS: list[tuple[str, dict[str, Any]]] = [
+    ("fulfilment", {"order_id": 4823, "warehouse": ""}),
+    ("fulfilment", {"order_id": 4820, "warehouse": "A1"}),
+    ("fulfilment", {"order_id": int(sandbox.SLOW_ORDER), "warehouse": "B7"}),
+    ("fulfilment", {"order_id": int(sandbox.UNPAID_ORDER), "warehouse": "A1"}),
+    ("invoice", {"invoice": sandbox.FLAKY_INVOICE, "amount": "480.00"}),
+    ("invoice", {"invoice": sandbox.BAD_INVOICE, "amount": "95.50"}),
+    ("invoice", {"invoice": sandbox.BUSY_INVOICE, "amount": "1210.00"}),
+    ("refund", {"refund": "RF-77", "card": sandbox.EXPIRED_CARD, "amount": 64}),
+    ("refund", {"refund": "RF-78", "card": "card-valid", "amount": 1800}),
+    ("onboarding", {"customer": "new-customer@example.com", "assignee": {"email": " "}}),
+    (
+        "onboarding",
+        {"customer": sandbox.UNANSWERED_ADDRESS, "assignee": {"email": "sales@example.com"}},
+    ),
+    ("triage", {"ticket": {"id": 301, "priority": "high"}}),
+    ("triage", {"ticket": {"id": 302}}),
+]
+
+
+@transaction.atomic
+def install(sandbox_url: str) -> None:
+    """Safe to repeat: later calls only point things at the sandbox's new port."""
+    actor = Actor(teams.administrator_on_duty(), "demo")
+    _point_at(sandbox_url, actor)
+    if Run.objects.exists():
+        return
+    teams.add_team(slug="ops", members=list(User.objects.filter(is_superuser=True)), actor=actor)
+    for name in sorted({name for name, _ in RUNS}):
+        source = files("workflows").joinpath(f"examples/{name}.yaml").read_text(encoding="utf-8")
+        publishing.publish(source=source, actor=actor)
+    for name, given in RUNS:
+        runs.start_run(workflow=name, input=given, actor=actor)
+
+
+def _point_at(sandbox_url: str, actor: Actor) -> None:
+    known = Connection.objects.filter(name="partner").exists()
+    save = connections.change_connection if known else connections.add_connection
+    save(name="partner", url=sandbox_url, allow_private=True, actor=actor)
+    administrators = teams.administrators()
+    administrators.routes.filter(service="JSON").delete()
+    routes.add_route(
+        team=administrators, url=f"{sandbox_url.replace('http', 'json')}/alerts", actor=actor
+    )

@@ -1,0 +1,24 @@
+import sys
+from argparse import ArgumentParser
+
+from opsconsole import diagnosis
+from orchestration.core.management import base
+
+
+class Command(base.Command):
+    help = "Checks the database, workers, teams, alert routes and the promise itself."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        base.add_json(parser)
+
+    def run(self, options: base.Options) -> None:
+        results = list(diagnosis.examine())
+        lines = [
+            f"FIX  {result.check}: {problem}" if problem else f"ok   {result.check}"
+            for result in results
+            for problem in result.problems or [""]
+        ]
+        data = [{"check": r.check, "ok": not r.problems, "problems": r.problems} for r in results]
+        self.report(options, data, lines)
+        if any(result.problems for result in results):
+            sys.exit(1)

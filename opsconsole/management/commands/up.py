@@ -1,0 +1,89 @@
+import os
+import secrets
+import socket
+import subprocess
+import sys
+from argparse import ArgumentParser
+from contextlib import ExitStack
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from opsconsole.demo import samples
+from opsconsole.demo.sandbox import Sandbox
+from orchestration.core.errors import Refused
+from orchestration.core.management import base, processes
+from orchestration.core.models import User
+
+
+class Command(base.Command):
+    help = "Migrates, and starts the console and a worker on this machine. Ctrl-C stops both."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="0 picks a free one.")
+        # The entry point acts on this before settings load; it is listed here for --help.
+        parser.add_argument(
+            "--demo",
+            action="store_true",
+            help="Sample work and pretend partners, in a home of its own.",
+        )
+
+    def run(self, options: base.Options) -> None:
+        with ExitStack() as running:
+            listener = running.enter_context(_listen(options["port"]))
+            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            if settings.OPSCONSOLE_DEMO or not os.environ.get("OPSCONSOLE_URL"):
+                os.environ["OPSCONSOLE_URL"] = settings.OPSCONSOLE_URL = address
+            call_command("migrate", interactive=False, verbosity=0)
+            self._create_first_user()
+            if settings.OPSCONSOLE_DEMO:
+                samples.install(running.enter_context(Sandbox()).url)
+            connection.close()
+
+            cluster = processes.supervised_cluster()
+            running.callback(cluster.stop)
+            web = running.enter_context(_serve(listener))
+            running.callback(web.terminate)
+            self.stdout.write(f"opsconsole is at {address}/ (state in {settings.OPSCONSOLE_HOME})")
+            self.stdout.write("Ctrl-C stops it.")
+            self.stdout.flush()
+
+            def check() -> None:
+                cluster.check()
+                if web.poll() is not None:
+                    raise Refused("web_stopped", "The web server stopped. Its log is above.")
+
+            processes.until_stopped(check)
+            self.tell("Stopping, once calls in flight have ended.")
+
+    def _create_first_user(self) -> None:
+        if not User.objects.exists():
+            password = secrets.token_urlsafe(12)
+            User.objects.create_superuser("admin", password=password)
+            self.stdout.write(f"Sign in as admin with the password {password} (shown only once).")
+        elif settings.OPSCONSOLE_DEMO:
+            self.stdout.write(
+                "Sign in as admin. To reset the password: changepassword admin --demo"
+            )
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        raise Refused("bad_port", f"Cannot listen on port {port}: {reason}. Try --port.") from error
+
+
+def _serve(listener: socket.socket) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-m", "gunicorn", "opsconsole.wsgi", "--no-control-socket"]
+    command += ["--bind", f"fd://{listener.fileno()}", "--workers", "1", "--threads", "8"]
+    command += ["--log-level", "warning", "--graceful-timeout", "5"]
+    return subprocess.Popen(
+        command,
+        env=processes.child_environment(),
+        stdin=subprocess.DEVNULL,
+        pass_fds=[listener.fileno()],
+        start_new_session=True,  # so that Ctrl-C reaches us alone, and we stop things in order
+    )

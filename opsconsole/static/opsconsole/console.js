@@ -1,0 +1,69 @@
+"use strict";
+
+const ticked = () => [...document.querySelectorAll("[data-tick]:checked")].map((box) => box.value);
+
+document.addEventListener("click", (event) => {
+  const opener = event.target.closest("[data-opens-dialog]");
+  if (opener) {
+    event.preventDefault();
+    const dialog = opener.nextElementSibling;
+    const ids = dialog.querySelector("input[name=ids]");
+    if (ids) {
+      ids.value = ticked().join(",");
+      const confirm = dialog.querySelector("[type=submit]");
+      confirm.textContent = `${opener.textContent} (${ticked().length})`;
+    }
+    dialog.showModal();
+  }
+  event.target.closest("[data-closes-dialog]")?.closest("dialog").close();
+  if (event.target.matches("[data-ticks-all]")) {
+    document.querySelectorAll("[data-tick]").forEach((box) => (box.checked = event.target.checked));
+  }
+});
+
+// A double click must not start two runs.
+document.addEventListener("submit", (event) => {
+  const button = event.target.matches(".ops-form") && event.target.querySelector("[type=submit]");
+  if (button) button.disabled = true;
+});
+window.addEventListener("pageshow", () => {
+  document.querySelectorAll(".ops-form [type=submit]").forEach((button) => (button.disabled = false));
+});
+
+const page = () => document.getElementById("ops-page");
+
+// Replacing the page would lose an open dialog, an unfolded section, a selection or the focus.
+const inUse = () =>
+  document.hidden ||
+  page().querySelector("dialog[open], details[open], :focus-visible") ||
+  !getSelection().isCollapsed;
+
+async function refresh() {
+  const response = await fetch(location.href);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (response.redirected || !fresh.getElementById("ops-page") || inUse()) return;
+  const scrolled = page().querySelector(".ops-graph")?.scrollLeft;
+  document.querySelector(".ops-banners").replaceWith(fresh.querySelector(".ops-banners"));
+  page().replaceWith(fresh.getElementById("ops-page"));
+  page().querySelector(".ops-graph")?.scrollTo({ left: scrolled });
+}
+
+function keepFresh() {
+  const seconds = Number(page()?.dataset.refresh);
+  if (!seconds) return;
+  setTimeout(async () => {
+    // If the server is away, the next round tries again.
+    if (!inUse()) await refresh().catch(() => {});
+    keepFresh();
+  }, seconds * 1000);
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  const graph = document.querySelector(".ops-graph");
+  const stop = graph?.querySelector(".stop")?.getBoundingClientRect();
+  if (stop) {
+    const frame = graph.getBoundingClientRect();
+    graph.scrollLeft = stop.left + stop.width / 2 - frame.left - frame.width / 2;
+  }
+  keepFresh();
+});

@@ -1,0 +1,55 @@
+"""Who is acting, and through which door."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+from rest_framework.request import Request
+
+from orchestration.core import roles
+from orchestration.core.errors import Forbidden, NotFound
+from orchestration.core.models import User
+
+
+@dataclass(frozen=True)
+class Actor:
+    """With no user, it is the engine or someone with a shell, and may do anything."""
+
+    user: User | None
+    channel: str
+
+    @classmethod
+    def of(cls, request: HttpRequest | Request) -> "Actor":
+        if not isinstance(request.user, User):
+            raise Forbidden("not_signed_in", "Sign in first.")
+        return cls(request.user, "api" if isinstance(request, Request) else "console")
+
+    @classmethod
+    def at_shell(cls, username: str | None = None) -> "Actor":
+        return cls(find_user(username) if username else None, "command")
+
+    def __str__(self) -> str:
+        if self.user:
+            return self.user.username
+        return "the command line" if self.channel == "command" else "opsconsole"
+
+    def may(self, permission: str) -> bool:
+        return self.user is None or self.user.has_perm(permission)
+
+    def require(self, permission: str) -> None:
+        if self.may(permission):
+            return
+        if self.user and not self.user.is_active:
+            raise Forbidden("deactivated", f"The user {self} is deactivated.")
+        holders = roles.holding(permission)
+        needed = f"the {' or '.join(holders)} role" if holders else "an administrator"
+        raise Forbidden("forbidden", f"{self} may not do this: it needs {needed} ({permission}).")
+
+
+ENGINE = Actor(None, "engine")
+
+
+def find_user(username: str) -> User:
+    try:
+        return User.objects.get(username=username)
+    except User.DoesNotExist:
+        raise NotFound("unknown_user", f"There is no user named {username!r}.") from None

@@ -1,0 +1,5 @@
+"""The console's pages for core. Importing a module registers its pages."""
+
+from orchestration.core.admin import connections, inbox, pauses, records, settings, teams
+
+__all__ = ["connections", "inbox", "pauses", "records", "settings", "teams"]

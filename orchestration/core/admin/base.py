@@ -1,0 +1,125 @@
+"""What console pages share. Each change goes through a confirming dialog, and then a service."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.http import url_has_allowed_host_and_scheme
+from unfold.admin import ModelAdmin
+
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Forbidden, NotFound, Refused
+
+
+class Form(forms.Form):
+    """Several dialogs share a page, so their fields are labelled by nesting and have no ids."""
+
+    template_name = "console/form.html"
+
+    def __init__(self, data: QueryDict | None = None, **kwargs: Any) -> None:
+        super().__init__(data, auto_id=False, **kwargs)
+
+
+def long_text(label: str, *, required: bool = False, rows: int = 2, **more: Any) -> forms.CharField:
+    more.setdefault("max_length", 2000)
+    widget = forms.Textarea({"rows": rows})
+    return forms.CharField(label=label, required=required, widget=widget, **more)
+
+
+class ReasonForm(Form):
+    reason = long_text("Reason")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialog:
+    label: str
+    text: str
+    url: str
+    permission: str
+    # Given the cleaned form, it calls a service and returns what to tell the user, or a page.
+    perform: Callable[[dict[str, Any], Actor], str | HttpResponse]
+    form: Form = field(default_factory=Form)
+    tone: str = "plain"  # or primary, or danger
+    about: str = ""
+
+
+def allowed(request: HttpRequest, *dialogs: Dialog) -> list[Dialog]:
+    return [dialog for dialog in dialogs if Actor.of(request).may(dialog.permission)]
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+class ReadOnlyAdmin(ModelAdmin):
+    show_full_result_count = False
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class Pages(ModelAdmin):
+    """Adds pages and dialogs of our own to a model's admin."""
+
+    def route(self, pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
+        def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+            if not self.has_view_permission(request):
+                raise PermissionDenied
+            try:
+                return view(request, **kwargs)
+            except NotFound as refusal:
+                raise Http404(refusal.detail) from refusal
+            except Forbidden as refusal:
+                raise PermissionDenied(refusal.detail) from refusal
+
+        name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+        return path(pattern, self.admin_site.admin_view(guarded), name=name)
+
+    def page(
+        self, request: HttpRequest, template: str, title: str, **context: Any
+    ) -> TemplateResponse:
+        shared = self.admin_site.each_context(request)
+        return TemplateResponse(request, template, {**shared, "title": title, **context})
+
+    def confirm(self, request: HttpRequest, dialog: Dialog, back: str) -> HttpResponse:
+        """Acts on a POST. A GET or a refusal shows the dialog as a page, with what was typed."""
+        actor = Actor.of(request)
+        actor.require(dialog.permission)
+        wanted = request.POST.get("next", "")
+        if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None):
+            back = wanted
+        refusal = None
+        if request.method == "POST" and dialog.form.is_valid():
+            try:
+                result = dialog.perform(dialog.form.cleaned_data, actor)
+            except Refused as error:
+                refusal = error
+            else:
+                if isinstance(result, HttpResponse):
+                    return result
+                messages.success(request, result)
+                return redirect(back)
+        return self.page(
+            request, "console/confirm.html", dialog.label, dialog=dialog, back=back, refusal=refusal
+        )
+
+    def choose(self, request: HttpRequest, dialogs: list[Dialog], back: str) -> HttpResponse:
+        """Confirms whichever of the dialogs this address belongs to."""
+        for dialog in dialogs:
+            if dialog.url == request.path:
+                return self.confirm(request, dialog, back)
+        messages.warning(request, "That can no longer be done, so nothing was changed.")
+        return redirect(back)

@@ -1,0 +1,163 @@
+"""The inbox, one cause in it, and one incident."""
+
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse
+from django.utils import timezone
+
+from orchestration.core import subjects
+from orchestration.core.actors import Actor
+from orchestration.core.admin import incident_dialogs
+from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed, posted
+from orchestration.core.admin.resolution_forms import BulkForm
+from orchestration.core.errors import Invalid
+from orchestration.core.inbox import incidents, resolving, rows, triage
+from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
+from orchestration.core.subjects import Decision, Resolution
+
+PAGE = 50
+
+
+def _views(request: HttpRequest) -> dict[str, tuple[str, QuerySet[Incident]]]:
+    return {
+        "": ("Open", rows.awake()),
+        "mine": ("Mine", rows.awake().filter(assignee=request.user.pk)),
+        "snoozed": ("Snoozed", incidents.all_open().filter(snoozed_until__gt=timezone.now())),
+        "resolved": ("Resolved", Incident.objects.filter(status=IncidentStatus.RESOLVED)),
+    }
+
+
+@admin.register(Incident)
+class InboxAdmin(Pages, ReadOnlyAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", self.inbox, "changelist"),
+            self.route("<id:incident_id>/", self.incident, "change"),
+            self.route("<id:incident_id>/<slug:action>/", self.act, "act"),
+            self.route("cause/<id:team_id>/<slug:group>/", self.cause, "group"),
+            self.route("cause/<id:team_id>/<slug:group>/<slug:action>/", self.cause, "bulk"),
+        ]
+
+    def inbox(self, request: HttpRequest) -> HttpResponse:
+        views = _views(request)
+        view = request.GET.get("view", "") if request.GET.get("view") in views else ""
+        found = views[view][1]
+        if words := request.GET.get("q", "").replace("\0", "").strip():
+            found = found.filter(
+                Q(cause__icontains=words) | Q(subject_id=words) | Q(team__slug=words)
+            )
+        counts = dict(found.values_list("kind").annotate(Count("pk")))
+        if (kind := request.GET.get("kind", "")) in IncidentKind.values:
+            found = found.filter(kind=kind)
+        if view == "resolved":
+            newest = found.select_related("team", "resolved_by").order_by("-pk")
+            page: Any = Paginator(newest, PAGE).get_page(request.GET.get("page"))
+        else:
+            page = Paginator(rows.causes(found), PAGE).get_page(request.GET.get("page"))
+        return self.page(
+            request,
+            "console/inbox.html",
+            "Inbox",
+            view=view,
+            views=[
+                (name, label, None if name == "resolved" else each.count())
+                for name, (label, each) in views.items()
+            ],
+            kind=kind,
+            kinds=[(name, label, counts.get(name, 0)) for name, label in IncidentKind.choices],
+            words=words,
+            page=page,
+            rows=[] if view == "resolved" else rows.rows(page),
+        )
+
+    def incident(self, request: HttpRequest, incident_id: int) -> HttpResponse:
+        incident = triage.find_incident(incident_id)
+        kind = subjects.kind_named(incident.subject_type)
+        why = kind.why(incident.subject_id) if Actor.of(request).may(kind.view_permission) else None
+        offered = incident_dialogs.resolutions(incident)
+        trail = AuditEntry.objects.filter(**incidents.as_subject(incident).columns)
+        peers = incidents.all_open().filter(group=incident.group, team=incident.team)
+        return self.page(
+            request,
+            "console/incident.html",
+            str(incident),
+            incident=incident,
+            why=why if why and why.incident == incident.pk else None,
+            offered=offered,
+            resolutions=allowed(request, *offered),
+            triage=allowed(request, *incident_dialogs.triaging(incident)),
+            peers=peers.exclude(pk=incident.pk).count(),
+            comments=incident.comments.select_related("author"),
+            alerts=incident.alerts.select_related("team").order_by("pk"),
+            trail=trail.exclude(event="incident.commented").select_related("user").order_by("pk"),
+        )
+
+    def act(self, request: HttpRequest, incident_id: int, action: str) -> HttpResponse:
+        incident, data = triage.find_incident(incident_id), posted(request)
+        dialogs = incident_dialogs.resolutions(incident, data) + incident_dialogs.triaging(
+            incident, data
+        )
+        return self.choose(request, dialogs, incident.get_absolute_url())
+
+    def cause(
+        self, request: HttpRequest, team_id: int, group: str, action: str = ""
+    ) -> HttpResponse:
+        in_group = incidents.all_open().filter(group=group, team=team_id).order_by("pk")
+        shown = list(
+            in_group.select_related("team", "assignee").defer("evidence")[: resolving.MOST_AT_ONCE]
+        )
+        if not shown:
+            messages.info(request, "Nothing is open for that cause any more.")
+            return redirect("admin:core_incident_changelist")
+        one_of_each = {(each.subject_type, each.code): each for each in shown}.values()
+        offered = {
+            each.action: each for sample in one_of_each for each in resolving.offered(sample)
+        }
+        dialogs = [
+            Dialog(
+                label=resolution.label,
+                about=shown[0].group_title,
+                text=f"For each ticked incident that offers this: {resolution.consequence}",
+                url=reverse("admin:core_incident_bulk", args=[team_id, group, resolution.action]),
+                permission=resolution.permission,
+                form=BulkForm(posted(request), resolution),
+                tone=incident_dialogs.tone_of(resolution),
+                perform=partial(self._resolve_many, request, resolution),
+            )
+            for resolution in offered.values()
+        ]
+        if action:
+            return self.choose(
+                request, dialogs, reverse("admin:core_incident_group", args=[team_id, group])
+            )
+        return self.page(
+            request,
+            "console/cause.html",
+            "Inbox: one cause",
+            incidents=shown,
+            total=in_group.count(),
+            dialogs=allowed(request, *dialogs),
+        )
+
+    def _resolve_many(
+        self, request: HttpRequest, resolution: Resolution, given: dict[str, Any], actor: Actor
+    ) -> HttpResponse:
+        if not given["ids"]:
+            raise Invalid("none_chosen", "No incident was ticked. Go back and tick at least one.")
+        decision = Decision(resolution.action, actor, given["note"])
+        results = resolving.resolve_many(incident_ids=given["ids"], decision=decision)
+        found = Incident.objects.defer("evidence").in_bulk(given["ids"])
+        return self.page(
+            request,
+            "console/bulk_results.html",
+            f"{resolution.label}: results",
+            totals=Counter(each.result for each in results).most_common(),
+            results=[(found.get(each.id), each) for each in results],
+        )

@@ -1,0 +1,114 @@
+"""The dialogs that an incident offers, on its own page and on its subject's."""
+
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.urls import reverse
+
+from orchestration.core import subjects
+from orchestration.core.actors import Actor
+from orchestration.core.admin.base import Dialog, Form, long_text
+from orchestration.core.admin.resolution_forms import ResolutionForm
+from orchestration.core.durations import format_duration, parse_duration
+from orchestration.core.inbox import resolving, triage
+from orchestration.core.models import Incident, Team, User
+from orchestration.core.subjects import Decision, Resolution
+
+
+class ReassignForm(Form):
+    team = forms.ModelChoiceField(Team.objects.all(), empty_label=None)
+    person = forms.ModelChoiceField(
+        User.objects.filter(is_active=True, is_staff=True).order_by("username"),
+        required=False,
+        empty_label="Whoever is on duty for that team",
+    )
+
+
+class SnoozeForm(Form):
+    duration = forms.CharField(label="For how long?", initial="1h", help_text="Such as 30m or 2h.")
+
+
+class CommentForm(Form):
+    text = long_text("Comment", required=True, rows=4, max_length=10_000)
+
+
+def _url(incident: Incident, action: str) -> str:
+    return reverse("admin:core_incident_act", args=[incident.pk, action])
+
+
+def tone_of(resolution: Resolution) -> str:
+    return "danger" if resolution.destructive else "primary"
+
+
+def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialog]:
+    def resolve(resolution: Resolution, given: dict[str, Any], actor: Actor) -> str:
+        decision = Decision(resolution.action, actor, given["note"], given["patch"])
+        resolving.resolve_incident(incident_id=incident.pk, decision=decision)
+        return f"{incident} is resolved ({resolution.label}): {resolution.result}."
+
+    offered = resolving.offered(incident)
+    kind = subjects.kind_named(incident.subject_type)
+    editable = kind.editable(incident) if any(each.takes_patch for each in offered) else {}
+    return [
+        Dialog(
+            label=resolution.label,
+            about=incident.cause,
+            text=resolution.consequence,
+            url=_url(incident, resolution.action),
+            permission=resolution.permission,
+            form=ResolutionForm(data, resolution, editable if resolution.takes_patch else None),
+            tone=tone_of(resolution),
+            perform=partial(resolve, resolution),
+        )
+        for resolution in offered
+    ]
+
+
+def triaging(incident: Incident, data: QueryDict | None = None) -> list[Dialog]:
+    def claim(given: dict[str, Any], actor: Actor) -> str:
+        return f"{triage.claim(incident_id=incident.pk, actor=actor)} is yours."
+
+    def reassign(given: dict[str, Any], actor: Actor) -> str:
+        moved = triage.reassign(incident_id=incident.pk, actor=actor, **given)
+        return f"{moved} is now with {moved.assignee} ({moved.team})."
+
+    def snooze(given: dict[str, Any], actor: Actor) -> str:
+        duration = parse_duration(given["duration"])
+        triage.snooze(incident_id=incident.pk, duration=duration, actor=actor)
+        return f"{incident} is snoozed for {format_duration(duration)}."
+
+    def comment(given: dict[str, Any], actor: Actor) -> str:
+        triage.comment(incident_id=incident.pk, actor=actor, **given)
+        return "Your comment was added."
+
+    left = format_duration(triage.snooze_left(incident))
+    offers: list[tuple[str, str, Form, Any]] = [
+        ("Claim", "It becomes yours. Its deadline stays.", Form(data), claim),
+        (
+            "Reassign",
+            "Its new owner is alerted. Its deadline stays.",
+            ReassignForm(data, initial={"team": incident.team_id}),
+            reassign,
+        ),
+        (
+            "Snooze",
+            f"It leaves the inbox and does not escalate until then. It has {left} of snooze left.",
+            SnoozeForm(data),
+            snooze,
+        ),
+        ("Comment", "Everyone who can see the incident can read it.", CommentForm(data), comment),
+    ]
+    return [
+        Dialog(
+            label=label,
+            text=text,
+            url=_url(incident, label.lower()),
+            permission=triage.PERMISSION,
+            form=form,
+            perform=perform,
+        )
+        for label, text, form, perform in offers
+        if incident.is_open or label == "Comment"
+    ]

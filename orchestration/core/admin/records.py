@@ -1,0 +1,91 @@
+"""Read-only lists of what the engine has recorded."""
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern
+from django_q import models as tasks
+
+from orchestration.core.admin.base import Pages, ReadOnlyAdmin
+from orchestration.core.models import Alert, AuditEntry, Effect, Job, SubjectRow
+from orchestration.core.outbound import effects
+from orchestration.core.templatetags.console import badge, subject_link
+
+# django-q2's own admin would let a user schedule any Python function.
+for model in (tasks.Schedule, tasks.Success, tasks.Failure, tasks.OrmQ):
+    admin.site.unregister(model)
+
+
+class AboutASubject(ReadOnlyAdmin):
+    ordering = ["-id"]
+    list_per_page = 50
+
+    @admin.display(description="about")
+    def about(self, row: SubjectRow) -> str:
+        return subject_link(row.subject)
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(AboutASubject):
+    list_display = ["at", "event", "about", "user", "channel", "before", "after", "reason"]
+    list_display_links = None
+    list_filter = ["at", "user"]
+    list_select_related = ["user"]
+    search_fields = ["=subject_id", "=subject_type", "event"]
+    search_help_text = "An event, or a subject such as: run 12"
+
+
+@admin.register(Job)
+class JobAdmin(AboutASubject):
+    list_display = ["kind", "about", "lane", "due_at", "held_by", "lease_until", "crashes"]
+    list_display_links = None
+    list_filter = ["lane", "kind"]
+    ordering = ["due_at"]
+
+
+@admin.register(Effect)
+class EffectAdmin(Pages, AboutASubject):
+    list_display = ["key", "connection", "outcome", "about", "changed_at"]
+    list_filter = ["state"]
+    search_fields = ["key", "=connection"]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", self.changelist_view, "changelist"),
+            self.route("<id:effect_id>/", self.effect, "change"),
+        ]
+
+    @admin.display(description="state", ordering="state")
+    def outcome(self, effect: Effect) -> str:
+        return badge(effect.state)
+
+    def effect(self, request: HttpRequest, effect_id: int) -> HttpResponse:
+        effect = get_object_or_404(Effect, pk=effect_id)
+        evidence = {"attempts": effects.attempts_as_evidence(effect)}
+        return self.page(
+            request, "console/effect.html", "Outside write", effect=effect, evidence=evidence
+        )
+
+
+@admin.register(Alert)
+class AlertAdmin(ReadOnlyAdmin):
+    list_display = ["raised_at", "title", "team", "delivery", "attempts", "error"]
+    list_filter = ["status", "team"]
+    list_select_related = ["team"]
+    fields = ["title", "body", "team", "incident", "raised_at", "delivery", "attempts", "error"]
+    ordering = ["-id"]
+
+    @admin.display(ordering="status")
+    def delivery(self, alert: Alert) -> str:
+        return badge(alert.status, alert.get_status_display())
+
+
+@admin.register(tasks.Schedule)
+class ScheduleAdmin(ReadOnlyAdmin):
+    list_display = ["name", "func", "schedule_type", "next_run"]
+
+
+@admin.register(tasks.Failure)
+class FailedTaskAdmin(ReadOnlyAdmin):
+    list_display = ["name", "func", "stopped"]
+    fields = ["name", "func", "started", "stopped", "result"]

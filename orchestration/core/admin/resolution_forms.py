@@ -1,0 +1,133 @@
+"""Lets a person change a subject's data field by field, without writing JSON."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from orchestration.core.admin.base import Form, long_text
+from orchestration.core.errors import Invalid
+from orchestration.core.subjects import ABSENT, Resolution
+from orchestration.core.values import describe, parse_json
+
+_LONGEST_SHOWN = 2000
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+_TYPES = [
+    ("auto", "Automatic"),
+    ("text", "Text"),
+    ("number", "Number"),
+    ("boolean", "True or false"),
+    ("null", "No value"),
+    ("json", "JSON"),
+]
+
+
+def _as_typed(value: Any) -> list[str]:
+    """The value as the two boxes show it."""
+    text = value if isinstance(value, str) else "" if value is ABSENT else json.dumps(value)
+    if value is None or value is ABSENT or len(text) > _LONGEST_SHOWN:
+        return ["", "auto"]
+    if isinstance(value, str):
+        # A one-line box would drop line breaks, and so change the value unasked.
+        return [json.dumps(value), "json"] if re.search(r"[\r\n]", value) else [value, "text"]
+    if isinstance(value, bool):
+        return [text, "boolean"]
+    return [text, "number" if isinstance(value, int | float) else "json"]
+
+
+def _parse(text: str, kind: str) -> Any:
+    word = text.strip().lower()
+    if kind == "null":
+        return None
+    if kind == "boolean" or (kind == "auto" and word in ("true", "false")):
+        if word not in ("true", "false", "yes", "no"):
+            raise Invalid("bad_value", "Write true or false.")
+        return word in ("true", "yes")
+    if kind == "number" or (kind == "auto" and _NUMBER.fullmatch(word)):
+        if not re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?", word):
+            raise Invalid("bad_value", "Write a number like 1234.5, with no spaces or commas.")
+        return parse_json(word, "The number")
+    return parse_json(text, "The value") if kind == "json" else text.strip()
+
+
+class _TypedWidget(forms.MultiWidget):
+    def __init__(self) -> None:
+        super().__init__([forms.TextInput(), forms.Select({"aria-label": "Type"}, _TYPES)])
+
+    def decompress(self, value: Any) -> list[str]:
+        return ["", "auto"]
+
+
+class _TypedField(forms.Field):
+    """Cleans to the new value, or to ABSENT if it was left as it was."""
+
+    def __init__(self, label: str, value: Any, help_text: str) -> None:
+        super().__init__(
+            label=label,
+            initial=_as_typed(value),
+            required=False,
+            widget=_TypedWidget(),
+            help_text=help_text,
+        )
+
+    def clean(self, value: Any) -> Any:
+        text, kind = value[0] or "", value[1] or self.initial[1]
+        if value[0] is None or [text, kind] == self.initial:
+            return ABSENT
+        try:
+            return _parse(text, kind)
+        except Invalid as refusal:
+            raise forms.ValidationError(refusal.detail) from refusal
+
+
+class ResolutionForm(Form):
+    """Cleans to a `note` and a `patch`."""
+
+    def __init__(
+        self, data: QueryDict | None, resolution: Resolution, editable: Mapping[str, Any] | None
+    ) -> None:
+        super().__init__(data)
+        self.paths = list(editable or {}) if resolution.takes_patch else []
+        for number, path in enumerate(self.paths):
+            value = (editable or {})[path]
+            now = "missing" if value is ABSENT else describe(value)
+            self.fields[f"value{number}"] = _TypedField(path, value, f"It is {now} now.")
+        self.fields["note"] = long_text(
+            resolution.asks or "Note", required=bool(resolution.asks) and editable is None
+        )
+        if resolution.takes_patch and editable is not None:
+            self.fields["other_path"] = forms.CharField(
+                label="Field", required=False, help_text="Such as input.warehouse."
+            )
+            self.fields["other_value"] = _TypedField("New value", ABSENT, "")
+            self.folded = {"other_path", "other_value"}
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        patch = {
+            path: given.get(f"value{number}", ABSENT) for number, path in enumerate(self.paths)
+        }
+        other_path, other_value = given.get("other_path"), given.get("other_value", ABSENT)
+        if bool(other_path) != (other_value is not ABSENT) and not self.errors:
+            self.add_error("other_path", "Give both the field and its new value.")
+        elif other_path:
+            patch[other_path] = other_value
+        changes = {path: value for path, value in patch.items() if value is not ABSENT}
+        return {"note": given.get("note", ""), "patch": changes}
+
+
+class BulkForm(ResolutionForm):
+    """Names the incidents that were on the page, so that later ones are never swept up."""
+
+    def __init__(self, data: QueryDict | None, resolution: Resolution) -> None:
+        super().__init__(data, resolution, editable=None)
+        self.fields["ids"] = forms.RegexField(
+            r"^[0-9]{1,18}(,[0-9]{1,18})*$", required=False, widget=forms.HiddenInput
+        )
+
+    def clean(self) -> dict[str, Any]:
+        ids = [int(each) for each in self.cleaned_data.get("ids", "").split(",") if each]
+        return {**super().clean(), "ids": ids}

@@ -1,0 +1,113 @@
+"""Users, roles, tokens and the ladder: what administrators set up."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, reverse
+from knox.models import AuthToken
+from unfold.admin import ModelAdmin
+from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+
+from orchestration.core import audit, tokens
+from orchestration.core.actors import Actor
+from orchestration.core.admin.base import Dialog, Form, Pages, ReadOnlyAdmin, allowed, posted
+from orchestration.core.models import EscalationPolicy, Subject, User
+
+admin.site.unregister([Group, AuthToken])
+
+
+class Audited(ModelAdmin):
+    """For Django's own forms. Nothing is deleted, because the audit log refers to it."""
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        self._audit(request, obj, "created", "")
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        changed = [name for part in message for name in part.get("changed", {}).get("fields", [])]
+        self._audit(request, obj, "changed", ", ".join(changed))
+        return super().log_change(request, obj, message)
+
+    def _audit(self, request: HttpRequest, obj: Model, what: str, fields: str) -> None:
+        subject = Subject(self.opts.model_name, str(obj.pk))
+        roles = (
+            ", ".join(obj.groups.values_list("name", flat=True)) if isinstance(obj, User) else ""
+        )
+        actor = Actor.of(request)
+        audit.record(
+            f"{subject.type}.{what}", subject=subject, actor=actor, after=roles, reason=fields
+        )
+
+
+@admin.register(User)
+class UserAdmin(Audited, auth_admin.UserAdmin[User]):
+    form = UserChangeForm
+    add_form = UserCreationForm
+    change_password_form = AdminPasswordChangeForm
+    list_display = ["username", "email", "roles", "is_active", "is_superuser"]
+    add_fieldsets = (
+        (None, {"fields": ["username", "usable_password", "password1", "password2"]}),
+        ("Access", {"fields": ["is_staff", "groups"]}),
+    )
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"is_staff": True}
+
+    def roles(self, user: User) -> str:
+        return ", ".join(group.name for group in user.groups.all())
+
+
+@admin.register(Group)
+class RoleAdmin(Audited, auth_admin.GroupAdmin):
+    pass
+
+
+@admin.register(EscalationPolicy)
+class LadderAdmin(Audited):
+    list_display = ["__str__", "rung_minutes", "urgent_minutes"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+
+def _revoke_dialog(token: AuthToken, form: Form) -> Dialog:
+    def revoke(given: dict[str, Any], actor: Actor) -> str:
+        tokens.revoke_token(token_id=token.token_key, actor=actor)
+        return f"Revoked {token.token_key}."
+
+    return Dialog(
+        label="Revoke",
+        about=f"Token {token.token_key} of {token.user}",
+        text="Whatever uses it is refused from now on.",
+        url=reverse("admin:knox_authtoken_revoke", args=[token.token_key]),
+        permission="knox.delete_authtoken",
+        form=form,
+        tone="danger",
+        perform=revoke,
+    )
+
+
+@admin.register(AuthToken)
+class TokensAdmin(Pages, ReadOnlyAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", self.tokens, "changelist"),
+            self.route("<slug:token_id>/revoke/", self.revoke, "revoke"),
+        ]
+
+    def tokens(self, request: HttpRequest) -> HttpResponse:
+        every = AuthToken.objects.select_related("user").order_by("created")
+        rows = [(token, allowed(request, _revoke_dialog(token, Form()))) for token in every]
+        return self.page(request, "console/tokens.html", "API tokens", rows=rows)
+
+    def revoke(self, request: HttpRequest, token_id: str) -> HttpResponse:
+        named = AuthToken.objects.filter(token_key=token_id)
+        dialogs = [_revoke_dialog(token, Form(posted(request))) for token in named]
+        return self.choose(request, dialogs, reverse("admin:knox_authtoken_changelist"))

@@ -1,0 +1,1 @@
+"""The REST door: shared plumbing, and core's own routes."""

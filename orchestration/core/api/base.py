@@ -1,0 +1,78 @@
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.exceptions import ParseError
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from orchestration.core.actors import Actor
+from orchestration.core.api import replays
+from orchestration.core.subjects import Disposition
+
+
+class Input(serializers.Serializer[Any]):
+    """Refuses unknown fields, so that a misspelt `patch` is not silently dropped."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (
+            unknown := [key for key in data if key not in self.fields]
+        ):
+            known = ", ".join(self.fields)
+            raise serializers.ValidationError(
+                dict.fromkeys(unknown, f"Unknown field. Use: {known}.")
+            )
+        return super().to_internal_value(data)
+
+
+class ReasonInput(Input):
+    reason = serializers.CharField(default="", allow_blank=True, max_length=2000)
+
+
+class WhySerializer(serializers.Serializer[Any]):
+    disposition = serializers.ChoiceField([each.value for each in Disposition])
+    step = serializers.CharField(allow_null=True)
+    cause = serializers.CharField()
+    evidence = serializers.DictField(help_text="Any of: condition, values, attempts, facts.")
+    owner = serializers.CharField(allow_null=True, help_text="The team.")
+    assignee = serializers.CharField(allow_null=True, help_text="The person.")
+    next_action = serializers.CharField()
+    due_at = serializers.DateTimeField(allow_null=True)
+    incident = serializers.IntegerField(allow_null=True)
+    never_ran = serializers.ListField(child=serializers.CharField())
+    prevention = serializers.CharField(allow_null=True)
+
+
+class Routes(ListModelMixin, GenericViewSet[Any]):
+    view_permission: str
+    lookup_value_regex = "[0-9]{1,18}"
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        act = getattr(self, "post", None)
+        if request.method != "POST" or act is None:
+            return
+        if "Transfer-Encoding" in request.headers:
+            # Django would take such a body for an empty one.
+            raise ParseError("Send a Content-Length, not a chunked body.", "length_required")
+        if (key := request.headers.get("Idempotency-Key")) is not None:
+
+            def post_once(*args: Any, **kwargs: Any) -> Response:
+                return replays.once(request, key, partial(act, *args, **kwargs))
+
+            self.post = post_once
+
+    @property
+    def actor(self) -> Actor:
+        return Actor.of(self.request)
+
+    def read(self, shape: type[Input]) -> dict[str, Any]:
+        given = shape(data=self.request.data)
+        given.is_valid(raise_exception=True)
+        return dict(given.validated_data)
+
+    def show(self, thing: Any, status: int = 200) -> Response:
+        return Response(self.get_serializer(thing).data, status)

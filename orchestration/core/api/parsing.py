@@ -1,0 +1,26 @@
+from collections.abc import Mapping
+from typing import IO, Any
+
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import JSONParser
+
+from orchestration.core.errors import Invalid
+from orchestration.core.values import MAX_MESSAGE_BYTES, decode_text, parse_json
+
+
+class StrictJSONParser(JSONParser):
+    """Refuses what is too large or cannot be stored, naming the field."""
+
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> Any:
+        raw = stream.read(MAX_MESSAGE_BYTES + 1)
+        if len(raw) > MAX_MESSAGE_BYTES:
+            raise ParseError("The request is larger than the limit of 1 MB.", "too_large")
+        try:
+            return parse_json(decode_text(raw, "The body"))
+        except Invalid as refusal:
+            raise ParseError(refusal.detail, refusal.code) from refusal

@@ -1,0 +1,42 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from orchestration.core.api.base import ReasonInput, Routes
+from orchestration.core.models import Hold
+from orchestration.core.outbound import holds
+
+
+class PauseSerializer(serializers.ModelSerializer[Hold]):
+    placed_by = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Hold
+        fields = ["scope", "reason", "placed_by", "placed_at"]
+
+
+class PauseInput(ReasonInput):
+    scope = serializers.CharField(
+        help_text="all, connection:NAME or workflow:NAME.", max_length=150
+    )
+
+
+class PauseRoutes(Routes):
+    """Holds on outbound work."""
+
+    queryset = Hold.objects.select_related("placed_by")
+    serializer_class = PauseSerializer
+    view_permission = "core.view_hold"
+
+    @extend_schema(request=PauseInput, responses={201: PauseSerializer})
+    def create(self, request: Request) -> Response:
+        """Pauses outbound work."""
+        return self.show(holds.pause(actor=self.actor, **self.read(PauseInput)), 201)
+
+    @extend_schema(request=PauseInput)
+    @action(detail=False, methods=["post"])
+    def resume(self, request: Request) -> Response:
+        """Lifts a pause."""
+        return self.show(holds.resume(actor=self.actor, **self.read(PauseInput)))

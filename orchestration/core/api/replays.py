@@ -1,0 +1,57 @@
+"""Idempotency-Key: a repeated POST gets the first answer, and does nothing."""
+
+import hashlib
+import json
+from collections.abc import Callable
+
+from django.db import transaction
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from orchestration.core.api import problems
+from orchestration.core.errors import Forbidden, Invalid
+from orchestration.core.models import StoredAnswer
+
+LONGEST_KEY = 255
+
+
+def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
+    if not (key.strip() and key.isprintable() and len(key) <= LONGEST_KEY):
+        raise Invalid("bad_idempotency_key", "Idempotency-Key must be 1 to 255 characters.")
+    asked = json.dumps([request.path, request.data], sort_keys=True)
+    fingerprint = hashlib.sha256(asked.encode()).hexdigest()
+    # The key commits with the work. A rival with the same key waits on its unique index.
+    with transaction.atomic():
+        stored, first = StoredAnswer.objects.get_or_create(
+            user=request.user, key=key, defaults={"fingerprint": fingerprint}
+        )
+        if first:
+            response = _answer(act)
+            stored.status = response.status_code
+            stored.body = JSONRenderer().render(response.data).decode()
+            stored.save()
+            return response
+    if stored.fingerprint != fingerprint:
+        raise Invalid(
+            "idempotency_key_reused",
+            "This Idempotency-Key was used for a different request. Send a new key.",
+        )
+    return Response(
+        json.loads(stored.body),
+        stored.status,
+        headers={"Idempotent-Replayed": "true"},
+        content_type=problems.CONTENT_TYPE if (stored.status or 0) >= 400 else None,
+    )
+
+
+def _answer(act: Callable[[], Response]) -> Response:
+    try:
+        with transaction.atomic():
+            return act()
+    except Forbidden:
+        raise  # not kept: the same request may be allowed later
+    except Exception as error:
+        if refusal := problems.handle(error):
+            return refusal
+        raise

@@ -1,0 +1,39 @@
+"""Adds to the OpenAPI schema what every route shares."""
+
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
+from rest_framework import serializers
+
+from orchestration.core.api.problems import CONTENT_TYPE
+
+
+class ProblemSerializer(serializers.Serializer[Any]):
+    type = serializers.CharField()
+    title = serializers.CharField()
+    status = serializers.IntegerField()
+    code = serializers.CharField()
+    detail = serializers.CharField()
+
+
+class Schema(AutoSchema):
+    def get_override_parameters(self) -> list[Any]:
+        text = "A repeat returns the first answer. The same key with another body is refused."
+        key = OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER, description=text)
+        return [key] if self.method == "POST" else []
+
+    def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
+        problem = OpenApiResponse(ProblemSerializer, "Refused: `code` and `detail` say why.")
+        refusal = self._get_response_for_code(problem, "4XX", [CONTENT_TYPE], direction)  # type: ignore[no-untyped-call]
+        return {**super()._get_response_bodies(direction), "4XX": refusal}
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "orchestration.core.api.access.BearerToken"
+    name = "token"
+    priority = 1
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

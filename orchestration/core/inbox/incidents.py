@@ -1,0 +1,103 @@
+"""Opens and closes incidents. The caller holds the subject's lock."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from orchestration.core import audit, teams
+from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.inbox import alerts
+from orchestration.core.models import (
+    EscalationPolicy,
+    Incident,
+    IncidentStatus,
+    Rung,
+    Subject,
+    Team,
+)
+from orchestration.core.queue import jobs
+from orchestration.core.values import shorten
+
+CLIMB = "incident.climb"
+
+
+def as_subject(incident: Incident) -> Subject:
+    return Subject("incident", str(incident.pk))
+
+
+def all_open() -> QuerySet[Incident]:
+    return Incident.objects.filter(status=IncidentStatus.OPEN)
+
+
+def open_for(subject: Subject) -> QuerySet[Incident]:
+    return all_open().filter(**subject.columns).order_by("pk")
+
+
+def open_incident(
+    *,
+    kind: str,
+    subject: Subject,
+    code: str,
+    cause: str,
+    next_action: str,
+    team: Team,
+    strand: str = "",
+    step: str = "",
+    evidence: Mapping[str, Any] | None = None,
+    group_title: str = "",
+    urgent: bool = False,
+) -> Incident:
+    """Opens it, or returns the one already open for this cause.
+
+    A team's incidents that share a `group_title` are one row in the inbox and one alert.
+    """
+    if existing := open_for(subject).filter(strand=strand, code=code).first():
+        return existing
+    now = timezone.now()
+    person, routing_note = teams.responder(team, Rung.ON_CALL)
+    shared = group_title or f"{subject} {strand} {code}"
+    incident = Incident.objects.create(
+        kind=kind,
+        strand=strand,
+        step=step,
+        code=code,
+        cause=shorten(cause, 2000),
+        evidence=evidence or {},
+        next_action=next_action,
+        group=hashlib.sha256(shared.encode()).hexdigest()[:20],
+        group_title=shorten(group_title, 400),
+        urgent=urgent,
+        team=team,
+        assignee=person,
+        routing_note=routing_note,
+        opened_at=now,
+        due_at=now + EscalationPolicy.current().time_on(Rung.ON_CALL, urgent=urgent),
+        **subject.columns,
+    )
+    audit.record(
+        "incident.opened", subject=as_subject(incident), actor=ENGINE, after=person, reason=code
+    )
+    alerts.announce(incident)
+    jobs.enqueue(CLIMB, subject=as_subject(incident), at=incident.due_at)
+    return incident
+
+
+def close(incident: Incident, resolution: str, *, actor: Actor = ENGINE, note: str = "") -> None:
+    incident.status = IncidentStatus.RESOLVED
+    incident.resolution = resolution
+    incident.note = note
+    incident.resolved_by = actor.user
+    incident.resolved_at = timezone.now()
+    incident.save(update_fields=["status", "resolution", "note", "resolved_by", "resolved_at"])
+    audit.record(
+        "incident.resolved",
+        subject=as_subject(incident),
+        actor=actor,
+        before=incident.kind,
+        after=resolution,
+        reason=note,
+    )
+    jobs.withdraw(CLIMB, [as_subject(incident)])

@@ -1,0 +1,53 @@
+"""Incidents for work that the engine itself has failed to move."""
+
+from orchestration.core import subjects
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Incident, IncidentKind, Job, Subject
+
+ADRIFT, OVERDUE, BROKEN = "no_disposition", "job_overdue", "job_failed"
+
+_WORDING = {
+    ADRIFT: (
+        "Work was left with nothing scheduled",
+        "Requeue it to carry on from where it stopped, or cancel it.",
+    ),
+    OVERDUE: (
+        "Jobs are overdue",
+        "Check that enough workers are running. This closes by itself once the job runs.",
+    ),
+    BROKEN: (
+        "Jobs could not be run",
+        "Mend the cause (the worker's log has the details) and requeue it, or cancel it.",
+    ),
+}
+
+
+def open_stall(subject: Subject, strand: str, code: str, cause: str) -> Incident | None:
+    """The caller holds the subject's lock. Returns None if the subject is over."""
+    kind = subjects.kind_named(subject.type)
+    whereabouts = kind.whereabouts(subject.id, strand)
+    if whereabouts is None:
+        return None
+    if code != OVERDUE:
+        kind.mark_stalled(subject.id)
+    title, next_action = _WORDING[code]
+    return incidents.open_incident(
+        kind=IncidentKind.STALL,
+        subject=subject,
+        strand=strand,
+        step=whereabouts.step,
+        code=code,
+        cause=cause,
+        next_action=next_action,
+        team=whereabouts.team,
+        group_title=title,
+    )
+
+
+def open_for_broken_job(job: Job, problem: str) -> None:
+    kind = subjects.kinds().get(job.subject_type)
+    if kind is None:
+        # Its app may come back, so the job is kept, and `doctor` reports it.
+        raise LookupError(f"No installed app owns {job.subject}. {problem}")
+    kind.lock(job.subject_id)
+    open_stall(job.subject, job.strand, BROKEN, f"The job {job.kind} could not be run. {problem}")

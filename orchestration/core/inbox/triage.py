@@ -1,0 +1,108 @@
+"""What staff do to an incident short of resolving it."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from orchestration.core import audit, teams
+from orchestration.core.actors import Actor
+from orchestration.core.durations import format_duration
+from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.inbox import alerts
+from orchestration.core.inbox.incidents import as_subject
+from orchestration.core.models import Comment, EscalationPolicy, Incident, Team, User
+
+PERMISSION = "core.triage_incident"
+
+
+def find_incident(incident_id: int, *, lock: bool = False) -> Incident:
+    rows = Incident.objects.select_for_update() if lock else Incident.objects.all()
+    try:
+        return rows.get(pk=incident_id)
+    except Incident.DoesNotExist:
+        raise NotFound("unknown_incident", f"There is no incident {incident_id}.") from None
+
+
+def require_open(incident: Incident) -> None:
+    if not incident.is_open:
+        by = incident.resolved_by or "opsconsole"
+        raise Refused(
+            "already_resolved", f"{incident} was already resolved by {by}: {incident.resolution}."
+        )
+
+
+def _lock_open(incident_id: int, actor: Actor) -> Incident:
+    actor.require(PERMISSION)
+    incident = find_incident(incident_id, lock=True)
+    require_open(incident)
+    return incident
+
+
+@transaction.atomic
+def claim(*, incident_id: int, actor: Actor) -> Incident:
+    incident = _lock_open(incident_id, actor)
+    if actor.user is None:
+        raise Invalid("no_user", "Only a named user can claim an incident.")
+    teams.assign(incident, teams.Responder(actor.user), actor=actor, reason="Claimed.")
+    return incident
+
+
+@transaction.atomic
+def reassign(
+    *, incident_id: int, actor: Actor, team: Team | None = None, person: User | None = None
+) -> Incident:
+    """Its deadline and rung stay, so passing an incident around cannot put off escalation."""
+    incident = _lock_open(incident_id, actor)
+    if team is None and person is None:
+        raise Invalid("no_owner", "Name a team, a person, or both.")
+    if person and not (person.is_staff and person.has_perm("core.view_incident")):
+        raise Refused("cannot_own", f"{person} cannot open the inbox, so cannot own an incident.")
+    if team and team != incident.team:
+        subject = as_subject(incident)
+        audit.record(
+            "incident.moved", subject=subject, actor=actor, before=incident.team, after=team
+        )
+        incident.team = team
+        incident.save(update_fields=["team"])
+    heir = teams.Responder(person) if person else teams.responder(incident.team, incident.rung)
+    teams.assign(incident, heir, actor=actor, reason="Reassigned.")
+    alerts.announce(incident)
+    return incident
+
+
+@transaction.atomic
+def comment(*, incident_id: int, text: str, actor: Actor) -> Incident:
+    actor.require(PERMISSION)
+    incident = find_incident(incident_id)
+    if not text.strip():
+        raise Invalid("empty_comment", "A comment needs some text.")
+    Comment.objects.create(incident=incident, author=actor.user, text=text.strip())
+    audit.record("incident.commented", subject=as_subject(incident), actor=actor)
+    return incident
+
+
+def snooze_left(incident: Incident) -> timedelta:
+    limit = timedelta(minutes=EscalationPolicy.current().snooze_minutes)
+    return max(limit - incident.snoozed_for, timedelta(0))
+
+
+@transaction.atomic
+def snooze(*, incident_id: int, duration: timedelta, actor: Actor) -> Incident:
+    """Sets it aside, and holds it on its rung until then."""
+    incident = _lock_open(incident_id, actor)
+    if not duration:
+        raise Invalid("bad_duration", "A snooze must be longer than 0s.")
+    if duration > (left := snooze_left(incident)):
+        raise Refused(
+            "snooze_limit",
+            f"{incident} can be snoozed for {format_duration(left)} more at most. "
+            "Resolve it or reassign it.",
+        )
+    incident.snoozed_until = timezone.now() + duration
+    incident.snoozed_for += duration
+    incident.due_at = max(incident.due_at, incident.snoozed_until)
+    incident.save(update_fields=["snoozed_until", "snoozed_for", "due_at"])
+    after = format_duration(duration)
+    audit.record("incident.snoozed", subject=as_subject(incident), actor=actor, after=after)
+    return incident

@@ -1,0 +1,104 @@
+"""Looks for breaches of the promise, and gives each one an owner."""
+
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import CharField, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Cast
+
+from orchestration.core import subjects, teams
+from orchestration.core.actors import ENGINE
+from orchestration.core.inbox import alerts, incidents, stalls
+from orchestration.core.models import Incident, Job, Subject
+from orchestration.core.outbound import client
+from orchestration.core.queue import heartbeat, jobs, leases
+
+logger = logging.getLogger(__name__)
+
+OVERDUE_AFTER = timedelta(minutes=5)
+
+
+def patrol() -> None:
+    _open_stalls_for_the_adrift()
+    _open_stalls_for_overdue_jobs()
+    _close_stalls_that_have_cleared()
+    _rehome_the_ownerless()
+    _put_back_on_the_ladder()
+    heartbeat.forget_the_dead()
+    # Last, so that a patrol which fails is noticed outside.
+    if settings.OPSCONSOLE_PING_URL and (problem := client.ping(settings.OPSCONSOLE_PING_URL)):
+        logger.warning("OPSCONSOLE_PING_URL was not reached: %s", problem)
+
+
+def adrift() -> list[tuple[Subject, str]]:
+    """Every subject and strand that has no disposition. It should always be empty."""
+    return [
+        (Subject(kind.name, subject_id), strand)
+        for kind in subjects.kinds().values()
+        for subject_id, strand in kind.adrift()
+    ]
+
+
+def _open_stalls_for_the_adrift() -> None:
+    for subject, strand in adrift():
+        kind = subjects.kind_named(subject.type)
+        with transaction.atomic():
+            kind.lock(subject.id)
+            if (subject.id, strand) in kind.adrift(subject.id):
+                cause = f"This {subject.type} is unfinished, but no job or person has it in hand."
+                stalls.open_stall(subject, strand, stalls.ADRIFT, cause)
+
+
+def _of_same_strand(rows: QuerySet[Job] | QuerySet[Incident]) -> Exists:
+    columns = ("subject_type", "subject_id", "strand")
+    return Exists(rows.filter(**{column: OuterRef(column) for column in columns}))
+
+
+def _open_stalls_for_overdue_jobs() -> None:
+    reported = _of_same_strand(incidents.all_open().filter(code=stalls.OVERDUE))
+    overdue = leases.overdue(OVERDUE_AFTER).filter(~reported, subject_type__in=subjects.kinds())
+    for job in overdue:
+        with transaction.atomic():
+            subjects.kind_named(job.subject_type).lock(job.subject_id)
+            if overdue.filter(pk=job.pk).exists():
+                cause = (
+                    f"A job in the {job.lane} lane was due at {job.due_at:%Y-%m-%d %H:%M %Z}, "
+                    "and no worker has run it."
+                )
+                stalls.open_stall(job.subject, job.strand, stalls.OVERDUE, cause)
+
+
+def _close_stalls_that_have_cleared() -> None:
+    still_overdue = _of_same_strand(leases.overdue(OVERDUE_AFTER))
+    cleared = incidents.all_open().filter(~still_overdue, code=stalls.OVERDUE)
+    for incident in cleared:
+        kind = subjects.kind_named(incident.subject_type)
+        with transaction.atomic():
+            kind.lock(incident.subject_id)
+            if cleared.filter(pk=incident.pk).exists():
+                incidents.close(incident, "cleared", note="The job has run.")
+                # If the job was lost rather than run, the stall is all that holds the subject.
+                transaction.set_rollback(bool(list(kind.adrift(incident.subject_id))))
+
+
+def _rehome_the_ownerless() -> None:
+    ownerless = incidents.all_open().filter(Q(assignee=None) | Q(assignee__is_active=False))
+    for pk in ownerless.values_list("pk", flat=True):
+        with transaction.atomic():
+            incident = ownerless.select_for_update(of=["self"]).filter(pk=pk).first()
+            if incident is None or (heir := teams.administrator_on_duty()) is None:
+                continue
+            gap = f"{incident.assignee} is deactivated" if incident.assignee else "It had no owner"
+            note = f"{gap}, so this fell to the administrators."
+            teams.assign(incident, teams.Responder(heir, note), actor=ENGINE)
+            alerts.announce(incident)
+
+
+def _put_back_on_the_ladder() -> None:
+    climbing = Job.objects.filter(
+        subject_type="incident", subject_id=Cast(OuterRef("pk"), CharField()), kind=incidents.CLIMB
+    )
+    for incident in incidents.all_open().filter(~Exists(climbing)):
+        jobs.enqueue(incidents.CLIMB, subject=incidents.as_subject(incident), at=incident.due_at)

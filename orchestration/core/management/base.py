@@ -1,0 +1,122 @@
+"""What every opsconsole command shares: subcommands, --json, and one-line errors."""
+
+import getpass
+import json
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, Refused
+from orchestration.core.values import require_storable
+
+Options = dict[str, Any]
+
+
+def unapplied_migrations() -> int:
+    executor = MigrationExecutor(connection)
+    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def database_trouble(error: DatabaseError) -> str:
+    try:
+        if unapplied_migrations():
+            return "The database is not set up for this version. Run the migrate command."
+    except DatabaseError:
+        pass
+    return f"The database cannot be used: {str(error).strip().splitlines()[0]}"
+
+
+class Command(BaseCommand):
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback"),
+        *("--no-color", "--force-color"),
+    }
+
+    def run(self, options: Options) -> None:
+        options["subcommand"](options)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            require_storable({name: value for name, value in options.items() if name != "files"})
+            self.run(options)
+        except Refused as refusal:
+            raise CommandError(refusal.detail) from refusal
+        except DatabaseError as error:
+            raise CommandError(database_trouble(error)) from error
+
+    def report(self, options: Options, data: Any, text: str | Iterable[str]) -> None:
+        if options.get("json"):
+            self.stdout.write(json.dumps(data, cls=DjangoJSONEncoder, indent=2))
+        else:
+            self.stdout.write(text if isinstance(text, str) else "\n".join(text))
+
+    def tell(self, text: str) -> None:
+        """Says something to the person, and keeps standard output for the result."""
+        self.stderr.write(text, style_func=str)
+
+
+class Subcommands:
+    def __init__(self, parser: ArgumentParser) -> None:
+        self._parsers = parser.add_subparsers(required=True, metavar="SUBCOMMAND")
+
+    def add(self, name: str, function: Callable[[Options], None], *, acts: bool = False) -> Any:
+        """The function's docstring is its help. One that `acts` can name who is acting."""
+        parser = self._parsers.add_parser(name, help=function.__doc__, description=function.__doc__)
+        parser.set_defaults(subcommand=function)
+        add_json(parser)
+        if acts:
+            add_by(parser)
+        return parser
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="Print JSON.")
+
+
+def add_by(parser: ArgumentParser) -> None:
+    parser.add_argument("--by", metavar="USER", help="Act as this user, with their permissions.")
+
+
+def actor_of(options: Options) -> Actor:
+    return Actor.at_shell(options.get("by"))
+
+
+def read_secret(what: str, variable: str | None) -> str:
+    """Never an argument, which other users of the machine and the shell's history would see."""
+    if variable:
+        secret = os.environ.get(variable, "")
+    elif sys.stdin.isatty():
+        secret = getpass.getpass(f"{what} (not shown): ")
+    else:
+        secret = sys.stdin.readline()
+    if not secret.strip():
+        where = f"the environment variable {variable} is empty" if variable else "none was given"
+        raise Invalid("secret_needed", f"{what} is needed, and {where}.")
+    require_storable(secret, what)
+    return secret.strip()
+
+
+def table(rows: Sequence[dict[str, Any]], empty: str) -> str:
+    if not rows:
+        return empty
+    cells = [[name.replace("_", " ").upper() for name in rows[0]]]
+    cells += [[_cell(value) for value in row.values()] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "-"
+    if hasattr(value, "strftime"):
+        return f"{value:%Y-%m-%d %H:%M}"
+    return "-" if value is None or value == "" else str(value)

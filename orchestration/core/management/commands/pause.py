@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+
+from orchestration.core.management import base
+from orchestration.core.outbound import holds
+
+
+class Command(base.Command):
+    help = "Holds all outbound work, or one connection's or workflow's. Alerts still go out."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        scopes = parser.add_mutually_exclusive_group()
+        for kind in holds.pausable():
+            scopes.add_argument(f"--{kind}", metavar="NAME")
+        parser.add_argument("--reason", default="", help="Shown on every page, and audited.")
+        base.add_by(parser)
+        base.add_json(parser)
+
+    def scope(self, options: base.Options) -> str:
+        named = [
+            f"{kind}:{options[kind]}" for kind in holds.pausable() if options[kind] is not None
+        ]
+        return named[0] if named else holds.ALL
+
+    def run(self, options: base.Options) -> None:
+        actor = base.actor_of(options)
+        hold = holds.pause(scope=self.scope(options), reason=options["reason"], actor=actor)
+        self.report(
+            options, {"paused": hold.scope}, f"{hold} is paused. Calls in flight will finish."
+        )

@@ -1,0 +1,47 @@
+from argparse import ArgumentParser
+
+from knox.models import AuthToken
+
+from orchestration.core import tokens
+from orchestration.core.actors import find_user
+from orchestration.core.durations import format_duration, parse_duration
+from orchestration.core.management import base
+from orchestration.core.management.base import Options, actor_of
+
+
+class Command(base.Command):
+    help = "Manages API tokens."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        commands = base.Subcommands(parser)
+        create = commands.add("create", self.create, acts=True)
+        create.add_argument("user")
+        lifetime = format_duration(tokens.DEFAULT_LIFETIME)
+        create.add_argument("--lifetime", default=lifetime, help="Default: %(default)s.")
+        commands.add("list", self.list)
+        commands.add("revoke", self.revoke, acts=True).add_argument("id")
+
+    def create(self, options: Options) -> None:
+        """Prints a new token. It cannot be shown again."""
+        record, token = tokens.create_token(
+            user=find_user(options["user"]),
+            lifetime=parse_duration(options["lifetime"]),
+            actor=actor_of(options),
+        )
+        self.tell(f"Token {record.token_key} lasts until {record.expiry:%Y-%m-%d %H:%M %Z}.")
+        self.report(
+            options, {"id": record.token_key, "token": token, "expires": record.expiry}, token
+        )
+
+    def list(self, options: Options) -> None:
+        """Lists the tokens by id."""
+        rows = [
+            {"id": each.token_key, "user": each.user.username, "expires": each.expiry}
+            for each in AuthToken.objects.select_related("user").order_by("created")
+        ]
+        self.report(options, rows, base.table(rows, "There are no tokens."))
+
+    def revoke(self, options: Options) -> None:
+        """Ends one token at once."""
+        tokens.revoke_token(token_id=options["id"], actor=actor_of(options))
+        self.report(options, {"revoked": options["id"]}, f"Revoked {options['id']}.")

@@ -1,0 +1,148 @@
+from datetime import timedelta
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from orchestration.core.models.base import SubjectRow
+from orchestration.core.models.people import Team, User
+
+
+class IncidentKind(models.TextChoices):
+    BLOCKED = "blocked", "Blocked"
+    NEEDS_REVIEW = "needs_review", "Needs review"
+    APPROVAL = "approval", "Approval"
+    UNKNOWN_OUTCOME = "unknown_outcome", "Unknown outcome"
+    ESCALATION = "escalation", "Escalation"
+    STALL = "stall", "Stall"
+
+
+class IncidentStatus(models.TextChoices):
+    OPEN = "open"
+    RESOLVED = "resolved"
+
+
+class Rung(models.IntegerChoices):
+    ON_CALL = 0, "on call"
+    LEAD = 1, "team lead"
+    ADMINISTRATORS = 2, "administrators"
+
+
+class Incident(SubjectRow):
+    kind = models.CharField(max_length=20, choices=IncidentKind)
+    status = models.CharField(max_length=10, choices=IncidentStatus, default=IncidentStatus.OPEN)
+    strand = models.CharField(max_length=60, blank=True)
+    step = models.CharField(max_length=100, blank=True)
+    code = models.CharField(max_length=60, help_text="The cause, for programs.")
+    cause = models.TextField()
+    evidence = models.JSONField(default=dict)
+    next_action = models.TextField()
+    # Incidents that share a group and a team are one row in the inbox, and one alert.
+    group = models.CharField(max_length=20)
+    group_title = models.CharField(max_length=400, blank=True)
+    urgent = models.BooleanField(default=False)
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="incidents")
+    # Null only while the installation has no active administrator at all.
+    assignee = models.ForeignKey(User, models.PROTECT, null=True, related_name="incidents")
+    routing_note = models.CharField(max_length=300, blank=True)
+    rung = models.PositiveSmallIntegerField(choices=Rung, default=Rung.ON_CALL)
+    opened_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField()
+    snoozed_until = models.DateTimeField(null=True)
+    snoozed_for = models.DurationField(default=timedelta(0))
+
+    resolution = models.CharField(max_length=40, blank=True)
+    note = models.TextField(blank=True)
+    resolved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    resolved_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ["view"]
+        permissions = [
+            ("triage_incident", "Can claim, reassign, comment on and snooze incidents"),
+            ("resolve_incident", "Can resolve incidents"),
+            ("decide_approval", "Can approve and reject"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["subject_type", "subject_id", "strand", "code"],
+                condition=Q(status="open"),
+                name="one_open_incident_per_cause",
+            ),
+            models.CheckConstraint(condition=Q(kind__in=IncidentKind.values), name="incident_kind"),
+            models.CheckConstraint(
+                condition=~Q(cause="") & ~Q(next_action=""), name="incident_explains_itself"
+            ),
+            models.CheckConstraint(
+                condition=Q(status="open", resolved_at__isnull=True)
+                | Q(status="resolved", resolved_at__isnull=False),
+                name="incident_status",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["subject_type", "subject_id"], name="incident_by_subject"),
+            models.Index(
+                fields=["group", "team"], condition=Q(status="open"), name="incident_open_group"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Incident {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("admin:core_incident_change", args=[self.pk])
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == IncidentStatus.OPEN
+
+    @property
+    def is_snoozed(self) -> bool:
+        return self.snoozed_until is not None and self.snoozed_until > timezone.now()
+
+
+class Comment(models.Model):
+    incident = models.ForeignKey(Incident, models.PROTECT, related_name="comments")
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+    text = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Comment {self.pk}"
+
+
+def _minutes(name: str, default: int) -> "models.PositiveIntegerField[int, int]":
+    bounds = [MinValueValidator(1), MaxValueValidator(30 * 24 * 60)]
+    return models.PositiveIntegerField(name, default=default, validators=bounds)
+
+
+class EscalationPolicy(models.Model):
+    """The ladder's timings. There is one row."""
+
+    rung_minutes = _minutes("minutes on each rung", 4 * 60)
+    urgent_minutes = _minutes("minutes on each rung, if urgent", 15)
+    reminder_minutes = _minutes("minutes between reminders on the last rung", 24 * 60)
+    snooze_minutes = _minutes("most minutes that one incident can be snoozed, in all", 24 * 60)
+
+    class Meta:
+        verbose_name = verbose_name_plural = "escalation ladder"
+        default_permissions = ["view", "change"]
+
+    def __str__(self) -> str:
+        return "Timings"
+
+    @classmethod
+    def current(cls) -> "EscalationPolicy":
+        return cls.objects.first() or cls()
+
+    def time_on(self, rung: int, *, urgent: bool) -> timedelta:
+        if rung == Rung.ADMINISTRATORS:
+            return timedelta(minutes=self.reminder_minutes)
+        return timedelta(minutes=self.urgent_minutes if urgent else self.rung_minutes)

@@ -1,0 +1,22 @@
+from django.db import models
+from django.utils import timezone
+
+from orchestration.core.models.people import User
+
+
+class StoredAnswer(models.Model):
+    """The first answer to a POST that carried an Idempotency-Key."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    key = models.CharField(max_length=255)
+    fingerprint = models.CharField(max_length=64)
+    status = models.PositiveSmallIntegerField(null=True)
+    body = models.TextField(blank=True)
+    stored_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_answer_per_key")]
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,98 @@
+"""Stops calling a service that keeps failing. Its jobs wait, under one incident."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from orchestration.core import audit
+from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Connection, IncidentKind, Team
+from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, outage_title
+from orchestration.core.queue import jobs
+
+SHORTEST_REST = timedelta(seconds=30)
+LONGEST_REST = timedelta(minutes=15)
+CODE = "breaker_open"
+
+
+def queue_of(connection: Connection) -> str:
+    return f"breaker:{connection.name}"
+
+
+def next_probe(opened_at: datetime, now: datetime) -> datetime:
+    """Resting for as long as it has been open doubles the gap each time."""
+    return now + min(max(now - opened_at, SHORTEST_REST), LONGEST_REST)
+
+
+def lock(name: str) -> Connection:
+    return Connection.objects.select_for_update().get(name=name)
+
+
+def record(connection_name: str, outcome: Outcome, *, probe: bool, team: Team) -> bool:
+    """Counts the outcome. True if an open breaker now stands for this failure."""
+    if outcome.blame is Blame.NOBODY:
+        return False
+    if outcome.ok or outcome.blame is Blame.ITEM:
+        # An answer to a call that left before the breaker opened proves nothing.
+        if probe:
+            _close(lock(connection_name), ENGINE, "A trial call was answered.")
+        else:
+            recovering = Connection.objects.filter(failures__gt=0, opened_at=None)
+            recovering.filter(name=connection_name).update(failures=0)
+        return False
+
+    connection = lock(connection_name)
+    connection.failures += 1
+    trips = outcome.blame is Blame.CREDIT or connection.failures >= connection.breaker_threshold
+    if trips and not connection.opened_at:
+        _open(connection, outcome, connection.owner or team)
+    if connection.opened_at and outcome.verdict is Verdict.PERSISTENT:
+        connection.probe_at = None  # trying again cannot mend credit or credentials
+    connection.save(update_fields=["failures", "opened_at", "probe_at"])
+    return connection.opened_at is not None and outcome.verdict is not Verdict.UNKNOWN
+
+
+@transaction.atomic
+def reset(name: str, actor: Actor) -> None:
+    _close(lock(name), actor, "Closed by hand.")
+
+
+def _open(connection: Connection, outcome: Outcome, team: Team) -> None:
+    now = connection.opened_at = timezone.now()
+    connection.probe_at = next_probe(now, now)
+    if outcome.blame is Blame.CREDIT:
+        cause, remedy = "is out of credit", "Add credit with the provider, then resume its calls."
+    else:
+        cause = f"failed {connection.failures} times in a row"
+        remedy = (
+            "Mend its credentials, then resume its calls."
+            if outcome.verdict is Verdict.PERSISTENT
+            else "Check the service. Calls resume by themselves once a trial call is answered."
+        )
+    audit.record("breaker.opened", subject=connection.subject, actor=ENGINE, after="open")
+    incidents.open_incident(
+        kind=IncidentKind.BLOCKED,
+        subject=connection.subject,
+        code=CODE,
+        cause=f"The connection {connection} {cause} ({outcome.detail}). Calls to it are waiting.",
+        next_action=remedy,
+        team=team,
+        evidence={"facts": {"Last answer": outcome.detail, "Classed as": outcome.verdict.value}},
+        group_title=outage_title(connection.name),
+        urgent=True,
+    )
+
+
+def _close(connection: Connection, actor: Actor, reason: str) -> None:
+    if connection.opened_at is None:
+        return
+    connection.failures, connection.opened_at, connection.probe_at = 0, None, None
+    connection.save(update_fields=["failures", "opened_at", "probe_at"])
+    audit.record(
+        "breaker.closed", subject=connection.subject, actor=actor, before="open", reason=reason
+    )
+    for incident in incidents.open_for(connection.subject):
+        incidents.close(incident, "recovered", actor=actor, note=reason)
+    jobs.release(queue_of(connection))

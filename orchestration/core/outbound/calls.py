@@ -1,0 +1,184 @@
+"""Takes a call through permission, ledger and gate before it is sent, and back afterwards.
+
+Both halves run in a job's turn, with the subject locked.
+"""
+
+import hashlib
+import json
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.utils import timezone
+from pydantic import ValidationError
+
+from orchestration.core import actions
+from orchestration.core.actions import Action, Invocation
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Refused, summarise
+from orchestration.core.models import Connection, Effect, EffectState, Subject, Team
+from orchestration.core.outbound import breaker, effects, gate
+from orchestration.core.outbound.gate import Held
+from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
+from orchestration.core.queue.handlers import Call
+from orchestration.core.values import make_storable, shorten
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sender:
+    subject: Subject
+    strand: str
+    team: Team
+    actor: Actor
+    scopes: Sequence[str] = ()  # pauses that hold it, besides `all` and its connection's
+    revision: int = 0  # the subject's, which a reply must still match
+
+
+@dataclass(frozen=True)
+class Ticket:
+    revision: int
+    connection: str
+    probe: bool
+    effect_id: int | None
+    idempotency_key: str
+
+
+@dataclass(frozen=True)
+class AlreadyApplied:
+    result: Any
+    by: Subject
+    vouched: bool  # a look-up or a person said so, and the result is not the call's own
+
+
+@dataclass(frozen=True)
+class KeyConflict:
+    by: Subject
+
+
+@dataclass(frozen=True)
+class Started:
+    call: Call
+    delay: timedelta
+
+
+def begin(
+    sender: Sender,
+    action_name: str,
+    arguments: Mapping[str, Any],
+    *,
+    timeout: timedelta,
+    key: str | None,
+) -> Started | Held | AlreadyApplied | KeyConflict | Outcome:
+    """`key` names a write, and is None for a read. An outcome means that we refused it."""
+    action = actions.registered()[action_name]
+    try:
+        sender.actor.require(action.permission)
+        checked = action.arguments.model_validate(arguments)
+        connection = _connection_of(arguments)
+    except ValidationError as error:
+        return refused_here(f"The arguments of {action.name} are wrong. {summarise(error)}")
+    except Refused as refusal:
+        return refused_here(refusal.detail)
+
+    effect = None
+    if key is not None:
+        fingerprint = _fingerprint(action, arguments)
+        effect = effects.lock(connection.name if connection else action.name, key, sender.subject)
+        if obstacle := _obstacle(effect, sender, fingerprint):
+            return obstacle
+    way = gate.admit(connection, sender.scopes)
+    if isinstance(way, Held):
+        return way
+    if effect:
+        effects.record_intent(
+            effect, sender=sender.subject, strand=sender.strand, fingerprint=fingerprint
+        )
+
+    ticket = Ticket(
+        sender.revision,
+        connection.name if connection else "",
+        way.probe,
+        effect.pk if effect else None,
+        effect.idempotency_key if effect else "",
+    )
+    # The deadline starts now, so whoever takes over knows when the request can no longer leave.
+    send_at = time.monotonic() + way.delay.total_seconds()
+    deadline = send_at + timeout.total_seconds()
+    invocation = Invocation(checked, sender.actor, deadline, ticket.idempotency_key, connection)
+    perform = partial(_perform, action, invocation, send_at, writes=effect is not None)
+    return Started(Call(perform, (way.delay + timeout).total_seconds(), ticket), way.delay)
+
+
+def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
+    """Records an answer. True if the call should wait for its breaker and not count."""
+    if ticket.effect_id:
+        effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team)
+    if not ticket.connection:
+        return False
+    return breaker.record(ticket.connection, outcome, probe=ticket.probe, team=sender.team)
+
+
+def settle_lost(sender: Sender, *, writes: bool) -> Outcome:
+    """Records that a call was started and that its answer will never come."""
+    detail = "The worker stopped, or gave up, before an answer was recorded"
+    outcome = unanswered(detail, writes=writes, blame=Blame.NOBODY)
+    if writes:
+        effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team)
+    return outcome
+
+
+def settle_late(ticket: Ticket, outcome: Outcome) -> None:
+    if ticket.effect_id:
+        effects.record_late(ticket.effect_id, ticket.idempotency_key, outcome)
+
+
+def _connection_of(arguments: Mapping[str, Any]) -> Connection | None:
+    if "connection" not in arguments:
+        return None
+    if connection := Connection.objects.filter(name=arguments["connection"]).first():
+        return connection
+    raise Refused("unknown_connection", f"There is no connection {arguments['connection']!r}.")
+
+
+def _fingerprint(action: Action, arguments: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([action.name, arguments], sort_keys=True).encode()).hexdigest()
+
+
+def _obstacle(
+    effect: Effect, sender: Sender, fingerprint: str
+) -> Held | AlreadyApplied | KeyConflict | None:
+    if effect.state == EffectState.NOT_APPLIED:
+        return None
+    ours = (effect.subject, effect.strand) == (sender.subject, sender.strand)
+    if effect.state in effects.IN_DOUBT and not ours:
+        reason = f"The same key was sent by {effect.subject}, and its outcome is not known yet."
+        return Held(timezone.now() + gate.RECHECK, reason, effects.queue_of(effect))
+    if effect.fingerprint != fingerprint:
+        return KeyConflict(effect.subject)
+    if effect.state == EffectState.APPLIED:
+        vouched = effect.attempts.filter(event=EffectState.APPLIED).exists()
+        return AlreadyApplied(effect.result, effect.subject, vouched)
+    return None
+
+
+def _perform(action: Action, invocation: Invocation, send_at: float, *, writes: bool) -> Outcome:
+    time.sleep(max(send_at - time.monotonic(), 0))
+    if time.monotonic() >= invocation.deadline:
+        return Outcome(Verdict.TRANSIENT, "Timed out before it could be sent", blame=Blame.NOBODY)
+    try:
+        outcome = action.perform(invocation)
+    except Refused as refusal:
+        outcome = refused_here(refusal.detail)
+    except Exception as error:
+        logger.exception("The action %s failed", action.name)
+        # Its message could hold a secret, so that stays in the log.
+        detail = f"The action raised {type(error).__name__}; the worker's log has the details"
+        outcome = unanswered(detail, writes=writes, blame=Blame.NOBODY)
+    (result, detail), notes = make_storable([outcome.result, shorten(outcome.detail, 500)])
+    return replace(outcome, result=result, detail=detail, notes=(*outcome.notes, *notes))

@@ -1,0 +1,71 @@
+"""The one failure classifier: what an HTTP answer means for a read, and for a write."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+
+from orchestration.core.durations import LONGEST
+from orchestration.core.outbound import soft_errors
+from orchestration.core.outbound.http_arguments import SoftErrorRule
+from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, unanswered
+
+
+def retry_after(header: str | None, now: datetime) -> timedelta | None:
+    text = (header or "").strip()
+    try:
+        seconds = float(text)
+    except ValueError:
+        try:
+            moment = parsedate_to_datetime(text)
+        except (ValueError, OverflowError):
+            return None
+        seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds()
+    return timedelta(seconds=min(LONGEST.total_seconds(), max(0, seconds)))
+
+
+def classify(
+    *,
+    status: int,
+    headers: Mapping[str, str],
+    body: str,
+    writes: bool,
+    now: datetime,
+    rules: Sequence[SoftErrorRule] | None = (),
+) -> Outcome:
+    """`headers` has lower-case names. With `rules=None`, soft errors are not looked for."""
+    content_type = headers.get("content-type", "")
+    pause = retry_after(headers.get("retry-after"), now)
+    if 200 <= status < 300:
+        if rules is None:
+            return Outcome(Verdict.OK, f"HTTP {status}")
+        soft = soft_errors.detect(body, content_type=content_type, rules=rules)
+        return _of_success(status, soft, writes, pause)
+
+    said = soft_errors.explain(body, content_type)
+    detail = f"HTTP {status}: {said}" if said else f"HTTP {status}"
+    if status == 303 and writes:
+        # See Other is how many services say that a write went through.
+        return unanswered(f"{detail}, a redirect that often follows a success", writes=True)
+    if status < 400:
+        return Outcome(Verdict.PERSISTENT, f"HTTP {status}, a redirect that was not followed")
+    if status < 500 and soft_errors.out_of_credit(status, body):
+        return Outcome(Verdict.PERSISTENT, detail, blame=Blame.CREDIT)
+    turned_away = status in (408, 429) or (status == 503 and pause is not None)
+    if turned_away or (status >= 500 and not writes):
+        return Outcome(Verdict.TRANSIENT, detail, retry_after=pause, blame=Blame.SERVICE)
+    if status >= 500:
+        return Outcome(Verdict.UNKNOWN, detail, retry_after=pause, blame=Blame.SERVICE)
+    return Outcome(Verdict.PERSISTENT, detail, blame=Blame.SERVICE if status == 401 else Blame.ITEM)
+
+
+def _of_success(
+    status: int, soft: soft_errors.SoftError | None, writes: bool, pause: timedelta | None
+) -> Outcome:
+    if soft is None:
+        return Outcome(Verdict.OK, f"HTTP {status}")
+    detail = f"HTTP {status}, but {soft.reason}"
+    if soft.kind == "persistent":
+        blame = Blame.CREDIT if soft.no_credit else Blame.ITEM
+        return Outcome(Verdict.PERSISTENT, detail, blame=blame)
+    verdict = Verdict.UNKNOWN if writes and not soft.rate_limit else Verdict.TRANSIENT
+    return Outcome(verdict, detail, retry_after=pause, blame=Blame.SERVICE)

@@ -1,0 +1,147 @@
+"""The one HTTP client. It never raises: every request comes to an outcome."""
+
+import json
+import time
+from dataclasses import replace
+from typing import Any
+
+import httpx2
+from django.utils import timezone
+
+from orchestration.core.errors import Refused
+from orchestration.core.models import Connection
+from orchestration.core.outbound import addresses, wire
+from orchestration.core.outbound.classifier import classify
+from orchestration.core.outbound.credentials import Credentials, NoToken, credentials_for
+from orchestration.core.outbound.http_arguments import HttpArguments, is_write, soft_error_rules
+from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here, unanswered
+from orchestration.core.values import MAX_MESSAGE_BYTES, make_storable
+
+MOST_REDIRECTS = 5
+PING_SECONDS = 10
+_DEFAULT_HEADERS = {"Accept": "application/json, */*;q=0.5", "User-Agent": "opsconsole"}
+_PRIVATE_HEADERS = {"set-cookie", "authorization"}
+
+
+def send(
+    connection: Connection, arguments: HttpArguments, *, deadline: float, key: str = ""
+) -> Outcome:
+    writes = is_write({"method": arguments.method, "read": arguments.read})
+    credentials = Credentials()
+    try:
+        request = _build(connection, arguments, key)
+        credentials = credentials_for(connection, deadline)
+        answer = _ask(connection, request, credentials, deadline)
+        if answer.status == 401 and credentials.may_be_stale:
+            credentials = credentials_for(connection, deadline, fresh=True)
+            answer = _ask(connection, request, credentials, deadline)
+    except Refused as refusal:
+        return refused_here(refusal.detail)
+    except NoToken as failure:
+        return failure.outcome
+    except wire.NoAnswer as failure:
+        return unanswered(credentials.redact(failure.detail), writes=writes and failure.sent)
+
+    # Redacted before it is judged, because the verdict quotes the body.
+    text = credentials.redact(answer.text)
+    headers = {
+        name: value for name, value in answer.headers.items() if name not in _PRIVATE_HEADERS
+    }
+    outcome = classify(
+        status=answer.status,
+        headers=headers,
+        body=text,
+        writes=writes,
+        now=timezone.now(),
+        rules=soft_error_rules(arguments.soft_errors, connection.soft_errors),
+    )
+    if answer.too_large and outcome.ok and not writes:
+        return Outcome(Verdict.PERSISTENT, "The response is larger than the limit of 1 MB")
+    result, notes = make_storable(
+        {"status": answer.status, "headers": headers, "body": _body(text)}
+    )
+    if answer.too_large:
+        notes.append("The response was larger than the limit of 1 MB, so its body was dropped.")
+    return replace(outcome, result=credentials.redact(result), notes=tuple(notes))
+
+
+def ping(url: str) -> str:
+    """Requests an address that the operator set. Returns what went wrong, if anything."""
+    request = httpx2.Request("GET", url, headers=_DEFAULT_HEADERS)
+    deadline = time.monotonic() + PING_SECONDS
+    try:
+        answer = wire.exchange(request, allow_private=True, deadline=deadline)
+    except (wire.NoAnswer, Refused) as failure:
+        return failure.detail
+    return f"HTTP {answer.status}" if answer.status >= 300 else ""
+
+
+def _build(connection: Connection, arguments: HttpArguments, key: str) -> httpx2.Request:
+    url = addresses.join(connection.url, arguments.path)
+    headers = httpx2.Headers(_DEFAULT_HEADERS, encoding="utf-8")
+    headers.update({name: str(value).strip() for name, value in arguments.headers.items()})
+    if key:
+        headers["Idempotency-Key"] = key
+    content = _content(arguments.body, headers)
+    if len(content) > MAX_MESSAGE_BYTES:
+        raise Refused("too_large", "The request is larger than the limit of 1 MB.")
+    try:
+        if arguments.query:
+            url = url.copy_merge_params(_fields(arguments.query))
+    except httpx2.InvalidURL as error:
+        raise Refused("bad_query", f"The query cannot be sent: {error}") from error
+    return httpx2.Request(arguments.method, url, headers=headers, content=content or None)
+
+
+def _content(body: Any, headers: httpx2.Headers) -> bytes:
+    if body is None:
+        return b""
+    content_type = headers.setdefault("Content-Type", "application/json").lower()
+    if isinstance(body, dict) and "x-www-form-urlencoded" in content_type:
+        return str(_fields(body)).encode()
+    if isinstance(body, str) and "json" not in content_type:
+        return body.encode()
+    return json.dumps(body, ensure_ascii=False).encode()
+
+
+def _fields(values: dict[str, Any]) -> httpx2.QueryParams:
+    """A list repeats its name, and whatever is not text is written as JSON."""
+    return httpx2.QueryParams(
+        [
+            (name, item if isinstance(item, str) else json.dumps(item))
+            for name, value in values.items()
+            for item in (value if isinstance(value, list) else [value])
+        ]
+    )
+
+
+def _ask(
+    connection: Connection, request: httpx2.Request, credentials: Credentials, deadline: float
+) -> wire.Answer:
+    request.headers.update(credentials.headers)
+    for _ in range(MOST_REDIRECTS + 1):
+        answer = wire.exchange(request, allow_private=connection.allow_private, deadline=deadline)
+        target = _redirect(request, answer)
+        if target is None:
+            break
+        request = httpx2.Request(request.method, target, headers=request.headers)
+    return answer
+
+
+def _redirect(request: httpx2.Request, answer: wire.Answer) -> httpx2.URL | None:
+    """Only a GET or HEAD follows a redirect, and only within its origin."""
+    moved = answer.status in (301, 302, 303, 307, 308) and "location" in answer.headers
+    if not moved or request.method not in ("GET", "HEAD") or request.content:
+        return None
+    try:
+        target = request.url.join(answer.headers["location"])
+    except (httpx2.InvalidURL, ValueError):
+        return None
+    return target if addresses.same_origin(target, request.url) else None
+
+
+def _body(text: str) -> Any:
+    try:
+        return json.loads(text) if text.strip() else None
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,137 @@
+"""The ledger of outside writes. An intent commits here before anything is sent."""
+
+import uuid
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from orchestration.core.inbox import alerts
+from orchestration.core.models import Attempt, Effect, EffectState, Subject, Team
+from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.queue import jobs
+
+IN_DOUBT = (EffectState.SENDING, EffectState.UNKNOWN)
+REPEATS = 3
+REPEAT_WINDOW = timedelta(hours=1)
+_FAILURES = (Verdict.TRANSIENT, Verdict.PERSISTENT, Verdict.UNKNOWN)
+
+
+def queue_of(effect: Effect) -> str:
+    return f"effect:{effect.pk}"
+
+
+def lock(connection: str, key: str, sender: Subject) -> Effect:
+    """The effect's row, made if need be, so that rivals for one key have something to wait on."""
+    blank = Effect(connection=connection, key=key, **sender.columns)
+    Effect.objects.bulk_create([blank], ignore_conflicts=True)
+    return Effect.objects.select_for_update().get(connection=connection, key=key)
+
+
+def in_doubt(sender: Subject) -> QuerySet[Effect]:
+    return Effect.objects.filter(state__in=IN_DOUBT, **sender.columns).order_by("pk")
+
+
+def lock_in_doubt(sender: Subject, strand: str) -> Effect | None:
+    """A strand has at most one write in doubt."""
+    return in_doubt(sender).filter(strand=strand).select_for_update().first()
+
+
+def record_intent(effect: Effect, *, sender: Subject, strand: str, fingerprint: str) -> None:
+    if effect.state == EffectState.NOT_APPLIED:
+        if effect.fingerprint != fingerprint:
+            effect.fingerprint, effect.idempotency_key = fingerprint, str(uuid.uuid4())
+        effect.state = EffectState.SENDING
+    # A resend stays unknown, so that its failure cannot be taken to settle the first send.
+    effect.subject_type, effect.subject_id = sender
+    effect.strand = strand
+    _save(effect, "intent")
+
+
+def record_outcome(sender: Subject, strand: str, outcome: Outcome, *, team: Team) -> None:
+    effect = lock_in_doubt(sender, strand)
+    if effect is None:
+        return
+    if outcome.ok:
+        effect.state, effect.result = EffectState.APPLIED, outcome.result
+    elif outcome.verdict is Verdict.UNKNOWN:
+        effect.state = EffectState.UNKNOWN
+    elif effect.state == EffectState.SENDING:
+        effect.state = EffectState.NOT_APPLIED
+        if outcome.verdict is Verdict.PERSISTENT:
+            effect.fingerprint = ""  # under the same key, a partner would replay its refusal
+    _save(effect, outcome.verdict, outcome.detail)
+    if not outcome.ok:
+        _alert_if_repeating(effect, outcome, team)
+
+
+def conclude(sender: Subject, strand: str, *, applied: bool, how: str, result: Any = None) -> None:
+    """Settles a write in doubt, on the word of a look-up or a person."""
+    if effect := lock_in_doubt(sender, strand):
+        effect.state = EffectState.APPLIED if applied else EffectState.NOT_APPLIED
+        effect.result = result
+        _save(effect, effect.state, how)
+
+
+def abandon(sender: Subject) -> list[Effect]:
+    """Gives up waiting for answers. Returns the writes that are left unknown."""
+    left = list(in_doubt(sender).select_for_update())
+    for effect in left:
+        if effect.state == EffectState.SENDING:
+            effect.state = EffectState.UNKNOWN
+            _save(effect, Verdict.UNKNOWN, "No answer was recorded.")
+    return left
+
+
+def record_late(effect_id: int, idempotency_key: str, outcome: Outcome) -> None:
+    """Keeps an answer that a stale worker got. A success is believed, so it is never resent."""
+    effect = Effect.objects.select_for_update().get(pk=effect_id)
+    same_request = effect.idempotency_key == idempotency_key
+    if outcome.ok and same_request and effect.state != EffectState.APPLIED:
+        effect.state, effect.result = EffectState.APPLIED, outcome.result
+    _save(effect, "late", f"{outcome.verdict}: {outcome.detail}")
+
+
+def _save(effect: Effect, event: str, detail: str = "") -> None:
+    effect.changed_at = timezone.now()
+    effect.save()
+    Attempt.objects.create(
+        effect=effect,
+        event=event,
+        detail=detail,
+        idempotency_key=effect.idempotency_key,
+        **effect.subject.columns,
+    )
+    if effect.state not in IN_DOUBT:
+        jobs.release(queue_of(effect))
+
+
+def _alert_if_repeating(effect: Effect, outcome: Outcome, team: Team) -> None:
+    recent = effect.attempts.filter(event__in=_FAILURES, at__gt=timezone.now() - REPEAT_WINDOW)
+    senders = list(recent.values_list("subject_type", "subject_id"))
+    # One sender's own retries already end in an incident.
+    if len(senders) >= REPEATS and len(set(senders)) > 1:
+        alerts.raise_alert(
+            topic=f"repeat:{effect.pk}",
+            team=team,
+            title=f"The same item keeps failing: {effect}",
+            body=(
+                f"It failed {len(senders)} times within an hour, in {len(set(senders))} separate "
+                f"tries at it. Last: {outcome.detail}\nMend the item, or stop what keeps sending "
+                f"it.\n{alerts.link(reverse('admin:core_effect_change', args=[effect.pk]))}"
+            ),
+        )
+
+
+def attempts_as_evidence(effect: Effect) -> list[dict[str, str]]:
+    return [
+        {
+            "at": attempt.at.isoformat(),
+            "what": str(attempt.subject).capitalize(),
+            "outcome": attempt.event,
+            "detail": attempt.detail,
+        }
+        for attempt in effect.attempts.all()
+    ]

@@ -1,0 +1,63 @@
+"""Decides whether a call may leave now: pauses, then the breaker, then the rate limit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from orchestration.core.models import Connection
+from orchestration.core.outbound import breaker, holds, rates
+
+# Parked jobs are woken when the way clears. This is only the safety net.
+RECHECK = timedelta(minutes=15)
+
+
+@dataclass(frozen=True)
+class Held:
+    until: datetime
+    reason: str
+    by: str = ""  # the name under which `jobs.release` wakes it
+
+
+@dataclass(frozen=True)
+class Pass:
+    delay: timedelta = timedelta(0)
+    probe: bool = False
+
+
+def admit(connection: Connection | None, scopes: Iterable[str]) -> Pass | Held:
+    now = timezone.now()
+    if hold := holds.holding([*scopes, f"connection:{connection}"]):
+        return Held(now + RECHECK, f"{hold} is paused.", holds.queue_of(hold))
+    if connection is None or not (connection.opened_at or connection.rate_limit):
+        return Pass()
+
+    connection = breaker.lock(connection.name)
+    if connection.opened_at and (connection.probe_at is None or now < connection.probe_at):
+        reason = f"The connection {connection} is failing, so its breaker is open."
+        return Held(connection.probe_at or now + RECHECK, reason, breaker.queue_of(connection))
+
+    delay = timedelta(0)
+    if connection.rate_limit:
+        slot = rates.take_slot(
+            interval=rates.interval_of(connection.rate_limit),
+            next_call_at=connection.next_call_at,
+            queue_ends_at=connection.queue_ends_at,
+            now=now,
+        )
+        connection.next_call_at, connection.queue_ends_at = slot.next_call_at, slot.queue_ends_at
+        connection.save(update_fields=["next_call_at", "queue_ends_at"])
+        if not slot.granted:
+            reason = f"The connection {connection} is limited to {connection.rate_limit}."
+            return Held(slot.at, reason, rate_queue_of(connection))
+        delay = slot.at - now
+
+    if connection.opened_at:
+        connection.probe_at = breaker.next_probe(connection.opened_at, now)
+        connection.save(update_fields=["probe_at"])
+    return Pass(delay, probe=connection.opened_at is not None)
+
+
+def rate_queue_of(connection: Connection) -> str:
+    return f"rate:{connection.name}"

@@ -1,0 +1,61 @@
+"""Pauses outbound work: all of it, or that of one connection or workflow."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from django.db import transaction
+
+from orchestration.core import audit
+from orchestration.core.actors import Actor
+from orchestration.core.errors import NotFound, Refused
+from orchestration.core.models import Hold, Subject
+from orchestration.core.queue import jobs
+
+ALL = "all"
+PERMISSION = "core.pause_work"
+
+_pausable: dict[str, Callable[[], Iterable[str]]] = {}
+
+
+def register(kind: str, names: Callable[[], Iterable[str]]) -> None:
+    """Lets each of `names()` be paused, as the scope `kind:NAME`."""
+    _pausable[kind] = names
+
+
+def pausable() -> Mapping[str, Callable[[], Iterable[str]]]:
+    return _pausable
+
+
+def queue_of(hold: Hold) -> str:
+    return f"pause:{hold.scope}"
+
+
+def holding(scopes: Iterable[str]) -> Hold | None:
+    """Locks what it finds, so that a resume cannot miss the job about to park behind it."""
+    return Hold.objects.filter(scope__in=[ALL, *scopes]).select_for_update().first()
+
+
+@transaction.atomic
+def pause(*, scope: str, actor: Actor, reason: str = "") -> Hold:
+    actor.require(PERMISSION)
+    kind, _, name = scope.partition(":")
+    if scope != ALL and not (kind in _pausable and name in _pausable[kind]()):
+        raise NotFound("unknown_scope", f"There is no {kind} named {name!r}.")
+    details = {"reason": reason, "placed_by": actor.user}
+    hold, created = Hold.objects.get_or_create(scope=scope, defaults=details)
+    if not created:
+        raise Refused("already_paused", f"{hold} is already paused.")
+    audit.record("work.paused", subject=Subject("pause", scope), actor=actor, reason=reason)
+    return hold
+
+
+@transaction.atomic
+def resume(*, scope: str, actor: Actor, reason: str = "") -> Hold:
+    actor.require(PERMISSION)
+    hold = Hold.objects.select_for_update().filter(scope=scope).first()
+    if hold is None:
+        others = ", ".join(Hold.objects.values_list("scope", flat=True)) or "nothing"
+        raise Refused("not_paused", f"{Hold(scope=scope)} is not paused. Paused now: {others}.")
+    hold.delete()
+    audit.record("work.resumed", subject=Subject("pause", scope), actor=actor, reason=reason)
+    jobs.release(queue_of(hold))
+    return hold

@@ -1,0 +1,108 @@
+"""Connects the job table to django-q2: when jobs are due, the cluster is handed a drain."""
+
+import logging
+import time
+import uuid
+from typing import Any
+
+import psycopg
+from django.db import Error, connection
+from django.utils import timezone
+from django_q.brokers.orm import ORM
+from django_q.conf import Conf
+from django_q.models import OrmQ
+from django_q.signing import SignedPackage
+
+from orchestration.core.queue import cluster, leases
+from orchestration.core.queue.drain import POLL_SECONDS
+from orchestration.core.queue.jobs import CHANNEL
+
+logger = logging.getLogger(__name__)
+
+PATROL_SECONDS = 30
+
+Task = tuple[int | None, str]
+
+
+class JobBroker(ORM):
+    """Of the cluster's processes, all but one run drains, and that one runs everything else."""
+
+    _listening_on: Any = None
+    _next_patrol = 0.0
+    _ordinary: tuple[int, float] | None = None  # the running task's row, and when it times out
+    _away = False
+
+    def dequeue(self) -> list[Task]:
+        cluster.note_broker_alive()
+        lanes: list[str] = Conf.conf["lanes"]
+        slot = cluster.free_slot(max(Conf.WORKERS - 1, 1))
+        due: list[str] = []
+        tasks: list[Task] = []
+        try:
+            self._wait_for_news()
+            if slot is not None:
+                due = leases.lanes_with_work(lanes)
+            tasks += self._patrol() + self._ordinary_task()
+            self._away = False
+        except (Error, psycopg.Error) as error:
+            if not self._away:
+                logger.warning("The database is not answering: %s", error)
+            self._away = True
+            connection.close()
+            time.sleep(2 * POLL_SECONDS)
+        # With nothing due, a drain still goes out now and then, to prove that workers answer.
+        if slot is not None and (due or cluster.pulse_is_due()):
+            cluster.note_broker_alive()
+            cluster.occupy(slot)
+            name = "+".join(due) or "heartbeat"
+            path = "orchestration.core.queue.cluster.drain"
+            tasks.insert(0, _task(name, path, slot, lanes, timeout=cluster.DRAIN_TIMEOUT))
+        return tasks
+
+    def _wait_for_news(self) -> None:
+        if connection.vendor != "postgresql":
+            time.sleep(POLL_SECONDS)
+            return
+        connection.ensure_connection()
+        if self._listening_on is not connection.connection:
+            connection.connection.execute(f"LISTEN {CHANNEL}")
+            self._listening_on = connection.connection
+        for _ in self._listening_on.notifies(timeout=POLL_SECONDS, stop_after=1):
+            pass
+
+    def _patrol(self) -> list[Task]:
+        now = time.monotonic()
+        # The first one waits, so that work which fell due during downtime can catch up.
+        self._next_patrol = self._next_patrol or now + PATROL_SECONDS
+        if now < self._next_patrol:
+            return []
+        self._next_patrol = now + PATROL_SECONDS
+        return [_task("watchdog", "orchestration.core.inbox.watchdog.patrol", timeout=Conf.TIMEOUT)]
+
+    def _ordinary_task(self) -> list[Task]:
+        """One task from `async_task` at a time, so that they can never crowd out the drains."""
+        rows = OrmQ.objects.filter(key=self.list_key)
+        if self._ordinary:
+            running, times_out = self._ordinary
+            if time.monotonic() < times_out and rows.filter(pk=running).exists():
+                return []
+            self._ordinary = None
+        task = rows.filter(lock__lte=timezone.now()).order_by("pk").first()
+        if task and rows.filter(pk=task.pk, lock=task.lock).update(lock=self.timeout(task)):
+            self._ordinary = task.pk, time.monotonic() + Conf.TIMEOUT
+            return [(task.pk, task.payload)]
+        return []
+
+
+def _task(name: str, function: str, *arguments: object, timeout: int) -> Task:
+    package = {
+        "id": uuid.uuid4().hex,
+        "name": name,
+        "func": function,
+        "args": arguments,
+        "kwargs": {},
+        "started": timezone.now(),
+        "timeout": timeout,
+        "save": False,
+    }
+    return None, SignedPackage.dumps(package)

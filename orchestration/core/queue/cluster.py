@@ -1,0 +1,80 @@
+"""What the processes of one django-q2 cluster share, and the tasks that its broker hands out."""
+
+import mmap
+import os
+import random
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from orchestration.core.actions import MAX_TIMEOUT
+from orchestration.core.queue import heartbeat
+from orchestration.core.queue.drain import Drain
+
+PULSE_FD = "OPSCONSOLE_PULSE_FD"
+PULSE_SECONDS = 2.0
+# A drain or broker that has shown no life for this long is taken for gone.
+SILENCE_SECONDS = 3.0
+CLAIM_SECONDS = 1800
+DRAIN_TIMEOUT = CLAIM_SECONDS + int(MAX_TIMEOUT.total_seconds()) + 300
+
+# Made before the cluster forks, so its processes share it. It has no lock, because a process
+# that is killed while holding one would hang the rest.
+_stamps = memoryview(mmap.mmap(-1, mmap.PAGESIZE)).cast("d")
+_BROKER, _PULSE, _FIRST_SLOT = 0, 1, 2
+
+
+def name_of(pid: int) -> str:
+    return f"{socket.gethostname()}:{pid}"
+
+
+NAME = name_of(os.getpid())
+
+
+def _age(stamp: int) -> float:
+    return time.monotonic() - _stamps[stamp] if _stamps[stamp] else float("inf")
+
+
+def note_broker_alive() -> None:
+    _stamps[_BROKER] = time.monotonic()
+
+
+def pulse_is_due() -> bool:
+    return _age(_PULSE) > PULSE_SECONDS
+
+
+def free_slot(slots: int) -> int | None:
+    every = range(_FIRST_SLOT, min(_FIRST_SLOT + slots, len(_stamps)))
+    return next((slot for slot in every if _age(slot) > SILENCE_SECONDS), None)
+
+
+def occupy(slot: int) -> None:
+    _stamps[slot] = time.monotonic()
+
+
+def drain(slot: int, lanes: Sequence[str]) -> None:
+    """Works until nothing is due. It holds no state, so running it twice does no harm."""
+    # Staggered, so that a busy cluster's drains do not all wind down together.
+    last_claim = time.monotonic() + CLAIM_SECONDS * random.uniform(0.5, 1)
+
+    def may_claim() -> bool:
+        occupy(slot)
+        if pulse_is_due():
+            _pulse(lanes)
+        # The broker falls silent when the cluster is stopping.
+        return time.monotonic() < last_claim and _age(_BROKER) < SILENCE_SECONDS
+
+    try:
+        Drain(lanes, may_claim).run()
+    finally:
+        _stamps[slot] = 0
+
+
+def _pulse(lanes: Sequence[str]) -> None:
+    _stamps[_PULSE] = time.monotonic()
+    # The supervisor hears first, so that a database outage is not taken for a hung cluster.
+    if descriptor := os.environ.get(PULSE_FD):
+        with suppress(OSError):
+            os.write(int(descriptor), b".")
+    heartbeat.beat(NAME, lanes)

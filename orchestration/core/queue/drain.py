@@ -1,0 +1,100 @@
+"""Claims due jobs and works on them until none is left."""
+
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
+
+from orchestration.core.models import Job
+from orchestration.core.queue import leases, turns
+from orchestration.core.queue.calls_in_flight import CallsInFlight
+from orchestration.core.queue.handlers import Again, Call, Next
+from orchestration.core.queue.turns import Turn
+
+logger = logging.getLogger(__name__)
+
+BATCH = 50
+HELD_PER_LANE = 100
+POLL_SECONDS = 0.25
+# How long replies in hand are kept while the database is away.
+OUTAGE_SECONDS = 120
+
+
+class Drain:
+    """Serves several lanes, each with a share of its own, so a slow one starves no other."""
+
+    def __init__(self, lanes: Sequence[str], may_claim: Callable[[], bool] = lambda: True) -> None:
+        """`may_claim` is called several times a second, and doubles as a sign of life."""
+        self._lanes = lanes
+        self._may_claim = may_claim
+        self._ready: deque[Turn] = deque()
+        self._calls = CallsInFlight()
+        self._renewed_at = time.monotonic()
+
+    def run(self) -> None:
+        healthy_at = time.monotonic()
+        try:
+            while True:
+                try:
+                    if not self._cycle():
+                        return
+                    healthy_at = time.monotonic()
+                except (turns.DatabaseAway, OperationalError, InterfaceError):
+                    connection.close()
+                    if not self._held() or time.monotonic() - healthy_at > OUTAGE_SECONDS:
+                        raise
+                    logger.warning("The database is not answering; holding on to results")
+                    time.sleep(2 * POLL_SECONDS)
+        finally:
+            self._calls.close()
+
+    def _cycle(self) -> bool:
+        if self._may_claim():
+            self._claim()
+        if not (self._ready or self._calls):
+            return False
+        self._ready += self._calls.collect(wait=0 if self._ready else POLL_SECONDS)
+        self._keep_leases()
+        self._take_shared_turns()
+        for _ in range(len(self._ready)):
+            # It leaves the line only once taken, so an outage cannot drop its reply.
+            following = turns.take_alone(self._ready[0])
+            self._follow(self._ready.popleft().job, following)
+            self._keep_leases()
+        while self._calls.late:
+            turns.keep_late_reply(self._calls.late.pop())
+        return True
+
+    def _held(self) -> list[Job]:
+        return [turn.job for turn in self._ready] + self._calls.jobs
+
+    def _claim(self) -> None:
+        held = Counter(job.lane for job in self._held())
+        with_room = [lane for lane in self._lanes if held[lane] < HELD_PER_LANE]
+        for lane in leases.lanes_with_work(with_room):
+            self._ready += map(Turn, leases.claim(lane, min(BATCH, HELD_PER_LANE - held[lane])))
+
+    def _keep_leases(self) -> None:
+        if time.monotonic() - self._renewed_at > settings.OPSCONSOLE_LEASE / 4:
+            leases.renew(self._held())
+            self._renewed_at = time.monotonic()
+
+    def _take_shared_turns(self) -> None:
+        groups: dict[str, list[Turn]] = {}
+        for turn in self._ready:
+            if turn.can_share:
+                groups.setdefault(turn.job.kind, []).append(turn)
+        for group in groups.values():
+            if len(group) > 1 and (following := turns.take_together(group)):
+                for turn, upcoming in zip(group, following, strict=True):
+                    self._ready.remove(turn)
+                    self._follow(turn.job, upcoming)
+
+    def _follow(self, job: Job, following: Next) -> None:
+        if isinstance(following, Again):
+            self._ready.append(Turn(job, alone=following.alone))
+        elif isinstance(following, Call):
+            self._calls.start(job, following)

@@ -1,0 +1,74 @@
+"""What a job handler is, and what it can ask for next."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from orchestration.core.models import Job
+from orchestration.core.outbound.outcomes import Outcome
+
+
+@dataclass(frozen=True)
+class Done:
+    """Delete the job, unless it was woken meanwhile."""
+
+
+@dataclass(frozen=True)
+class Later:
+    at: datetime
+    held_by: str = ""
+
+
+@dataclass(frozen=True)
+class Again:
+    """Commit, keep the lease, and take another turn."""
+
+    alone: bool = False
+
+
+@dataclass(frozen=True)
+class Call:
+    """Commit, run `perform` in a thread, and take another turn with its reply."""
+
+    perform: Callable[[], Outcome]
+    seconds: float  # after this and a grace period, the next turn is taken with no reply
+    ticket: Any = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    ticket: Any
+    outcome: Outcome
+
+
+Next = Done | Later | Again | Call
+
+
+@dataclass(frozen=True)
+class Handler:
+    """Each function runs in a transaction that commits only if the lease still holds.
+
+    A turn can be taken twice, early, or after a crash, so it decides from what is stored.
+    """
+
+    kind: str
+    lane: str
+    turn: Callable[[Job, Reply | None], Next]
+    # Takes a turn for many jobs in one transaction. If that fails, each is redone alone.
+    group_turn: Callable[[Sequence[Job]], Sequence[Next]] | None = None
+    # Keeps, as evidence, a reply that came too late to act on.
+    late_reply: Callable[[Job, Reply], None] | None = None
+    # Called in place of opening a stall, for a job that cannot be run.
+    give_up: Callable[[Job, str], None] | None = None
+
+
+_handlers: dict[str, Handler] = {}
+
+
+def register(handler: Handler) -> None:
+    _handlers[handler.kind] = handler
+
+
+def handler_for(kind: str) -> Handler | None:
+    return _handlers.get(kind)

@@ -1,0 +1,129 @@
+"""Takes a handler's turn in a transaction, and contains whatever goes wrong in it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import Error, OperationalError, connection, transaction
+
+from orchestration.core.inbox import stalls
+from orchestration.core.models import Job
+from orchestration.core.queue import leases
+from orchestration.core.queue.handlers import Done, Next, Reply, handler_for
+from orchestration.core.values import make_storable, shorten
+
+logger = logging.getLogger(__name__)
+
+MOST_CRASHES = 3
+MOST_LOCK_FAILURES = 5
+
+
+class DatabaseAway(Exception):
+    """The turn can be taken again once the database is back."""
+
+
+@dataclass(eq=False)
+class Turn:
+    job: Job
+    reply: Reply | None = None
+    alone: bool = False
+
+    @property
+    def can_share(self) -> bool:
+        handler = handler_for(self.job.kind)
+        suspect = self.job.crashes > 0
+        return bool(handler and handler.group_turn and not (self.alone or self.reply or suspect))
+
+
+def take_together(turns: Sequence[Turn]) -> Sequence[Next] | None:
+    """What comes next for each job of one kind, or None if they must be redone singly."""
+    jobs = [turn.job for turn in turns]
+    handler = handler_for(jobs[0].kind)
+    assert handler is not None
+    assert handler.group_turn is not None
+    try:
+        with transaction.atomic():
+            following = handler.group_turn(jobs)
+            leases.commit(list(zip(jobs, following, strict=True)))
+    except Exception:
+        logger.info("A group of %d %s jobs failed", len(jobs), handler.kind, exc_info=True)
+        return None
+    return following
+
+
+def take_alone(turn: Turn) -> Next:
+    try:
+        try:
+            return _attempt(turn)
+        except leases.LeaseLost:
+            raise
+        except Exception as error:
+            _require_database()
+            logger.exception("%s failed", turn.job)
+            keep_late_reply(turn)
+            return _give_up(turn.job, f"It raised {type(error).__name__}: {error}")
+    except leases.LeaseLost:
+        keep_late_reply(turn)
+        return Done()
+
+
+def keep_late_reply(turn: Turn) -> None:
+    handler = handler_for(turn.job.kind)
+    if not (turn.reply and handler and handler.late_reply):
+        return
+    try:
+        with transaction.atomic():
+            handler.late_reply(turn.job, turn.reply)
+    except Exception:
+        _require_database()
+        logger.exception("A late reply to %s could not be kept", turn.job)
+
+
+def _attempt(turn: Turn) -> Next:
+    job = turn.job
+    handler = handler_for(job.kind)
+    if handler is None:
+        return _give_up(job, f"No installed app handles {job.kind!r} jobs.")
+    if job.crashes >= MOST_CRASHES:
+        return _give_up(job, f"Its worker died {job.crashes} times while running it.")
+    if job.crashes:
+        leases.presume_crash(job)
+    failures = 0
+    while True:
+        try:
+            with transaction.atomic():
+                following = handler.turn(job, turn.reply)
+                leases.commit([(job, following)])
+        except OperationalError:
+            # A deadlock or a busy database is no fault of the job's.
+            _require_database()
+            failures += 1
+            if failures == MOST_LOCK_FAILURES:
+                raise
+        else:
+            job.crashes = 0
+            return following
+
+
+def _give_up(job: Job, problem: str) -> Done:
+    handler = handler_for(job.kind)
+    give_up = handler.give_up if handler and handler.give_up else stalls.open_for_broken_job
+    try:
+        with transaction.atomic():
+            give_up(job, make_storable(shorten(problem, 500))[0])
+            leases.commit([(job, Done())])
+    except leases.LeaseLost:
+        raise
+    except Exception:
+        # The lease is left to run out, so the job is tried again and the rest go on.
+        _require_database()
+        logger.exception("No incident could be opened for %s", job)
+    return Done()
+
+
+def _require_database() -> None:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+    except Error as error:
+        raise DatabaseAway from error

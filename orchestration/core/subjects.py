@@ -1,0 +1,168 @@
+"""What core needs to know about each kind of work. Each app registers its own kinds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from orchestration.core.actors import Actor
+from orchestration.core.errors import NotFound
+from orchestration.core.models import Incident, Team
+
+ABSENT = object()  # the value of a field that does not exist yet
+
+
+class Disposition(StrEnum):
+    LIVE = "live"
+    WAITING = "waiting"
+    BLOCKED = "blocked"
+    FINISHED = "finished"
+    NONE = "none"  # a bug, until the watchdog opens a stall
+
+
+@dataclass(frozen=True, kw_only=True)
+class Why:
+    disposition: Disposition
+    cause: str
+    next_action: str
+    owner: str | None
+    step: str | None = None
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+    due_at: datetime | None = None
+    assignee: str | None = None
+    incident: int | None = None
+    never_ran: Sequence[str] = ()
+    prevention: str | None = None
+
+    @classmethod
+    def of_incident(cls, incident: Incident, disposition: Disposition) -> "Why":
+        return cls(
+            disposition=disposition,
+            step=incident.step or None,
+            cause=incident.cause,
+            evidence=incident.evidence,
+            owner=incident.team.slug,
+            assignee=incident.assignee.username if incident.assignee else None,
+            next_action=incident.next_action,
+            due_at=incident.due_at,
+            incident=incident.pk,
+        )
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """One way to resolve an incident."""
+
+    action: str
+    label: str
+    consequence: str
+    # What is reported once it is accepted. Work that has yet to run is "queued", never "fixed".
+    result: str = "done"
+    permission: str = "core.resolve_incident"
+    takes_patch: bool = False
+    # If set, the question that a note (or a patch, where one is taken) must answer.
+    asks: str = ""
+    destructive: bool = False
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: str
+    actor: Actor
+    note: str = ""
+    patch: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Whereabouts(NamedTuple):
+    team: Team
+    step: str = ""
+
+
+class SubjectKind(ABC):
+    name: str
+    view_permission: str
+
+    @abstractmethod
+    def lock(self, subject_id: str) -> None:
+        """Takes the subject's row lock, which comes first in the lock order."""
+
+    @abstractmethod
+    def url(self, subject_id: str) -> str: ...
+
+    @abstractmethod
+    def whereabouts(self, subject_id: str, strand: str) -> Whereabouts | None:
+        """Who owns the strand and where it stands, or None if its subject is over."""
+
+    @abstractmethod
+    def adrift(self, subject_id: str | None = None) -> Iterable[tuple[str, str]]:
+        """(subject id, strand) for each unfinished strand that has no disposition."""
+
+    @abstractmethod
+    def why(self, subject_id: str) -> Why: ...
+
+    @abstractmethod
+    def resolutions(self, incident: Incident) -> Sequence[Resolution]: ...
+
+    @abstractmethod
+    def resolve(self, incident: Incident, decision: Decision) -> None:
+        """Carries out a decision. The subject is locked, and the incident already closed."""
+
+    def mark_stalled(self, subject_id: str) -> None:  # noqa: B027 - optional
+        """Lets the subject's own status show that it waits on a stall."""
+
+    def editable(self, incident: Incident) -> Mapping[str, Any]:
+        """The fields, with their values, that a form should offer to patch. See ABSENT."""
+        return {}
+
+
+RESOLVED_MANUALLY = Resolution(
+    "resolved_manually",
+    "Resolved manually",
+    "Records that the work was finished by hand. Nothing runs again.",
+    result="closed",
+    asks="What did you do?",
+)
+ABANDON = Resolution(
+    "abandon",
+    "Abandon",
+    "Records that the work will not be done. Nothing runs again.",
+    result="closed",
+    destructive=True,
+)
+REQUEUE = Resolution(
+    "requeue",
+    "Requeue",
+    "Carries on from where it stopped. A write that may have been sent is checked, not repeated.",
+    result="queued",
+)
+CANCEL = Resolution(
+    "cancel",
+    "Cancel the work",
+    "Ends it for good. What was already sent stays sent.",
+    result="cancelled",
+    destructive=True,
+)
+
+_kinds: dict[str, SubjectKind] = {}
+
+
+def register(kind: SubjectKind) -> None:
+    _kinds[kind.name] = kind
+
+
+def kinds() -> Mapping[str, SubjectKind]:
+    return _kinds
+
+
+def kind_named(name: str) -> SubjectKind:
+    if name not in _kinds:
+        raise NotFound("unknown_kind", f"{name!r} is not one of: {', '.join(sorted(_kinds))}.")
+    return _kinds[name]
+
+
+def why(kind_name: str, subject_id: str, *, actor: Actor) -> Why:
+    kind = kind_named(kind_name)
+    actor.require(kind.view_permission)
+    return kind.why(subject_id)

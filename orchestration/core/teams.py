@@ -1,0 +1,125 @@
+"""Teams, and who in them answers for an incident."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db import transaction
+
+from orchestration.core import audit
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.models import ADMINISTRATORS, Incident, Rung, Subject, Team, User
+
+
+class Responder(NamedTuple):
+    person: User | None
+    note: str = ""  # why it is not the person one would expect
+
+
+def find_team(slug: str) -> Team:
+    try:
+        return Team.objects.get(slug=slug)
+    except Team.DoesNotExist:
+        raise NotFound(
+            "unknown_team", f"There is no team named {slug!r}. Create it with `team add`."
+        ) from None
+
+
+def administrators() -> Team:
+    return Team.objects.get_or_create(slug=ADMINISTRATORS)[0]
+
+
+def _active(person: User | None) -> User | None:
+    return person if person and person.is_active else None
+
+
+def _names(people: Sequence[User]) -> str:
+    return ", ".join(sorted({person.username for person in people}))
+
+
+def administrator_on_duty() -> User | None:
+    team, active = administrators(), User.objects.filter(is_active=True).order_by("pk")
+    return (
+        _active(team.on_call)
+        or active.filter(teams=team).first()
+        or active.filter(is_superuser=True).first()
+    )
+
+
+def responder(team: Team, rung: int) -> Responder:
+    if rung == Rung.ADMINISTRATORS or team.slug == ADMINISTRATORS:
+        return Responder(administrator_on_duty())
+    expected = team.on_call if rung == Rung.ON_CALL else team.lead
+    if person := _active(expected):
+        return Responder(person)
+    if expected:
+        gap = f"{expected} is deactivated"
+    else:
+        gap = f"{team} has {'nobody on call' if rung == Rung.ON_CALL else 'no lead'}"
+    return Responder(administrator_on_duty(), f"{gap}, so this fell to the administrators.")
+
+
+@transaction.atomic
+def add_team(*, slug: str, members: Sequence[User], actor: Actor, lead: User | None = None) -> Team:
+    """Creates the team or adds to it. Its first member is on call, and leads unless told."""
+    actor.require("core.add_team")
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,50}", slug):
+        raise Invalid("bad_name", f"{slug!r} is not a team name: use up to 50 of a-z, 0-9, - or _.")
+    team, created = Team.objects.select_for_update(no_key=True).get_or_create(slug=slug)
+    people = [*members, *([lead] if lead else [])]
+    team.members.add(*people)
+    team.on_call = team.on_call or next(iter(people), None)
+    team.lead = lead or team.lead or team.on_call
+    team.save()
+    event = "team.created" if created else "team.changed"
+    audit.record(event, subject=Subject("team", slug), actor=actor, after=_names(people))
+    return team
+
+
+@transaction.atomic
+def set_members(*, slug: str, members: Sequence[User], lead: User | None, actor: Actor) -> Team:
+    actor.require("core.change_team")
+    team = Team.objects.select_for_update(no_key=True).get(pk=find_team(slug).pk)
+    people = [*members, *([lead] if lead else [])]
+    team.members.set(people)
+    if team.on_call not in people:
+        team.on_call = next(iter(people), None)
+    team.lead = lead or team.on_call
+    team.save()
+    audit.record("team.changed", subject=Subject("team", slug), actor=actor, after=_names(people))
+    return team
+
+
+@transaction.atomic
+def hand_over(*, slug: str, person: User, actor: Actor) -> int:
+    """Puts a member on call, with the incidents that go with the duty. Returns how many."""
+    actor.require("core.hand_over_duty")
+    team = Team.objects.select_for_update(no_key=True).get(pk=find_team(slug).pk)
+    if not team.members.filter(pk=person.pk, is_active=True).exists():
+        raise Refused("not_a_member", f"{person} is not an active member of {team}.")
+    previous, team.on_call = team.on_call, person
+    team.save(update_fields=["on_call"])
+    subject = Subject("team", slug)
+    audit.record("team.handed_over", subject=subject, actor=actor, before=previous, after=person)
+
+    first_rung = team.incidents.filter(status="open", rung=Rung.ON_CALL)
+    with_duty = first_rung.filter(assignee=previous) | first_rung.exclude(routing_note="")
+    moved = list(with_duty.select_for_update(no_key=True).order_by("pk"))
+    for incident in moved:
+        assign(incident, Responder(person), actor=actor, reason="On-call duty was handed over.")
+    return len(moved)
+
+
+def assign(incident: Incident, to: Responder, *, actor: Actor, reason: str = "") -> None:
+    """Gives a locked incident to a person."""
+    audit.record(
+        "incident.assigned",
+        subject=Subject("incident", str(incident.pk)),
+        actor=actor,
+        before=incident.assignee,
+        after=to.person,
+        reason=to.note or reason,
+    )
+    incident.assignee, incident.routing_note = to
+    incident.save(update_fields=["assignee", "routing_note"])

@@ -1,0 +1,107 @@
+"""Small pieces that every console page draws the same way."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.utils import timezone
+from django.utils.html import format_html
+
+from orchestration.core import subjects
+from orchestration.core.durations import format_duration
+from orchestration.core.inbox import delivery
+from orchestration.core.models import Hold, Subject
+from orchestration.core.queue import heartbeat
+from orchestration.core.values import describe, shorten
+
+register = template.Library()
+
+MOST_FIELDS = 100
+_TONES = {
+    word: tone
+    for tone, words in {
+        "good": "succeeded ok applied sent true done resolved found",
+        "busy": "running live sending approval pending queued",
+        "warn": "warning blocked needs_review transient retrying asked paused unrouted held limit",
+        "bad": "error failed escalation stall stalled persistent urgent refused none failure",
+        "doubt": "unknown unknown_outcome late",
+    }.items()
+    for word in words.split()
+}
+
+
+@register.filter
+def tone(word: str) -> str:
+    return _TONES.get(str(word), "plain")
+
+
+@register.filter
+def get(mapping: Mapping[str, Any], key: str) -> Any:
+    """For a key such as `values`, where a dot would fall back on the dict's own method."""
+    return mapping.get(key)
+
+
+@register.simple_tag
+def badge(word: str, label: str = "") -> str:
+    label = label or str(word).replace("_", " ").capitalize()
+    return format_html('<span class="ops-badge ops-{}">{}</span>', tone(word), label)
+
+
+@register.filter
+def subject_link(subject: Subject) -> str:
+    label = f"{subject.type.capitalize()} {subject.id}"
+    if kind := subjects.kinds().get(subject.type):
+        return format_html('<a class="ops-link" href="{}">{}</a>', kind.url(subject.id), label)
+    return label
+
+
+@register.filter
+def relative(moment: datetime | None) -> str:
+    if not moment:
+        return ""
+    gap = moment - timezone.now()
+    seconds = abs(gap).total_seconds()
+    unit = 1 if seconds < 60 else 60 if seconds < 86400 else 3600
+    amount = format_duration(timedelta(seconds=round(seconds / unit) * unit))
+    text = "now" if seconds < 1 else f"in {amount}" if gap > timedelta(0) else f"{amount} ago"
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>',
+        moment.isoformat(),
+        f"{moment:%Y-%m-%d %H:%M:%S %Z}",
+        text,
+    )
+
+
+@register.filter
+def clock(moment: datetime | str) -> str:
+    at = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    shape = "%H:%M:%S" if at.date() == timezone.now().date() else "%d %b %H:%M:%S"
+    return format_html('<time datetime="{}">{}</time>', at.isoformat(), at.strftime(shape))
+
+
+@register.inclusion_tag("console/fields.html")
+def fields(data: Any, root: str) -> dict[str, Any]:
+    """Nested data as a table of paths and values."""
+    rows = list(islice(_leaves(data, root), MOST_FIELDS + 1))
+    return {"rows": rows[:MOST_FIELDS], "more": len(rows) > MOST_FIELDS}
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if value and isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, f"{path}.{key}")
+    else:
+        yield shorten(path), describe(value)
+
+
+@register.inclusion_tag("console/banners.html")
+def banners() -> dict[str, Any]:
+    return {
+        "demo": settings.OPSCONSOLE_DEMO,
+        "worker_problem": heartbeat.workers().problem,
+        "holds": Hold.objects.select_related("placed_by"),
+        "undelivered": delivery.undelivered().count(),
+    }

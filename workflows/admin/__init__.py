@@ -1,0 +1,5 @@
+"""The console's pages for workflows and runs. Importing a module registers its pages."""
+
+from workflows.admin import runs, workflows
+
+__all__ = ["runs", "workflows"]

@@ -1,0 +1,109 @@
+from typing import Any
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.urls import URLPattern, reverse
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
+
+from orchestration.core.actors import Actor
+from orchestration.core.admin import incident_dialogs
+from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, ReasonForm, allowed, posted
+from orchestration.core.inbox import incidents
+from orchestration.core.templatetags.console import badge, relative
+from orchestration.core.values import is_id, shorten
+from workflows import explaining, runs
+from workflows.graph import draw
+from workflows.models import Run
+
+TIMELINE_PAGE = 200
+
+
+def _cancel_dialog(run: Run, data: QueryDict | None = None) -> Dialog:
+    def cancel(given: dict[str, Any], actor: Actor) -> str:
+        return runs.cancellation_sentence(runs.cancel_run(run_id=run.pk, actor=actor, **given))
+
+    return Dialog(
+        label="Cancel the run",
+        text="It sends nothing new, and ends for good. What was already sent stays sent.",
+        url=reverse("admin:workflows_run_cancel", args=[run.pk]),
+        permission="workflows.cancel_run",
+        form=ReasonForm(data),
+        tone="danger",
+        perform=cancel,
+    )
+
+
+@admin.register(Run)
+class RunsAdmin(Pages, ReadOnlyAdmin):
+    list_display = ["name", "workflow", "state", "step", "trouble", "started"]
+    list_filter = ["status", "retrying", "version__workflow", "started_at"]
+    list_per_page = 50
+    search_fields = ["id"]
+    search_help_text = "A run number or a workflow"
+    ordering = ["-id"]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", self.changelist_view, "changelist"),
+            self.route("<id:run_id>/", self.run, "change"),
+            self.route("<id:run_id>/cancel/", self.cancel, "cancel"),
+        ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return runs.listed()
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Run], search_term: str
+    ) -> tuple[QuerySet[Run], bool]:
+        term = search_term.lower().removeprefix("run ").strip()
+        match = Q(pk=term) if is_id(term) else Q(version__workflow__name__icontains=term)
+        return queryset.filter(match) if term else queryset, False
+
+    @admin.display(description="run", ordering="id")
+    def name(self, run: Run) -> str:
+        return str(run)
+
+    def workflow(self, run: Run) -> str:
+        return str(run.version)
+
+    @admin.display(description="status", ordering="status")
+    def state(self, run: Run) -> str:
+        return badge("retrying" if run.retrying else run.status)
+
+    @admin.display(description="last error")
+    def trouble(self, run: Run) -> str:
+        if not run.last_error:
+            return ""
+        return format_html("Attempt {}: {}", run.attempts, shorten(run.last_error, 90))
+
+    @admin.display(ordering="started_at")
+    def started(self, run: Run) -> str:
+        return relative(run.started_at)
+
+    def run(self, request: HttpRequest, run_id: int) -> HttpResponse:
+        run = runs.find_run(run_id)
+        why = explaining.explain(run)
+        incident = incidents.open_for(run.subject).filter(pk=why.incident).first()
+        dialogs = incident_dialogs.resolutions(incident) if incident else []
+        cancel = _cancel_dialog(run)
+        if not run.is_finished and cancel.label not in [dialog.label for dialog in dialogs]:
+            dialogs.append(cancel)
+        timeline = Paginator(run.history.all(), TIMELINE_PAGE)
+        return self.page(
+            request,
+            "workflows/run.html",
+            str(run),
+            run=run,
+            why=why,
+            incident=incident,
+            dialogs=allowed(request, *dialogs),
+            graph=mark_safe(draw(run.version.definition, explaining.trace(run))),
+            page=timeline.get_page(request.GET.get("page", timeline.num_pages)),
+        )
+
+    def cancel(self, request: HttpRequest, run_id: int) -> HttpResponse:
+        run = runs.find_run(run_id)
+        return self.confirm(request, _cancel_dialog(run, posted(request)), run.get_absolute_url())

@@ -1,0 +1,98 @@
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from orchestration.core import subjects
+from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
+from orchestration.core.api.paging import OldestFirst
+from workflows import runs
+from workflows.models import HistoryEntry, Run
+
+
+class RunSummarySerializer(serializers.ModelSerializer[Run]):
+    workflow = serializers.CharField(source="version.workflow.name")
+    version = serializers.IntegerField(source="version.number")
+    owner = serializers.CharField(source="version.owner.slug")
+    started_by = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "status", "workflow", "version", "owner", "step"),
+            *("retrying", "attempts", "last_error"),
+            *("started_by", "started_at", "deadline_at", "finished_at"),
+        ]
+
+
+class RunSerializer(RunSummarySerializer):
+    vars = serializers.DictField(source="trunk.vars")
+    steps = serializers.DictField(source="trunk.results")
+
+    class Meta(RunSummarySerializer.Meta):
+        fields = [*RunSummarySerializer.Meta.fields, "input", "vars", "steps", "output"]
+
+
+class HistorySerializer(serializers.ModelSerializer[HistoryEntry]):
+    class Meta:
+        model = HistoryEntry
+        fields = ["at", "kind", "step", "text", "detail", "enters", "exit"]
+
+
+class StartInput(Input):
+    workflow = serializers.CharField()
+    input = serializers.DictField(required=False)
+
+
+class RunFilter(django_filters.FilterSet):
+    workflow = django_filters.CharFilter("version__workflow__name")
+    started_after = django_filters.IsoDateTimeFilter("started_at", "gte")
+    started_before = django_filters.IsoDateTimeFilter("started_at", "lt")
+
+    class Meta:
+        model = Run
+        fields = ["status", "retrying"]
+
+
+class RunRoutes(RetrieveModelMixin, Routes):
+    """Runs of workflows."""
+
+    queryset = runs.listed()
+    filterset_class = RunFilter
+    view_permission = "workflows.view_run"
+
+    def get_serializer_class(self) -> type[RunSummarySerializer]:
+        return RunSummarySerializer if self.action == "list" else RunSerializer
+
+    @extend_schema(request=StartInput, responses={201: RunSerializer})
+    def create(self, request: Request) -> Response:
+        """Starts a run of a workflow's current version."""
+        given = self.read(StartInput)
+        run = runs.start_run(
+            workflow=given["workflow"], input=given.get("input", {}), actor=self.actor
+        )
+        return self.show(run, 201)
+
+    @extend_schema(responses=WhySerializer)
+    @action(detail=True)
+    def why(self, request: Request, pk: str) -> Response:
+        """Where the run stands, why, and who acts next."""
+        return Response(WhySerializer(subjects.why("run", pk, actor=self.actor)).data)
+
+    @extend_schema(responses=HistorySerializer(many=True), filters=False)
+    @action(detail=True, pagination_class=OldestFirst)
+    def history(self, request: Request, pk: str) -> Response:
+        """Everything that has happened in the run, oldest first."""
+        page = self.paginate_queryset(runs.find_run(pk).history.all())
+        return self.get_paginated_response(HistorySerializer(page, many=True).data)
+
+    @extend_schema(request=ReasonInput)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """Stops new sends. The run ends once any call in flight has settled."""
+        return self.show(
+            runs.cancel_run(run_id=int(pk), actor=self.actor, **self.read(ReasonInput))
+        )

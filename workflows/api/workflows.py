@@ -1,0 +1,59 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.mixins import RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from orchestration.core.api.base import Input, Routes
+from workflows import publishing
+from workflows.models import Workflow
+
+
+class WorkflowSerializer(serializers.ModelSerializer[Workflow]):
+    version = serializers.IntegerField(source="current.number")
+    owner = serializers.CharField(source="current.owner.slug")
+    published_at = serializers.DateTimeField(source="current.published_at")
+
+    class Meta:
+        model = Workflow
+        fields = ["name", "version", "owner", "published_at"]
+
+
+class WorkflowSourceSerializer(WorkflowSerializer):
+    source = serializers.CharField(source="current.source")  # type: ignore[assignment]
+
+    class Meta(WorkflowSerializer.Meta):
+        fields = [*WorkflowSerializer.Meta.fields, "source"]
+
+
+class PublishInput(Input):
+    source = serializers.CharField(trim_whitespace=False, help_text="The YAML or JSON text.")  # type: ignore[assignment]
+
+
+class PublicationSerializer(serializers.Serializer[publishing.Publication]):
+    name = serializers.CharField(source="version.workflow.name")
+    version = serializers.IntegerField(source="version.number")
+    changed = serializers.BooleanField(help_text="False if this text was already the current one.")
+    findings = serializers.SerializerMethodField()
+    worst_case = serializers.DictField(source="report.worst_case.as_json")
+
+    def get_findings(self, publication: publishing.Publication) -> list[dict[str, object]]:
+        return [finding.as_json() for finding in publication.report.findings]
+
+
+class WorkflowRoutes(RetrieveModelMixin, Routes):
+    """Published workflows."""
+
+    queryset = Workflow.objects.select_related("current__owner")
+    view_permission = "workflows.view_workflow"
+    lookup_field = "name"
+    lookup_value_regex = r"[\w-]+"
+
+    def get_serializer_class(self) -> type[WorkflowSerializer]:
+        return WorkflowSerializer if self.action == "list" else WorkflowSourceSerializer
+
+    @extend_schema(request=PublishInput, responses={201: PublicationSerializer})
+    def create(self, request: Request) -> Response:
+        """Publishes a new version. An unsound workflow gets 422, with `findings`."""
+        publication = publishing.publish(actor=self.actor, **self.read(PublishInput))
+        return Response(PublicationSerializer(publication).data, 201)

@@ -1,0 +1,112 @@
+"""Turns a run's questions into incidents, and lists the answers that each one takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from orchestration.core import subjects
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Team
+from orchestration.core.subjects import Resolution
+from workflows.engine.cursor import Problem, Question
+from workflows.engine.store import Work
+
+RESUME = Resolution(
+    "resume",
+    "Resume",
+    "The run carries on, with any change that you make to its data.",
+    result="queued",
+    takes_patch=True,
+)
+CANCEL = replace(subjects.CANCEL, label="Cancel the run")
+APPROVE = Resolution(
+    "approve", "Approve", "The run carries on as approved.", "queued", "core.decide_approval"
+)
+REJECT = Resolution(
+    "reject",
+    "Reject",
+    "The run carries on as rejected.",
+    "queued",
+    "core.decide_approval",
+    destructive=True,
+)
+RETRY = Resolution(
+    "retry",
+    "Correct and retry",
+    "The step runs once more. If it fails again, the run fails and is escalated.",
+    result="queued",
+    takes_patch=True,
+    asks="What did you change?",
+)
+CLOSE = Resolution(
+    "close",
+    "Close as failed",
+    "The run ends as failed. Nothing more is sent.",
+    "closed",
+    destructive=True,
+)
+APPLIED = Resolution(
+    "applied",
+    "It went through",
+    "It is recorded as done, and is never sent again.",
+    result="queued",
+    takes_patch=True,
+)
+NOT_APPLIED = Resolution(
+    "not_applied",
+    "It did not go through",
+    "It may be sent again. If the partner does have it, it will happen twice.",
+    result="queued",
+    takes_patch=True,
+    destructive=True,
+)
+
+
+@dataclass(frozen=True)
+class Handling:
+    next_action: str
+    resolutions: Sequence[Resolution]
+
+
+def _blocked(next_action: str) -> Handling:
+    return Handling(next_action, [RESUME, CANCEL])
+
+
+_ESCALATED = Handling(
+    "Finish the work by hand, or abandon it. The run has ended and will not try again.",
+    [subjects.RESOLVED_MANUALLY, subjects.ABANDON],
+)
+HANDLING = {
+    Problem.BLOCK: _blocked("Supply what is needed and resume the run, or cancel it."),
+    Problem.MISSING_DATA: _blocked("Supply the missing values and resume the run, or cancel it."),
+    Problem.DATA_TOO_LARGE: _blocked("Trim the largest values and resume the run, or cancel it."),
+    Problem.KEY_CONFLICT: _blocked(
+        "If this repeats the earlier work, cancel the run. Otherwise correct its data and resume."
+    ),
+    Problem.APPROVAL: Handling("Approve or reject it.", [APPROVE, REJECT]),
+    Problem.CALL_FAILED: Handling(
+        "Correct the cause and retry, which can be done once, or close the run as failed.",
+        [RETRY, CLOSE],
+    ),
+    Problem.UNKNOWN_OUTCOME: Handling(
+        "Look in the partner's records, and say whether it went through.",
+        [APPLIED, NOT_APPLIED],
+    ),
+    Problem.RECOVERY_FAILED: _ESCALATED,
+    Problem.DEADLINE: _ESCALATED,
+}
+
+
+def put(work: Work, question: Question, team: Team, step: str) -> None:
+    handling = HANDLING[question.problem]
+    incidents.open_incident(
+        kind=question.problem.kind,
+        subject=work.run.subject,
+        strand=work.strand.key,
+        step=step,
+        code=question.problem,
+        cause=question.cause,
+        evidence=question.evidence,
+        next_action=handling.next_action,
+        team=team,
+        group_title=question.group_title,
+    )

@@ -1,0 +1,107 @@
+"""Where a strand stands. It is stored as JSON, so a new field needs a default."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class Phase(StrEnum):
+    ARRIVE = "arrive"  # its limit has yet to be checked
+    START = "start"  # entered, with nothing done yet
+    SLEEP = "sleep"
+    SEND = "send"
+    SENDING = "sending"
+    LOOK = "look"  # to verify a write whose outcome is unknown
+    LOOKING = "looking"
+    ASK = "ask"
+    ASKED = "asked"
+    ENDED = "ended"
+
+
+class Problem(StrEnum):
+    """Why a person is needed. These are the `code` of a run's incidents."""
+
+    BLOCK = "block"
+    APPROVAL = "approval"
+    MISSING_DATA = "missing_data"
+    DATA_TOO_LARGE = "data_too_large"
+    KEY_CONFLICT = "key_conflict"
+    CALL_FAILED = "call_failed"
+    UNKNOWN_OUTCOME = "unknown_outcome"
+    RECOVERY_FAILED = "recovery_failed"
+    DEADLINE = "deadline"
+
+    @property
+    def kind(self) -> str:
+        """The kind of incident that it opens."""
+        return {
+            Problem.APPROVAL: "approval",
+            Problem.CALL_FAILED: "needs_review",
+            Problem.UNKNOWN_OUTCOME: "unknown_outcome",
+            Problem.RECOVERY_FAILED: "escalation",
+            Problem.DEADLINE: "escalation",
+        }.get(self, "blocked")
+
+
+class Question(BaseModel):
+    problem: Problem
+    cause: str
+    evidence: dict[str, Any] = {}
+    group_title: str = ""
+    paths: list[str] = []  # the data that a person is most likely to change
+    resume_at: Phase = Phase.START
+
+
+class Visits(BaseModel):
+    count: int
+    first_at: datetime
+
+
+class Budget(BaseModel):
+    """Tries spent against a retry policy."""
+
+    used: int = 0
+    began_at: datetime | None = None
+
+
+class CallProgress(BaseModel):
+    """One visit to a call step."""
+
+    candidate: int = 0  # 0 is the step's own call; fallbacks follow
+    sends: Budget = Budget()
+    looks: Budget = Budget()
+    sent_at: datetime | None = None
+    in_doubt: bool = False
+    held_since: datetime | None = None
+    held_reason: str = ""
+    last_error: str = ""
+    service_failing: bool = False
+    correction: str = ""  # set by the review, of which there is only one
+    log: list[dict[str, Any]] = []
+
+
+class Ending(BaseModel):
+    status: str
+    cause: str
+    output: Any = None
+    escalation: Question | None = None
+
+
+class Cursor(BaseModel):
+    step: str
+    phase: Phase = Phase.ARRIVE
+    wake_at: datetime | None = None
+    entered: int = 0  # steps entered so far, which also tells one visit from another
+    entry_noted: bool = True
+    visits: dict[str, Visits] = {}  # of steps that have a limit
+    # The last choice made since a person or a call was involved: what it read and decided.
+    last_choice: dict[str, Any] = {}
+    call: CallProgress | None = None
+    question: Question | None = None
+    ending: Ending | None = None
+
+    @property
+    def in_flight(self) -> bool:
+        return self.phase in (Phase.SENDING, Phase.LOOKING)

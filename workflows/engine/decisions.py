@@ -1,0 +1,100 @@
+"""Applies a person's answer to a strand's question. Pure, like the machine."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from orchestration.core.errors import Invalid, Refused
+from orchestration.core.values import describe, require_storable, shorten, size_exceeds
+from workflows.engine.calling import Calling
+from workflows.engine.cursor import Ending, Problem, Question
+from workflows.engine.position import MAX_DATA_BYTES, Position
+from workflows.language.definition import Approve, Block
+from workflows.language.paths import MISSING, apply_patch, lookup
+
+
+def decide(
+    at: Position, action: str, *, by: str, note: str = "", patch: Mapping[str, Any] | None = None
+) -> None:
+    """`action` is one that the question offers, other than `cancel`."""
+    question, step = at.cursor.question, at.step
+    assert question is not None
+    changes = _apply(at, patch or {}, by)
+    said = f" “{note}”" if note else ""
+
+    if action == "close":
+        at.end(Ending(status="failed", cause=f"{question.cause} {by} closed the review.{said}"))
+    elif action == "retry":
+        if not (changes or note):
+            raise Invalid("note_required", "That patch changes nothing. What did you change?")
+        correction = f"{by} changed {', '.join(changes)}.{said}" if changes else f"{by}:{said}"
+        Calling(at).rerun(correction)
+    elif question.problem is Problem.UNKNOWN_OUTCOME:
+        applied = action == "applied"
+        supplied = at.data["steps"].get(step.id) if _touches(changes, step.id) else {}
+        Calling(at).concluded(
+            applied=applied,
+            how=f"{by} says that it {'went' if applied else 'did not go'} through.{said}",
+            result=supplied if applied else None,
+            timed=False,
+        )
+    elif question.problem is Problem.APPROVAL:
+        assert isinstance(step, Approve)
+        _approve(at, step, approved=action == "approve", by=by, note=note)
+    elif question.problem is Problem.BLOCK:
+        assert isinstance(step, Block)
+        at.cursor.last_choice = {}
+        at.leave("next", step.next, "decided", f"{by} resumed the run.{said}")
+    else:
+        _require_mended(at, question, changes)
+        at.note("decided", f"{by} resumed the run.{said}")
+        at.move(question.resume_at)
+    if at.cursor.question is question:
+        at.cursor.question = None
+
+
+def _apply(at: Position, patch: Mapping[str, Any], by: str) -> list[str]:
+    """Patches the data, and returns the paths whose values changed."""
+    if not patch:
+        return []
+    before, after = at.data, apply_patch(at.data, patch)
+    if size_exceeds(after, MAX_DATA_BYTES):
+        raise Invalid("too_large", "With that patch, the run's data passes the limit of 4 MB.")
+    for root in ("input", "vars", "steps"):
+        for name, value in after[root].items():
+            if value is not before[root].get(name):
+                require_storable(value, f"{root}.{name}")
+    at.data = after
+    changed = []
+    for path, new in patch.items():
+        old = lookup(before, path)
+        if old != new or type(old) is not type(new):
+            changed.append(path)
+            was = "missing" if old is MISSING else describe(old)
+            detail = {"path": path, "to": new} | ({} if old is MISSING else {"from": old})
+            text = f"{by} changed {shorten(path)} from {was} to {describe(new)}."
+            at.note("patched", text, {"change": detail})
+    return changed
+
+
+def _touches(paths: list[str], step_id: str) -> bool:
+    return any(path.startswith("steps") and step_id in path for path in paths)
+
+
+def _approve(at: Position, step: Approve, *, approved: bool, by: str, note: str) -> None:
+    if at.cursor.wake_at and at.now >= at.cursor.wake_at:
+        raise Refused(
+            "timed_out", "This approval has timed out, so the run is moving on without it."
+        )
+    decision, target = ("approved", step.approved) if approved else ("rejected", step.rejected)
+    at.store_result({"decision": decision, "by": by, "note": note})
+    at.cursor.last_choice = {}
+    at.leave(decision, target, "decided", f"{by} {decision} it." + (f" “{note}”" if note else ""))
+
+
+def _require_mended(at: Position, question: Question, changes: list[str]) -> None:
+    """Resuming with the same data would only stop at the same place."""
+    absent = [path for path in question.paths if lookup(at.data, path) is MISSING]
+    if question.problem is Problem.MISSING_DATA and absent:
+        raise Invalid("still_missing", f"Give a value for {', '.join(absent)}, or cancel the run.")
+    if not changes:
+        raise Invalid("patch_required", "Change the data, or the run will stop here again.")

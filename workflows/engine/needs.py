@@ -1,0 +1,56 @@
+"""What the machine asks of whoever drives it, and what it reports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from workflows.engine.cursor import Ending, Question
+
+
+@dataclass(frozen=True)
+class Sleep:
+    until: datetime
+
+
+@dataclass(frozen=True)
+class Send:
+    action: str
+    arguments: Mapping[str, Any]
+    timeout: timedelta
+    key: str | None  # None for a read
+
+
+@dataclass(frozen=True)
+class Ask:
+    question: Question
+    until: datetime | None  # when an approval times out
+
+
+@dataclass(frozen=True)
+class Breathe:
+    """Many steps have run in a row. Commit them, and carry on."""
+
+
+Need = Sleep | Send | Ask | Breathe | Ending
+
+
+@dataclass(frozen=True)
+class Note:
+    """One line of a run's history."""
+
+    kind: str
+    step: str
+    text: str
+    detail: Mapping[str, Any] = field(default_factory=dict)
+    enters: bool = False  # it is the first note of a visit
+    exit: str = ""  # the way on that was taken
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """What a look-up or a person found out about a write in doubt."""
+
+    applied: bool
+    how: str
+    result: Any = None

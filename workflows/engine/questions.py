@@ -1,0 +1,134 @@
+"""Puts into words why a run needs a person, with the evidence."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any
+
+from orchestration.core.durations import format_duration
+from orchestration.core.outbound.outcomes import outage_title
+from orchestration.core.values import MEGABYTE, describe
+from workflows.engine.cursor import CallProgress, Phase, Problem, Question
+from workflows.engine.position import MAX_DATA_BYTES, Position
+from workflows.language.definition import Approve, Block, Request
+from workflows.language.paths import MISSING, lookup
+from workflows.language.templates import paths_in, render_message
+
+_LARGEST_SHOWN = 5
+
+
+def values_seen(seen: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Short values are kept as they were; long ones only in words."""
+    rows = []
+    for path, value in seen.items():
+        row = {"path": path, "missing": value is MISSING}
+        row["shown"] = "missing" if value is MISSING else describe(value)
+        short = not isinstance(value, str | list | dict) or len(json.dumps(value)) < 200
+        if value is not MISSING and short:
+            row["value"] = value
+        rows.append(row)
+    return rows
+
+
+def _read(at: Position, paths: Iterable[str]) -> list[dict[str, Any]]:
+    return values_seen({path: lookup(at.data, path) for path in paths})
+
+
+def _place(at: Position) -> str:
+    return f"{at.cursor.step} in {at.workflow.name}"
+
+
+def block(at: Position, step: Block) -> Question:
+    choice = at.cursor.last_choice
+    return Question(
+        problem=Problem.BLOCK,
+        cause=render_message(step.text, at.data).strip() or f"Stopped at {step.id}.",
+        evidence=choice,
+        group_title=f"Runs are blocked at {_place(at)}",
+        paths=[row["path"] for row in choice.get("values", [])],
+    )
+
+
+def approval(at: Position, step: Approve, text: str) -> Question:
+    expires = (
+        f"{at.now + step.timeout:%Y-%m-%d %H:%M %Z}, and then the run goes to {step.on_timeout}"
+    )
+    return Question(
+        problem=Problem.APPROVAL,
+        cause=text.strip() or f"Approve {step.id}?",
+        evidence={"values": _read(at, paths_in(step.text)), "facts": {"Times out": expires}},
+    )
+
+
+def missing_data(at: Position, paths: Iterable[str]) -> Question:
+    wanted = list(paths)
+    return Question(
+        problem=Problem.MISSING_DATA,
+        cause=f"The step {at.cursor.step} needs {', '.join(wanted)}, which the run does not have.",
+        evidence={"values": _read(at, wanted)},
+        group_title=f"Runs lack data for {_place(at)}",
+        paths=wanted,
+        resume_at=at.cursor.phase,
+    )
+
+
+def data_too_large(at: Position, detail: str = "") -> Question:
+    sizes = {
+        f"{root}.{name}": len(json.dumps(value))
+        for root in ("input", "vars", "steps")
+        for name, value in at.data[root].items()
+    }
+    largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_LARGEST_SHOWN]
+    too_much = f"The run's data passes the limit of {MAX_DATA_BYTES // MEGABYTE} MB."
+    return Question(
+        problem=Problem.DATA_TOO_LARGE,
+        cause=f"The step {at.cursor.step} cannot run. {detail or too_much}",
+        evidence={"facts": {path: f"{sizes[path] / 1024:,.0f} KB" for path in largest}},
+        group_title=f"Runs hold too much data at {_place(at)}",
+        paths=largest,
+        resume_at=at.cursor.phase,
+    )
+
+
+def key_conflict(at: Position, request: Request, key: str, other: str) -> Question:
+    paths = list(paths_in(dict(request.arguments)))
+    return Question(
+        problem=Problem.KEY_CONFLICT,
+        cause=f"The key “{key}” was already used by {other} for a different request. "
+        "Nothing was sent.",
+        evidence={"values": _read(at, paths), "facts": {"Key": key, "First used by": other}},
+        group_title=f"Runs reuse a key at {_place(at)}",
+        paths=paths,
+        resume_at=Phase.SEND,
+    )
+
+
+def call_trouble(
+    at: Position, problem: Problem, request: Request, progress: CallProgress
+) -> Question:
+    step, error, target = at.cursor.step, progress.last_error, request.connection or request.action
+    if problem is Problem.UNKNOWN_OUTCOME:
+        cause = f"The step {step} sent a write to {target}, and it may have gone through. {error}."
+        title = f"Writes to {target} may have gone through"
+    elif progress.correction:
+        cause = f"The step {step} failed again after its one review. {error}."
+        title = f"Calls to {target} failed again after a review"
+    else:
+        cause = f"The step {step} failed. {error}."
+        title = f"Calls to {target} were refused"
+    if progress.service_failing and request.connection:
+        title = outage_title(request.connection)
+    paths = list(paths_in(dict(request.arguments)))
+    evidence: dict[str, Any] = {"attempts": progress.log, "values": _read(at, paths)}
+    if progress.correction:
+        evidence["facts"] = {"Correction": progress.correction}
+    return Question(problem=problem, cause=cause, evidence=evidence, group_title=title, paths=paths)
+
+
+def deadline(workflow_name: str, step: str, allowed: timedelta, waiting_for: str) -> Question:
+    return Question(
+        problem=Problem.DEADLINE,
+        cause=f"The run was at {step} when its deadline of {format_duration(allowed)} passed.",
+        evidence={"facts": {"Last entry in its history": waiting_for}},
+        group_title=f"Runs of {workflow_name} passed their deadline",
+    )

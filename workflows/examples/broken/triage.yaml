@@ -1,0 +1,12 @@
+# A ticket with no priority takes neither branch.
+name: triage
+owner: ops
+start: is_high
+steps:
+  is_high:
+    if: input.ticket.priority = 'high'
+    then: tier_2
+    else: tier_1
+  tier_1: {set: {tier: 1}, next: done}
+  tier_2: {set: {tier: 2}, next: done}
+  done: {end: succeeded}

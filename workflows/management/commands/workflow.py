@@ -1,0 +1,128 @@
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+
+from orchestration.core.durations import format_duration
+from orchestration.core.errors import Invalid
+from orchestration.core.management import base
+from orchestration.core.management.base import Options, actor_of
+from orchestration.core.values import parse_json
+from workflows import publishing, runs
+from workflows.api.runs import HistorySerializer, RunSerializer
+from workflows.api.workflows import PublicationSerializer
+from workflows.checker import Report, check, files
+from workflows.graph import draw
+from workflows.language.loading import load
+from workflows.script import Script
+from workflows.simulator import simulate
+
+
+class Command(base.Command):
+    help = "Checks, rehearses, publishes and starts workflows."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        commands = base.Subcommands(parser)
+        checking = commands.add("check", self.check_files)
+        checking.add_argument("files", nargs="+", metavar="FILE|DIR")
+        checking.add_argument("--format", choices=["text", "json"], default="text")
+        rehearse = commands.add("simulate", self.simulate)
+        rehearse.add_argument("file")
+        rehearse.add_argument("--input", default="{}", metavar="JSON")
+        rehearse.add_argument("--script", default="{}", metavar="JSON", help="Answers, by step.")
+        commands.add("publish", self.publish, acts=True).add_argument("file")
+        start = commands.add("start", self.start, acts=True)
+        start.add_argument("name")
+        start.add_argument("--input", default="{}", metavar="JSON")
+        commands.add("show", self.show).add_argument("run")
+        cancel = commands.add("cancel", self.cancel, acts=True)
+        cancel.add_argument("run")
+        cancel.add_argument("--reason", default="")
+        commands.add("graph", self.graph).add_argument("file")
+        export = commands.add("export", self.export)
+        export.add_argument("name")
+        export.add_argument("--number", type=int, help="An earlier version.")
+
+    def check_files(self, options: Options) -> None:
+        """Finds what would stall, loop or fire twice. It needs no database."""
+        reports = files.check_files(options["files"])
+        options["json"] |= options["format"] == "json"
+        self.report(options, files.as_json(reports), files.as_text(reports))
+        if code := files.exit_code(reports):
+            sys.exit(code)
+
+    def simulate(self, options: Options) -> None:
+        """Rehearses a run on a virtual clock. It needs no database, and sends nothing."""
+        report = check(files.read_source(Path(options["file"])))
+        if report.workflow is None:
+            self._tell_findings(options["file"], report)
+            raise Invalid("unsound_workflow", "Mend the errors above before simulating.")
+        given = runs.require_input(parse_json(options["input"], "input"))
+        script = Script(report.workflow, parse_json(options["script"], "script"))
+        result = simulate(report.workflow, given, script)
+        rows = [
+            {"after": format_duration(after), "step": note.step, "what_happens": note.text}
+            for after, note in result.timeline
+        ]
+        lines = [base.table(rows, ""), ""]
+        lines += [
+            f"Opens {each['kind']} at {each['step']}, for {each['owner']}."
+            for each in result.incidents
+        ]
+        lines.append(f"Result: {result.status}, after {format_duration(result.elapsed)}.")
+        self.report(options, result.as_json(), lines)
+
+    def publish(self, options: Options) -> None:
+        """Checks a file and publishes it as a new version."""
+        source = files.read_source(Path(options["file"]))
+        try:
+            published = publishing.publish(source=source, actor=actor_of(options))
+        except publishing.Unsound as refusal:
+            if options["json"]:
+                self.report(options, refusal.extra, "")
+            else:
+                self._tell_findings(options["file"], refusal.report)
+            raise
+        if published.report.findings and not options["json"]:
+            self._tell_findings(options["file"], published.report)
+        self.report(options, PublicationSerializer(published).data, published.sentence())
+
+    def start(self, options: Options) -> None:
+        """Starts a run of a published workflow."""
+        given = parse_json(options["input"], "input")
+        run = runs.start_run(workflow=options["name"], input=given, actor=actor_of(options))
+        text = f"Started run {run.pk}. Follow it with `workflow show {run.pk}`."
+        self.report(options, RunSerializer(run).data, text)
+
+    def show(self, options: Options) -> None:
+        """Prints a run's status and history."""
+        run = runs.find_run(options["run"])
+        history = list(run.history.all())
+        rows = [
+            {"at": f"{entry.at:%Y-%m-%d %H:%M:%S}", "step": entry.step, "what_happened": entry.text}
+            for entry in history
+        ]
+        data = {**RunSerializer(run).data, "history": HistorySerializer(history, many=True).data}
+        heading = f"{run} of {run.version}: {run.status} at {run.step}"
+        self.report(options, data, [heading, "", base.table(rows, "")])
+
+    def cancel(self, options: Options) -> None:
+        """Cancels a run. A call in flight settles first."""
+        run_id = runs.find_run(options["run"]).pk
+        run = runs.cancel_run(run_id=run_id, reason=options["reason"], actor=actor_of(options))
+        self.report(options, RunSerializer(run).data, runs.cancellation_sentence(run))
+
+    def graph(self, options: Options) -> None:
+        """Prints a file's graph as SVG."""
+        svg = draw(load(files.read_source(Path(options["file"]))))
+        self.report(options, {"svg": svg}, svg)
+
+    def export(self, options: Options) -> None:
+        """Prints a published workflow's text, exactly as it was published."""
+        version = publishing.find_version(options["name"], options["number"])
+        if options["json"]:
+            self.report(options, {"version": version.number, "source": version.source}, "")
+        else:
+            self.stdout.write(version.source, ending="")
+
+    def _tell_findings(self, file: str, report: Report) -> None:
+        self.tell(files.as_text([files.FileReport(file, report)]))

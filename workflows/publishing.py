@@ -1,0 +1,83 @@
+"""Publishes workflow files as immutable versions."""
+
+import hashlib
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from orchestration.core import audit, teams
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, NotFound
+from orchestration.core.models import Connection, Subject, Team
+from workflows.checker import Report, check
+from workflows.models import Version, Workflow
+
+
+class Unsound(Invalid):
+    def __init__(self, report: Report) -> None:
+        count = len(report.errors)
+        super().__init__(
+            "unsound_workflow",
+            f"The workflow was not published: it has {count} error{'s' * (count != 1)}.",
+            findings=[finding.as_json() for finding in report.findings],
+        )
+        self.report = report
+
+
+@dataclass(frozen=True)
+class Publication:
+    version: Version
+    report: Report
+    changed: bool
+
+    def sentence(self) -> str:
+        return f"Published {self.version}." if self.changed else f"{self.version} is unchanged."
+
+
+def check_here(source: str) -> Report:
+    """The checker's report, with this installation's teams and connections."""
+    return check(
+        source,
+        teams=list(Team.objects.values_list("slug", flat=True)),
+        connections=list(Connection.objects.values_list("name", flat=True)),
+    )
+
+
+def publish(*, source: str, actor: Actor) -> Publication:
+    """Publishing the current text again makes no new version."""
+    actor.require("workflows.publish_workflow")
+    report = check_here(source)
+    if report.workflow is None:
+        raise Unsound(report)
+    digest = hashlib.sha256(source.encode()).hexdigest()
+    with transaction.atomic():
+        locked = Workflow.objects.select_for_update(no_key=True)
+        workflow, _ = locked.get_or_create(name=report.workflow.name)
+        previous = workflow.current
+        if previous and previous.digest == digest:
+            return Publication(previous, report, changed=False)
+        version = workflow.current = Version.objects.create(
+            workflow=workflow,
+            number=previous.number + 1 if previous else 1,
+            source=source,
+            digest=digest,
+            owner=teams.find_team(report.workflow.owner),
+            published_by=actor.user,
+        )
+        workflow.save()
+        subject = Subject("workflow", workflow.name)
+        audit.record(
+            "workflow.published", subject=subject, actor=actor, before=previous, after=version
+        )
+    return Publication(version, report, changed=True)
+
+
+def find_version(name: str, number: int | None = None) -> Version:
+    """The current version, unless another is asked for."""
+    workflow = Workflow.objects.select_related("current").filter(name=name).first()
+    if workflow is None or workflow.current is None:
+        raise NotFound("unknown_workflow", f"No workflow named {name!r} has been published.")
+    version = workflow.versions.filter(number=number).first() if number else workflow.current
+    if version is None:
+        raise NotFound("unknown_version", f"{name} has no version {number}.")
+    return version
