@@ -49,7 +49,7 @@ class RunKind(SubjectKind):
             finished=False,
         )
         if subject_id:
-            strands = strands.filter(run=subject_id)
+            strands = strands.filter(run=int(subject_id))
         return [(str(run), str(strand)) for run, strand in strands.values_list("run", "pk")]
 
     def why(self, subject_id: str) -> Why:
@@ -115,7 +115,9 @@ def _resolve_after_the_end(work: Work, incident: Incident, decision: Decision) -
     text = f"{decision.actor} resolved {incident} as {decision.action.replace('_', ' ')}.{said}"
     if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
         applied = decision.action == "applied"
-        subject, result = work.run.subject, {} if applied else None
-        effects.conclude(subject, incident.strand, applied=applied, how=text, result=result)
+        result: Any = {} if applied else None
+        effects.conclude(
+            work.run.subject, incident.strand, applied=applied, how=text, result=result
+        )
     work.note("decided", text)
     store.save([work])

@@ -86,7 +86,7 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
     def run(self, request: HttpRequest, run_id: int) -> HttpResponse:
         run = runs.find_run(run_id)
         why = explaining.explain(run)
-        incident = incidents.open_for(run.subject).filter(pk=why.incident).first()
+        incident = incidents.open_for(run.subject).first()
         dialogs = incident_dialogs.resolutions(incident) if incident else []
         cancel = _cancel_dialog(run)
         if not run.is_finished and cancel.label not in [dialog.label for dialog in dialogs]:

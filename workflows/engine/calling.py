@@ -65,7 +65,7 @@ class Calling:
         budget.used += 1
         if not self._looking:
             progress.sent_at = at.now + delay
-        at.note("sent", f"{self._label()}: {self._target()}")
+        at.note("sending", f"{self._label()}: {self._target()}")
         at.move(Phase.LOOKING if self._looking else Phase.SENDING)
 
     def held(self, reason: str) -> None:

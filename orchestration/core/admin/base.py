@@ -86,7 +86,8 @@ class Pages(ModelAdmin):
                 raise PermissionDenied(refusal.detail) from refusal
 
         name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-        return path(pattern, self.admin_site.admin_view(guarded), name=name)
+        signed_in: Callable[..., HttpResponse] = self.admin_site.admin_view(guarded)
+        return path(pattern, signed_in, name=name)
 
     def page(
         self, request: HttpRequest, template: str, title: str, **context: Any

@@ -73,7 +73,7 @@ class PausesAdmin(Pages, ReadOnlyAdmin):
         dialogs = allowed(request, pause_dialog())
         return self.page(request, "console/pauses.html", "Pauses", rows=rows, dialogs=dialogs)
 
-    def act(self, request: HttpRequest, hold_id: int | None = None) -> HttpResponse:
+    def act(self, request: HttpRequest, hold_id: int = 0) -> HttpResponse:
         data = posted(request)
         dialogs = [resume_dialog(hold, data) for hold in Hold.objects.filter(pk=hold_id)]
         back = reverse("admin:core_hold_changelist")

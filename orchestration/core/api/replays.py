@@ -9,6 +9,7 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from orchestration.core.actors import Actor
 from orchestration.core.api import problems
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.models import StoredAnswer
@@ -24,7 +25,7 @@ def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
     # The key commits with the work. A rival with the same key waits on its unique index.
     with transaction.atomic():
         stored, first = StoredAnswer.objects.get_or_create(
-            user=request.user, key=key, defaults={"fingerprint": fingerprint}
+            user=Actor.of(request).user, key=key, defaults={"fingerprint": fingerprint}
         )
         if first:
             response = _answer(act)

@@ -1,4 +1,4 @@
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 from django.db import models
 
@@ -43,8 +43,13 @@ class AppendOnlyQuerySet(models.QuerySet[M]):
         _refuse_change()
 
 
+class AppendOnlyManager(models.Manager[M]):
+    def get_queryset(self) -> models.QuerySet[M]:
+        return AppendOnlyQuerySet(self.model, using=self._db)
+
+
 class AppendOnly(models.Model):
-    objects = AppendOnlyQuerySet.as_manager()
+    objects: ClassVar[AppendOnlyManager[Self]] = AppendOnlyManager()
 
     class Meta:
         abstract = True

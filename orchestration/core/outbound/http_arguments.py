@@ -73,7 +73,7 @@ class HttpArguments(BaseModel):
     query: dict[str, Any] = {}
     headers: dict[str, str | int | float] = {}
     body: Any = None
-    read: bool = Field(False, strict=True, description="Marks a POST that changes nothing.")
+    read: bool = Field(default=False, strict=True, description="Marks a POST that changes nothing.")
     soft_errors: SoftErrorSetting = []
 
     @field_validator("headers")

@@ -1,5 +1,6 @@
 """Small pieces that every console page draws the same way."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import islice
@@ -8,7 +9,8 @@ from typing import Any
 from django import template
 from django.conf import settings
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
 
 from orchestration.core import subjects
 from orchestration.core.durations import format_duration
@@ -36,6 +38,12 @@ _TONES = {
 @register.filter
 def tone(word: str) -> str:
     return _TONES.get(str(word), "plain")
+
+
+@register.filter
+def with_code(text: str) -> str:
+    """Shows `quoted names` as code."""
+    return mark_safe(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 @register.filter

@@ -10,10 +10,9 @@ from orchestration.core.outbound.soft_errors import detect
 
 def cases():
     for path in sorted(Path(__file__).parent.glob("*.jsonl")):
-        marks = [pytest.mark.xfail(strict=True)] if path.stem == "known_misses" else []
         for line in path.read_text(encoding="utf-8").splitlines():
             case = json.loads(line)
-            yield pytest.param(case, id=f"{path.stem}: {case['why']}", marks=marks)
+            yield pytest.param(case, id=f"{path.stem}: {case['why']}")
 
 
 @pytest.mark.parametrize("case", list(cases()))

@@ -1,4 +1,3 @@
-# Ships twice after a timeout, rechecks for ever, and drops orders with no location.
 name: fulfilment
 owner: ops
 start: payment

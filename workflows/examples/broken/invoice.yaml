@@ -1,4 +1,3 @@
-# One bad invoice is sent every five minutes, for ever.
 name: invoice
 owner: ops
 start: send

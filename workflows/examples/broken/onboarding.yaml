@@ -1,4 +1,3 @@
-# A blank assignee ends the run with no mail and no error.
 name: onboarding
 owner: ops
 start: has_assignee

@@ -1,4 +1,3 @@
-# Every failed refund makes a review, and every review another refund.
 name: refund
 owner: ops
 start: refund

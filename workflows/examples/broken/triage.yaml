@@ -1,4 +1,3 @@
-# A ticket with no priority takes neither branch.
 name: triage
 owner: ops
 start: is_high

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
+
+.PHONY: run test lint check latency lock
+
+run: .venv/.run
+	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
+
+test: .venv/.dev
+	$(BIN)/python -m pytest
+
+lint: export OPSCONSOLE_STATELESS = 1
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+check: lint test
+
+latency: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.latency
+
+lock: .venv/.dev
+	$(BIN)/python -m pip freeze --exclude-editable > .ci/constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("Needs Python 3.11 or later: try make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml .ci/constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/.dev: pyproject.toml .ci/constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/.run

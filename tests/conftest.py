@@ -1,0 +1,111 @@
+import os
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+from django.contrib.auth.models import Group
+from rest_framework.test import APIClient
+
+from orchestration.core import teams, tokens
+from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.inbox import routes, watchdog
+from orchestration.core.models import User
+from orchestration.core.outbound import connections
+from tests.support.engine import Engine
+from tests.support.partner import Partner
+from tests.support.site import Site
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and os.environ.get("CI"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(datetime(2030, 3, 4, 9, tzinfo=UTC), tick=False) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def partner():
+    partner = Partner()
+    yield partner
+    partner.close()
+
+
+@pytest.fixture
+def staff(db):
+    """Makes the user with a given role, named after it."""
+
+    def make(role, name=None):
+        user, _ = User.objects.get_or_create(username=name or role, is_staff=role != "integration")
+        user.groups.add(Group.objects.get(name=role))
+        return user
+
+    return make
+
+
+@pytest.fixture
+def admin(db):
+    return Actor(User.objects.create_superuser("admin"), "console")
+
+
+@pytest.fixture
+def ops(admin, staff):
+    members, lead = [staff("operator")], staff("operator", "lead")
+    return teams.add_team(slug="ops", members=members, lead=lead, actor=admin)
+
+
+@pytest.fixture
+def connection(admin, partner):
+    return connections.add_connection(
+        name="partner", url=partner.url, allow_private=True, actor=admin
+    )
+
+
+@pytest.fixture
+def alerts_sent(ops, admin, partner):
+    """Routes alerts to the partner, and returns what a team has been sent."""
+    for team in (ops, teams.administrators()):
+        routes.add_route(
+            team=team, url=f"json://127.0.0.1:{partner.port}/alerts/{team}", actor=admin
+        )
+    return lambda team="ops": [request.json for request in partner.sent(f"/alerts/{team}")]
+
+
+@pytest.fixture
+def engine(clock, admin, ops, connection):
+    """Every test that uses it ends by checking the promise."""
+    yield Engine(clock, admin)
+    assert watchdog.adrift() == []
+
+
+@pytest.fixture
+def api_as(db):
+    def client_for(user):
+        client = APIClient()
+        client.default_format = "json"
+        _, token = tokens.create_token(user=user, actor=ENGINE)
+        client.credentials(HTTP_AUTHORIZATION=f"Bearer {token}")
+        return client
+
+    return client_for
+
+
+@pytest.fixture
+def api(engine, api_as):
+    return api_as(engine.actor.user)
+
+
+@pytest.fixture
+def console(engine, client):
+    client.force_login(engine.actor.user)
+    return client
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path, OPSCONSOLE_LEASE="3") as site:
+        yield site

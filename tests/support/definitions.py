@@ -1,0 +1,33 @@
+"""Short ways to write workflows in tests."""
+
+import json
+
+
+def source(name="flow", *, top=None, **steps):
+    """The first step is the start. `done` and `lost` are the two ends."""
+    ends = {"done": {"end": "succeeded"}, "lost": {"end": "failed"}}
+    workflow = {"name": name, "owner": "ops", "start": next(iter(steps)), "steps": steps | ends}
+    return json.dumps(workflow | (top or {}), indent=1)
+
+
+def get(path, **more):
+    return {"call": "http", "with": {"connection": "partner", "path": path}, "next": "done"} | more
+
+
+def post(path, body=None, **more):
+    arguments = {"connection": "partner", "method": "POST", "path": path, "body": body or {"n": 1}}
+    return {"call": "http", "with": arguments, "next": "done"} | more
+
+
+def lookup(path="/list", **more):
+    arguments = {"connection": "partner", "path": path}
+    return {"call": "http", "with": arguments, "found": "result.body.items is not empty"} | more
+
+
+def ask(text="Needs a person", **more):
+    return {"block": text, "next": "done"} | more
+
+
+def approve(**more):
+    ways = {"approved": "done", "rejected": "lost", "on_timeout": "lost"}
+    return {"approve": "Pay it?", "timeout": "1d", **ways} | more

@@ -1,0 +1,94 @@
+"""Drives the real queue in the test's own process, on a clock that the test moves."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Min
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from orchestration.core.durations import parse_duration
+from orchestration.core.inbox import incidents, resolving
+from orchestration.core.models import Job
+from orchestration.core.queue import leases, turns
+from orchestration.core.queue.drain import Drain
+from orchestration.core.queue.handlers import Call
+from orchestration.core.subjects import Decision
+from tests.support.definitions import source
+from workflows import explaining, publishing, runs
+from workflows.engine import store
+from workflows.models import Run
+
+
+class Engine:
+    def __init__(self, clock, actor):
+        self.clock = clock
+        self.actor = actor
+
+    def publish(self, name="flow", *, top=None, **steps):
+        return publishing.publish(source=source(name, top=top, **steps), actor=self.actor)
+
+    def start(self, name="flow", *, actor=None, **input):
+        return runs.start_run(workflow=name, input=input, actor=actor or self.actor)
+
+    def run(self, input=None, *, top=None, **steps):
+        """Publishes, starts, and works until nothing is due."""
+        self.publish(top=top, **steps)
+        run = self.start(**(input or {}))
+        self.work()
+        return run
+
+    def work(self):
+        Drain(settings.OPSCONSOLE_LANES).run()
+
+    def later(self, duration):
+        self.clock.shift(parse_duration(duration))
+        self.work()
+
+    def next_timer(self):
+        due = Job.objects.filter(subject_type="run").aggregate(at=Min("due_at"))["at"]
+        self.clock.move_to(max(due, timezone.now()))
+        self.work()
+
+    def settle(self):
+        """Works until every run has ended or needs a person."""
+        self.work()
+        for _ in range(500):
+            if not Job.objects.filter(kind=store.ADVANCE).exists():
+                return
+            self.next_timer()
+        raise AssertionError("the runs never settled")
+
+    def begin_call(self):
+        """Acts as a worker up to the moment of sending. Returns its job and its call."""
+        (job,) = leases.claim("orchestration", 1)
+        while not isinstance(call := turns.take_alone(turns.Turn(job)), Call):
+            assert Job.objects.filter(pk=job.pk, fence=job.fence).exists()
+        return job, call
+
+    def expire_leases(self):
+        """Leases keep the database's time, which a test cannot move."""
+        Job.objects.exclude(fence=None).update(lease_until=Now() - timedelta(seconds=1))
+
+    def status(self, run):
+        return Run.objects.get(pk=run.pk).status
+
+    def why(self, run):
+        return explaining.explain(runs.find_run(run.pk))
+
+    def path(self, run):
+        return list(run.history.filter(enters=True).values_list("step", flat=True))
+
+    def story(self, run):
+        return "\n".join(run.history.values_list("text", flat=True))
+
+    def kinds(self, run):
+        return [incident.kind for incident in incidents.open_for(run.subject)]
+
+    def incident(self, run):
+        return incidents.open_for(run.subject).get()
+
+    def resolve(self, run, action, note="", patch=None, *, actor=None):
+        decision = Decision(action, actor or self.actor, note, patch or {})
+        resolving.resolve_incident(incident_id=self.incident(run).pk, decision=decision)
+        self.work()

@@ -1,0 +1,143 @@
+"""A real installation in other processes: web server, supervisor and django-q2 clusters."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx2
+import psycopg
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def until(probe, seconds=60):
+    """Waits for other processes, whose clocks a test cannot move."""
+    deadline = time.monotonic() + seconds
+    while not (answer := probe()):
+        assert time.monotonic() < deadline, (
+            f"gave up waiting on line {probe.__code__.co_firstlineno}"
+        )
+        time.sleep(0.05)
+    return answer
+
+
+def family(pid):
+    """A process that we started, and its descendants, eldest first."""
+    listing = subprocess.check_output(["ps", "-eo", "pid=,ppid="], text=True)
+    table = sorted(tuple(map(int, row.split())) for row in listing.splitlines())
+    found = [pid]
+    for parent in found:
+        found += [child for child, its_parent in table if its_parent == parent]
+    return found
+
+
+def signal_all(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+class Site:
+    def __init__(self, folder, *, command=(sys.executable, ROOT / "manage.py"), **environment):
+        self.folder, self.command, self.processes = Path(folder), command, []
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("OPSCONSOLE_", "DJANGO_", "DATABASE_URL"))
+        }
+        self.environment = inherited | {"OPSCONSOLE_HOME": f"{folder}/home"} | environment
+        self._server = os.environ.get("TEST_DATABASE_URL")
+        self._database = f"site_{uuid.uuid4().hex}"
+
+    def __enter__(self):
+        if self._server:
+            self._administer(f"CREATE DATABASE {self._database}")
+            url = urlsplit(self._server)._replace(path=f"/{self._database}").geturl()
+            self.environment["DATABASE_URL"] = url
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+        if self._server:
+            self._administer(f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def _administer(self, statement):
+        with psycopg.connect(self._server, autocommit=True) as connection:
+            connection.execute(statement)
+
+    def manage(self, *arguments, check=True):
+        done = subprocess.run(
+            [*self.command, *map(str, arguments)],
+            env=self.environment,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def spawn(self, *arguments):
+        with (self.folder / "log").open("a") as log:
+            command = [*self.command, *arguments]
+            self.processes.append(
+                subprocess.Popen(
+                    command, env=self.environment, cwd=self.folder, stdout=log, stderr=log
+                )
+            )
+        return self.processes[-1]
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    @property
+    def password(self):
+        return re.search(r"with the password (\S+)", self.log)[1]
+
+    def up(self, *arguments):
+        process = self.spawn("up", "--port", "0", *arguments)
+        starts = self.log.count("opsconsole is at")
+        until(lambda: process.poll() is not None or self.log.count("opsconsole is at") > starts)
+        assert process.poll() is None, self.log
+        self.url = re.findall(r"is at (\S+)/ ", self.log)[-1]
+        token = self.manage("token", "create", "admin", *arguments).stdout.strip()
+        headers = {"Authorization": f"Bearer {token}"}
+        self.http = httpx2.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        until(lambda: self.workers())
+        return process
+
+    def set_up(self, partner):
+        self.manage("team", "add", "ops", "--member", "admin")
+        self.manage("connection", "add", "partner", "--url", partner.url, "--allow-private")
+
+    def kill(self):
+        while self.processes:
+            process = self.processes.pop()
+            if process.poll() is None:
+                signal_all(family(process.pid), signal.SIGKILL)
+                process.wait()
+
+    def workers(self):
+        return self.http.get("/readyz").json().get("workers", 0)
+
+    def get(self, path):
+        return self.http.get(f"/api/v1/{path}").raise_for_status().json()
+
+    def post(self, path, **body):
+        response = self.http.post(f"/api/v1/{path}", json=body)
+        assert response.is_success, response.text
+        return response.json()
+
+    def start(self, workflow="flow", **input):
+        return self.post("runs/", workflow=workflow, input=input)["id"]
+
+    def reaches(self, run, status):
+        return until(lambda: (found := self.get(f"runs/{run}/"))["status"] == status and found)

@@ -1,0 +1,76 @@
+"""The real engine, with a real partner and database, does what the simulator says."""
+
+import random
+
+import pytest
+
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Incident
+from orchestration.core.outbound import connections
+from tests.support.random_workflows import random_script, sound_workflows
+from workflows import publishing
+from workflows.script import Script
+from workflows.simulator import simulate
+
+ANSWERS = {
+    "ok": (200, {}),
+    "transient": (429, {}),
+    "persistent": (422, {}),
+    "unknown": (504, {}),
+    "found": (200, {"items": [1]}),
+    "absent": (200, {"items": []}),
+}
+SCRIPT_KEYS = {"block": "", "approval": "", "call_failed": ".review", "unknown_outcome": ".outcome"}
+
+
+def play_the_people(engine, run, script):
+    while True:
+        engine.work()
+        while engine.status(run) == "waiting":
+            engine.next_timer()
+        incident = incidents.open_for(run.subject).first()
+        if engine.status(run) != "blocked" or incident.code not in SCRIPT_KEYS:
+            return
+        answer, _ = script.next(incident.step + SCRIPT_KEYS[incident.code], "")
+        if not answer:
+            return
+        if answer == "timeout":
+            engine.next_timer()
+        else:
+            action = {"approved": "approve", "rejected": "reject"}.get(answer, answer)
+            engine.resolve(run, action, "scripted")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_workflows_and_faults(engine, partner, seed, monkeypatch):
+    monkeypatch.setattr(random, "random", lambda: 0)  # the simulator has no jitter
+    connections.change_connection(name="partner", breaker_threshold=10_000, actor=engine.actor)
+    chance = random.Random(seed)
+    ((text, report),) = sound_workflows(chance, 1)
+    given, script = random_script(chance, report.workflow)
+    for name in report.workflow.steps:
+        partner.script(f"/{name}.verify", ANSWERS["absent"])
+    for key, answers in script.items():
+        if set(answers) <= set(ANSWERS):
+            partner.script(
+                f"/{key}", *(_answer(engine, report.workflow, key, each) for each in answers)
+            )
+    expected = simulate(report.workflow, given, Script(report.workflow, script))
+
+    publishing.publish(source=text, actor=engine.actor)
+    run = engine.start(**given)
+    play_the_people(engine, run, Script(report.workflow, script))
+
+    assert (engine.status(run), engine.path(run)) == (expected.status, expected.path), text
+    assert len(partner.requests) == expected.all_calls <= report.worst_case.calls
+    opened = Incident.objects.order_by("pk").values_list("kind", flat=True)
+    assert list(opened) == [incident["kind"] for incident in expected.incidents]
+
+
+def _answer(engine, workflow, key, word):
+    def answer(request):
+        if word == "unknown":  # the simulator takes it to be a timeout
+            engine.clock.shift(workflow.steps[key.partition(".")[0]].timeout)
+        return ANSWERS[word]
+
+    return answer

@@ -1,0 +1,142 @@
+"""Pauses, rate limits and circuit breakers."""
+
+import threading
+
+import pytest
+
+from orchestration.core.errors import NotFound, Refused
+from orchestration.core.inbox import incidents, rows
+from orchestration.core.models import AuditEntry, Connection
+from orchestration.core.outbound import connections, holds
+from tests.support.definitions import get, post
+from workflows.models import Run
+
+ONCE = {"attempts": 1}
+
+
+def change(engine, **settings):
+    connections.change_connection(name="partner", actor=engine.actor, **settings)
+
+
+def fail_one_by_one(engine, count):
+    for _ in range(count):
+        engine.start()
+        engine.work()
+
+
+@pytest.mark.parametrize("scope", ["all", "connection:partner", "workflow:flow"])
+def test_a_pause_holds_calls_until_it_is_lifted(engine, partner, scope):
+    engine.publish(pay=post("/pay"))
+    holds.pause(scope=scope, actor=engine.actor, reason="Audit")
+    run = engine.start()
+    engine.later("2d")
+    assert (partner.requests, engine.why(run).disposition) == ([], "waiting")
+    assert "is paused" in engine.why(run).cause
+    with pytest.raises(Refused, match="already paused"):
+        holds.pause(scope=scope, actor=engine.actor)
+    holds.resume(scope=scope, actor=engine.actor)
+    engine.work()
+    assert engine.status(run) == "succeeded"
+    assert AuditEntry.objects.filter(subject_type="pause", user=engine.actor.user).count() == 2
+
+
+def test_a_pause_holds_only_what_it_names(engine):
+    engine.publish("other", pay=post("/pay"))
+    holds.pause(scope="workflow:other", actor=engine.actor)
+    assert engine.status(engine.run(pay=post("/pay"))) == "succeeded"
+    with pytest.raises(NotFound, match="no workflow named 'typo'"):
+        holds.pause(scope="workflow:typo", actor=engine.actor)
+
+
+def test_time_spent_paused_does_not_use_up_the_retries(engine, partner):
+    partner.script("/read", (500, {}), (500, {}), (200, {}))
+    run = engine.run(read=get("/read"))
+    holds.pause(scope="all", actor=engine.actor)
+    engine.later("1m")
+    engine.later("5h")
+    holds.resume(scope="all", actor=engine.actor)
+    engine.settle()
+    assert engine.status(run) == "succeeded"
+
+
+def test_a_rate_limit_spaces_calls_and_uses_no_attempts(engine, partner):
+    change(engine, rate_limit="6/m")
+    engine.publish(read=get("/read", retry=ONCE))
+    started = [engine.start() for _ in range(4)]
+    engine.work()
+    for expected in (1, 2, 3):
+        engine.later("5s")
+        assert len(partner.requests) == expected
+        engine.later("5s")
+    assert {engine.status(run) for run in started} == {"succeeded"}
+
+
+def test_a_worker_makes_many_calls_at_once(engine, partner):
+    everyone = threading.Barrier(32, timeout=20)
+    partner.script("/slow", lambda _: (200, {"place": everyone.wait()}))
+    engine.publish(read=get("/slow", retry=ONCE))
+    started = [engine.start() for _ in range(32)]
+    engine.work()
+    assert {engine.status(run) for run in started} == {"succeeded"}
+
+
+def test_refusals_of_one_item_do_not_open_the_breaker(engine, partner):
+    partner.script("/pay", *[(500, {})] * 9, (422, {}), *[(500, {})] * 9, (422, {}))
+    engine.publish(pay=post("/pay"))
+    fail_one_by_one(engine, 32)
+    assert Connection.objects.get().opened_at is None
+
+
+def test_an_open_breaker_parks_jobs_probes_and_recovers(engine, partner):
+    partner.script("/read", (503, {}))
+    engine.publish(read=get("/read", retry=ONCE, on_failure="lost"))
+    fail_one_by_one(engine, 15)
+    assert len(partner.requests) == 10
+    assert (Run.objects.filter(status="waiting").count(), incidents.all_open().count()) == (6, 1)
+
+    for probes in (1, 2, 3):
+        engine.later("20m")
+        assert len(partner.requests) == 10 + probes
+    partner.script("/read", (200, {}))
+    engine.later("20m")
+    assert (Run.objects.filter(status="succeeded").count(), incidents.all_open().count()) == (6, 0)
+
+
+def test_bad_credentials_are_not_probed(engine, partner):
+    change(engine, breaker_threshold=2)
+    partner.script("/read", (401, {}))
+    engine.publish(read=get("/read", on_failure="lost"))
+    fail_one_by_one(engine, 4)
+    engine.later("1d")
+    assert len(partner.requests) == 2
+    assert "credentials" in incidents.all_open().get().next_action
+
+
+def test_a_provider_out_of_credit_gives_way_to_a_fallback(engine, partner):
+    connections.add_connection(
+        name="spare", url=partner.url, allow_private=True, actor=engine.actor
+    )
+    partner.script("/a", (402, {"error": "Your credit balance is too low"}))
+    spare = {"call": "http", "with": {"connection": "spare", "path": "/b"}}
+    assert engine.status(engine.run(read=get("/a", fallback=[spare]))) == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("step", "answer"),
+    [
+        pytest.param(get("/x", retry=ONCE), (503, {}), id="outage"),
+        pytest.param(post("/x", key="{{ input.n }}"), (500, {}), id="unknown outcomes"),
+        pytest.param(post("/x", key="{{ input.n }}"), (422, {}), id="refusals"),
+    ],
+)
+def test_500_runs_failing_on_one_connection_are_one_row_and_one_alert(
+    engine, partner, alerts_sent, step, answer
+):
+    partner.script("/x", answer)
+    engine.publish(call=step)
+    for n in range(500):
+        engine.start(n=n)
+    engine.work()
+    assert Run.objects.filter(status__in=["blocked", "waiting"]).count() == 500
+    assert len(rows.causes(incidents.all_open())) == 1
+    assert len(alerts_sent()) == 1
