@@ -27,9 +27,8 @@ def main():
                 datetime.fromisoformat(run[key]) for key in ("started_at", "finished_at")
             )
             milliseconds.append((ended - began).total_seconds() * 1000)
-    print(
-        f"{RUNS} runs: median {statistics.median(milliseconds):.0f} ms, slowest {max(milliseconds):.0f} ms"
-    )
+    median, slowest = statistics.median(milliseconds), max(milliseconds)
+    print(f"{RUNS} runs: median {median:.0f} ms, slowest {slowest:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,11 @@ def family(pid):
     return found
 
 
+def running(pids):
+    listing = subprocess.check_output(["ps", "-eo", "pid=,stat="], text=True).splitlines()
+    return {int(pid) for pid, state in map(str.split, listing) if state[0] != "Z"} & set(pids)
+
+
 def signal_all(pids, number):
     for pid in pids:
         with suppress(ProcessLookupError):
@@ -103,8 +108,9 @@ class Site:
         return re.search(r"with the password (\S+)", self.log)[1]
 
     def up(self, *arguments):
-        process = self.spawn("up", "--port", "0", *arguments)
+        (self.folder / "log").touch()
         starts = self.log.count("opsconsole is at")
+        process = self.spawn("up", "--port", "0", *arguments)
         until(lambda: process.poll() is not None or self.log.count("opsconsole is at") > starts)
         assert process.poll() is None, self.log
         self.url = re.findall(r"is at (\S+)/ ", self.log)[-1]

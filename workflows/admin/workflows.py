@@ -47,6 +47,7 @@ def _publish_dialog(request: HttpRequest, label: str, source: str = "") -> Dialo
 
     return Dialog(
         label=label,
+        confirm="Publish",
         text="It is checked first. Runs that have started stay on their own version.",
         url=reverse("admin:workflows_workflow_publish"),
         permission="workflows.publish_workflow",

@@ -1,3 +1,5 @@
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.mixins import RetrieveModelMixin
@@ -37,7 +39,7 @@ class PublicationSerializer(serializers.Serializer[publishing.Publication]):
     findings = serializers.SerializerMethodField()
     worst_case = serializers.DictField(source="report.worst_case.as_json")
 
-    def get_findings(self, publication: publishing.Publication) -> list[dict[str, object]]:
+    def get_findings(self, publication: publishing.Publication) -> list[dict[str, Any]]:
         return [finding.as_json() for finding in publication.report.findings]
 
 

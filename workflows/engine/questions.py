@@ -64,7 +64,7 @@ def missing_data(at: Position, paths: Iterable[str]) -> Question:
     wanted = list(paths)
     return Question(
         problem=Problem.MISSING_DATA,
-        cause=f"The step {at.cursor.step} needs {', '.join(wanted)}, which the run does not have.",
+        cause=f"The step “{at.cursor.step}” needs {', '.join(wanted)}, which the run lacks.",
         evidence={"values": _read(at, wanted)},
         group_title=f"Runs lack data for {_place(at)}",
         paths=wanted,
@@ -82,7 +82,7 @@ def data_too_large(at: Position, detail: str = "") -> Question:
     too_much = f"The run's data passes the limit of {MAX_DATA_BYTES // MEGABYTE} MB."
     return Question(
         problem=Problem.DATA_TOO_LARGE,
-        cause=f"The step {at.cursor.step} cannot run. {detail or too_much}",
+        cause=f"The step “{at.cursor.step}” cannot run. {detail or too_much}",
         evidence={"facts": {path: f"{sizes[path] / 1024:,.0f} KB" for path in largest}},
         group_title=f"Runs hold too much data at {_place(at)}",
         paths=largest,
@@ -108,13 +108,15 @@ def call_trouble(
 ) -> Question:
     step, error, target = at.cursor.step, progress.last_error, request.connection or request.action
     if problem is Problem.UNKNOWN_OUTCOME:
-        cause = f"The step {step} sent a write to {target}, and it may have gone through. {error}."
+        cause = (
+            f"The step “{step}” sent a write to {target}, and it may have gone through. {error}."
+        )
         title = f"Writes to {target} may have gone through"
     elif progress.correction:
-        cause = f"The step {step} failed again after its one review. {error}."
+        cause = f"The step “{step}” failed again after its one review. {error}."
         title = f"Calls to {target} failed again after a review"
     else:
-        cause = f"The step {step} failed. {error}."
+        cause = f"The step “{step}” failed. {error}."
         title = f"Calls to {target} were refused"
     if progress.service_failing and request.connection:
         title = outage_title(request.connection)

@@ -37,7 +37,8 @@ def render(diagram: Diagram, trace: Trace | None = None) -> str:
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" class="flow{" traced" if trace else ""}" '
             f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
-            f'style="--width: {width}px" role="img" aria-label="{escape(_spoken(diagram, trace))}">',
+            f'style="--width: {width}px" '
+            f'role="img" aria-label="{escape(_spoken(diagram, trace))}">',
             f"<style>{_STYLE}</style>",
             *(arrow(edge, layout.routes[edge], taken=edge in taken) for edge in edges),
             *(box.svg(layout.boxes[node]) for node, box in boxes.items()),

@@ -1,6 +1,6 @@
 """What console pages share. Each change goes through a confirming dialog, and then a service."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,7 @@ class Form(forms.Form):
     """Several dialogs share a page, so their fields are labelled by nesting and have no ids."""
 
     template_name = "console/form.html"
+    folded: Collection[str] = ()  # fields that are tucked away until asked for
 
     def __init__(self, data: QueryDict | None = None, **kwargs: Any) -> None:
         super().__init__(data, auto_id=False, **kwargs)
@@ -48,6 +49,7 @@ class Dialog:
     form: Form = field(default_factory=Form)
     tone: str = "plain"  # or primary, or danger
     about: str = ""
+    confirm: str = ""  # the confirming button's words, if not the label
 
 
 def allowed(request: HttpRequest, *dialogs: Dialog) -> list[Dialog]:

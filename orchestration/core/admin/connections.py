@@ -102,6 +102,7 @@ def _dialogs(connection: Connection, data: QueryDict | None = None) -> list[Dial
         ),
         Dialog(
             label="Edit",
+            confirm="Save",
             text=f"Changes to {connection} apply from its next call.",
             url=_url(connection.name, "edit"),
             permission="core.change_connection",

@@ -87,6 +87,7 @@ def _dialogs(team: Team, data: QueryDict | None = None) -> list[Dialog]:
         url = reverse("admin:core_team_act", args=[team.slug, perform.__name__])
         return Dialog(
             label=label,
+            confirm="Save" if label.startswith("Edit") else "",
             about=f"Team {team}",
             text=text,
             url=url,

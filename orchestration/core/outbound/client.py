@@ -79,7 +79,8 @@ def ping(url: str) -> str:
 def _build(connection: Connection, arguments: HttpArguments, key: str) -> httpx2.Request:
     url = addresses.join(connection.url, arguments.path)
     headers = httpx2.Headers(_DEFAULT_HEADERS, encoding="utf-8")
-    headers.update({name: str(value).strip() for name, value in arguments.headers.items()})
+    for name, value in arguments.headers.items():
+        headers[name] = str(value).strip()
     if key:
         headers["Idempotency-Key"] = key
     content = _content(arguments.body, headers)

@@ -1,0 +1,47 @@
+import re
+import stat
+import subprocess
+import sys
+import zipfile
+
+from tests.support.site import ROOT, Site
+
+
+def test_the_wheel_serves_styled_pages_and_runs_workflows_away_from_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "installed")
+    command = (sys.executable, "-m", "opsconsole")
+    with Site(tmp_path, command=command, PYTHONPATH=str(tmp_path / "installed")) as site:
+        folder = site.manage(
+            "shell", "--demo", "-c", "from django.conf import settings; print(settings.TEMPLATES)"
+        )
+        assert str(tmp_path / "installed/opsconsole/templates") in folder.stdout
+        site.up("--demo")
+        styles = re.findall(r'href="(/static/\S+\.css)"', site.http.get("/admin/login/").text)
+        assert "/static/opsconsole/console.css" in styles
+        assert {site.http.get(style).status_code for style in styles} == {200}
+        site.reaches(2, "succeeded")
+
+    assert [path.name for path in (tmp_path / "home").iterdir()] == ["demo"]
+    for name in ("keys.json", "opsconsole.sqlite3"):
+        assert stat.S_IMODE((tmp_path / "home/demo" / name).stat().st_mode) == 0o600
+
+
+def test_checking_a_file_makes_no_home(site):
+    assert (
+        "sound" in site.manage("workflow", "check", ROOT / "workflows/examples/triage.yaml").stdout
+    )
+    assert not (site.folder / "home").exists()
+
+
+def test_a_wrong_set_up_gets_one_line(site):
+    def complaint(*command):
+        done = site.manage(*command, check=False)
+        assert done.returncode == 1 and done.stderr.count("\n") == 1
+        return done.stderr
+
+    assert "Run the migrate command" in complaint("team", "list")
+    site.environment["OPSCONSOLE_LEASE"] = "soon"
+    assert "OPSCONSOLE_LEASE must be a whole number" in complaint("doctor")
