@@ -25,11 +25,19 @@ def main() -> None:
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
+    from django.db import DatabaseError
 
     try:
         settings.INSTALLED_APPS  # noqa: B018 - Django would swallow the error and fail later
         execute_from_command_line([sys.argv[0], *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")
+    except DatabaseError as error:  # from one of Django's own commands
+        from orchestration.core.management.base import database_trouble
+
+        sys.exit(f"Error: {database_trouble(error)}")
     except KeyboardInterrupt:
         sys.exit(130)
+    except BrokenPipeError:  # as in `opsconsole workflow show 1 | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

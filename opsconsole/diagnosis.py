@@ -42,14 +42,11 @@ def _teams() -> Iterator[str]:
     if teams.administrator_on_duty() is None:
         yield "There is no active administrator to escalate to. Run the createsuperuser command."
     for team in Team.objects.all():
-        person, gap = teams.responder(team, Rung.ON_CALL)
-        if gap:
+        if teams.responder(team, Rung.ON_CALL).note:
             yield (
-                f"{team} has no active member on call. Run `team add {team} --member USER`, "
+                f"{team} has no active operator on call. Run `team add {team} --member USER`, "
                 f"and `team on-call {team} USER`."
             )
-        elif person and not (person.is_staff and person.has_perm("core.view_incident")):
-            yield f"{person} is on call for {team} but cannot open the inbox. Give them a role."
 
 
 def _alerts() -> Iterator[str]:

@@ -30,7 +30,11 @@ def whole_number(name: str, default: int, *, least: int) -> int:
 
 def address(name: str, default: str = "") -> str:
     url = os.environ.get(name, "").strip() or default
-    if url and not (url.startswith(("http://", "https://")) and urlsplit(url).hostname):
+    try:
+        host = urlsplit(url).hostname
+    except ValueError:
+        host = None
+    if url and not (url.startswith(("http://", "https://")) and host):
         raise ImproperlyConfigured(f"{name} must be an address that starts with http(s)://.")
     return url.rstrip("/")
 
@@ -91,6 +95,9 @@ def database(home: Path, url: str) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "DATABASE_URL cannot be read. Percent-encode special characters in the password."
         ) from error
+    # The locks of a process that froze, or whose machine died, must not last for ever.
+    options: Any = config.setdefault("OPTIONS", {})
+    options.setdefault("options", "-c idle_in_transaction_session_timeout=60s")
     return config
 
 

@@ -82,7 +82,6 @@ AUTH_PASSWORD_VALIDATORS = [
 USE_TZ = True
 USE_I18N = False
 TIME_ZONE = "UTC"
-DATETIME_FORMAT = "j M Y, H:i:s e"
 
 # A wheel carries the templates inside the package; a checkout keeps them beside it.
 _package = Path(__file__).resolve().parent
@@ -130,7 +129,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["orchestration.core.api.access.CanView"],
     "DEFAULT_PARSER_CLASSES": ["orchestration.core.api.parsing.StrictJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_FILTER_BACKENDS": ["orchestration.core.api.filtering.StrictFilters"],
     "DEFAULT_PAGINATION_CLASS": "orchestration.core.api.paging.NewestFirst",
     "DEFAULT_SCHEMA_CLASS": "orchestration.core.api.schema.Schema",
     "EXCEPTION_HANDLER": "orchestration.core.api.problems.handle",

@@ -54,7 +54,7 @@ def admin(db):
 
 @pytest.fixture
 def ops(admin, staff):
-    members, lead = [staff("operator")], staff("operator", "lead")
+    members, lead = [staff("operator"), staff("approver")], staff("operator", "lead")
     return teams.add_team(slug="ops", members=members, lead=lead, actor=admin)
 
 

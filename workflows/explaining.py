@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 from pydantic import ValidationError
 
 from orchestration.core.durations import format_duration
 from orchestration.core.inbox import incidents
-from orchestration.core.models import Incident, Job
+from orchestration.core.models import Effect, Incident, Job, Subject
+from orchestration.core.queue import heartbeat
 from orchestration.core.subjects import Disposition, Why
 from workflows.engine import store
 from workflows.engine.cursor import Cursor, Phase
@@ -39,6 +41,7 @@ def explain(run: Run) -> Why:
     workflow, visited = run.version.definition, trace(run).visits
     return replace(
         why,
+        status=run.status,
         never_ran=[step for step in workflow.steps if step not in visited and step != run.step],
         prevention=prevention(workflow, cursor, incident.code if incident else "", run.status),
     )
@@ -55,14 +58,30 @@ def _of_incident(run: Run, cursor: Cursor, incident: Incident) -> Why:
 
 def _of_ending(run: Run, cursor: Cursor) -> Why:
     evidence = {"attempts": cursor.call.log} if cursor.call else cursor.last_choice
+    if run.status == RunStatus.SUCCEEDED:
+        evidence = _recoveries(run)
+    elif settled := Incident.objects.filter(kind="escalation", **run.subject.columns).last():
+        by, how = settled.resolved_by or "The command line", settled.resolution.replace("_", " ")
+        fact = {"Escalation": f"{by} closed it as {how}. {settled.note}".strip()}
+        evidence = settled.evidence | {"facts": settled.evidence.get("facts", {}) | fact}
     return Why(
         disposition=Disposition.FINISHED,
         step=run.step,
         cause=run.ending,
-        evidence={} if run.status == RunStatus.SUCCEEDED else evidence,
+        evidence=evidence,
         owner=run.version.owner.slug,
         next_action="Nothing is needed.",
     )
+
+
+def _recoveries(run: Run) -> dict[str, Any]:
+    """The faults that a run met on its way to success."""
+    kinds = ("transient", "persistent", "unknown", "applied", "not_applied", "reused")
+    faults = [
+        {"at": each.at.isoformat(), "what": each.step, "outcome": each.kind, "detail": each.text}
+        for each in run.history.filter(kind__in=kinds)[:50]
+    ]
+    return {"attempts": faults} if faults else {}
 
 
 def _of_job(run: Run, cursor: Cursor) -> Why:
@@ -85,6 +104,8 @@ def _of_job(run: Run, cursor: Cursor) -> Why:
             cause="No job or person has this run in hand, which should never happen.",
             next_action="The watchdog opens a stall for it within a minute.",
         )
+    if problem := heartbeat.workers().problem_for(job.lane):
+        why = replace(why, next_action=problem)
     if run.stopping:
         return replace(why, cause=f"{run.stopping['cause']} Its call in flight must settle first.")
     if cursor.in_flight:
@@ -98,6 +119,8 @@ def _of_job(run: Run, cursor: Cursor) -> Why:
         return replace(why, cause=cause, evidence=cursor.last_choice)
     if call and call.held_reason:
         action = "It carries on once that clears, and uses no attempts meanwhile."
+        if holder := _incident_behind(job):
+            action += f" {holder.assignee} ({holder.team}) has that in hand, as {holder}."
         return replace(why, cause=call.held_reason, next_action=action)
     if cursor.phase is Phase.LOOK:
         cause = "A write may have gone through. It is left to settle, and will then be looked up."
@@ -105,3 +128,12 @@ def _of_job(run: Run, cursor: Cursor) -> Why:
     return replace(
         why, cause=f"Attempt {run.attempts} failed and will be retried. {run.last_error}."
     )
+
+
+def _incident_behind(job: Job) -> Incident | None:
+    kind, _, name = job.held_by.partition(":")
+    if kind == "breaker":
+        return incidents.open_for(Subject("connection", name)).first()
+    if kind == "effect":
+        return incidents.open_for(Effect.objects.get(pk=name).subject).first()
+    return None

@@ -73,6 +73,7 @@ class Run(models.Model):
     version = models.ForeignKey(Version, models.PROTECT, related_name="runs")
     status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.RUNNING)
     input = models.JSONField(default=dict)
+    label = models.CharField("about", max_length=200, blank=True)  # from its input, to search by
     output = models.JSONField(null=True)
     # Actions check this user's permissions at each call. Null is the command line.
     started_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")

@@ -1,5 +1,6 @@
 """The rule that would keep a run from stopping in the same way again."""
 
+from orchestration.core.outbound.outcomes import Blame
 from workflows.engine.cursor import CallProgress, Cursor, Problem
 from workflows.language.definition import Call, Workflow
 
@@ -8,7 +9,7 @@ _FOR_ANY_STEP: dict[str, str] = {
     "fields or smaller pages.",
     Problem.KEY_CONFLICT: "Build `key` from everything that makes this write different from "
     "another, or stop the source from sending one item twice with different details.",
-    Problem.DEADLINE: "Shorten the waits on this path, or give the workflow a longer `deadline`.",
+    Problem.DEADLINE: "Give the workflow a longer `deadline`, or shorten whatever it waited for.",
 }
 
 
@@ -19,8 +20,10 @@ def prevention(workflow: Workflow, cursor: Cursor, problem: str, status: str) ->
     if status in ("succeeded", "running", "waiting") or problem == Problem.APPROVAL:
         return None
     if problem == Problem.MISSING_DATA and cursor.question:
-        paths = " and ".join(cursor.question.paths)
-        return f"Make sure that {paths} is supplied, or test it with an `if` before {cursor.step}."
+        paths = ", ".join(cursor.question.paths)
+        return (
+            f"Have the source supply {paths}, or test for it with an `if` before “{cursor.step}”."
+        )
     if isinstance(step, Call) and cursor.call and cursor.call.last_error:
         return _for_call(step, cursor.call)
     if cursor.last_choice.get("attempts"):
@@ -30,20 +33,26 @@ def prevention(workflow: Workflow, cursor: Cursor, problem: str, status: str) ->
 
 def _for_call(step: Call, progress: CallProgress) -> str:
     if progress.in_doubt and progress.candidate:
-        return f"A fallback cannot be verified. Make it a step of its own, after {step.id} fails."
+        return f"A fallback cannot be verified. Make it a step of its own, after “{step.id}” fails."
     if progress.in_doubt and step.verify:
-        return f"Check that the `verify` of {step.id} gives a clear answer, or allow more `retry`."
+        return (
+            f"Check that the `verify` of “{step.id}” gives a clear answer, or allow more `retry`."
+        )
     if progress.in_doubt and step.idempotent:
-        return f"Give {step.id} a `verify` look-up, for when its resends go unanswered too."
+        return f"Give “{step.id}” a `verify` look-up, for when its resends go unanswered too."
     if progress.in_doubt:
         return (
-            f"Give {step.id} a `verify` look-up, or `idempotent: true` if the partner honours "
+            f"Give “{step.id}” a `verify` look-up, or `idempotent: true` if the partner honours "
             "Idempotency-Key. Then this is settled without a person."
         )
-    if progress.service_failing:
-        return f"Give {step.id} a `fallback`, or a `retry` that outlasts the service's outages."
+    if progress.blame is Blame.NOBODY:
+        return "The call was refused before it left. Mend the set-up that the cause names."
+    if progress.blame is not Blame.ITEM and progress.lasting:
+        return "Renew the connection's credentials and credit before they run out."
+    if progress.blame is not Blame.ITEM:
+        return f"Give “{step.id}” a `fallback`, or a `retry` that outlasts the service's outages."
     return (
-        f"Test for this case with an `if` before {step.id}, or send it to a step that deals with "
+        f"Test for this case with an `if` before “{step.id}”, or send it to a step that deals with "
         "it, using `on_failure`."
     )
 
@@ -59,16 +68,11 @@ def _for_choice(cursor: Cursor) -> str | None:
         if row["missing"] or row["shown"] in ("null", "blank text")
     ]
     if lacking:
-        return (
-            f"Have the source always supply {' and '.join(lacking)}, or have {condition['step']} "
-            "lead to a `set` step that gives a default."
-        )
+        return f"Have whatever starts this workflow always supply {', '.join(lacking)}."
     if condition["result"] == "unknown":
-        return (
-            f"Convert the value in {condition['step']} with number() or text(), or mend the source."
-        )
+        return f"Convert the value in “{condition['step']}” with `number()` or `text()`."
     return (
-        f"This is the way that {condition['step']} takes when “{condition['text']}” is "
+        f"This is the way that “{condition['step']}” takes when “{condition['text']}” is "
         f"{condition['result']}. To avoid the stop, mend that at the source or give that way a "
         "step that needs no person."
     )

@@ -76,7 +76,7 @@ def find_version(name: str, number: int | None = None) -> Version:
     """The current version, unless another is asked for."""
     workflow = Workflow.objects.select_related("current").filter(name=name).first()
     if workflow is None or workflow.current is None:
-        raise NotFound("unknown_workflow", f"No workflow named {name!r} has been published.")
+        raise Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
     version = workflow.versions.filter(number=number).first() if number else workflow.current
     if version is None:
         raise NotFound("unknown_version", f"{name} has no version {number}.")

@@ -9,13 +9,14 @@ from django.db.models.functions import Cast
 from django.urls import reverse
 
 from orchestration.core import subjects
+from orchestration.core.errors import Forbidden
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
 from orchestration.core.outbound import effects
 from orchestration.core.queue import jobs
 from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
 from workflows import explaining, runs
-from workflows.engine import asking, decisions, finishing, store, turns
+from workflows.engine import approvals, asking, decisions, finishing, store, turns
 from workflows.engine.cursor import Problem
 from workflows.engine.store import Work
 from workflows.language.paths import MISSING, lookup
@@ -65,6 +66,8 @@ class RunKind(SubjectKind):
 
     def resolve(self, incident: Incident, decision: Decision) -> None:
         work = store.lock(incident.subject_id, incident.strand, decision.actor)
+        if decision.action == "not_applied":
+            effects.require_departed(work.run.subject, incident.strand)
         if work.run.is_finished:
             _resolve_after_the_end(work, incident, decision)
         elif decision.action == "cancel":
@@ -72,7 +75,14 @@ class RunKind(SubjectKind):
         elif decision.action == "requeue":
             jobs.enqueue(store.DEADLINE, subject=work.run.subject, at=work.run.deadline_at)
             _carry_on(work)
+        elif turns.believe_the_ledger(work):
+            _carry_on(work)
         else:
+            reason = approvals.needs_approver(work.at, decision.patch)
+            if reason and not decision.actor.may(asking.APPROVE.permission):
+                raise Forbidden(
+                    "needs_approver", f"{reason} Changing it needs the approver role too."
+                )
             by, note = str(decision.actor), decision.note.strip()
             decisions.decide(work.at, decision.action, by=by, note=note, patch=decision.patch)
             turns.record_conclusions(work)
@@ -119,5 +129,7 @@ def _resolve_after_the_end(work: Work, incident: Incident, decision: Decision) -
         effects.conclude(
             work.run.subject, incident.strand, applied=applied, how=text, result=result
         )
+    elif decision.action == "resolved_manually" and (write := incident.evidence.get("write")):
+        effects.record_done_by_hand(**write, sender=work.run.subject, how=text)
     work.note("decided", text)
     store.save([work])

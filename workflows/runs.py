@@ -1,5 +1,7 @@
 """Starts, finds and cancels runs."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from django.db import transaction
@@ -10,7 +12,13 @@ from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.queue import jobs
-from orchestration.core.values import MAX_MESSAGE_BYTES, is_id, require_storable, size_exceeds
+from orchestration.core.values import (
+    MAX_MESSAGE_BYTES,
+    is_id,
+    require_storable,
+    shorten,
+    size_exceeds,
+)
 from workflows.engine import finishing, store
 from workflows.engine.cursor import Ending
 from workflows.models import HistoryEntry, Run, RunStatus, Strand
@@ -26,6 +34,14 @@ def require_input(input: Any) -> dict[str, Any]:
     return input
 
 
+def _plain_values(value: Any, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _plain_values(item, key)
+    elif isinstance(value, str | int | float) and str(value).strip():
+        yield f"{name} {shorten(str(value), 60)}"
+
+
 @transaction.atomic
 def start_run(*, workflow: str, input: Any, actor: Actor) -> Run:
     actor.require("workflows.start_run")
@@ -35,6 +51,7 @@ def start_run(*, workflow: str, input: Any, actor: Actor) -> Run:
     run = Run.objects.create(
         version=version,
         input=input,
+        label=shorten(", ".join(islice(_plain_values(input), 4))),
         step=definition.start,
         started_by=actor.user,
         started_through=actor.channel,

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
+from orchestration.core import actions
+from orchestration.core.errors import Invalid
+from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here
 from workflows.engine import decisions, machine, questions
 from workflows.engine.calling import Calling
-from workflows.engine.cursor import Cursor, Ending, Phase, Problem, Question
+from workflows.engine.cursor import Cursor, Ending, Phase, Problem
 from workflows.engine.needs import Ask, Note, Send, Sleep
 from workflows.engine.position import Position
 from workflows.language.definition import Workflow
@@ -63,12 +65,22 @@ class _Simulator:
         self.result = Simulation()
         self.deadline_at = START + workflow.deadline
         # Writes that went through, by connection and key, as the ledger would hold them.
-        self.applied: dict[tuple[str, str], tuple[Send, Any]] = {}
+        self.applied: dict[tuple[str, str | None], tuple[actions.Request, Any, bool]] = {}
+        self.last_step = workflow.start
         self.last_write: Send | None = None
 
     def run(self) -> Simulation:
-        while self.result.status == "running" and self.at.cursor.entered < MOST_STEPS:
-            match need := machine.advance(self.at):
+        at = self.at
+        while self.result.status == "running" and at.cursor.entered < MOST_STEPS:
+            if at.now >= self.deadline_at:
+                late = questions.deadline(
+                    at.workflow.name, self.last_step, at.workflow.deadline, ""
+                )
+                self._cut_short(Ending(status="failed", cause=late.cause, escalation=late))
+                break
+            need = machine.advance(at)
+            self.last_step = at.cursor.step
+            match need:
                 case Sleep():
                     self._wait_until(need.until)
                 case Send():
@@ -76,8 +88,9 @@ class _Simulator:
                 case Ask():
                     self._ask(need)
                 case Ending():
-                    self._end(need)
+                    self._end(need, at.step.owner)
             self._collect()
+        self._collect()
         return self.result
 
     def _collect(self) -> None:
@@ -86,38 +99,30 @@ class _Simulator:
         self.at.notes.clear()
         while self.at.conclusions:
             if (found := self.at.conclusions.pop()).applied:
-                self._remember(found.result)
+                self._remember(found.result, vouched=True)
 
     def _wait_until(self, moment: datetime) -> None:
         self._collect()
-        at = self.at
-        at.now = max(at.now, min(moment, self.deadline_at))
-        if at.now >= self.deadline_at:
-            late = questions.deadline(at.workflow.name, at.cursor.step, at.workflow.deadline, "")
-            self._cut_short(Ending(status="failed", cause=late.cause, escalation=late))
+        self.at.now = max(self.at.now, min(moment, self.deadline_at))
 
     def _cut_short(self, ending: Ending) -> None:
-        if self.at.cursor.call and self.at.cursor.call.in_doubt:
-            self._open(Question(problem=Problem.UNKNOWN_OUTCOME, cause=ending.cause))
+        cursor = self.at.cursor
+        if cursor.call and cursor.call.in_doubt:
+            self._open(Problem.UNKNOWN_OUTCOME, None)
         self.at.end(ending)
+        self._end(ending, None)
 
     def _send(self, send: Send) -> None:
         at, calling = self.at, Calling(self.at)
-        if at.now >= self.deadline_at:
-            self._wait_until(at.now)
+        try:
+            actions.registered()[send.request.action].check(send.request.arguments)
+        except Invalid as refusal:
+            calling.answered(refused_here(refusal.detail))
             return
-        if send.key is not None:
-            self.last_write = send
-            if earlier := self.applied.get(_ledger_key(send)):
-                if earlier[0].arguments == send.arguments:
-                    calling.already_applied(
-                        earlier[1], "this run", vouched=earlier[1] is _EMPTY_RESULT
-                    )
-                else:
-                    calling.key_conflict("this run")
-                return
+        if send.key is not None and self._was_applied(send, calling):
+            return
         step, looking = at.cursor.step, at.cursor.phase is Phase.LOOK
-        calling.began()
+        calling.began(at.now)
         self.result.all_calls += 1
         if looking:
             answer, result = self.script.next(f"{step}.verify", "absent")
@@ -126,18 +131,32 @@ class _Simulator:
         else:
             self.result.calls[step] += 1
             answer, result = self.script.next(step, "ok")
-        self._answer(calling, send, answer, _EMPTY_RESULT if result is None else result)
+        self._answer(calling, send, answer, result)
 
-    def _answer(self, calling: Calling, send: Send, answer: str, result: Any) -> None:
+    def _was_applied(self, send: Send, calling: Calling) -> bool:
+        self.last_write = send
+        for target in sorted({each.target for each in send.alternatives}):
+            if earlier := self.applied.get((target, send.key)):
+                request, result, vouched = earlier
+                if request in send.alternatives:
+                    which = send.alternatives.index(request)
+                    calling.already_applied(result, "this run", which=which, vouched=vouched)
+                else:
+                    calling.key_conflict("this run")
+                return True
+        return False
+
+    def _answer(self, calling: Calling, send: Send, answer: str, given: Any) -> None:
+        result = _EMPTY_RESULT if given is None else given
         if answer in ("found", "absent"):
-            found = answer == "found"
-            calling.concluded(applied=found, how=f"Scripted as {answer}.", result=result)
+            calling.concluded(
+                applied=answer == "found", how=f"Scripted as {answer}.", result=result
+            )
         elif answer == "ok":
-            if send.key is not None:
-                self._remember(result)
             # A bare "ok" has no data to test, so it is taken to meet `expect`.
-            outcome = Outcome(Verdict.OK, "Scripted", result)
-            calling.answered(outcome, check=result is not _EMPTY_RESULT)
+            if send.key is not None:
+                self._remember(result, vouched=given is None)
+            calling.answered(Outcome(Verdict.OK, "Scripted", result), check=given is not None)
         else:
             verdict = Verdict(answer)
             if verdict is Verdict.UNKNOWN:
@@ -147,14 +166,15 @@ class _Simulator:
             blame = Blame.ITEM if verdict is Verdict.PERSISTENT else Blame.SERVICE
             calling.answered(Outcome(verdict, f"Scripted as {answer}", blame=blame))
 
-    def _remember(self, result: Any) -> None:
+    def _remember(self, result: Any, *, vouched: bool) -> None:
         assert self.last_write is not None
-        self.applied[_ledger_key(self.last_write)] = self.last_write, result
+        request = self.last_write.request
+        self.applied[request.target, self.last_write.key] = request, result, vouched
 
     def _ask(self, ask: Ask) -> None:
         at, step = self.at, self.at.cursor.step
         machine.asked(at)
-        self._open(ask.question)
+        self._open(ask.question.problem, at.step.owner)
         key = {
             Problem.BLOCK: step,
             Problem.APPROVAL: step,
@@ -175,21 +195,11 @@ class _Simulator:
                 at, action, by="The script", note="scripted" * (action == "retry"), patch=patch
             )
 
-    def _end(self, ending: Ending) -> None:
+    def _end(self, ending: Ending, owner: str | None) -> None:
         if ending.escalation:
-            self._open(ending.escalation)
+            self._open(ending.escalation.problem, owner)
         self.result.status, self.result.output = ending.status, ending.output
 
-    def _open(self, question: Question) -> None:
-        step = self.at.step
-        self.result.incidents.append(
-            {
-                "kind": question.problem.kind,
-                "step": step.id,
-                "owner": step.owner or self.at.workflow.owner,
-            }
-        )
-
-
-def _ledger_key(send: Send) -> tuple[str, str]:
-    return str(send.arguments.get("connection", send.action)), str(send.key)
+    def _open(self, problem: Problem, owner: str | None) -> None:
+        owner = owner or self.at.workflow.owner
+        self.result.incidents.append({"kind": problem.kind, "step": self.last_step, "owner": owner})

@@ -5,11 +5,23 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from orchestration.core.errors import Invalid, summarise
 from orchestration.core.outbound.outcomes import Outcome
 
 MAX_TIMEOUT = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Request:
+    action: str
+    arguments: Mapping[str, Any]
+
+    @property
+    def target(self) -> str:
+        """What its keys are unique within: its connection, or else its action."""
+        return str(self.arguments.get("connection", self.action))
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,13 @@ class Action:
     literal: frozenset[str] = frozenset()
     # How filled-in data is escaped, by argument.
     escapes: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+
+    def check(self, arguments: Mapping[str, Any]) -> BaseModel:
+        try:
+            return self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            detail = f"The arguments of {self.name} are wrong. {summarise(error)}"
+            raise Invalid("bad_arguments", detail) from error
 
 
 _actions: dict[str, Action] = {}

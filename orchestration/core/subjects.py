@@ -25,6 +25,7 @@ class Disposition(StrEnum):
 @dataclass(frozen=True, kw_only=True)
 class Why:
     disposition: Disposition
+    status: str | None = None
     cause: str
     next_action: str
     owner: str | None
@@ -120,7 +121,7 @@ class SubjectKind(ABC):
 RESOLVED_MANUALLY = Resolution(
     "resolved_manually",
     "Resolved manually",
-    "Records that the work was finished by hand. Nothing runs again.",
+    "Records that the work was finished by hand. Nothing is tried again.",
     result="closed",
     asks="What did you do?",
 )

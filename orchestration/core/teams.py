@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from django.db import transaction
@@ -9,7 +10,15 @@ from django.db import transaction
 from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
-from orchestration.core.models import ADMINISTRATORS, Incident, Rung, Subject, Team, User
+from orchestration.core.models import (
+    ADMINISTRATORS,
+    Incident,
+    IncidentKind,
+    Rung,
+    Subject,
+    Team,
+    User,
+)
 
 
 class Responder(NamedTuple):
@@ -47,16 +56,27 @@ def administrator_on_duty() -> User | None:
     )
 
 
-def responder(team: Team, rung: int) -> Responder:
+def can_resolve(person: User, kind: str) -> bool:
+    permission = (
+        "core.decide_approval" if kind == IncidentKind.APPROVAL else "core.resolve_incident"
+    )
+    return person.is_staff and person.has_perm(permission)
+
+
+def responder(team: Team, rung: int, kind: str = IncidentKind.BLOCKED) -> Responder:
+    """Whoever is on that rung, or else a member or administrator who can resolve this kind."""
     if rung == Rung.ADMINISTRATORS or team.slug == ADMINISTRATORS:
         return Responder(administrator_on_duty())
     expected = team.on_call if rung == Rung.ON_CALL else team.lead
-    if person := _active(expected):
-        return Responder(person)
-    if expected:
+    if expected is None:
+        gap = f"{team} has {'nobody on call' if rung == Rung.ON_CALL else 'no lead'}"
+    elif not expected.is_active:
         gap = f"{expected} is deactivated"
     else:
-        gap = f"{team} has {'nobody on call' if rung == Rung.ON_CALL else 'no lead'}"
+        candidates = chain([expected], team.members.filter(is_active=True).order_by("pk"))
+        if person := next((each for each in candidates if can_resolve(each, kind)), None):
+            return Responder(person)
+        gap = f"Nobody in {team} has the role to resolve it"
     return Responder(administrator_on_duty(), f"{gap}, so this fell to the administrators.")
 
 
@@ -64,7 +84,7 @@ def responder(team: Team, rung: int) -> Responder:
 def add_team(*, slug: str, members: Sequence[User], actor: Actor, lead: User | None = None) -> Team:
     """Creates the team or adds to it. Its first member is on call, and leads unless told."""
     actor.require("core.add_team")
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,50}", slug):
+    if not re.fullmatch(r"[a-z0-9_-]{1,50}", slug):
         raise Invalid("bad_name", f"{slug!r} is not a team name: use up to 50 of a-z, 0-9, - or _.")
     team, created = Team.objects.select_for_update(no_key=True).get_or_create(slug=slug)
     people = [*members, *([lead] if lead else [])]
@@ -105,7 +125,8 @@ def hand_over(*, slug: str, person: User, actor: Actor) -> int:
 
     first_rung = team.incidents.filter(status="open", rung=Rung.ON_CALL)
     with_duty = first_rung.filter(assignee=previous) | first_rung.exclude(routing_note="")
-    moved = list(with_duty.select_for_update(no_key=True).order_by("pk"))
+    locked = with_duty.select_for_update(no_key=True).order_by("pk")
+    moved = [incident for incident in locked if can_resolve(person, incident.kind)]
     for incident in moved:
         assign(incident, Responder(person), actor=actor, reason="On-call duty was handed over.")
     return len(moved)

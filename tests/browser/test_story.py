@@ -31,21 +31,22 @@ def test_an_order_with_no_location_is_unblocked_by_its_owner(site, page):
 
 
 def test_a_bulk_action_on_a_phone_and_the_api_reference(site, page):
-    for run in (6, 8):
+    second = site.start("refund", refund="RF-79", card="card-expired", amount=5)
+    for run in (8, second):
         site.reaches(run, "blocked")
     page.set_viewport_size({"width": 375, "height": 700})
     for path in ("", "workflows/run/1/", "core/incident/1/", "core/connection/", "core/incident/"):
         page.goto(f"/admin/{path}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
 
-    page.get_by_role("link", name="Calls to partner were refused").click()
-    page.get_by_role("listitem").filter(has_text="VAT").get_by_role("checkbox").uncheck()
+    page.get_by_role("link", name="in refund is failing").click()
+    page.get_by_role("listitem").filter(has_text="RF-79").get_by_role("checkbox").uncheck()
     page.get_by_role("button", name="Correct and retry").click()
     page.get_by_role("dialog").get_by_label("What did you change?").fill("Asked for a new card")
     page.get_by_role("button", name="Correct and retry (1)").click()
     expect(page.get_by_role("heading", name="1 queued")).to_be_visible()
     site.reaches(8, "failed")
-    assert site.get("runs/6/")["status"] == "blocked"
+    assert site.get(f"runs/{second}/")["status"] == "blocked"
 
     page.goto("/api/v1/docs/")
     expect(page.get_by_text("/api/v1/runs/{id}/why/")).to_be_visible()

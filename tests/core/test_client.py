@@ -221,3 +221,8 @@ def test_a_secret_does_not_follow_a_new_address(change, partner):
 def test_bad_settings_are_refused(change, settings, words):
     with pytest.raises(Invalid, match=words):
         change(**settings)
+
+
+def test_a_secret_echoed_with_json_escapes_is_not_kept(change, partner):
+    partner.script("/", (401, b'{"error": "bad key abc\\u002Bdef123"}'))
+    assert "def123" not in repr(send(change(auth="bearer", secret="abc+def123")))

@@ -94,13 +94,15 @@ def test_handing_over_duty_moves_its_incidents(engine, incident, staff):
 def test_claiming_and_reassigning_keep_the_deadline(engine, incident, staff, alerts_sent):
     with pytest.raises(Forbidden):
         triage.claim(incident_id=incident.pk, actor=Actor(staff("viewer"), "api"))
-    with pytest.raises(Refused, match="cannot open the inbox"):
+    with pytest.raises(Refused, match="lacks the role"):
         triage.reassign(incident_id=incident.pk, person=staff("integration"), actor=engine.actor)
     assert triage.claim(incident_id=incident.pk, actor=engine.actor).assignee == engine.actor.user
-    moved = triage.reassign(incident_id=incident.pk, person=staff("approver"), actor=engine.actor)
+    moved = triage.reassign(
+        incident_id=incident.pk, person=staff("operator", "lead"), actor=engine.actor
+    )
     engine.work()
-    assert (moved.due_at, owner(incident)) == (incident.due_at, "approver")
-    assert "approver" in alerts_sent()[-1]["message"]
+    assert (moved.due_at, owner(incident)) == (incident.due_at, "lead")
+    assert "lead" in alerts_sent()[-1]["message"]
 
 
 def test_snoozing_has_a_limit_in_all(engine, incident):

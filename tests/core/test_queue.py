@@ -13,6 +13,8 @@ from orchestration.core.outbound.outcomes import Outcome, Verdict
 from orchestration.core.queue import calls_in_flight, cluster, drain, handlers, jobs, leases
 from orchestration.core.queue.broker import JobBroker
 from orchestration.core.queue.handlers import Call, Done, Handler, Later
+from tests.support.site import until
+from workflows.engine import store
 
 pytestmark = pytest.mark.django_db
 THING = Subject("thing", "1")
@@ -116,13 +118,13 @@ def test_a_call_that_ignores_its_deadline_is_given_up_on(handle, monkeypatch):
     assert (replies, Job.objects.count()) == ([None, None], 0)
 
 
-def test_a_deadlock_is_retried_and_is_not_the_jobs_fault(handle):
+def test_a_held_lock_is_retried_and_is_not_the_jobs_fault(handle):
     tries = []
 
     def turn(job, reply):
         tries.append(job)
         if len(tries) < 3:
-            raise OperationalError("deadlock detected")
+            raise OperationalError("database is locked")
         return Done()
 
     handle(turn)
@@ -153,3 +155,25 @@ def test_the_broker_hands_out_named_drains_only_to_free_workers(handle, monkeypa
     for name in ("first", "second"):
         async_task("math.floor", 1.5, task_name=name, broker=broker)
     assert (names(), names()) == (["first"], [])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_row_lock_held_elsewhere_is_waited_out_and_blames_nobody(engine):
+    engine.publish(first={"set": {"a": 1}, "next": "done"})
+    held, free = engine.start(), engine.start()
+    locked = threading.Event()
+
+    def hold_until_the_other_is_done():
+        with transaction.atomic():
+            store.lock_runs([held.pk])
+            locked.set()
+            if connections["default"].vendor == "postgresql":  # SQLite has only one lock
+                until(lambda: engine.status(free) == "succeeded", 20)
+        connections.close_all()
+
+    with ThreadPoolExecutor() as pool:
+        holder = pool.submit(hold_until_the_other_is_done)
+        locked.wait()
+        engine.work()
+        holder.result()
+    assert (engine.status(held), engine.status(free)) == ("succeeded", "succeeded")

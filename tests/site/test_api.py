@@ -138,9 +138,9 @@ def test_a_repeated_refusal_is_the_same_refusal(engine, api):
     def start():
         return api.post("/api/v1/runs/", {"workflow": "later"}, headers={"Idempotency-Key": "k"})
 
-    first = problem(start(), 404)
+    first = problem(start(), 422)
     engine.publish("later", ask=ask())
-    assert problem(start(), 404) == first
+    assert problem(start(), 422) == first
 
 
 @pytest.mark.django_db(transaction=True)
@@ -184,7 +184,16 @@ def test_bad_input_names_its_cause(api, body, words):
             (path, 404)
             for path in ("runs/9/", "runs/9/why/", "runs", f"runs/{'9' * 30}/", "nothing/")
         ),
-        *((f"runs/?{query}", 400) for query in ("status=odd", "workflow=%00", "cursor=cD14")),
+        *(
+            (f"runs/?{query}", 400)
+            for query in (
+                "status=odd",
+                "stauts=failed",
+                "retrying=banana",
+                "workflow=%00",
+                "cursor=cD14",
+            )
+        ),
     ],
 )
 def test_bad_addresses(api, path, status):

@@ -84,7 +84,7 @@ def test_the_dashboard_separates_mine_from_others(busy, console, staff):
     }
     assert (page["mine_count"], page["others_count"]) == (0, 6)
     console.force_login(staff("operator"))
-    assert console.get("/admin/").context["mine_count"] == 6
+    assert console.get("/admin/").context["mine_count"] == 5
 
 
 def test_the_chart_counts_runs_by_when_they_started(engine):
@@ -130,7 +130,7 @@ def test_inbox_filters(busy, console, query, rows):
 def test_a_field_is_patched_with_the_type_chosen(engine, console, before, typed, kind, after):
     test = {"if": "input.x = 'never'", "then": "done", "else": "ask", "unknown": "ask"}
     run = engine.run(before, test=test, ask=ask())
-    act(console, engine.incident(run), "resume", value0_0=typed, value0_1=kind)
+    act(console, engine.incident(run), "resume", note="Checked", value0_0=typed, value0_1=kind)
     stored = Run.objects.get().input["x"]
     assert (engine.status(run), stored, type(stored)) == ("running", after, type(after))
 

@@ -38,11 +38,11 @@ def _cancel_dialog(run: Run, data: QueryDict | None = None) -> Dialog:
 
 @admin.register(Run)
 class RunsAdmin(Pages, ReadOnlyAdmin):
-    list_display = ["name", "workflow", "state", "step", "trouble", "started"]
+    list_display = ["name", "workflow", "label", "state", "step", "trouble", "started"]
     list_filter = ["status", "retrying", "version__workflow", "started_at"]
     list_per_page = 50
     search_fields = ["id"]
-    search_help_text = "A run number or a workflow"
+    search_help_text = "A run, a workflow or an input"
     ordering = ["-id"]
 
     def get_urls(self) -> list[URLPattern]:
@@ -59,7 +59,9 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         self, request: HttpRequest, queryset: QuerySet[Run], search_term: str
     ) -> tuple[QuerySet[Run], bool]:
         term = search_term.lower().removeprefix("run ").strip()
-        match = Q(pk=term) if is_id(term) else Q(version__workflow__name__icontains=term)
+        match = Q(label__icontains=term) | Q(version__workflow__name__icontains=term)
+        if is_id(term):
+            match |= Q(pk=term)
         return queryset.filter(match) if term else queryset, False
 
     @admin.display(description="run", ordering="id")

@@ -1,3 +1,5 @@
+import json
+import re
 from typing import Any
 
 from django.contrib import admin, messages
@@ -21,6 +23,7 @@ from orchestration.core.admin.pauses import pause_or_resume
 from orchestration.core.values import MEGABYTE, is_id, parse_json
 from workflows import publishing, runs
 from workflows.graph import draw
+from workflows.language.paths import apply_patch
 from workflows.models import Run, Workflow
 
 
@@ -33,7 +36,10 @@ class PublishForm(Form):
 
 class StartForm(Form):
     input = long_text(
-        "Input", rows=6, max_length=MEGABYTE, help_text='JSON, such as {"order_id": 4821}.'
+        "Input",
+        rows=6,
+        max_length=MEGABYTE,
+        help_text="JSON. These are the fields that the workflow reads.",
     )
     input.widget.attrs |= {"class": "ops-code", "spellcheck": "false"}
 
@@ -57,6 +63,13 @@ def _publish_dialog(request: HttpRequest, label: str, source: str = "") -> Dialo
     )
 
 
+def _blank_input(workflow: Workflow) -> str:
+    assert workflow.current is not None
+    paths = sorted(set(re.findall(r"\binput(?:\.[^\W\d]\w*)+", workflow.current.source)))
+    leaves = [path for path in paths if not any(other.startswith(f"{path}.") for other in paths)]
+    return json.dumps(apply_patch({"input": {}}, dict.fromkeys(leaves, ""))["input"], indent=2)
+
+
 def _start_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
     def start(given: dict[str, Any], actor: Actor) -> HttpResponse:
         given_input = parse_json(given["input"] or "{}", "input")
@@ -67,7 +80,7 @@ def _start_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
         text=f"Runs {workflow.current} for real, with your permissions.",
         url=reverse("admin:workflows_workflow_start", args=[workflow.pk]),
         permission="workflows.start_run",
-        form=StartForm(data),
+        form=StartForm(data, initial={"input": _blank_input(workflow)}),
         tone="primary",
         perform=start,
     )

@@ -22,13 +22,14 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
     class Meta:
         model = Run
         fields = [
-            *("id", "status", "workflow", "version", "owner", "step"),
+            *("id", "status", "label", "workflow", "version", "owner", "step"),
             *("retrying", "attempts", "last_error"),
             *("started_by", "started_at", "deadline_at", "finished_at"),
         ]
 
 
 class RunSerializer(RunSummarySerializer):
+    input = serializers.DictField()
     vars = serializers.DictField(source="trunk.vars")
     steps = serializers.DictField(source="trunk.results")
 

@@ -41,7 +41,7 @@ def check_reference(outline: Outline, reference: Reference) -> None:
 
 def check_team(outline: Outline, team: Mention, teams: Collection[str]) -> None:
     if team.text not in teams:
-        create = f"Create it with `manage.py team add {team.text} --member USER`."
+        create = f"Create it with `opsconsole team add {team.text} --member USER`."
         fix = outline.speller.advice(team.text, teams, create)
         message = f"There is no team {code(team.text)}."
         outline.report("unknown-team", message, fix, at=team.at, step=team.step)
@@ -52,7 +52,7 @@ def check_connection(
 ) -> None:
     name = (request.arguments or {}).get("connection")
     if isinstance(name, str) and "{{" not in name and name not in connections:
-        create = f"Create it with `manage.py connection add {name} --url URL`."
+        create = f"Create it with `opsconsole connection add {name} --url URL`."
         outline.report(
             "unknown-connection",
             f"There is no connection {code(name)}.",

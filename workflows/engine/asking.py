@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from orchestration.core import subjects
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Team
+from orchestration.core.outbound import effects
 from orchestration.core.subjects import Resolution
 from workflows.engine.cursor import Problem, Question
 from workflows.engine.store import Work
@@ -98,6 +99,9 @@ HANDLING = {
 
 def put(work: Work, question: Question, team: Team, step: str) -> None:
     handling = HANDLING[question.problem]
+    if question.problem is Problem.UNKNOWN_OUTCOME:
+        for effect in effects.in_doubt(work.run.subject).filter(strand=work.strand.key):
+            question = question.with_facts({"Sent with Idempotency-Key": effect.idempotency_key})
     incidents.open_incident(
         kind=question.problem.kind,
         subject=work.run.subject,

@@ -1,22 +1,22 @@
 """One visit to a call step: retries, doubt, verification, fallbacks and the one review."""
 
-import hashlib
 from datetime import datetime, timedelta
 from typing import Any
 
-from orchestration.core import actions
 from orchestration.core.durations import format_duration
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
-from workflows.engine import questions
+from workflows.engine import questions, requests
 from workflows.engine.cursor import Budget, CallProgress, Ending, Phase, Problem, Question
 from workflows.engine.needs import Conclusion, Send
 from workflows.engine.position import Position
 from workflows.language.conditions import Condition
 from workflows.language.definition import ESCALATE, REVIEW, Call, Request, Verify
-from workflows.language.paths import MISSING, lookup
-from workflows.language.templates import MissingData, paths_in, render
 
-_LONGEST_KEY = 300
+_MEANING = {
+    Verdict.PERSISTENT: ["Trying again as it is would not help."],
+    Verdict.UNKNOWN: ["The partner may have acted on it."],
+}
+_QUEUE_SLACK = timedelta(minutes=5)
 # Only trial calls behind a breaker can pass this, and the run's history still holds them all.
 _LONGEST_LOG = 1000
 
@@ -35,7 +35,7 @@ class Calling:
 
     @property
     def _request(self) -> Request:
-        return (self.step.request, *self.step.fallbacks)[self.progress.candidate]
+        return requests.candidates(self.step)[self.progress.candidate]
 
     @property
     def _verify(self) -> Verify | None:
@@ -51,21 +51,24 @@ class Calling:
         return not self._looking and self._request.writes
 
     def need(self) -> Send:
-        """Raises MissingData before the write, rather than after it, if `verify` would lack any."""
-        write = self._filled(self._request, self._key() if self._request.writes else None)
-        look = self._filled(self._verify.request, None) if self._verify else None
-        return look if look and self._looking else write
+        return requests.fill(self.at, self.step, self.progress, looking=self._looking)
 
-    def began(self, delay: timedelta = timedelta(0)) -> None:
+    def is_too_late_to_resend(self) -> bool:
+        """Partners forget Idempotency-Keys, so a resend that was long delayed is a new write."""
+        began_at, waited_for = self.progress.sends.began_at, self.step.retry.within + _QUEUE_SLACK
+        resending = self.progress.in_doubt and not self._looking
+        return resending and began_at is not None and self.at.now > began_at + waited_for
+
+    def began(self, sent_at: datetime) -> None:
         at, progress, budget = self.at, self.progress, self._budget
-        if progress.held_since and budget.began_at:
+        if progress.held_since and budget.began_at and (self._looking or not progress.in_doubt):
             budget.began_at += at.now - progress.held_since  # time held is not the call's own
         progress.held_since, progress.held_reason = None, ""
         budget.began_at = budget.began_at or at.now
         budget.used += 1
         if not self._looking:
-            progress.sent_at = at.now + delay
-        at.note("sending", f"{self._label()}: {self._target()}")
+            progress.sent_at = sent_at
+        at.note("sending", f"{self._label()}: {requests.describe(self.need().request)}")
         at.move(Phase.LOOKING if self._looking else Phase.SENDING)
 
     def held(self, reason: str) -> None:
@@ -74,12 +77,14 @@ class Calling:
             self.progress.held_reason = reason
             self.at.note("held", f"Waiting. {reason}")
 
-    def already_applied(self, result: Any, by: str, *, vouched: bool) -> None:
+    def already_applied(self, result: Any, by: str, *, which: int, vouched: bool) -> None:
         self.at.note("reused", f"Not sent: {by} already made this write, so its result is used.")
-        self.succeeded(result, check=not vouched)
+        writes = [each for each in requests.candidates(self.step) if each.writes]
+        self.progress.applied = True
+        self._succeeded(result, None if vouched else writes[which].expect)
 
     def key_conflict(self, other: str) -> None:
-        self.at.ask(questions.key_conflict(self.at, self._request, self._key(), other))
+        self.at.ask(questions.key_conflict(self.at, self._request, str(self.need().key), other))
 
     def answered(self, outcome: Outcome, *, spared: bool = False, check: bool = True) -> None:
         """`spared` says that an open breaker stands for this failure, so it need not count."""
@@ -93,19 +98,19 @@ class Calling:
         elif self._looking:
             self._looked(outcome)
         elif outcome.ok:
-            self.succeeded(outcome.result, check=check)
+            progress.applied |= self.writes
+            self._succeeded(outcome.result, self._request.expect if check else None)
         elif outcome.verdict is Verdict.UNKNOWN or progress.in_doubt:
             self._doubt(outcome)
         elif not self._try_again(outcome, Phase.SEND):
             self._fail()
 
-    def succeeded(self, result: Any, *, check: bool) -> None:
+    def _succeeded(self, result: Any, expect: Condition | None) -> None:
         self.progress.in_doubt = False
         self.at.store_result(result)
-        expect = self._request.expect if check else None
         if expect and self._test(expect, result, "Expected") is not True:
             self.progress.last_error = f"The answer lacks the data expected ({expect.text})"
-            self.progress.service_failing = False
+            self.progress.blame, self.progress.lasting = Blame.ITEM, True
             self._fail()
         else:
             self.at.cursor.last_choice = {}
@@ -119,7 +124,7 @@ class Calling:
         self.progress.in_doubt = False
         too_late = timed and sends.began_at is not None and at.now > sends.began_at + retry.within
         if applied:
-            self.succeeded(result, check=False)
+            self._succeeded(result, None)
         elif sends.used < retry.attempts and not too_late:
             at.move(Phase.SEND)
         else:
@@ -128,14 +133,21 @@ class Calling:
 
     def rerun(self, correction: str) -> None:
         self._record("Review", "retry", correction)
-        self.at.cursor.call = CallProgress(correction=correction, log=self.progress.log)
+        self.at.cursor.call = CallProgress(
+            visit=self.progress.visit, correction=correction, log=self.progress.log
+        )
         self.at.move(Phase.SEND)
 
     def _doubt(self, outcome: Outcome) -> None:
-        at, progress = self.at, self.progress
+        progress = self.progress
         progress.in_doubt = True
         if self.step.idempotent and not progress.candidate and self._try_again(outcome, Phase.SEND):
             return
+        self.find_out()
+
+    def find_out(self) -> None:
+        """Settles a doubt without sending again: by a look-up, or else by a person."""
+        at, progress = self.at, self.progress
         if self._verify is None:
             at.ask(self._trouble(Problem.UNKNOWN_OUTCOME))
             return
@@ -179,8 +191,9 @@ class Calling:
 
     def _fail(self) -> None:
         at, step, progress = self.at, self.step, self.progress
-        if progress.candidate < len(step.fallbacks):
-            progress.candidate += 1
+        left = list(enumerate(requests.candidates(step)))[progress.candidate + 1 :]
+        if usable := [index for index, each in left if not (progress.applied and each.writes)]:
+            progress.candidate = usable[0]
             progress.sends = Budget()
             at.move(Phase.SEND)
         elif step.on_failure == REVIEW and not progress.correction:
@@ -190,11 +203,18 @@ class Calling:
             at.end(Ending(status="failed", cause=escalation.cause, escalation=escalation))
         else:
             at.cursor.last_choice = self._trouble(Problem.CALL_FAILED).evidence
+            if progress.applied:
+                at.cursor.unfinished_writes[step.id] = progress.visit
             text = f"Failed, so the run goes to {step.on_failure}. {progress.last_error}."
             at.leave("on_failure", step.on_failure, "failure", text)
 
     def _trouble(self, problem: Problem) -> Question:
-        return questions.call_trouble(self.at, problem, self._request, self.progress)
+        return questions.call_trouble(
+            self.at, problem, self._request, self.progress, self.last_send()
+        )
+
+    def last_send(self) -> Send:
+        return requests.fill(self.at, self.step, self.progress, looking=False)
 
     def _test(self, condition: Condition, result: Any, label: str) -> bool | None:
         evaluation = condition.evaluate({**self.at.data, "result": result})
@@ -210,8 +230,10 @@ class Calling:
             self._budget.used += 1  # we refused it ourselves, so it never began
         if not outcome.ok:
             self.progress.last_error = outcome.detail.rstrip(".")
-            self.progress.service_failing = outcome.blame in (Blame.SERVICE, Blame.CREDIT)
-        detail = " ".join([outcome.detail.rstrip(".") + ".", *outcome.notes])
+            self.progress.blame = outcome.blame
+            self.progress.lasting = outcome.verdict is Verdict.PERSISTENT
+        meaning = _MEANING.get(outcome.verdict, ())
+        detail = " ".join([outcome.detail.rstrip(".") + ".", *meaning, *outcome.notes])
         self._record(self._label(), outcome.verdict.value, detail)
 
     def _record(self, what: str, outcome: str, detail: str) -> None:
@@ -226,39 +248,3 @@ class Calling:
         if self.progress.candidate:
             return f"Fallback {self.progress.candidate}, attempt {count}"
         return f"Rerun, attempt {count}" if self.progress.correction else f"Attempt {count}"
-
-    def _target(self) -> str:
-        send = self.need()
-        if send.action != "http":
-            return send.action
-        method, path = send.arguments.get("method", "GET"), send.arguments.get("path", "/")
-        return f"{str(method).upper()} {path} on {send.arguments['connection']}"
-
-    def _filled(self, request: Request, key: str | None) -> Send:
-        escapes = actions.registered()[request.action].escapes
-        plain = {name: value for name, value in request.arguments.items() if name not in escapes}
-        arguments = render(plain, self.at.data)
-        for name in escapes.keys() & request.arguments.keys():
-            self._require_filled(request.arguments[name])
-            arguments[name] = render(request.arguments[name], self.at.data, escape=escapes[name])
-        return Send(request.action, arguments, self.step.timeout, key)
-
-    def _key(self) -> str:
-        at = self.at
-        if self.step.key is None:
-            visit = f"{at.strand}.{at.cursor.entered}.{self.progress.candidate}"
-            return f"run {at.data['run']['id']}, {self.step.id} (visit {visit})"
-        self._require_filled(self.step.key)
-        key = str(render(self.step.key, at.data, escape=str))
-        if len(key) > _LONGEST_KEY:
-            return f"{key[:_LONGEST_KEY]}…{hashlib.sha256(key.encode()).hexdigest()}"
-        return key
-
-    def _require_filled(self, template: Any) -> None:
-        """A blank id would give many items one key, or aim a request at a whole collection."""
-        if blank := [path for path in paths_in(template) if is_blank(lookup(self.at.data, path))]:
-            raise MissingData(tuple(blank))
-
-
-def is_blank(value: Any) -> bool:
-    return value is MISSING or value is None or (isinstance(value, str) and not value.strip())

@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from orchestration.core.outbound.outcomes import Blame
+
 
 class Phase(StrEnum):
     ARRIVE = "arrive"  # its limit has yet to be checked
@@ -53,6 +55,10 @@ class Question(BaseModel):
     paths: list[str] = []  # the data that a person is most likely to change
     resume_at: Phase = Phase.START
 
+    def with_facts(self, facts: dict[str, str]) -> "Question":
+        evidence = self.evidence | {"facts": self.evidence.get("facts", {}) | facts}
+        return self.model_copy(update={"evidence": evidence})
+
 
 class Visits(BaseModel):
     count: int
@@ -69,6 +75,7 @@ class Budget(BaseModel):
 class CallProgress(BaseModel):
     """One visit to a call step."""
 
+    visit: int = 0  # names its write, if the step has no `key`
     candidate: int = 0  # 0 is the step's own call; fallbacks follow
     sends: Budget = Budget()
     looks: Budget = Budget()
@@ -77,7 +84,9 @@ class CallProgress(BaseModel):
     held_since: datetime | None = None
     held_reason: str = ""
     last_error: str = ""
-    service_failing: bool = False
+    blame: Blame = Blame.ITEM
+    lasting: bool = False  # whether the last failure was persistent
+    applied: bool = False  # one of its writes went through, so no other may be sent
     correction: str = ""  # set by the review, of which there is only one
     log: list[dict[str, Any]] = []
 
@@ -96,6 +105,10 @@ class Cursor(BaseModel):
     entered: int = 0  # steps entered so far, which also tells one visit from another
     entry_noted: bool = True
     visits: dict[str, Visits] = {}  # of steps that have a limit
+    # Visits whose write went through and then failed `expect`. A way back must not send anew.
+    unfinished_writes: dict[str, int] = {}
+    choices_made: list[str] = []
+    approved: bool = False
     # The last choice made since a person or a call was involved: what it read and decided.
     last_choice: dict[str, Any] = {}
     call: CallProgress | None = None

@@ -9,7 +9,7 @@ from workflows.engine.calling import Calling
 from workflows.engine.cursor import Ending, Problem, Question
 from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import Approve, Block
-from workflows.language.paths import MISSING, apply_patch, lookup
+from workflows.language.paths import MISSING, apply_patch, lookup, split
 
 
 def decide(
@@ -77,7 +77,7 @@ def _apply(at: Position, patch: Mapping[str, Any], by: str) -> list[str]:
 
 
 def _touches(paths: list[str], step_id: str) -> bool:
-    return any(path.startswith("steps") and step_id in path for path in paths)
+    return any(split(path)[:2] == ("steps", step_id) for path in paths)
 
 
 def _approve(at: Position, step: Approve, *, approved: bool, by: str, note: str) -> None:
@@ -87,8 +87,10 @@ def _approve(at: Position, step: Approve, *, approved: bool, by: str, note: str)
         )
     decision, target = ("approved", step.approved) if approved else ("rejected", step.rejected)
     at.store_result({"decision": decision, "by": by, "note": note})
-    at.cursor.last_choice = {}
-    at.leave(decision, target, "decided", f"{by} {decision} it." + (f" “{note}”" if note else ""))
+    text = f"{by} {decision} it." + (f" “{note}”" if note else "")
+    at.cursor.last_choice = {"facts": {f"Approval at {step.id}": text}}
+    at.cursor.approved |= approved
+    at.leave(decision, target, "decided", text)
 
 
 def _require_mended(at: Position, question: Question, changes: list[str]) -> None:

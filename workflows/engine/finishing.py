@@ -22,7 +22,11 @@ def finish(work: Work, ending: Ending, team: Team) -> None:
     run.status, run.output, run.ending = ending.status, ending.output, ending.cause
     run.finished_at, run.stopping = timezone.now(), None
     if ending.escalation:
-        asking.put(work, ending.escalation, team, run.step)
+        # Whoever finishes the work by hand must know what not to do again.
+        applied = effects.applied_by(run.subject).values_list("key", "connection")
+        done = "; ".join(f"{key} on {connection}" for key, connection in applied[:50])
+        question = ending.escalation.with_facts({"Writes that went through": done or "None"})
+        asking.put(work, question, team, run.step)
 
 
 def cut_short(work: Work, ending: Ending) -> None:
@@ -32,10 +36,9 @@ def cut_short(work: Work, ending: Ending) -> None:
     for effect in effects.abandon(run.subject):
         question = Question(
             problem=Problem.UNKNOWN_OUTCOME,
-            cause=f"The run ended, but its write to {effect.connection} may have gone through.",
+            cause=f"{ending.cause} But its write to {effect.connection} may have gone through.",
             evidence={
                 "attempts": effects.attempts_as_evidence(effect),
-                "facts": {"Key": effect.key},
             },
             group_title=f"Writes to {effect.connection} may have gone through",
         )
@@ -43,16 +46,17 @@ def cut_short(work: Work, ending: Ending) -> None:
     finish(work, ending, run.version.owner)
 
 
-def stop(work: Work, ending: Ending) -> bool:
+def stop(work: Work, ending: Ending) -> None:
     """Stops new sends at once, and ends the run unless a call must settle first."""
     run = work.run
+    if run.stopping:  # the first reason stands, since it may carry an escalation
+        ending = Ending.model_validate(run.stopping)
     advancing = Job.objects.filter(kind=store.ADVANCE, **run.subject.columns)
     if work.strand.in_flight and advancing.exists():
         run.stopping = ending.model_dump(mode="json")
         work.note("stopping", f"{ending.cause} It ends once its call in flight has settled.")
-        return False
-    cut_short(work, ending)
-    return True
+    else:
+        cut_short(work, ending)
 
 
 def tidy(works: Sequence[Work], *, withdraw: Sequence[str]) -> None:

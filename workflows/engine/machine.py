@@ -52,6 +52,7 @@ def _move(at: Position) -> Need | None:
         assert isinstance(step, Approve)
         at.store_result({"decision": "timeout", "by": None, "note": ""})
         text = f"Nobody decided within {format_duration(step.timeout)}."
+        cursor.last_choice = {"facts": {f"Approval at {step.id}": text}}
         at.leave("on_timeout", step.on_timeout, "timeout", text)
     elif early and cursor.wake_at:
         return Sleep(cursor.wake_at)
@@ -64,7 +65,10 @@ def _move(at: Position) -> Need | None:
         at.leave("next", step.next, "done", "The wait is over.")
     else:
         assert not cursor.in_flight, "a call in flight must be answered first"
-        return Calling(at).need()
+        calling = Calling(at)
+        if not calling.is_too_late_to_resend():
+            return calling.need()
+        calling.find_out()
     return None
 
 
@@ -100,7 +104,9 @@ def _start(at: Position) -> None:
         case Set():
             _set(at, step)
         case Call():
-            at.cursor.call = CallProgress()
+            at.cursor.call = CallProgress(
+                visit=at.cursor.unfinished_writes.pop(step.id, at.cursor.entered)
+            )
             at.move(Phase.SEND)
         case Wait():
             at.note("waiting", f"Waiting {format_duration(step.duration)}.")
@@ -112,7 +118,7 @@ def _start(at: Position) -> None:
             at.ask(questions.approval(at, step, text), at.now + step.timeout)
         case End():
             output = _within_limits({"output": render(step.output, at.data)})["output"]
-            cause = f"The run reached {step.id}, and ended as {step.status}."
+            cause = f"The run reached its end “{step.id}”, and ended as {step.status}."
             at.end(Ending(status=step.status, cause=cause, output=output))
 
 
@@ -134,6 +140,8 @@ def _choose(at: Position, step: Switch) -> None:
         "condition": {"step": step.id, "text": condition, "result": verdict, "reason": reason},
         "values": questions.values_seen(seen),
     }
+    if step.id not in at.cursor.choices_made:
+        at.cursor.choices_made.append(step.id)
     text = f"“{shorten(condition)}” is {verdict}, so the run goes to {target}."
     at.leave(label, target, "choice", text, {"values": at.cursor.last_choice["values"]})
 

@@ -1,10 +1,11 @@
 """What the machine asks of whoever drives it, and what it reports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+from orchestration.core.actions import Request
 from workflows.engine.cursor import Ending, Question
 
 
@@ -15,10 +16,10 @@ class Sleep:
 
 @dataclass(frozen=True)
 class Send:
-    action: str
-    arguments: Mapping[str, Any]
+    request: Request
     timeout: timedelta
-    key: str | None  # None for a read
+    key: str | None = None  # None for a read
+    alternatives: Sequence[Request] = ()  # the step's writes, of which only one may be applied
 
 
 @dataclass(frozen=True)

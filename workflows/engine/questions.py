@@ -6,11 +6,13 @@ from datetime import timedelta
 from typing import Any
 
 from orchestration.core.durations import format_duration
-from orchestration.core.outbound.outcomes import outage_title
+from orchestration.core.outbound.outcomes import Blame, outage_title
 from orchestration.core.values import MEGABYTE, describe
+from workflows.engine import requests
 from workflows.engine.cursor import CallProgress, Phase, Problem, Question
+from workflows.engine.needs import Send
 from workflows.engine.position import MAX_DATA_BYTES, Position
-from workflows.language.definition import Approve, Block, Request
+from workflows.language.definition import Approve, Block, Call, Request
 from workflows.language.paths import MISSING, lookup
 from workflows.language.templates import paths_in, render_message
 
@@ -35,11 +37,15 @@ def _read(at: Position, paths: Iterable[str]) -> list[dict[str, Any]]:
 
 
 def _place(at: Position) -> str:
-    return f"{at.cursor.step} in {at.workflow.name}"
+    return f"“{at.cursor.step}” in {at.workflow.name}"
 
 
 def block(at: Position, step: Block) -> Question:
     choice = at.cursor.last_choice
+    if step.limit:
+        count = f"{at.cursor.visits[step.id].count} of {step.limit.visits}"
+        tries = {"Stop": f"{count}. After the last, the run goes to “{step.limit.then}” instead."}
+        choice = choice | {"facts": choice.get("facts", {}) | tries}
     return Question(
         problem=Problem.BLOCK,
         cause=render_message(step.text, at.data).strip() or f"Stopped at {step.id}.",
@@ -56,7 +62,8 @@ def approval(at: Position, step: Approve, text: str) -> Question:
     return Question(
         problem=Problem.APPROVAL,
         cause=text.strip() or f"Approve {step.id}?",
-        evidence={"values": _read(at, paths_in(step.text)), "facts": {"Times out": expires}},
+        evidence=at.cursor.last_choice
+        | {"values": _read(at, paths_in(step.text)), "facts": {"Times out": expires}},
     )
 
 
@@ -104,33 +111,40 @@ def key_conflict(at: Position, request: Request, key: str, other: str) -> Questi
 
 
 def call_trouble(
-    at: Position, problem: Problem, request: Request, progress: CallProgress
+    at: Position, problem: Problem, request: Request, progress: CallProgress, send: Send
 ) -> Question:
-    step, error, target = at.cursor.step, progress.last_error, request.connection or request.action
+    error, target = progress.last_error, send.request.target
+    keyed = send.key is not None and isinstance(at.step, Call) and at.step.key is not None
+    step = f"The step “{at.cursor.step}”" + f", for {send.key}," * keyed
     if problem is Problem.UNKNOWN_OUTCOME:
-        cause = (
-            f"The step “{step}” sent a write to {target}, and it may have gone through. {error}."
-        )
+        cause = f"{step} sent a write to {target}, and it may have gone through. {error}."
         title = f"Writes to {target} may have gone through"
     elif progress.correction:
-        cause = f"The step “{step}” failed again after its one review. {error}."
-        title = f"Calls to {target} failed again after a review"
+        cause = f"{step} failed again after its one review. {error}."
+        title = f"{_place(at)} failed again after a review"
     else:
-        cause = f"The step “{step}” failed. {error}."
-        title = f"Calls to {target} were refused"
-    if progress.service_failing and request.connection:
+        cause = f"{step} failed. {error}."
+        title = f"{_place(at)} is failing for some items"
+    if progress.blame in (Blame.SERVICE, Blame.CREDIT) and request.connection:
         title = outage_title(request.connection)
     paths = list(paths_in(dict(request.arguments)))
-    evidence: dict[str, Any] = {"attempts": progress.log, "values": _read(at, paths)}
+    facts = {"Request": requests.describe(send.request)}
     if progress.correction:
-        evidence["facts"] = {"Correction": progress.correction}
+        facts["Correction"] = progress.correction
+    evidence: dict[str, Any] = {
+        "attempts": progress.log,
+        "values": _read(at, paths),
+        "facts": facts,
+    }
+    if keyed:
+        evidence["write"] = {"connection": target, "key": send.key}
     return Question(problem=problem, cause=cause, evidence=evidence, group_title=title, paths=paths)
 
 
 def deadline(workflow_name: str, step: str, allowed: timedelta, waiting_for: str) -> Question:
     return Question(
         problem=Problem.DEADLINE,
-        cause=f"The run was at {step} when its deadline of {format_duration(allowed)} passed.",
+        cause=f"The run was at “{step}” when its deadline of {format_duration(allowed)} passed.",
         evidence={"facts": {"Last entry in its history": waiting_for}},
         group_title=f"Runs of {workflow_name} passed their deadline",
     )

@@ -31,6 +31,8 @@ def _advance(job: Job, reply: Reply | None) -> Next:
     following: Next = Done()
     if work.run.stopping:
         finishing.cut_short(work, Ending.model_validate(work.run.stopping))
+    elif _is_overdue(work):
+        finishing.cut_short(work, _past_deadline(work))
     else:
         following = _carry_on(work, has_locked_more=heard)
     store.save([work])
@@ -61,8 +63,7 @@ def _advance_together(group: Sequence[Job]) -> Sequence[Next]:
     works = []
     for job in group:
         work = Work(runs[int(job.subject_id)], strands[int(job.strand)])
-        involved = work.run.is_finished or work.run.stopping or work.strand.in_flight
-        if involved or work.at.cursor.phase is Phase.ASKED:
+        if not _is_plain(work):
             following.append(Again(alone=True))
             continue
         need = machine.advance(work.at)
@@ -74,10 +75,38 @@ def _advance_together(group: Sequence[Job]) -> Sequence[Next]:
     return following
 
 
+def _is_plain(work: Work) -> bool:
+    if work.run.is_finished or work.run.stopping or _is_overdue(work):
+        return False
+    return work.at.cursor.call is None and work.at.cursor.phase is not Phase.ASKED
+
+
+def _is_overdue(work: Work) -> bool:
+    return timezone.now() >= work.run.deadline_at
+
+
+def believe_the_ledger(work: Work) -> bool:
+    """Takes up a success that a stale worker recorded. True if it settled the strand's doubt."""
+    progress = work.at.cursor.call
+    if not (progress and (progress.in_doubt or work.at.cursor.phase is Phase.SENDING)):
+        return False
+    # This also takes the effect's lock, which comes before the connection's.
+    if effects.lock_in_doubt(work.run.subject, work.strand.key):
+        return False
+    effect = (
+        effects.applied_by(work.run.subject).filter(key=Calling(work.at).last_send().key).first()
+    )
+    if effect:
+        how = "A late answer shows that it went through."
+        Calling(work.at).concluded(applied=True, how=how, result=effect.result)
+        work.at.cursor.question = None
+    return effect is not None
+
+
 def _hear(work: Work, reply: Reply | None) -> None:
+    if believe_the_ledger(work):
+        return
     calling = Calling(work.at)
-    # A look-up may settle the effect, whose lock comes before the connection's.
-    effects.lock_in_doubt(work.run.subject, work.strand.key)
     if reply is None:
         calling.answered(calls.settle_lost(work.sender, writes=calling.writes))
     else:
@@ -121,23 +150,27 @@ def _meet(work: Work, need: Need) -> Next:
 
 
 def _send(work: Work, need: Send) -> Next:
-    if timezone.now() >= work.run.deadline_at:
-        finishing.cut_short(work, _past_deadline(work))
-        return Done()
     calling = Calling(work.at)
     begun = calls.begin(
-        work.sender, need.action, need.arguments, timeout=need.timeout, key=need.key
+        work.sender,
+        need.request,
+        timeout=need.timeout,
+        key=need.key,
+        alternatives=need.alternatives,
+        has_failed=bool(calling.progress.last_error),
     )
     match begun:
         case calls.Started():
-            calling.began(begun.delay)
+            calling.began(begun.sent_at)
             return begun.call
         case Held():
             calling.held(begun.reason)
             work.run.status = RunStatus.WAITING
             return Later(begun.until, begun.by)
         case calls.AlreadyApplied():
-            calling.already_applied(begun.result, str(begun.by), vouched=begun.vouched)
+            calling.already_applied(
+                begun.result, str(begun.by), which=begun.request, vouched=begun.vouched
+            )
         case calls.KeyConflict():
             calling.key_conflict(str(begun.by))
         case _:
@@ -146,15 +179,13 @@ def _send(work: Work, need: Send) -> Next:
 
 
 def _keep_late_reply(job: Job, reply: Reply) -> None:
-    store.lock_runs([job.subject_id])
-    calls.settle_late(reply.ticket, reply.outcome)
-    HistoryEntry.objects.create(
-        run_id=job.subject_id,
-        strand_id=job.strand,
-        kind="late",
-        text="An answer came after its worker had lost the job, and is kept as evidence: "
-        f"{reply.outcome.verdict}. {reply.outcome.detail}",
-    )
+    run = store.lock(job.subject_id).run
+    calls.settle_late(reply.ticket, reply.outcome, team=run.version.owner)
+    said = f"{reply.outcome.verdict}. {reply.outcome.detail}"
+    text = f"An answer came late, and is kept as evidence: {said}"
+    for doubt in incidents.open_for(run.subject).filter(code=Problem.UNKNOWN_OUTCOME):
+        doubt.comments.create(text=text)
+    HistoryEntry.objects.create(run=run, strand_id=job.strand, kind="late", text=text)
 
 
 def _past_deadline(work: Work) -> Ending:
@@ -169,7 +200,7 @@ def _enforce_deadline(job: Job, reply: Reply | None) -> Next:
     work = store.lock(job.subject_id)
     if work.run.is_finished or work.run.stopping:
         return Done()
-    if timezone.now() < work.run.deadline_at:
+    if not _is_overdue(work):
         return Later(work.run.deadline_at)
     finishing.stop(work, _past_deadline(work))
     store.save([work])

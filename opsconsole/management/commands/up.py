@@ -64,7 +64,7 @@ class Command(base.Command):
             self.stdout.write(f"Sign in as admin with the password {password} (shown only once).")
         elif settings.OPSCONSOLE_DEMO:
             self.stdout.write(
-                "Sign in as admin. To reset the password: changepassword admin --demo"
+                "Sign in as admin. Lost the password? Run `changepassword admin --demo`."
             )
 
 

@@ -51,7 +51,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
         found = views[view][1]
         if words := request.GET.get("q", "").replace("\0", "").strip():
             found = found.filter(
-                Q(cause__icontains=words) | Q(subject_id=words) | Q(team__slug=words)
+                Q(cause__icontains=words) | Q(subject_id=words.split()[-1]) | Q(team__slug=words)
             )
         counts = dict(found.values_list("kind").annotate(Count("pk")))
         if (kind := request.GET.get("kind", "")) in IncidentKind.values:
@@ -128,7 +128,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
                 url=reverse("admin:core_incident_bulk", args=[team_id, group, resolution.action]),
                 permission=resolution.permission,
                 form=BulkForm(posted(request), resolution),
-                tone=incident_dialogs.tone_of(resolution),
+                tone="danger" if resolution.destructive else "plain",
                 perform=partial(self._resolve_many, request, resolution),
             )
             for resolution in offered.values()

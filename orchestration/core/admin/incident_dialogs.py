@@ -12,6 +12,7 @@ from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, long_text
 from orchestration.core.admin.resolution_forms import ResolutionForm
 from orchestration.core.durations import format_duration, parse_duration
+from orchestration.core.errors import Invalid
 from orchestration.core.inbox import resolving, triage
 from orchestration.core.models import Incident, Team, User
 from orchestration.core.subjects import Decision, Resolution
@@ -38,15 +39,19 @@ def _url(incident: Incident, action: str) -> str:
     return reverse("admin:core_incident_act", args=[incident.pk, action])
 
 
-def tone_of(resolution: Resolution) -> str:
-    return "danger" if resolution.destructive else "primary"
-
-
 def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialog]:
     def resolve(resolution: Resolution, given: dict[str, Any], actor: Actor) -> str:
+        if (
+            editable
+            and resolution.takes_patch
+            and not (given["patch"] or given["note"] or resolution.asks)
+        ):
+            raise Invalid(
+                "nothing_changed", "Change a value, or say in a note why it can carry on as it is."
+            )
         decision = Decision(resolution.action, actor, given["note"], given["patch"])
         resolving.resolve_incident(incident_id=incident.pk, decision=decision)
-        return f"{incident} is resolved ({resolution.label}): {resolution.result}."
+        return f"{incident} is resolved." + " The work is queued." * (resolution.result == "queued")
 
     offered = resolving.offered(incident)
     kind = subjects.kind_named(incident.subject_type)
@@ -59,7 +64,7 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
             url=_url(incident, resolution.action),
             permission=resolution.permission,
             form=ResolutionForm(data, resolution, editable if resolution.takes_patch else None),
-            tone=tone_of(resolution),
+            tone="danger" if resolution.destructive else "primary",
             perform=partial(resolve, resolution),
         )
         for resolution in offered

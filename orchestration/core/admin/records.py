@@ -27,12 +27,16 @@ class AboutASubject(ReadOnlyAdmin):
 
 @admin.register(AuditEntry)
 class AuditAdmin(AboutASubject):
-    list_display = ["at", "event", "about", "user", "channel", "before", "after", "reason"]
+    list_display = ["when", "event", "about", "user", "channel", "before", "after", "reason"]
     list_display_links = None
     list_filter = ["at", "user"]
     list_select_related = ["user"]
     search_fields = ["=subject_id", "=subject_type", "event"]
     search_help_text = "An event, or a subject such as: run 12"
+
+    @admin.display(ordering="at")
+    def when(self, entry: AuditEntry) -> str:
+        return f"{entry.at:%Y-%m-%d %H:%M:%S %Z}"
 
 
 @admin.register(Job)

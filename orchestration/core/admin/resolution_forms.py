@@ -104,6 +104,7 @@ class ResolutionForm(Form):
             )
             self.fields["other_value"] = _TypedField("New value", ABSENT, "")
             self.folded = {"other_path", "other_value"}
+            self.folded_label = "Change another field" if self.paths else "Change its data"
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data

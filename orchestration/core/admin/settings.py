@@ -11,6 +11,7 @@ from django.urls import URLPattern, reverse
 from knox.models import AuthToken
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from orchestration.core import audit, tokens
 from orchestration.core.actors import Actor
@@ -56,6 +57,20 @@ class UserAdmin(Audited, auth_admin.UserAdmin[User]):
         (None, {"fields": ["username", "usable_password", "password1", "password2"]}),
         ("Access", {"fields": ["is_staff", "groups"]}),
     )
+
+    filter_horizontal = ()
+    fieldsets = (
+        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
+        ("Access", {"fields": ["is_active", "is_staff", "is_superuser", "groups"]}),
+    )
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        explained = (
+            "viewer reads; operator resolves incidents; approver approves; author publishes; "
+            "integration is for API tokens."
+        )
+        widget = UnfoldAdminCheckboxSelectMultipleWidget
+        return db_field.formfield(label="Roles", help_text=explained, widget=widget)
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"is_staff": True}

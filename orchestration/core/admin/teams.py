@@ -56,7 +56,7 @@ def _add_dialog(data: QueryDict | None = None) -> Dialog:
 
     return Dialog(
         label="Add a team",
-        text="Its first member is on call.",
+        text="Its first member by name goes on call. You can hand the duty over afterwards.",
         url=reverse("admin:core_team_add"),
         permission="core.add_team",
         form=TeamForm(data),
@@ -109,6 +109,8 @@ def _dialogs(team: Team, data: QueryDict | None = None) -> list[Dialog]:
         dialog(add_route, "Add alert route", "core.add_alertroute", "", RouteForm(data)),
         dialog(test, "Test alerts", "core.add_alertroute", "Sends one test alert.", Form(data)),
     ]
+    if not team.members.exists():
+        del offered[0]
     if team.routes.exists():
         form = _choice_form(data, "route", team.routes.all())
         offered.append(dialog(remove_route, "Remove route", "core.delete_alertroute", "", form))

@@ -23,7 +23,7 @@ class Input(serializers.Serializer[Any]):
         ):
             known = ", ".join(self.fields)
             raise serializers.ValidationError(
-                dict.fromkeys(unknown, f"Unknown field. Use: {known}.")
+                {key: [f"Unknown field. Use: {known}."] for key in unknown}
             )
         return super().to_internal_value(data)
 
@@ -34,9 +34,10 @@ class ReasonInput(Input):
 
 class WhySerializer(serializers.Serializer[Any]):
     disposition = serializers.ChoiceField([each.value for each in Disposition])
+    status = serializers.CharField(allow_null=True)
     step = serializers.CharField(allow_null=True)
     cause = serializers.CharField()
-    evidence = serializers.DictField(help_text="Any of: condition, values, attempts, facts.")
+    evidence = serializers.DictField(help_text="Any of: condition, values, attempts, facts, write.")
     owner = serializers.CharField(allow_null=True, help_text="The team.")
     assignee = serializers.CharField(allow_null=True, help_text="The person.")
     next_action = serializers.CharField()

@@ -57,7 +57,7 @@ def open_incident(
     if existing := open_for(subject).filter(strand=strand, code=code).first():
         return existing
     now = timezone.now()
-    person, routing_note = teams.responder(team, Rung.ON_CALL)
+    person, routing_note = teams.responder(team, Rung.ON_CALL, kind)
     shared = group_title or f"{subject} {strand} {code}"
     incident = Incident.objects.create(
         kind=kind,

@@ -34,7 +34,10 @@ def _turn(job: Job, reply: Reply | None) -> Next:
     )
     if rung != before:
         teams.assign(
-            incident, teams.responder(incident.team, rung), actor=ENGINE, reason="Overdue."
+            incident,
+            teams.responder(incident.team, rung, incident.kind),
+            actor=ENGINE,
+            reason="Overdue.",
         )
     alerts.announce(incident)
     return Later(incident.due_at)

@@ -1,7 +1,9 @@
 """Incidents for work that the engine itself has failed to move."""
 
-from orchestration.core import subjects
-from orchestration.core.inbox import incidents
+from django.db import transaction
+
+from orchestration.core import subjects, teams
+from orchestration.core.inbox import alerts, incidents
 from orchestration.core.models import Incident, IncidentKind, Job, Subject
 
 ADRIFT, OVERDUE, BROKEN = "no_disposition", "job_overdue", "job_failed"
@@ -51,3 +53,14 @@ def open_for_broken_job(job: Job, problem: str) -> None:
         raise LookupError(f"No installed app owns {job.subject}. {problem}")
     kind.lock(job.subject_id)
     open_stall(job.subject, job.strand, BROKEN, f"The job {job.kind} could not be run. {problem}")
+
+
+@transaction.atomic
+def alert_locked_out(job: Job) -> None:
+    """An incident would need the very lock that is held, so this is only an alert."""
+    alerts.raise_alert(
+        topic="locked-out",
+        team=teams.administrators(),
+        title=f"Urgent. A database lock is holding up {job.subject}",
+        body="Another session has held its lock for minutes. End it; the job keeps trying.",
+    )

@@ -32,6 +32,11 @@ def require_open(incident: Incident) -> None:
         )
 
 
+def _require_able(person: User, incident: Incident) -> None:
+    if not teams.can_resolve(person, incident.kind):
+        raise Refused("cannot_own", f"{person} lacks the role to resolve this, so cannot own it.")
+
+
 def _lock_open(incident_id: int, actor: Actor) -> Incident:
     actor.require(PERMISSION)
     incident = find_incident(incident_id, lock=True)
@@ -44,6 +49,7 @@ def claim(*, incident_id: int, actor: Actor) -> Incident:
     incident = _lock_open(incident_id, actor)
     if actor.user is None:
         raise Invalid("no_user", "Only a named user can claim an incident.")
+    _require_able(actor.user, incident)
     teams.assign(incident, teams.Responder(actor.user), actor=actor, reason="Claimed.")
     return incident
 
@@ -56,8 +62,8 @@ def reassign(
     incident = _lock_open(incident_id, actor)
     if team is None and person is None:
         raise Invalid("no_owner", "Name a team, a person, or both.")
-    if person and not (person.is_staff and person.has_perm("core.view_incident")):
-        raise Refused("cannot_own", f"{person} cannot open the inbox, so cannot own an incident.")
+    if person:
+        _require_able(person, incident)
     if team and team != incident.team:
         subject = as_subject(incident)
         audit.record(
@@ -65,7 +71,11 @@ def reassign(
         )
         incident.team = team
         incident.save(update_fields=["team"])
-    heir = teams.Responder(person) if person else teams.responder(incident.team, incident.rung)
+    heir = (
+        teams.Responder(person)
+        if person
+        else teams.responder(incident.team, incident.rung, incident.kind)
+    )
     teams.assign(incident, heir, actor=actor, reason="Reassigned.")
     alerts.announce(incident)
     return incident

@@ -1,6 +1,8 @@
 """Looks for breaches of the promise, and gives each one an owner."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.conf import settings
@@ -14,12 +16,14 @@ from orchestration.core.inbox import alerts, incidents, stalls
 from orchestration.core.models import Incident, Job, Subject
 from orchestration.core.outbound import client
 from orchestration.core.queue import heartbeat, jobs, leases
+from orchestration.core.queue.impatience import short_lock_waits
 
 logger = logging.getLogger(__name__)
 
 OVERDUE_AFTER = timedelta(minutes=5)
 
 
+@short_lock_waits()
 def patrol() -> None:
     _open_stalls_for_the_adrift()
     _open_stalls_for_overdue_jobs()
@@ -41,10 +45,20 @@ def adrift() -> list[tuple[Subject, str]]:
     ]
 
 
+@contextmanager
+def _on_its_own() -> Iterator[None]:
+    """One subject that is locked or damaged must not hide the rest."""
+    try:
+        with transaction.atomic():
+            yield
+    except Exception:
+        logger.exception("The watchdog could not deal with one item")
+
+
 def _open_stalls_for_the_adrift() -> None:
     for subject, strand in adrift():
         kind = subjects.kind_named(subject.type)
-        with transaction.atomic():
+        with _on_its_own():
             kind.lock(subject.id)
             if (subject.id, strand) in kind.adrift(subject.id):
                 cause = f"This {subject.type} is unfinished, but no job or person has it in hand."
@@ -60,7 +74,7 @@ def _open_stalls_for_overdue_jobs() -> None:
     reported = _of_same_strand(incidents.all_open().filter(code=stalls.OVERDUE))
     overdue = leases.overdue(OVERDUE_AFTER).filter(~reported, subject_type__in=subjects.kinds())
     for job in overdue:
-        with transaction.atomic():
+        with _on_its_own():
             subjects.kind_named(job.subject_type).lock(job.subject_id)
             if overdue.filter(pk=job.pk).exists():
                 cause = (
@@ -75,7 +89,7 @@ def _close_stalls_that_have_cleared() -> None:
     cleared = incidents.all_open().filter(~still_overdue, code=stalls.OVERDUE)
     for incident in cleared:
         kind = subjects.kind_named(incident.subject_type)
-        with transaction.atomic():
+        with _on_its_own():
             kind.lock(incident.subject_id)
             if cleared.filter(pk=incident.pk).exists():
                 incidents.close(incident, "cleared", note="The job has run.")
@@ -86,7 +100,7 @@ def _close_stalls_that_have_cleared() -> None:
 def _rehome_the_ownerless() -> None:
     ownerless = incidents.all_open().filter(Q(assignee=None) | Q(assignee__is_active=False))
     for pk in ownerless.values_list("pk", flat=True):
-        with transaction.atomic():
+        with _on_its_own():
             incident = ownerless.select_for_update(of=["self"]).filter(pk=pk).first()
             if incident is None or (heir := teams.administrator_on_duty()) is None:
                 continue

@@ -23,21 +23,18 @@ class Effect(SubjectRow):
     fingerprint = models.CharField(max_length=64, blank=True)
     idempotency_key = models.CharField(max_length=40, blank=True)
     result = models.JSONField(null=True)
+    # A worker that has gone quiet may still send until then.
+    may_leave_until = models.DateTimeField(null=True)
     changed_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        verbose_name = "outside write"
         default_permissions = ["view"]
         constraints = [
             models.UniqueConstraint(fields=["connection", "key"], name="one_effect_per_key"),
             models.CheckConstraint(condition=Q(state__in=EffectState.values), name="effect_state"),
         ]
-        indexes = [
-            models.Index(
-                fields=["subject_type", "subject_id"],
-                condition=Q(state__in=["sending", "unknown"]),
-                name="effect_unsettled",
-            )
-        ]
+        indexes = [models.Index(fields=["subject_type", "subject_id"], name="effect_by_subject")]
 
     def __str__(self) -> str:
         return f"{self.key} on {self.connection}"

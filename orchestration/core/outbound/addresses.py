@@ -21,7 +21,7 @@ def refuse_address(address: str, *, allow_private: bool) -> str:
     if ip.is_link_local or ip.is_multicast or ip.is_unspecified:
         return f"{address} is a link-local or reserved address, which no connection may reach."
     if not (ip.is_global or allow_private):
-        return f"{address} is a private address, and the connection does not allow those."
+        return f"{address} is a private address, and the connection lacks --allow-private."
     return ""
 
 

@@ -48,8 +48,14 @@ def record(connection_name: str, outcome: Outcome, *, probe: bool, team: Team) -
     trips = outcome.blame is Blame.CREDIT or connection.failures >= connection.breaker_threshold
     if trips and not connection.opened_at:
         _open(connection, outcome, connection.owner or team)
-    if connection.opened_at and outcome.verdict is Verdict.PERSISTENT:
+    if connection.probe_at and outcome.verdict is Verdict.PERSISTENT:
         connection.probe_at = None  # trying again cannot mend credit or credentials
+        for promised_probes in incidents.open_for(connection.subject):
+            incidents.close(promised_probes, "superseded", note=outcome.detail)
+        _report(connection, outcome, connection.owner or team)
+    elif connection.probe_at and outcome.retry_after:
+        asked = timezone.now() + min(outcome.retry_after, timedelta(days=1))
+        connection.probe_at = max(connection.probe_at, asked)
     connection.save(update_fields=["failures", "opened_at", "probe_at"])
     return connection.opened_at is not None and outcome.verdict is not Verdict.UNKNOWN
 
@@ -61,7 +67,13 @@ def reset(name: str, actor: Actor) -> None:
 
 def _open(connection: Connection, outcome: Outcome, team: Team) -> None:
     now = connection.opened_at = timezone.now()
-    connection.probe_at = next_probe(now, now)
+    if outcome.verdict is not Verdict.PERSISTENT:
+        connection.probe_at = next_probe(now, now)
+    audit.record("breaker.opened", subject=connection.subject, actor=ENGINE, after="open")
+    _report(connection, outcome, team)
+
+
+def _report(connection: Connection, outcome: Outcome, team: Team) -> None:
     if outcome.blame is Blame.CREDIT:
         cause, remedy = "is out of credit", "Add credit with the provider, then resume its calls."
     else:
@@ -71,7 +83,6 @@ def _open(connection: Connection, outcome: Outcome, team: Team) -> None:
             if outcome.verdict is Verdict.PERSISTENT
             else "Check the service. Calls resume by themselves once a trial call is answered."
         )
-    audit.record("breaker.opened", subject=connection.subject, actor=ENGINE, after="open")
     incidents.open_incident(
         kind=IncidentKind.BLOCKED,
         subject=connection.subject,

@@ -9,18 +9,17 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from django.utils import timezone
-from pydantic import ValidationError
 
 from orchestration.core import actions
-from orchestration.core.actions import Action, Invocation
+from orchestration.core.actions import Action, Invocation, Request
 from orchestration.core.actors import Actor
-from orchestration.core.errors import Refused, summarise
-from orchestration.core.models import Connection, Effect, EffectState, Subject, Team
+from orchestration.core.errors import Refused
+from orchestration.core.models import Attempt, Connection, Effect, EffectState, Subject, Team
 from orchestration.core.outbound import breaker, effects, gate
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
@@ -45,14 +44,14 @@ class Ticket:
     revision: int
     connection: str
     probe: bool
-    effect_id: int | None
-    idempotency_key: str
+    intent: Attempt | None  # for a write
 
 
 @dataclass(frozen=True)
 class AlreadyApplied:
     result: Any
     by: Subject
+    request: int  # which of the alternatives it was
     vouched: bool  # a look-up or a person said so, and the result is not the call's own
 
 
@@ -64,60 +63,64 @@ class KeyConflict:
 @dataclass(frozen=True)
 class Started:
     call: Call
-    delay: timedelta
+    sent_at: datetime  # its timeout runs from here
 
 
 def begin(
     sender: Sender,
-    action_name: str,
-    arguments: Mapping[str, Any],
+    request: Request,
     *,
     timeout: timedelta,
     key: str | None,
+    alternatives: Sequence[Request] = (),
+    has_failed: bool = False,
 ) -> Started | Held | AlreadyApplied | KeyConflict | Outcome:
-    """`key` names a write, and is None for a read. An outcome means that we refused it."""
-    action = actions.registered()[action_name]
+    """`key` names a write, and is None for a read. An outcome means that we refused it.
+
+    `alternatives` are all the writes that would do this work. Only one may ever be applied.
+    """
+    action = actions.registered()[request.action]
     try:
         sender.actor.require(action.permission)
-        checked = action.arguments.model_validate(arguments)
-        connection = _connection_of(arguments)
-    except ValidationError as error:
-        return refused_here(f"The arguments of {action.name} are wrong. {summarise(error)}")
+        checked = action.check(request.arguments)
+        connection = _connection_of(request.arguments)
     except Refused as refusal:
         return refused_here(refusal.detail)
 
-    effect = None
+    rows: dict[str, Effect] = {}
     if key is not None:
-        fingerprint = _fingerprint(action, arguments)
-        effect = effects.lock(connection.name if connection else action.name, key, sender.subject)
-        if obstacle := _obstacle(effect, sender, fingerprint):
-            return obstacle
-    way = gate.admit(connection, sender.scopes)
+        alternatives = alternatives or [request]
+        for target in sorted({each.target for each in alternatives}):
+            rows[target] = effects.lock(target, key, sender.subject)
+            if obstacle := _obstacle(rows[target], sender, alternatives):
+                return obstacle
+    way = gate.admit(connection, sender.scopes, has_failed=has_failed)
     if isinstance(way, Held):
         return way
-    if effect:
-        effects.record_intent(
-            effect, sender=sender.subject, strand=sender.strand, fingerprint=fingerprint
-        )
 
-    ticket = Ticket(
-        sender.revision,
-        connection.name if connection else "",
-        way.probe,
-        effect.pk if effect else None,
-        effect.idempotency_key if effect else "",
-    )
-    # The deadline starts now, so whoever takes over knows when the request can no longer leave.
+    # Both clocks are read here, so whoever takes over knows when the request can no longer leave.
     send_at = time.monotonic() + way.delay.total_seconds()
+    sent_at = timezone.now() + way.delay
+    intent = None
+    if key is not None:
+        intent = effects.record_intent(
+            rows[request.target],
+            sender=sender.subject,
+            strand=sender.strand,
+            fingerprint=_fingerprint(request),
+            deadline=sent_at + timeout,
+        )
+    ticket = Ticket(sender.revision, connection.name if connection else "", way.probe, intent)
     deadline = send_at + timeout.total_seconds()
-    invocation = Invocation(checked, sender.actor, deadline, ticket.idempotency_key, connection)
-    perform = partial(_perform, action, invocation, send_at, writes=effect is not None)
-    return Started(Call(perform, (way.delay + timeout).total_seconds(), ticket), way.delay)
+    idempotency_key = intent.idempotency_key if intent else ""
+    invocation = Invocation(checked, sender.actor, deadline, idempotency_key, connection)
+    perform = partial(_perform, action, invocation, send_at, writes=key is not None)
+    return Started(Call(perform, (way.delay + timeout).total_seconds(), ticket), sent_at)
 
 
 def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
     """Records an answer. True if the call should wait for its breaker and not count."""
-    if ticket.effect_id:
+    if ticket.intent:
         effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team)
     if not ticket.connection:
         return False
@@ -129,13 +132,13 @@ def settle_lost(sender: Sender, *, writes: bool) -> Outcome:
     detail = "The worker stopped, or gave up, before an answer was recorded"
     outcome = unanswered(detail, writes=writes, blame=Blame.NOBODY)
     if writes:
-        effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team)
+        effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team, lost=True)
     return outcome
 
 
-def settle_late(ticket: Ticket, outcome: Outcome) -> None:
-    if ticket.effect_id:
-        effects.record_late(ticket.effect_id, ticket.idempotency_key, outcome)
+def settle_late(ticket: Ticket, outcome: Outcome, *, team: Team) -> None:
+    if ticket.intent:
+        effects.record_late(ticket.intent, outcome, team=team)
 
 
 def _connection_of(arguments: Mapping[str, Any]) -> Connection | None:
@@ -146,12 +149,13 @@ def _connection_of(arguments: Mapping[str, Any]) -> Connection | None:
     raise Refused("unknown_connection", f"There is no connection {arguments['connection']!r}.")
 
 
-def _fingerprint(action: Action, arguments: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps([action.name, arguments], sort_keys=True).encode()).hexdigest()
+def _fingerprint(request: Request) -> str:
+    text = json.dumps([request.action, request.arguments], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _obstacle(
-    effect: Effect, sender: Sender, fingerprint: str
+    effect: Effect, sender: Sender, alternatives: Sequence[Request]
 ) -> Held | AlreadyApplied | KeyConflict | None:
     if effect.state == EffectState.NOT_APPLIED:
         return None
@@ -159,11 +163,13 @@ def _obstacle(
     if effect.state in effects.IN_DOUBT and not ours:
         reason = f"The same key was sent by {effect.subject}, and its outcome is not known yet."
         return Held(timezone.now() + gate.RECHECK, reason, effects.queue_of(effect))
-    if effect.fingerprint != fingerprint:
+    fingerprints = [_fingerprint(each) for each in alternatives]
+    if effect.fingerprint not in fingerprints:
         return KeyConflict(effect.subject)
     if effect.state == EffectState.APPLIED:
         vouched = effect.attempts.filter(event=EffectState.APPLIED).exists()
-        return AlreadyApplied(effect.result, effect.subject, vouched)
+        which = fingerprints.index(effect.fingerprint)
+        return AlreadyApplied(effect.result, effect.subject, which, vouched)
     return None
 
 

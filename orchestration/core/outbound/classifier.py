@@ -47,7 +47,8 @@ def classify(
         # See Other is how many services say that a write went through.
         return unanswered(f"{detail}, a redirect that often follows a success", writes=True)
     if status < 400:
-        return Outcome(Verdict.PERSISTENT, f"HTTP {status}, a redirect that was not followed")
+        detail = f"HTTP {status}, a redirect that was not followed"
+        return Outcome(Verdict.PERSISTENT, detail, keeps_key=True)
     if status < 500 and soft_errors.out_of_credit(status, body):
         return Outcome(Verdict.PERSISTENT, detail, blame=Blame.CREDIT)
     turned_away = status in (408, 429) or (status == 503 and pause is not None)
@@ -66,6 +67,6 @@ def _of_success(
     detail = f"HTTP {status}, but {soft.reason}"
     if soft.kind == "persistent":
         blame = Blame.CREDIT if soft.no_credit else Blame.ITEM
-        return Outcome(Verdict.PERSISTENT, detail, blame=blame)
+        return Outcome(Verdict.PERSISTENT, detail, blame=blame, keeps_key=not soft.no_credit)
     verdict = Verdict.UNKNOWN if writes and not soft.rate_limit else Verdict.TRANSIENT
     return Outcome(verdict, detail, retry_after=pause, blame=Blame.SERVICE)

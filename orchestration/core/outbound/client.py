@@ -43,7 +43,7 @@ def send(
         return unanswered(credentials.redact(failure.detail), writes=writes and failure.sent)
 
     # Redacted before it is judged, because the verdict quotes the body.
-    text = credentials.redact(answer.text)
+    text = credentials.redact_body(answer.text)
     headers = {
         name: value for name, value in answer.headers.items() if name not in _PRIVATE_HEADERS
     }
@@ -62,7 +62,8 @@ def send(
     )
     if answer.too_large:
         notes.append("The response was larger than the limit of 1 MB, so its body was dropped.")
-    return replace(outcome, result=credentials.redact(result), notes=tuple(notes))
+    detail, result = credentials.redact([outcome.detail, result])
+    return replace(outcome, detail=detail, result=result, notes=tuple(notes))
 
 
 def ping(url: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import time
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote_plus
@@ -31,6 +32,13 @@ class Credentials:
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     secrets: tuple[str, ...] = field(default=(), repr=False)
     may_be_stale: bool = False
+
+    def redact_body(self, text: str) -> str:
+        """JSON is read first, because an escape would hide a secret from a search of the text."""
+        if self.secrets and "\\" in text:
+            with suppress(ValueError, RecursionError):
+                return json.dumps(self.redact(json.loads(text)))
+        return str(self.redact(text))
 
     def redact(self, value: Any) -> Any:
         if isinstance(value, str):

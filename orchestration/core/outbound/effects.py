@@ -1,13 +1,14 @@
 """The ledger of outside writes. An intent commits here before anything is sent."""
 
 import uuid
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from orchestration.core.errors import Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Attempt, Effect, EffectState, Subject, Team
 from orchestration.core.outbound.outcomes import Outcome, Verdict
@@ -39,28 +40,34 @@ def lock_in_doubt(sender: Subject, strand: str) -> Effect | None:
     return in_doubt(sender).filter(strand=strand).select_for_update().first()
 
 
-def record_intent(effect: Effect, *, sender: Subject, strand: str, fingerprint: str) -> None:
+def record_intent(
+    effect: Effect, *, sender: Subject, strand: str, fingerprint: str, deadline: datetime
+) -> Attempt:
     if effect.state == EffectState.NOT_APPLIED:
         if effect.fingerprint != fingerprint:
             effect.fingerprint, effect.idempotency_key = fingerprint, str(uuid.uuid4())
         effect.state = EffectState.SENDING
     # A resend stays unknown, so that its failure cannot be taken to settle the first send.
     effect.subject_type, effect.subject_id = sender
-    effect.strand = strand
-    _save(effect, "intent")
+    effect.strand, effect.may_leave_until = strand, deadline
+    return _save(effect, "intent")
 
 
-def record_outcome(sender: Subject, strand: str, outcome: Outcome, *, team: Team) -> None:
+def record_outcome(
+    sender: Subject, strand: str, outcome: Outcome, *, team: Team, lost: bool = False
+) -> None:
     effect = lock_in_doubt(sender, strand)
     if effect is None:
         return
+    if effect.state == EffectState.SENDING and not lost:
+        effect.may_leave_until = None
     if outcome.ok:
         effect.state, effect.result = EffectState.APPLIED, outcome.result
     elif outcome.verdict is Verdict.UNKNOWN:
         effect.state = EffectState.UNKNOWN
     elif effect.state == EffectState.SENDING:
         effect.state = EffectState.NOT_APPLIED
-        if outcome.verdict is Verdict.PERSISTENT:
+        if outcome.verdict is Verdict.PERSISTENT and not outcome.keeps_key:
             effect.fingerprint = ""  # under the same key, a partner would replay its refusal
     _save(effect, outcome.verdict, outcome.detail)
     if not outcome.ok:
@@ -75,6 +82,30 @@ def conclude(sender: Subject, strand: str, *, applied: bool, how: str, result: A
         _save(effect, effect.state, how)
 
 
+def require_departed(sender: Subject, strand: str) -> None:
+    """Refuses a person's "it did not go through" while the request can still leave."""
+    effect = lock_in_doubt(sender, strand)
+    if effect and effect.may_leave_until and timezone.now() < effect.may_leave_until:
+        raise Refused(
+            "still_in_flight",
+            f"The request may be on its way until {effect.may_leave_until:%H:%M:%S %Z}. "
+            "Look in the partner's records again after that.",
+        )
+
+
+def record_done_by_hand(connection: str, key: str, *, sender: Subject, how: str) -> None:
+    """Uses up a key whose work a person did, so that a later request under it blocks."""
+    effect = lock(connection, key, sender)
+    if effect.state == EffectState.NOT_APPLIED:
+        effect.state, effect.fingerprint = EffectState.APPLIED, ""
+        effect.subject_type, effect.subject_id = sender
+        _save(effect, effect.state, how)
+
+
+def applied_by(sender: Subject) -> QuerySet[Effect]:
+    return Effect.objects.filter(state=EffectState.APPLIED, **sender.columns).order_by("pk")
+
+
 def abandon(sender: Subject) -> list[Effect]:
     """Gives up waiting for answers. Returns the writes that are left unknown."""
     left = list(in_doubt(sender).select_for_update())
@@ -85,19 +116,32 @@ def abandon(sender: Subject) -> list[Effect]:
     return left
 
 
-def record_late(effect_id: int, idempotency_key: str, outcome: Outcome) -> None:
+def record_late(intent: Attempt, outcome: Outcome, *, team: Team) -> None:
     """Keeps an answer that a stale worker got. A success is believed, so it is never resent."""
-    effect = Effect.objects.select_for_update().get(pk=effect_id)
-    same_request = effect.idempotency_key == idempotency_key
+    effect = Effect.objects.select_for_update().get(pk=intent.effect_id)
+    since = effect.attempts.filter(pk__gt=intent.pk)
+    same_request = effect.idempotency_key == intent.idempotency_key
     if outcome.ok and same_request and effect.state != EffectState.APPLIED:
         effect.state, effect.result = EffectState.APPLIED, outcome.result
     _save(effect, "late", f"{outcome.verdict}: {outcome.detail}")
+    if outcome.ok and since.filter(event=EffectState.NOT_APPLIED).exists():
+        alerts.raise_alert(
+            topic=f"contradicted:{effect.pk}",
+            team=team,
+            title=f"Urgent. A write may have happened twice: {effect}",
+            body="It was judged not to have gone through, but a late answer says that it did. "
+            f"Check the partner's records.\n{_link(effect)}",
+        )
 
 
-def _save(effect: Effect, event: str, detail: str = "") -> None:
+def _link(effect: Effect) -> str:
+    return alerts.link(reverse("admin:core_effect_change", args=[effect.pk]))
+
+
+def _save(effect: Effect, event: str, detail: str = "") -> Attempt:
     effect.changed_at = timezone.now()
     effect.save()
-    Attempt.objects.create(
+    attempt = Attempt.objects.create(
         effect=effect,
         event=event,
         detail=detail,
@@ -106,6 +150,7 @@ def _save(effect: Effect, event: str, detail: str = "") -> None:
     )
     if effect.state not in IN_DOUBT:
         jobs.release(queue_of(effect))
+    return attempt
 
 
 def _alert_if_repeating(effect: Effect, outcome: Outcome, team: Team) -> None:
@@ -120,7 +165,7 @@ def _alert_if_repeating(effect: Effect, outcome: Outcome, team: Team) -> None:
             body=(
                 f"It failed {len(senders)} times within an hour, in {len(set(senders))} separate "
                 f"tries at it. Last: {outcome.detail}\nMend the item, or stop what keeps sending "
-                f"it.\n{alerts.link(reverse('admin:core_effect_change', args=[effect.pk]))}"
+                f"it.\n{_link(effect)}"
             ),
         )
 

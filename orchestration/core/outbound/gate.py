@@ -26,17 +26,21 @@ class Pass:
     probe: bool = False
 
 
-def admit(connection: Connection | None, scopes: Iterable[str]) -> Pass | Held:
+def admit(connection: Connection | None, scopes: Iterable[str], *, has_failed: bool) -> Pass | Held:
     now = timezone.now()
     if hold := holds.holding([*scopes, f"connection:{connection}"]):
-        return Held(now + RECHECK, f"{hold} is paused.", holds.queue_of(hold))
+        said = f" “{hold.reason}”" if hold.reason else ""
+        reason = f"{hold} is paused, by {hold.placed_by or 'the command line'}.{said}"
+        return Held(now + RECHECK, reason, holds.queue_of(hold))
     if connection is None or not (connection.opened_at or connection.rate_limit):
         return Pass()
 
     connection = breaker.lock(connection.name)
     if connection.opened_at and (connection.probe_at is None or now < connection.probe_at):
         reason = f"The connection {connection} is failing, so its breaker is open."
-        return Held(connection.probe_at or now + RECHECK, reason, breaker.queue_of(connection))
+        # Untried calls probe first, or a few bad items could hold the breaker open for all.
+        until = (connection.probe_at or now + RECHECK) + timedelta(seconds=has_failed)
+        return Held(until, reason, breaker.queue_of(connection))
 
     delay = timedelta(0)
     if connection.rate_limit:

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from orchestration.core import audit
 from orchestration.core.actors import Actor
-from orchestration.core.errors import NotFound, Refused
+from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.models import Hold, Subject
 from orchestration.core.queue import jobs
 
@@ -38,7 +38,10 @@ def holding(scopes: Iterable[str]) -> Hold | None:
 def pause(*, scope: str, actor: Actor, reason: str = "") -> Hold:
     actor.require(PERMISSION)
     kind, _, name = scope.partition(":")
-    if scope != ALL and not (kind in _pausable and name in _pausable[kind]()):
+    if scope != ALL and kind not in _pausable:
+        forms = ", ".join([ALL, *(f"{each}:NAME" for each in _pausable)])
+        raise Invalid("bad_scope", f"The scope must be one of: {forms}.")
+    if scope != ALL and name not in _pausable[kind]():
         raise NotFound("unknown_scope", f"There is no {kind} named {name!r}.")
     details = {"reason": reason, "placed_by": actor.user}
     hold, created = Hold.objects.get_or_create(scope=scope, defaults=details)
@@ -53,8 +56,11 @@ def resume(*, scope: str, actor: Actor, reason: str = "") -> Hold:
     actor.require(PERMISSION)
     hold = Hold.objects.select_for_update().filter(scope=scope).first()
     if hold is None:
-        others = ", ".join(Hold.objects.values_list("scope", flat=True)) or "nothing"
-        raise Refused("not_paused", f"{Hold(scope=scope)} is not paused. Paused now: {others}.")
+        others = ", ".join(Hold.objects.values_list("scope", flat=True))
+        raise Refused(
+            "not_paused",
+            f"{Hold(scope=scope)} is not paused." + f" These are: {others}." * bool(others),
+        )
     hold.delete()
     audit.record("work.resumed", subject=Subject("pause", scope), actor=actor, reason=reason)
     jobs.release(queue_of(hold))

@@ -30,6 +30,8 @@ class Outcome:
     retry_after: timedelta | None = None
     blame: Blame = Blame.ITEM
     notes: tuple[str, ...] = ()
+    # The partner may have acted in part, so the same request must keep its Idempotency-Key.
+    keeps_key: bool = False
 
     @property
     def ok(self) -> bool:

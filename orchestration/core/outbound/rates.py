@@ -9,6 +9,8 @@ from orchestration.core.errors import Invalid
 
 # A call whose slot is this near waits for it in its thread; the queue is too coarse for that.
 NEAR = timedelta(seconds=1)
+# The line wraps round after this, so that places given up by cancelled runs are soon reused.
+HORIZON = timedelta(minutes=15)
 
 
 def interval_of(rate: str) -> timedelta:
@@ -41,6 +43,8 @@ def take_slot(
 ) -> Slot:
     free_at = max(next_call_at or now, now)
     queue_ends_at = max(queue_ends_at or now, free_at)
+    if queue_ends_at - free_at > HORIZON:
+        queue_ends_at = free_at
     if free_at - now <= NEAR:
         return Slot(free_at, True, free_at + interval, queue_ends_at)
     # Those turned away are told to come back one by one, not all for the same slot.

@@ -4,6 +4,7 @@ import mmap
 import os
 import random
 import socket
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +17,8 @@ PULSE_FD = "OPSCONSOLE_PULSE_FD"
 PULSE_SECONDS = 2.0
 # A drain or broker that has shown no life for this long is taken for gone.
 SILENCE_SECONDS = 3.0
+# A drain that is this long over one turn no longer vouches for its cluster.
+STUCK_SECONDS = 120.0
 CLAIM_SECONDS = 1800
 DRAIN_TIMEOUT = CLAIM_SECONDS + int(MAX_TIMEOUT.total_seconds()) + 300
 
@@ -61,20 +64,25 @@ def drain(slot: int, lanes: Sequence[str]) -> None:
     def may_claim() -> bool:
         occupy(slot)
         if pulse_is_due():
-            _pulse(lanes)
+            _stamps[_PULSE] = time.monotonic()
+            heartbeat.beat(NAME, lanes)
         # The broker falls silent when the cluster is stopping.
         return time.monotonic() < last_claim and _age(_BROKER) < SILENCE_SECONDS
 
+    ended = threading.Event()
+    occupy(slot)
+    threading.Thread(target=_pulse, args=[slot, ended], daemon=True).start()
     try:
         Drain(lanes, may_claim).run()
     finally:
+        ended.set()
         _stamps[slot] = 0
 
 
-def _pulse(lanes: Sequence[str]) -> None:
-    _stamps[_PULSE] = time.monotonic()
-    # The supervisor hears first, so that a database outage is not taken for a hung cluster.
-    if descriptor := os.environ.get(PULSE_FD):
+def _pulse(slot: int, ended: threading.Event) -> None:
+    """In a thread, so that the supervisor does not take a slow database for a hung cluster."""
+    while descriptor := os.environ.get(PULSE_FD):
         with suppress(OSError):
             os.write(int(descriptor), b".")
-    heartbeat.beat(NAME, lanes)
+        if ended.wait(PULSE_SECONDS) or _age(slot) > STUCK_SECONDS:
+            return

@@ -8,10 +8,12 @@ from collections.abc import Callable, Sequence
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 
+from orchestration.core.inbox import stalls
 from orchestration.core.models import Job
 from orchestration.core.queue import leases, turns
 from orchestration.core.queue.calls_in_flight import CallsInFlight
 from orchestration.core.queue.handlers import Again, Call, Next
+from orchestration.core.queue.impatience import short_lock_waits
 from orchestration.core.queue.turns import Turn
 
 logger = logging.getLogger(__name__)
@@ -21,6 +23,7 @@ HELD_PER_LANE = 100
 POLL_SECONDS = 0.25
 # How long replies in hand are kept while the database is away.
 OUTAGE_SECONDS = 120
+LOCK_FAILURES_BEFORE_ALERT = 30
 
 
 class Drain:
@@ -31,9 +34,11 @@ class Drain:
         self._lanes = lanes
         self._may_claim = may_claim
         self._ready: deque[Turn] = deque()
+        self._locked_out: deque[Turn] = deque()
         self._calls = CallsInFlight()
         self._renewed_at = time.monotonic()
 
+    @short_lock_waits()
     def run(self) -> None:
         healthy_at = time.monotonic()
         try:
@@ -52,24 +57,49 @@ class Drain:
             self._calls.close()
 
     def _cycle(self) -> bool:
+        # Before claiming, or after an outage this drain would take its own jobs over.
+        self._keep_leases()
         if self._may_claim():
             self._claim()
-        if not (self._ready or self._calls):
+        else:
+            self._hand_back()
+        if not self._held():
             return False
         self._ready += self._calls.collect(wait=0 if self._ready else POLL_SECONDS)
-        self._keep_leases()
+        for turn in [turn for turn in self._locked_out if turn.not_before <= time.monotonic()]:
+            self._locked_out.remove(turn)
+            self._ready.append(turn)
         self._take_shared_turns()
         for _ in range(len(self._ready)):
-            # It leaves the line only once taken, so an outage cannot drop its reply.
-            following = turns.take_alone(self._ready[0])
-            self._follow(self._ready.popleft().job, following)
+            self._take_first_turn()
             self._keep_leases()
         while self._calls.late:
             turns.keep_late_reply(self._calls.late.pop())
         return True
 
+    def _take_first_turn(self) -> None:
+        # It leaves the line only once taken, so an outage cannot drop its reply.
+        turn = self._ready[0]
+        try:
+            following = turns.take_alone(turn)
+        except turns.Locked:
+            self._locked_out.append(self._ready.popleft())
+            turn.alone, turn.locked_out = True, turn.locked_out + 1
+            turn.not_before = time.monotonic() + min(POLL_SECONDS * turn.locked_out, 5)
+            if turn.locked_out == LOCK_FAILURES_BEFORE_ALERT:
+                stalls.alert_locked_out(turn.job)
+        else:
+            self._follow(self._ready.popleft().job, following)
+
+    def _hand_back(self) -> None:
+        """Winding down, it records the replies that it has, and starts nothing new."""
+        for line in (self._ready, self._locked_out):
+            for turn in [turn for turn in line if turn.reply is None]:
+                leases.give_back(turn.job)
+                line.remove(turn)
+
     def _held(self) -> list[Job]:
-        return [turn.job for turn in self._ready] + self._calls.jobs
+        return [turn.job for turn in (*self._ready, *self._locked_out)] + self._calls.jobs
 
     def _claim(self) -> None:
         held = Counter(job.lane for job in self._held())

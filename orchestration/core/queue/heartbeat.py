@@ -21,6 +21,9 @@ class Workers:
         served = {lane for worker in self.alive for lane in worker.lanes}
         return [lane for lane in settings.OPSCONSOLE_LANES if lane not in served]
 
+    def problem_for(self, lane: str) -> str:
+        return self.problem if lane in self.unserved_lanes else ""
+
     @property
     def problem(self) -> str:
         if not self.alive:

@@ -82,6 +82,10 @@ def renew(jobs: Collection[Job]) -> None:
     Job.objects.filter(pk__in=free).update(lease_until=_lease_end())
 
 
+def give_back(job: Job) -> None:
+    _still_held([job]).update(lease_until=None, fence=None)
+
+
 def presume_crash(job: Job) -> None:
     """Counts a crash against a suspect before it runs. Its next commit clears the count."""
     _still_held([job]).update(crashes=job.crashes + 1)

@@ -15,11 +15,15 @@ from orchestration.core.values import make_storable, shorten
 logger = logging.getLogger(__name__)
 
 MOST_CRASHES = 3
-MOST_LOCK_FAILURES = 5
+_LOCK_STATES = {"55P03", "40P01", "40001"}  # lock timeout, deadlock, serialization
 
 
 class DatabaseAway(Exception):
     """The turn can be taken again once the database is back."""
+
+
+class Locked(Exception):
+    """Someone else holds a row that the turn needs, which is no fault of the job's."""
 
 
 @dataclass(eq=False)
@@ -27,6 +31,8 @@ class Turn:
     job: Job
     reply: Reply | None = None
     alone: bool = False
+    locked_out: int = 0
+    not_before: float = 0  # on time.monotonic()
 
     @property
     def can_share(self) -> bool:
@@ -59,6 +65,8 @@ def take_alone(turn: Turn) -> Next:
             raise
         except Exception as error:
             _require_database()
+            if _is_lock_failure(error):
+                raise Locked from error
             logger.exception("%s failed", turn.job)
             keep_late_reply(turn)
             return _give_up(turn.job, f"It raised {type(error).__name__}: {error}")
@@ -86,23 +94,18 @@ def _attempt(turn: Turn) -> Next:
         return _give_up(job, f"No installed app handles {job.kind!r} jobs.")
     if job.crashes >= MOST_CRASHES:
         return _give_up(job, f"Its worker died {job.crashes} times while running it.")
-    if job.crashes:
+    if job.crashes and not turn.locked_out:
         leases.presume_crash(job)
-    failures = 0
-    while True:
-        try:
-            with transaction.atomic():
-                following = handler.turn(job, turn.reply)
-                leases.commit([(job, following)])
-        except OperationalError:
-            # A deadlock or a busy database is no fault of the job's.
-            _require_database()
-            failures += 1
-            if failures == MOST_LOCK_FAILURES:
-                raise
-        else:
-            job.crashes = 0
-            return following
+    with transaction.atomic():
+        following = handler.turn(job, turn.reply)
+        leases.commit([(job, following)])
+    job.crashes = 0
+    return following
+
+
+def _is_lock_failure(error: Exception) -> bool:
+    state = getattr(error.__cause__, "sqlstate", None)
+    return isinstance(error, OperationalError) and (state in _LOCK_STATES or "locked" in str(error))
 
 
 def _give_up(job: Job, problem: str) -> Done:

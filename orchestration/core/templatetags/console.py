@@ -74,7 +74,7 @@ def relative(moment: datetime | None) -> str:
     seconds = abs(gap).total_seconds()
     unit = 1 if seconds < 60 else 60 if seconds < 86400 else 3600
     amount = format_duration(timedelta(seconds=round(seconds / unit) * unit))
-    text = "now" if seconds < 1 else f"in {amount}" if gap > timedelta(0) else f"{amount} ago"
+    text = "just now" if seconds < 1 else f"in {amount}" if gap > timedelta(0) else f"{amount} ago"
     return format_html(
         '<time datetime="{}" title="{}">{}</time>',
         moment.isoformat(),

@@ -162,6 +162,6 @@ def test_teams_and_connections_are_checked_when_given():
     connection, team = check(text, teams=["ops", "sales"], connections=[]).errors
     assert (team.code, team.step, team.line) == ("unknown-team", "a", FIRST_STEP_LINE)
     assert "Did you mean `sales`?" in team.fix
-    assert "manage.py team add sale" in team.fix
+    assert "opsconsole team add sale" in team.fix
     assert connection.code == "unknown-connection"
-    assert "manage.py connection add partner" in connection.fix
+    assert "opsconsole connection add partner" in connection.fix

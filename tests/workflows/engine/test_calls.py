@@ -214,3 +214,19 @@ def test_on_failure_can_skip_the_review(engine, partner, way, kinds):
     run = engine.run(refund=post("/refund", on_failure=way))
     assert (engine.status(run), engine.kinds(run)) == ("failed", kinds)
     assert "card expired" in engine.why(run).evidence["attempts"][0]["detail"]
+
+
+def test_an_idempotent_write_is_not_resent_long_after_its_bound(engine, partner):
+    partner.script("/pay", (504, {}), (201, {}))
+    run = engine.run(pay=post("/pay", idempotent=True))
+    engine.later("3d")
+    assert (engine.kinds(run), len(partner.requests)) == (["unknown_outcome"], 1)
+    assert engine.why(run).evidence["facts"]["Sent with Idempotency-Key"] == partner.requests[0].key
+
+
+def test_a_refusal_inside_a_200_keeps_its_key_for_the_rerun(engine, partner):
+    partner.script(
+        "/pay", (200, {"data": {"payment": {"id": 1}}, "errors": [{"message": "bad tax id"}]})
+    )
+    engine.resolve(engine.run(pay=post("/pay")), "retry", "Mended the tax id")
+    assert partner.requests[0].key == partner.requests[1].key

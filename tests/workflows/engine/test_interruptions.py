@@ -6,6 +6,7 @@ from orchestration.core.errors import Refused
 from orchestration.core.inbox import watchdog
 from orchestration.core.models import Effect, Incident, Job
 from orchestration.core.queue import turns
+from orchestration.core.queue.drain import Drain
 from orchestration.core.queue.handlers import Reply
 from tests.support.definitions import ask, get, lookup, post
 from workflows import runs
@@ -57,6 +58,7 @@ def test_a_late_success_is_never_resent_even_on_a_persons_word(engine, partner):
     engine.expire_leases()
     engine.work()
     deliver(job, call)
+    assert "came late" in engine.incident(run).comments.get().text
     engine.resolve(run, "not_applied")
     assert (engine.status(run), len(partner.requests)) == ("succeeded", 1)
 
@@ -149,3 +151,61 @@ def test_an_overdue_stall_stays_if_its_job_vanishes(engine, clock):
     Job.objects.filter(kind=store.ADVANCE).delete()
     watchdog.patrol()
     assert engine.kinds(run) == ["stall"]
+
+
+def test_nobody_can_say_not_applied_while_the_request_may_still_leave(engine):
+    engine.publish(pay=post("/pay", timeout="10m"))
+    run = engine.start()
+    engine.begin_call()
+    engine.expire_leases()
+    engine.later("31s")
+    with pytest.raises(Refused, match="may be on its way"):
+        engine.resolve(run, "not_applied")
+    engine.later("10m")
+    engine.resolve(run, "not_applied")
+    assert engine.status(run) == "succeeded"
+
+
+def test_a_late_success_after_a_wrong_judgement_raises_an_alert(engine, alerts_sent):
+    engine.publish(pay=post("/pay"))
+    run = engine.start()
+    job, call = engine.begin_call()
+    reply = Reply(call.ticket, call.perform())
+    engine.expire_leases()
+    engine.later("1m")
+    engine.resolve(run, "not_applied")
+    turns.take_alone(turns.Turn(job, reply))
+    engine.work()
+    assert "may have happened twice" in alerts_sent()[-1]["title"]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_deadline_holds_when_a_timer_falls_due_with_it(engine, count):
+    engine.publish(nap=NAP, top={"deadline": "10m"})
+    started = [engine.start() for _ in range(count)]
+    engine.work()
+    Job.objects.filter(kind=store.DEADLINE).delete()
+    engine.later("2h")
+    assert [engine.kinds(run) for run in started] == [["escalation"]] * count
+
+
+def test_a_deadline_escalation_names_the_write_that_went_through_meanwhile(engine):
+    engine.publish(pay=post("/pay", key="pay-1"), top={"deadline": "10s"})
+    run = engine.start()
+    job, call = engine.begin_call()
+    engine.later("10s")
+    runs.cancel_run(run_id=run.pk, actor=engine.actor)
+    deliver(job, call)
+    assert engine.incident(run).evidence["facts"]["Writes that went through"] == "pay-1 on partner"
+
+
+def test_a_drain_that_is_stopping_starts_no_new_write(engine, partner, settings):
+    engine.publish(a=post("/a", next="b"), b=post("/b"))
+    run = engine.start()
+    Drain(settings.OPSCONSOLE_LANES, may_claim=lambda: not Effect.objects.exists()).run()
+    assert ([each.target for each in partner.requests], Effect.objects.get().state) == (
+        ["/a"],
+        "applied",
+    )
+    engine.work()
+    assert engine.status(run) == "succeeded"

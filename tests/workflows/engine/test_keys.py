@@ -4,7 +4,8 @@ import pytest
 
 from orchestration.core.errors import Invalid
 from orchestration.core.models import Effect
-from tests.support.definitions import lookup, post
+from orchestration.core.outbound import connections
+from tests.support.definitions import get, lookup, post
 from workflows import runs
 
 SHIP = post("/ship", {"to": "{{ input.to }}"}, key="ship-{{ input.id }}")
@@ -90,3 +91,41 @@ def test_one_item_failing_across_runs_raises_one_alert(engine, partner, alerts_s
         engine.work()
         assert len(repeats()) == expected
     assert "ship-1" in repeats()[0]["title"] and "bad address" in repeats()[0]["message"]
+
+
+@pytest.mark.parametrize("elsewhere", ["partner", "spare"])
+def test_a_key_covers_a_steps_fallbacks(engine, partner, elsewhere):
+    connections.add_connection(
+        name="spare", url=partner.url, allow_private=True, actor=engine.actor
+    )
+    partner.script("/ship", (422, {}), (201, {}))
+    other = {"call": "http", "with": post("/other")["with"] | {"connection": elsewhere}}
+    engine.run({"id": 1, "to": "A"}, ship=SHIP | {"fallback": [other]})
+    second = engine.start(id=1, to="A")
+    engine.work()
+    assert [request.target for request in partner.requests] == ["/ship", "/other"]
+    assert engine.status(second) == "succeeded"
+
+
+def test_once_a_write_is_applied_only_reading_fallbacks_run(engine, partner):
+    others = [{"call": "http", "with": step["with"]} for step in (post("/again"), get("/receipt"))]
+    engine.run(pay=post("/pay", expect="result.body.receipt is not empty", fallback=others))
+    assert [request.target for request in partner.requests] == ["/pay", "/receipt"]
+
+
+def test_a_way_back_to_an_applied_write_does_not_send_it_again(engine, partner):
+    limit = {"visits": 3, "within": "1d", "then": "lost"}
+    step = post(
+        "/pay", idempotent=True, expect="result.body.ok = true", on_failure="pay", limit=limit
+    )
+    assert (engine.status(engine.run(pay=step)), len(partner.requests)) == ("failed", 1)
+
+
+def test_work_finished_by_hand_uses_up_its_key(engine, partner):
+    partner.script("/ship", (422, {}), (201, {}))
+    first = engine.run({"id": 1, "to": "A"}, ship=SHIP | {"on_failure": "escalate"})
+    engine.resolve(first, "resolved_manually", "Sent by courier")
+    second = engine.start(id=1, to="A")
+    engine.work()
+    assert (engine.incident(second).code, len(partner.requests)) == ("key_conflict", 1)
+    assert "Sent by courier" in engine.why(first).evidence["facts"]["Escalation"]

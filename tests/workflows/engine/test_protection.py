@@ -140,3 +140,26 @@ def test_500_runs_failing_on_one_connection_are_one_row_and_one_alert(
     assert Run.objects.filter(status__in=["blocked", "waiting"]).count() == 500
     assert len(rows.causes(incidents.all_open())) == 1
     assert len(alerts_sent()) == 1
+
+
+def test_bad_items_cannot_hold_the_breaker_open_against_good_ones(engine, partner):
+    partner.script("/bad", (500, {}))
+    change(engine, breaker_threshold=2)
+    engine.publish(read=get("/{{ input.path }}"))
+    for path in ("bad", "bad", "good"):
+        run = engine.start(path=path)
+        engine.work()
+    assert "operator (ops) has that in hand" in engine.why(run).next_action
+    for _ in range(3):
+        engine.next_timer()
+    assert engine.status(run) == "succeeded"
+
+
+def test_probes_honour_retry_after_and_stop_visibly_for_bad_credentials(engine, partner):
+    change(engine, breaker_threshold=1)
+    partner.script("/read", (503, {}, {"Retry-After": "1800"}), (401, {}))
+    engine.run(read=get("/read"))
+    engine.later("29m")
+    assert len(partner.requests) == 1
+    engine.later("2m")
+    assert "credentials" in incidents.all_open().get().next_action

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 
 from orchestration.core.actors import Actor
@@ -198,3 +200,40 @@ def test_many_runs_share_transactions(engine, django_assert_max_num_queries):
         engine.work()
     assert [fresh(run).trunk.vars["n"] for run in started] == list(range(50))
     assert AuditEntry.objects.filter(event="run.succeeded").count() == 50
+
+
+@pytest.mark.parametrize(
+    ("amount", "path", "allowed"),
+    [
+        (5, "input.card", True),
+        (5, "input.amount", False),
+        (5, "input", False),
+        (5000, "input.card", False),
+    ],
+)
+def test_a_patch_cannot_get_round_an_approval(engine, partner, staff, amount, path, allowed):
+    partner.script("/pay", (422, {}), (201, {}))
+    run = engine.run(
+        {"amount": amount, "card": "old"},
+        test={"if": "input.amount > 1000", "then": "sign", "else": "pay", "unknown": "sign"},
+        sign=approve(approved="pay"),
+        pay=post("/pay"),
+    )
+    if amount > 1000:
+        assert engine.why(run).assignee == "approver"
+        engine.resolve(run, "approve")
+    patch = {path: {"amount": 50_000} if path == "input" else 50_000}
+    with nullcontext() if allowed else pytest.raises(Forbidden, match="approver role"):
+        engine.resolve(run, "retry", patch=patch, actor=Actor(staff("operator"), "api"))
+    if not allowed:
+        engine.resolve(run, "retry", patch=patch)
+    assert engine.status(run) == "succeeded"
+
+
+def test_why_says_who_rejected_and_that_no_worker_is_running(engine):
+    run = engine.run(sign=approve())
+    engine.resolve(run, "reject", "Fraud suspected")
+    assert engine.why(run).evidence["facts"] == {
+        "Approval at sign": "admin rejected it. “Fraud suspected”"
+    }
+    assert "No worker is running" in engine.why(engine.start()).next_action

@@ -19,7 +19,8 @@ class Command(base.Command):
     def run(self, options: base.Options) -> None:
         why = subjects.why(options["kind"].lower(), options["id"], actor=Actor.at_shell())
         where = f" at {why.step}" if why.step else ""
-        heading = f"{options['kind'].capitalize()} {options['id']}: {why.disposition}{where}"
+        state = why.status or why.disposition
+        heading = f"{options['kind'].capitalize()} {options['id']}: {state}{where}"
         lines = [f"{label + ':':<12}{text}" for label, text in _facts(why) if text]
         self.report(options, asdict(why), [heading, *lines])
 
@@ -38,6 +39,9 @@ def _facts(why: Why) -> Iterator[tuple[str, str | None]]:
     yield "Never ran", ", ".join(why.never_ran)
     yield "Owner", f"{why.assignee} ({why.owner})" if why.assignee else why.owner
     yield "Next", why.next_action
-    yield "By", f"{why.due_at:%Y-%m-%d %H:%M:%S %Z}" if why.due_at else None
+    yield (
+        "By" if why.incident else "Next look",
+        f"{why.due_at:%Y-%m-%d %H:%M:%S %Z}" if why.due_at else None,
+    )
     yield "Incident", str(why.incident or "")
     yield "Prevent", why.prevention
