@@ -47,6 +47,8 @@ UNFOLD: dict[str, Any] = {
                     _item("Inbox", "inbox", "core.incident"),
                     _item("Runs", "play_circle", "workflows.run"),
                     _item("Workflows", "account_tree", "workflows.workflow"),
+                    _item("Orders", "swap_horiz", "orders.order"),
+                    _item("Positions", "account_balance_wallet", "orders.position"),
                 ]
             },
             {
@@ -56,6 +58,7 @@ UNFOLD: dict[str, Any] = {
                     _item("Pauses", "pause_circle", "core.hold"),
                     _item("Teams", "groups", "core.team"),
                     _item("Escalation ladder", "stairs", "core.escalationpolicy"),
+                    _item("Trading rules", "gavel", "orders.tradingrules"),
                     _item("Users", "person", "core.user"),
                     _item("API tokens", "key", "knox.authtoken"),
                     {"title": "API reference", "icon": "api", "link": reverse_lazy("api-docs")},

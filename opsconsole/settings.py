@@ -15,6 +15,7 @@ OPSCONSOLE_DEMO = environment.flag("OPSCONSOLE_DEMO")
 OPSCONSOLE_HOME = environment.home_folder(demo=OPSCONSOLE_DEMO)
 OPSCONSOLE_URL = environment.address("OPSCONSOLE_URL", "http://127.0.0.1:8000")
 OPSCONSOLE_LEASE = environment.whole_number("OPSCONSOLE_LEASE", 30, least=2)
+OPSCONSOLE_ORDER_HOLD = environment.whole_number("OPSCONSOLE_ORDER_HOLD", 60, least=0)
 OPSCONSOLE_PING_URL = "" if OPSCONSOLE_DEMO else environment.address("OPSCONSOLE_PING_URL")
 OPSCONSOLE_LANES = ["orchestration", "messages", "follow-ups", "escalation", "orders", "ai"]
 
@@ -55,6 +56,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "orchestration.core",
     "workflows",
+    "orders",
 ]
 
 MIDDLEWARE = [
@@ -150,6 +152,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
+        "OrderStatus": "orders.models.Status",
         "RunStatus": "workflows.models.RunStatus",
         "IncidentStatus": "orchestration.core.models.IncidentStatus",
     },

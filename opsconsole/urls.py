@@ -6,11 +6,14 @@ from rest_framework.routers import SimpleRouter
 
 from opsconsole import health
 from orchestration.core.api import audit, incidents, pauses, problems
+from orders import api as orders
 from workflows.api import runs, workflows
 
 api = SimpleRouter()
 api.register("workflows", workflows.WorkflowRoutes)
 api.register("runs", runs.RunRoutes)
+api.register("orders", orders.OrderRoutes)
+api.register("prices", orders.PriceRoutes)
 api.register("incidents", incidents.IncidentRoutes)
 api.register("pauses", pauses.PauseRoutes)
 api.register("audit", audit.AuditRoutes)

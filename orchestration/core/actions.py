@@ -42,6 +42,8 @@ class Action:
     arguments: type[BaseModel]
     perform: Callable[[Invocation], Outcome]
     permission: str
+    # For an app's own use. No workflow can name it.
+    internal: bool = False
     # Given the arguments as written, so that the checker and the engine agree.
     writes: Callable[[Mapping[str, Any]], bool] = lambda arguments: True
     # Arguments that may hold no {{ }}, because data must not choose them.
@@ -57,12 +59,18 @@ class Action:
             raise Invalid("bad_arguments", detail) from error
 
 
-_actions: dict[str, Action] = {}
+_public: dict[str, Action] = {}
+_internal: dict[str, Action] = {}
 
 
 def register(action: Action) -> None:
-    _actions[action.name] = action
+    (_internal if action.internal else _public)[action.name] = action
 
 
 def registered() -> Mapping[str, Action]:
-    return _actions
+    """Those that a workflow can call."""
+    return _public
+
+
+def named(name: str) -> Action:
+    return _public.get(name) or _internal[name]

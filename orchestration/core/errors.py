@@ -29,7 +29,8 @@ class NotFound(Refused):
 
 def summarise(error: ValidationError) -> str:
     """Names each field at fault, without repeating its value."""
-    return "; ".join(
-        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
+    faults = [
+        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))
         for fault in error.errors()[:5]
-    )
+    ]
+    return "; ".join(f"{field}: {said}" if field else said for field, said in faults)

@@ -66,6 +66,8 @@ class Resolution:
     # If set, the question that a note (or a patch, where one is taken) must answer.
     asks: str = ""
     destructive: bool = False
+    # If set, a digest of what the subject's panel shows, which the decision must send back.
+    confirm: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Decision:
     actor: Actor
     note: str = ""
     patch: Mapping[str, Any] = field(default_factory=dict)
+    confirm: str = ""
 
 
 class Whereabouts(NamedTuple):
@@ -112,6 +115,10 @@ class SubjectKind(ABC):
 
     def mark_stalled(self, subject_id: str) -> None:  # noqa: B027 - optional
         """Lets the subject's own status show that it waits on a stall."""
+
+    def panel(self, subject_id: str) -> str:
+        """HTML that shows the subject in full, on its incident's page and in confirming dialogs."""
+        return ""
 
     def editable(self, incident: Incident) -> Mapping[str, Any]:
         """The fields, with their values, that a form should offer to patch. See ABSENT."""

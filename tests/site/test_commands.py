@@ -3,26 +3,13 @@ import json
 from pathlib import Path
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from orchestration.core.models import AuditEntry, Connection, Job
 from orchestration.core.queue import heartbeat
+from tests.support.commands import answer, manage
 from tests.support.definitions import ask, post, source
 from workflows.engine import store
-
-
-def manage(*arguments):
-    """The exit code and standard output."""
-    output = io.StringIO()
-    try:
-        call_command(*map(str, arguments), stdout=output, stderr=io.StringIO())
-    except SystemExit as stop:
-        return stop.code, output.getvalue()
-    return 0, output.getvalue()
-
-
-def answer(*arguments):
-    return json.loads(manage(*arguments, "--json")[1])
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from knox.models import AuthToken
 from opsconsole import run_chart
 from orchestration.core.models import AuditEntry, Connection, Hold, Incident, Team, User
 from tests.support.definitions import approve, ask, post, source
+from tests.support.desk import BUY
 from workflows.models import Run, Workflow
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -33,6 +34,7 @@ def busy(engine, partner, alerts_sent, api):
     partner.script("/no", (422, {"error": MARKUP}))
     partner.script("/odd", (504, {}))
     engine.run({"text": MARKUP, MARKUP: 1}, **{MARKUP: ask("{{ input.text }}")})
+    api.post("/api/v1/orders/", BUY | {"reasoning": MARKUP})
     for step in (
         approve(),
         post("/no"),
@@ -77,12 +79,12 @@ def test_the_dashboard_separates_mine_from_others(busy, console, staff):
     page = console.get("/admin/").context
     assert {kind: count for kind, _, count in page["tiles"] if count} == {
         "blocked": 1,
-        "approval": 1,
+        "approval": 2,
         "needs_review": 2,
         "unknown_outcome": 1,
         "escalation": 1,
     }
-    assert (page["mine_count"], page["others_count"]) == (0, 6)
+    assert (page["mine_count"], page["others_count"]) == (1, 6)
     console.force_login(staff("operator"))
     assert console.get("/admin/").context["mine_count"] == 5
 
@@ -103,11 +105,11 @@ def test_the_chart_counts_runs_by_when_they_started(engine):
 @pytest.mark.parametrize(
     ("query", "rows"),
     [
-        ("", 4),
-        ("kind=approval", 1),
+        ("", 5),
+        ("kind=approval", 2),
         ("q=pay+it", 1),
-        ("view=mine", 0),
-        ("view=x&page=99&kind=x&q=%00", 4),
+        ("view=mine", 1),
+        ("view=x&page=99&kind=x&q=%00", 5),
     ],
 )
 def test_inbox_filters(busy, console, query, rows):

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from opsconsole.demo import samples
+from opsconsole.demo import sample_orders, samples
 from opsconsole.demo.sandbox import Sandbox
 from orchestration.core.errors import Refused
 from orchestration.core.management import base, processes
@@ -39,6 +39,7 @@ class Command(base.Command):
             self._create_first_user()
             if settings.OPSCONSOLE_DEMO:
                 samples.install(running.enter_context(Sandbox()).url)
+                sample_orders.install()
             connection.close()
 
             cluster = processes.supervised_cluster()

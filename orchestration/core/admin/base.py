@@ -49,6 +49,7 @@ class Dialog:
     form: Form = field(default_factory=Form)
     tone: str = "plain"  # or primary, or danger
     about: str = ""
+    panel: str = ""  # HTML
     confirm: str = ""  # the confirming button's words, if not the label
 
 

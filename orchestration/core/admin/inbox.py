@@ -90,7 +90,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             str(incident),
             incident=incident,
             why=why if why and why.incident == incident.pk else None,
-            offered=offered,
+            panel=kind.panel(incident.subject_id) if why else "",
             resolutions=allowed(request, *offered),
             triage=allowed(request, *incident_dialogs.triaging(incident)),
             peers=peers.exclude(pk=incident.pk).count(),

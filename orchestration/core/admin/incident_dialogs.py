@@ -49,7 +49,9 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
             raise Invalid(
                 "nothing_changed", "Change a value, or say in a note why it can carry on as it is."
             )
-        decision = Decision(resolution.action, actor, given["note"], given["patch"])
+        decision = Decision(
+            resolution.action, actor, given["note"], given["patch"], given["confirm"]
+        )
         resolving.resolve_incident(incident_id=incident.pk, decision=decision)
         return f"{incident} is resolved." + " The work is queued." * (resolution.result == "queued")
 
@@ -59,7 +61,8 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
     return [
         Dialog(
             label=resolution.label,
-            about=incident.cause,
+            about="" if resolution.confirm else incident.cause,
+            panel=kind.panel(incident.subject_id) if resolution.confirm else "",
             text=resolution.consequence,
             url=_url(incident, resolution.action),
             permission=resolution.permission,

@@ -98,6 +98,10 @@ class ResolutionForm(Form):
         self.fields["note"] = long_text(
             resolution.asks or "Note", required=bool(resolution.asks) and editable is None
         )
+        if resolution.confirm:
+            self.fields["confirm"] = forms.CharField(
+                initial=resolution.confirm, required=False, widget=forms.HiddenInput
+            )
         if resolution.takes_patch and editable is not None:
             self.fields["other_path"] = forms.CharField(
                 label="Field", required=False, help_text="Such as input.warehouse."
@@ -117,7 +121,11 @@ class ResolutionForm(Form):
         elif other_path:
             patch[other_path] = other_value
         changes = {path: value for path, value in patch.items() if value is not ABSENT}
-        return {"note": given.get("note", ""), "patch": changes}
+        return {
+            "note": given.get("note", ""),
+            "patch": changes,
+            "confirm": given.get("confirm", ""),
+        }
 
 
 class BulkForm(ResolutionForm):

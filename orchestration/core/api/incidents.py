@@ -57,6 +57,12 @@ class ResolveInput(Input):
     )
 
 
+class ResolveOneInput(ResolveInput):
+    confirm = serializers.CharField(
+        default="", allow_blank=True, help_text="To approve an order: its digest."
+    )
+
+
 class ResolveManyInput(ResolveInput):
     ids = serializers.ListField(
         child=serializers.IntegerField(min_value=1, max_value=2**63 - 1), allow_empty=False
@@ -106,13 +112,19 @@ class IncidentRoutes(RetrieveModelMixin, Routes):
     view_permission = "core.view_incident"
 
     def _decision(self, given: dict[str, Any]) -> Decision:
-        return Decision(given["action"], self.actor, given["note"] or "", given.get("patch") or {})
+        return Decision(
+            given["action"],
+            self.actor,
+            given["note"] or "",
+            given.get("patch") or {},
+            given.get("confirm", ""),
+        )
 
-    @extend_schema(request=ResolveInput)
+    @extend_schema(request=ResolveOneInput)
     @action(detail=True, methods=["post"])
     def resolve(self, request: Request, pk: str) -> Response:
         """Resolves it by one of its `actions`."""
-        decision = self._decision(self.read(ResolveInput))
+        decision = self._decision(self.read(ResolveOneInput))
         resolving.resolve_incident(incident_id=int(pk), decision=decision)
         return self.show(triage.find_incident(int(pk)))
 

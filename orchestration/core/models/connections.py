@@ -40,6 +40,8 @@ class Connection(models.Model):
     scope = models.CharField("OAuth scope", max_length=500, blank=True)
     sealed_secret = models.TextField(blank=True, editable=False)
 
+    # Names the app whose own calls alone may use it, so that no workflow gets round its checks.
+    reserved_for = models.CharField(max_length=50, blank=True, editable=False)
     soft_errors = models.JSONField(default=list, blank=True)
 
     rate_limit = models.CharField(

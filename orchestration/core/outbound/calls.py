@@ -79,11 +79,16 @@ def begin(
 
     `alternatives` are all the writes that would do this work. Only one may ever be applied.
     """
-    action = actions.registered()[request.action]
+    action = actions.named(request.action)
     try:
         sender.actor.require(action.permission)
         checked = action.check(request.arguments)
         connection = _connection_of(request.arguments)
+        if connection and connection.reserved_for and not action.internal:
+            raise Refused(
+                "reserved",
+                f"The connection {connection} is reserved for {connection.reserved_for}.",
+            )
     except Refused as refusal:
         return refused_here(refusal.detail)
 

@@ -84,6 +84,13 @@ def change_connection(*, name: str, actor: Actor, secret: str = "", **settings: 
     return connection
 
 
+def reserve(name: str, purpose: str) -> Connection:
+    connection = find_connection(name)
+    connection.reserved_for = purpose
+    connection.save(update_fields=["reserved_for"])
+    return connection
+
+
 def try_connection(*, name: str, actor: Actor, path: str = "/") -> Outcome:
     """One read, which neither a pause nor the breaker holds."""
     actor.require("core.use_connection")

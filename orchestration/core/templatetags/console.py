@@ -25,10 +25,10 @@ MOST_FIELDS = 100
 _TONES = {
     word: tone
     for tone, words in {
-        "good": "succeeded ok applied sent true done resolved found",
-        "busy": "running live sending approval pending queued",
+        "good": "executed filled succeeded ok applied sent true done resolved found",
+        "busy": "approved buy running live sending approval pending queued",
         "warn": "warning blocked needs_review transient retrying asked paused unrouted held limit",
-        "bad": "error failed escalation stall stalled persistent urgent refused none failure",
+        "bad": "sell error failed escalation stall stalled persistent urgent refused none failure",
         "doubt": "unknown unknown_outcome late",
     }.items()
     for word in words.split()

@@ -1,0 +1,119 @@
+from django.contrib import admin, messages
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse
+
+from orchestration.core.actors import Actor
+from orchestration.core.admin import incident_dialogs
+from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
+from orchestration.core.errors import Invalid
+from orchestration.core.inbox import incidents
+from orchestration.core.models import AuditEntry
+from orchestration.core.values import is_id
+from orders import bulk, chat, explaining, lifecycle, rules, selectors, services
+from orders.admin import dialogs
+from orders.models import Order, Status, TradingRules
+from orders.order_kind import legal_commands
+
+PAGE = 50
+CHAT_KEPT = 10
+
+
+@admin.register(Order)
+class OrdersAdmin(Pages, ReadOnlyAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", self.orders, "changelist"),
+            self.route("propose/", self.act_on_all, "propose"),
+            self.route("switch/", self.act_on_all, "switch"),
+            self.route("many/", self.show_many, "many"),
+            self.route("many/<id:prompt_id>/", self.approve_many, "approve_many"),
+            self.route("chat/", self.chat, "chat"),
+            self.route("<slug:order_id>/", self.order, "change"),
+            self.route("<slug:order_id>/<slug:command>/", self.act, "act"),
+        ]
+
+    def orders(self, request: HttpRequest) -> HttpResponse:
+        status = request.GET.get("status", "")
+        status = status if status in Status.values else Status.PENDING
+        found = (
+            selectors.pending()
+            if status == Status.PENDING
+            else selectors.latest().filter(status=status)
+        )
+        counts = dict(Order.objects.values_list("status").annotate(Count("pk")))
+        may_approve = Actor.of(request).may(services.PERMISSIONS["approve"])
+        return self.page(
+            request,
+            "orders/orders.html",
+            "Orders",
+            status=status,
+            statuses=[(name, label, counts.get(name, 0)) for name, label in Status.choices],
+            page=Paginator(found, PAGE).get_page(request.GET.get("page")),
+            can_tick=may_approve and status == Status.PENDING,
+            trading=TradingRules.objects.get(),
+            dialogs=allowed(request, dialogs.propose(), dialogs.switch()),
+        )
+
+    def order(self, request: HttpRequest, order_id: str) -> HttpResponse:
+        order = selectors.find_order(order_id)
+        incident = incidents.open_for(order.subject).first()
+        offered = [dialogs.decide(order, command) for command in legal_commands(order)]
+        if incident and incident.code not in (lifecycle.APPROVAL, lifecycle.FAILED):
+            offered = incident_dialogs.resolutions(incident)
+        return self.page(
+            request,
+            "orders/order.html",
+            f"Order {order}",
+            order=order,
+            why=explaining.explain(order),
+            incident=incident,
+            dialogs=allowed(request, *offered),
+            trail=AuditEntry.objects.filter(**order.subject.columns)
+            .select_related("user")
+            .order_by("pk"),
+        )
+
+    def act(self, request: HttpRequest, order_id: str, command: str) -> HttpResponse:
+        """Any command is passed on, so that a stale page gets the service's own advice."""
+        if command not in rules.COMMANDS:
+            raise Http404
+        order = selectors.find_order(order_id)
+        return self.confirm(
+            request, dialogs.decide(order, command, posted(request)), order.get_absolute_url()
+        )
+
+    def act_on_all(self, request: HttpRequest) -> HttpResponse:
+        both = [dialogs.propose(posted(request)), dialogs.switch(posted(request))]
+        return self.choose(request, both, reverse("admin:orders_order_changelist"))
+
+    def show_many(self, request: HttpRequest) -> HttpResponse:
+        ticked = [each for each in request.POST.getlist("orders") if is_id(each)]
+        orders = list(selectors.pending().filter(pk__in=ticked))
+        try:
+            prompt = bulk.show(orders=orders, actor=Actor.of(request), in_chat=False)
+        except Invalid as refusal:
+            messages.warning(request, refusal.detail)
+            return redirect("admin:orders_order_changelist")
+        return self.page(
+            request, "orders/approve_many.html", "Approve many", orders=orders, prompt=prompt
+        )
+
+    def approve_many(self, request: HttpRequest, prompt_id: int) -> HttpResponse:
+        if request.method != "POST":
+            return redirect("admin:orders_order_changelist")
+        actor = Actor.of(request)
+        prompt = bulk.prompts_of(actor, in_chat=False).filter(pk=prompt_id).first()
+        results = bulk.answer(prompt=prompt, text=request.POST.get("answer", ""), actor=actor)
+        return self.page(request, "orders/results.html", "Approve many: results", results=results)
+
+    def chat(self, request: HttpRequest) -> HttpResponse:
+        said = request.session.get("orders_chat", [])
+        if request.method == "POST":
+            message = request.POST.get("message", "").replace("\0", "")[: chat.LONGEST_MESSAGE]
+            reply = chat.reply(message=message, actor=Actor.of(request))
+            request.session["orders_chat"] = [*said, [message, reply]][-CHAT_KEPT:]
+            return redirect(f"{request.path}#message")
+        return self.page(request, "orders/chat.html", "Orders chat", said=said, help=chat.HELP)

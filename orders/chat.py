@@ -1,0 +1,84 @@
+"""The orders chat: a fixed grammar, not a model. It never guesses an id."""
+
+import re
+
+from django.utils import timezone
+
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Refused
+from orders import bulk, selectors, services, wording
+
+LONGEST_MESSAGE = 2000
+HELP = (
+    "I understand: show pending · approve ID · approve all · reject ID reason · "
+    "cancel ID reason · retry ID · order history. An ID looks like buy-12."
+)
+_PENDING = {
+    "show pending",
+    "whats pending",
+    "what is pending",
+    "orders",
+    "pending",
+    "pending orders",
+    "show pending orders",
+}
+_HISTORY = {"order history", "recent orders", "history"}
+_ON_ONE_ORDER = re.compile(
+    r"\W*(approve|reject|cancel|retry)\W+(buy|sell)[\s#_\-\u2010-\u2015]*([0-9]{1,18})(?![\w]|[.,-][0-9])"
+    r"[\s\])\"'.,:;!?\-\u2010-\u2015]*(.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_ANOTHER_ID = re.compile(r"(and\s+|&\s*)?\W*(buy|sell)[#_-]?[0-9]", re.IGNORECASE)
+
+
+def reply(*, message: str, actor: Actor) -> str:
+    actor.require("orders.view_order")
+    try:
+        return _reply(message[:LONGEST_MESSAGE], actor)
+    except Refused as refusal:
+        return refusal.detail
+
+
+def _reply(message: str, actor: Actor) -> str:
+    prompt = bulk.prompts_of(actor, in_chat=True).first()
+    if prompt and (bulk.is_yes(message) or timezone.now() < prompt.expires_at):
+        return "\n".join(bulk.answer(prompt=prompt, text=message, actor=actor))
+
+    words = " ".join(re.findall(r"\w+", re.sub("['\u2019]", "", message.lower())))
+    if words in _PENDING:
+        return wording.pending(list(selectors.pending()))
+    if words in _HISTORY:
+        return wording.history(list(selectors.latest()[:10]))
+    if words == "approve all":
+        return _offer_all(actor)
+    if found := _ON_ONE_ORDER.fullmatch(message):
+        command, order_id, rest = (
+            found[1].lower(),
+            f"{found[2].lower()}-{found[3]}",
+            found[4].strip(),
+        )
+        # "approve buy-1 unless…" and "reject buy-1 buy-2" may not mean what they start with.
+        if not (rest and (command in ("approve", "retry") or _ANOTHER_ID.match(rest))):
+            return act(command, order_id=order_id, reason=" ".join(rest.split()), actor=actor)
+    return HELP
+
+
+def act(command: str, *, order_id: str, reason: str, actor: Actor) -> str:
+    """For doors that answer in text. An approval repeats the terms that it covers."""
+    seen = selectors.find_order(order_id)
+    order = services.act(
+        command, order_id=order_id, actor=actor, confirm=seen.digest, reason=reason
+    )
+    if command != "approve":
+        return wording.done(command, order)
+    left = selectors.pending().count()
+    return f"{wording.proposal(order)}\n{wording.done(command, order)} {left} still pending."
+
+
+def _offer_all(actor: Actor) -> str:
+    buys = list(selectors.pending().filter(action="buy")[: bulk.MOST])
+    if not buys:
+        return "No pending buys. Sells are approved one at a time."
+    bulk.show(orders=buys, actor=actor, in_chat=True)
+    question = f"Confirm approving {wording.count(len(buys), 'order')}? Reply YES to proceed."
+    return "\n".join([*map(wording.line, buys), question])

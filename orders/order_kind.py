@@ -1,0 +1,161 @@
+"""An order as core sees it: its disposition, its "why" and the ways to resolve its incidents."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import CharField, Exists, OuterRef, Value
+from django.db.models.functions import Cast, Concat
+from django.template.loader import render_to_string
+from django.urls import reverse
+
+from orchestration.core import subjects
+from orchestration.core.errors import Invalid
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Incident, IncidentKind, Job
+from orchestration.core.outbound import effects
+from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
+from orders import (
+    executor,
+    explaining,
+    fills,
+    lifecycle,
+    money,
+    rules,
+    selectors,
+    services,
+    tracking,
+)
+from orders.models import UNFINISHED, Order, Placement, TradingRules
+from orders.terms import read
+from orders.venues.protocol import Report
+
+COMMANDS = {
+    command: Resolution(
+        command, label, text, result, services.PERMISSIONS[command], destructive=result != "queued"
+    )
+    for command, label, text, result in [
+        ("approve", "Approve", "It is placed on exactly these terms.", "queued"),
+        ("reject", "Reject", "It is never placed. This is final.", "closed"),
+        ("retry", "Retry", "The unfilled rest is sent again, at the market's price.", "queued"),
+        (
+            "cancel",
+            "Cancel the order",
+            "Nothing more is sent. What has filled stays filled.",
+            "cancelled",
+        ),
+    ]
+}
+LOOK_AGAIN = Resolution(
+    "look_again", "Look again", "Asks the venue again. Nothing is resent first.", "queued"
+)
+APPLIED = Resolution(
+    "applied",
+    "It reached the venue",
+    "Records the final quantity `filled` and its `cost`. It must no longer be open there.",
+    "recorded",
+    takes_patch=True,
+)
+NOT_APPLIED = Resolution(
+    "not_applied",
+    "It never arrived",
+    "The order fails, and a sell can be retried. If the venue has it, that trades twice.",
+    "recorded",
+    destructive=True,
+)
+
+
+def legal_commands(order: Order) -> list[str]:
+    return [command for command in COMMANDS if order.refusal(command) is None]
+
+
+class OrderKind(SubjectKind):
+    name = "order"
+    view_permission = "orders.view_order"
+
+    def lock(self, subject_id: str) -> None:
+        executor.lock(subject_id)
+
+    def url(self, subject_id: str) -> str:
+        return reverse("admin:orders_order_change", args=[subject_id])
+
+    def whereabouts(self, subject_id: str, strand: str) -> Whereabouts | None:
+        unfinished = selectors.find_order(subject_id).status in UNFINISHED
+        return Whereabouts(TradingRules.objects.get().team) if unfinished else None
+
+    def adrift(self, subject_id: str | None = None) -> Iterable[tuple[str, str]]:
+        name = Concat("action", Value("-"), Cast("pk", CharField()), output_field=CharField())
+        mine = {"subject_type": self.name, "subject_id": OuterRef("name")}
+        # Expiry is a deadline, and does not count.
+        orders = Order.objects.annotate(name=name).filter(
+            ~Exists(Job.objects.filter(kind=lifecycle.EXECUTE, **mine)),
+            ~Exists(incidents.all_open().filter(**mine)),
+            status__in=UNFINISHED,
+        )
+        if subject_id:
+            orders = orders.filter(pk=selectors.find_order(subject_id).pk)
+        return [(str(order), "") for order in orders]
+
+    def why(self, subject_id: str) -> Why:
+        return explaining.explain(selectors.find_order(subject_id))
+
+    def resolutions(self, incident: Incident) -> Sequence[Resolution]:
+        order = selectors.find_order(incident.subject_id)
+        if incident.code == lifecycle.UNKNOWN:
+            placement = order.live_placement()
+            was_seen = placement is not None and placement.state == Placement.State.OPEN
+            return [LOOK_AGAIN, APPLIED] + [NOT_APPLIED] * (not was_seen)
+        legal = [COMMANDS[command] for command in legal_commands(order)]
+        if incident.kind == IncidentKind.STALL:
+            return [subjects.REQUEUE, *(each for each in legal if each.destructive)]
+        return [
+            replace(each, confirm=order.digest) if each.action == "approve" else each
+            for each in legal
+        ]
+
+    def resolve(self, incident: Incident, decision: Decision) -> None:
+        if decision.action in rules.COMMANDS:
+            services.act(
+                decision.action,
+                order_id=incident.subject_id,
+                actor=decision.actor,
+                confirm=decision.confirm,
+                reason=decision.note,
+            )
+            return
+        order, _ = executor.lock(incident.subject_id)
+        if incident.code == lifecycle.UNKNOWN and (placement := order.live_placement()):
+            _settle(order, placement, decision)
+        lifecycle.attend(order)
+
+    def editable(self, incident: Incident) -> Mapping[str, Any]:
+        return {"filled": "", "cost": ""}
+
+    def panel(self, subject_id: str) -> str:
+        return render_to_string("orders/proposal.html", {"order": selectors.find_order(subject_id)})
+
+
+def _settle(order: Order, placement: Placement, decision: Decision) -> None:
+    how = f"{decision.actor}: {decision.action.replace('_', ' ')}. {decision.note}".strip()
+    placement.note("Decision", decision.action, how)
+    if decision.action == "look_again":
+        placement.unclear, placement.next_at = 0, None
+        placement.save()
+    elif decision.action == "not_applied":
+        effects.require_departed(order.subject, "")
+        reason = f"{decision.actor} found that it never reached the venue."
+        tracking.not_placed(order, placement, reason, Outcome(Verdict.PERSISTENT))
+    else:
+        if set(decision.patch) != {"filled", "cost"}:
+            raise Invalid(
+                "totals_required", "Give both `filled` and `cost`, as the venue shows them."
+            )
+        report = read(Report, {"status": "cancelled", **decision.patch})
+        if doubt := fills.contradiction(order, placement, report):
+            raise Invalid("bad_totals", f"Those totals cannot be right: {doubt}.")
+        # Venues round a quantity down, so nearly all of it is all of it.
+        if report.filled >= money.over(money.times(placement.quantity, 99), 100):
+            report.status = "filled"
+        effects.conclude(order.subject, "", applied=True, how=how)
+        fills.record(order, placement, report)

@@ -1,0 +1,124 @@
+"""What may be done to an order, and what to do instead. No database, no clock."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from orchestration.core.errors import Refused
+from orders import money
+from orders.money import dollars
+
+COMMANDS = ("approve", "reject", "cancel", "retry")
+_ALLOWED = {
+    "pending": {"approve", "reject"},
+    "approved": {"cancel"},
+    "failed": {"cancel", "retry"},
+}
+_INSTEAD = {
+    ("pending", "cancel"): "This order is still pending: use reject-order.",
+    ("pending", "retry"): "This order is still pending: use approve-order.",
+    ("approved", "approve"): "This order is already approved, and will be placed.",
+    ("approved", "reject"): "This order is already approved: use cancel-order.",
+    ("approved", "retry"): "This order is already approved. Only a failed sell can be retried.",
+    ("failed", "reject"): "This order has failed: use cancel-order.",
+    ("failed", "approve"): "This order has failed: use retry-order.",
+}
+_FINAL = {
+    "executed": "This order is already executed. To reverse it, propose the opposite order.",
+    "rejected": "This order was rejected, which is final: propose a new one.",
+    "cancelled": "This order was cancelled, which is final: propose a new one.",
+    "expired": "This order has expired, because its price went stale: propose a new one.",
+}
+# How far above the latest price a buy on a real venue may fill.
+SLIPPAGE = Decimal("1.01")
+
+
+def final(status: str) -> Refused:
+    return Refused(f"already_{status}", _FINAL[status])
+
+
+def refuse(command: str, *, status: str, action: str, at_venue: bool = False) -> Refused | None:
+    """`at_venue` says that an attempt is in flight, open or unknown."""
+    if status in _FINAL:
+        return final(status)
+    if (status, action) == ("failed", "buy") and command in ("approve", "retry"):
+        # A late sell still limits a loss; a late buy pays an unreviewed price.
+        return Refused("stale_price", "A failed buy has a stale price: propose a new one.")
+    if command not in _ALLOWED[status]:
+        return Refused(f"is_{status}", _INSTEAD[status, command])
+    if at_venue:
+        return Refused(
+            "in_flight", "This order may be with the venue: wait until its outcome is known."
+        )
+    return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    switch: str = "active"
+    per_order: Decimal | None = None
+    per_day: Decimal | None = None
+    drift_percent: Decimal | None = None
+
+
+def refuse_switch(action: str, switch: str) -> Refused | None:
+    if switch == "halted":
+        return Refused("halted", "Trading is halted.")
+    if switch == "sells_only" and action == "buy":
+        return Refused("sells_only", "Trading is set to sells only.")
+    return None
+
+
+def refuse_buy(
+    limits: Limits, *, amount: Decimal, spent: Decimal, entry: Decimal, price: Decimal | None
+) -> Refused | None:
+    """Limits bind buys alone: none may stand between a position and its exit."""
+    if limits.per_order is not None and amount > limits.per_order:
+        over = f"{dollars(amount)} is over the limit of {dollars(limits.per_order)} for one order."
+        return Refused("order_limit", over)
+    if limits.per_day is not None and money.total(spent, amount) > limits.per_day:
+        return Refused(
+            "day_limit",
+            f"With ${money.rounded(spent)} spent or reserved in 24 hours, {dollars(amount)} passes "
+            f"the daily limit of {dollars(limits.per_day)}.",
+        )
+    if limits.drift_percent is not None and price is not None:
+        drift = money.over(money.times(money.minus(price, entry).copy_abs(), 100), entry)
+        if drift > limits.drift_percent:
+            return Refused(
+                "price_drift",
+                f"The price is {dollars(price)}, {drift:.1f}% from the entry of {dollars(entry)}; "
+                f"the limit is {money.plain(limits.drift_percent)}%.",
+            )
+    return None
+
+
+def highest_price(*, price: Decimal, entry: Decimal, drift_percent: Decimal | None) -> Decimal:
+    highest = money.times(price, SLIPPAGE)
+    if drift_percent is None:
+        return highest
+    return min(
+        highest, money.over(money.times(entry, money.total(drift_percent, Decimal(100))), 100)
+    )
+
+
+@dataclass(frozen=True)
+class Exit:
+    trigger: str
+    quantity: Decimal | None  # None is all
+    level: Decimal
+
+
+def crossing(
+    *, price: Decimal, held: Decimal, stop: Decimal | None, targets: list[Decimal]
+) -> Exit | None:
+    """The one sell that this price calls for. Each target takes an equal part of what is held."""
+    if held <= 0:
+        return None
+    if stop is not None and price <= stop:
+        return Exit("stop_loss_hit", None, stop)
+    if reached := [target for target in targets if price >= target]:
+        part = money.over(money.times(held, len(reached)), len(targets))
+        return Exit(
+            "take_profit_hit", None if reached == targets or not part else part, reached[-1]
+        )
+    return None

@@ -1,0 +1,178 @@
+"""What people and programs do to orders. Every door calls these."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from orchestration.core import audit
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Forbidden, Invalid, Refused
+from orchestration.core.models import Subject
+from orchestration.core.queue import jobs
+from orders import lifecycle, money, rules, selectors
+from orders.models import Order, Switch, TradingRules
+from orders.terms import Proposal
+
+PERMISSIONS = {
+    "approve": "orders.approve_order",
+    "reject": "orders.approve_order",
+    "cancel": "orders.cancel_order",
+    "retry": "orders.retry_order",
+}
+
+
+@transaction.atomic
+def propose_order(
+    *, proposal: Proposal, actor: Actor, key: str | None = None, valid_for: timedelta | None = None
+) -> Order:
+    actor.require("orders.propose_order")
+    if key and (earlier := selectors.every_order().filter(proposal_key=key).first()):
+        return earlier
+    valid_for = valid_for or timedelta(minutes=TradingRules.objects.get().expiry_minutes)
+    copied = {
+        "action",
+        "entry_price",
+        "stop_loss",
+        "portfolio_share",
+        "tier",
+        "scores",
+        "reasoning",
+        "trigger",
+    }
+    order = Order.objects.create(
+        **proposal.model_dump(include=copied),
+        position=selectors.position_for(
+            symbol=proposal.symbol, chain=proposal.chain, venue=proposal.venue
+        ),
+        amount=None if proposal.amount == "all" else proposal.amount,
+        take_profit=[money.plain(level) for level in proposal.take_profit],
+        urgent=proposal.urgency == "urgent",
+        proposer=actor.user,
+        proposed_through=actor.channel,
+        proposal_key=key,
+        expires_at=timezone.now() + valid_for if proposal.action == "buy" else None,
+    )
+    order.digest = order.digest_of_terms()
+    order.save()
+    audit.record("order.proposed", subject=order.subject, actor=actor, after=order.status)
+    lifecycle.attend(order)
+    if order.expires_at:
+        jobs.enqueue(lifecycle.EXPIRE, subject=order.subject, at=order.expires_at)
+    return order
+
+
+@transaction.atomic
+def approve_order(
+    *, order_id: str, confirm: str, actor: Actor, hold: timedelta | None = None
+) -> Order:
+    """`confirm` is the digest of the terms that the approver was shown."""
+    order = _lock_for("approve", order_id, actor)
+    if not confirm:
+        raise Invalid("confirm_required", "Read the order first, and send its digest as `confirm`.")
+    if confirm != order.digest or not order.is_intact:
+        raise Refused("wrong_digest", "`confirm` is not this order's digest. Read the order again.")
+    if order.expires_at and timezone.now() >= order.expires_at:
+        raise rules.final("expired")
+    trading = TradingRules.objects.get()
+    if actor.user == order.proposer and _value(order) > trading.second_person_above:
+        limit = money.dollars(trading.second_person_above)
+        raise Refused(
+            "own_order", f"Above {limit}, the proposer cannot approve: ask another approver."
+        )
+    if refusal := refuse_limits(order, trading):
+        raise refusal
+    order.approver = actor.user
+    return _queue(order, "approve", actor, hold)
+
+
+@transaction.atomic
+def reject_order(*, order_id: str, actor: Actor, reason: str = "") -> Order:
+    order = _lock_for("reject", order_id, actor)
+    lifecycle.move(order, "reject", actor=actor, reason=reason.strip())
+    return order
+
+
+@transaction.atomic
+def cancel_order(*, order_id: str, actor: Actor, reason: str = "") -> Order:
+    order = _lock_for("cancel", order_id, actor)
+    lifecycle.move(order, "cancel", actor=actor, reason=reason.strip())
+    return order
+
+
+@transaction.atomic
+def retry_order(*, order_id: str, actor: Actor, reason: str = "") -> Order:
+    order = _lock_for("retry", order_id, actor)
+    if refusal := refuse_limits(order, TradingRules.objects.get()):
+        raise refusal
+    return _queue(order, "retry", actor, None, reason.strip())
+
+
+def act(command: str, *, order_id: str, actor: Actor, confirm: str = "", reason: str = "") -> Order:
+    if command == "approve":
+        return approve_order(order_id=order_id, confirm=confirm, actor=actor)
+    service = {"reject": reject_order, "cancel": cancel_order, "retry": retry_order}[command]
+    return service(order_id=order_id, actor=actor, reason=reason)
+
+
+@transaction.atomic
+def set_switch(*, switch: str, actor: Actor, reason: str = "") -> TradingRules:
+    actor.require("orders.set_switch")
+    trading = TradingRules.objects.select_for_update().get()
+    before, trading.switch = trading.switch, Switch(switch)
+    trading.save(update_fields=["switch"])
+    subject = Subject("trading", "switch")
+    audit.record(
+        "trading.switched", subject=subject, actor=actor, before=before, after=switch, reason=reason
+    )
+    return trading
+
+
+def refuse_limits(order: Order, trading: TradingRules) -> Refused | None:
+    """Checked at approval, and again under lock with the intent to send."""
+    refusal = rules.refuse_switch(order.action, trading.switch)
+    if refusal or order.action == "sell":
+        return refusal
+    position = order.position
+    usable = position.has_fresh_price or not position.venue.is_real
+    return rules.refuse_buy(
+        trading.limits,
+        amount=order.amount,
+        spent=selectors.spent_in_a_day() if trading.per_day is not None else money.ZERO,
+        entry=order.entry_price,
+        price=position.price if usable else None,
+    )
+
+
+def _lock_for(command: str, order_id: str, actor: Actor) -> Order:
+    if actor.user is None:
+        raise Forbidden("needs_person", f"Only a named person can {command} an order.")
+    actor.require(PERMISSIONS[command])
+    order = selectors.find_order(order_id, lock=True)
+    if refusal := order.refusal(command):
+        raise refusal
+    return order
+
+
+def _value(order: Order) -> Decimal:
+    """For a sell, at the highest price known, so that a low entry price cannot hide its size."""
+    if order.action == "buy":
+        return Decimal(order.amount)
+    position = order.position
+    prices = (position.price, position.average_price, order.entry_price)
+    return money.times(
+        order.amount or position.quantity, max(each or money.ZERO for each in prices)
+    )
+
+
+def _queue(
+    order: Order, transition: str, actor: Actor, hold: timedelta | None, reason: str = ""
+) -> Order:
+    if hold is None:
+        at_once = order.urgent and order.action == "sell"
+        hold = timedelta(seconds=0 if at_once else settings.OPSCONSOLE_ORDER_HOLD)
+    order.place_at, order.round = timezone.now() + hold, order.round + 1
+    lifecycle.move(order, transition, actor=actor, reason=reason)
+    return order

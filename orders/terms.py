@@ -1,0 +1,112 @@
+"""The terms of a proposal, as every door accepts them."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from orchestration.core.errors import Invalid, summarise
+from orders.money import PLACES
+
+_NUMBER = re.compile(r"[0-9]{0,18}\.?[0-9]*(e-?[0-9]{1,2})?", re.IGNORECASE)
+
+
+def _number(value: Any) -> Decimal:
+    # Through text, so that the JSON number 0.1 means one tenth.
+    text = str(value).strip().removeprefix("$")
+    if not (_NUMBER.fullmatch(text) and re.match(r"\.?[0-9]", text)):
+        raise ValueError("must be a positive number like 1234.5, with no commas")
+    return Decimal(text)
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _symbol(value: Any) -> Any:
+    return value.strip().removeprefix("$").upper() if isinstance(value, str) else value
+
+
+def _amount(value: Any) -> Any:
+    return "all" if _word(value) == "all" else _number(value)
+
+
+_BOUNDS = Field(gt=0, lt=10**18, decimal_places=PLACES)
+Positive = Annotated[Decimal, _BOUNDS, BeforeValidator(_number)]
+Symbol = Annotated[str, Field(pattern=r"^[A-Z0-9][A-Z0-9._-]{0,29}$"), BeforeValidator(_symbol)]
+Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,49}$"), BeforeValidator(_word)]
+# One line, so that it cannot pass for another line of a chat reply.
+Label = Annotated[str, Field(max_length=50, pattern=r"^[\w .%+-]*$")]
+
+
+class Proposal(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    action: Annotated[Literal["buy", "sell"], BeforeValidator(_word)]
+    symbol: Symbol
+    chain: Name
+    venue: Name | None = Field(default=None, description="Default: the one named like the chain.")
+    amount: Annotated[Annotated[Decimal, _BOUNDS] | Literal["all"], BeforeValidator(_amount)] = (
+        Field(description="Money for a buy; a quantity or `all` for a sell.")
+    )
+    entry_price: Positive | None = None
+    stop_loss: Positive | None = None
+    take_profit: list[Positive] = Field(default=[], max_length=10)
+    portfolio_share: Annotated[Positive, Field(le=100)] | None = Field(
+        default=None, description="In %."
+    )
+    tier: Label = ""
+    scores: dict[Label, Annotated[int, Field(ge=0, le=100)]] = Field(default={}, max_length=20)
+    reasoning: str = Field(default="", max_length=10_000)
+    trigger: Label = ""
+    urgency: Annotated[Literal["normal", "urgent"], BeforeValidator(_word)] = "normal"
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        self.take_profit = sorted(set(self.take_profit))
+        if self.action == "sell":
+            return self
+        if self.amount == "all":
+            raise ValueError("a buy's amount is money, and cannot be `all`")
+        if self.entry_price is None:
+            raise ValueError("a buy needs an entry_price")
+        if self.stop_loss and self.stop_loss >= self.entry_price:
+            raise ValueError("a buy's stop_loss must be below its entry_price")
+        if self.take_profit and self.take_profit[0] <= self.entry_price:
+            raise ValueError("a buy's take_profit levels must be above its entry_price")
+        return self
+
+
+class Quote(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    symbol: Symbol
+    chain: Name
+    venue: Name | None = None
+    price: Positive
+    at: AwareDatetime | None = Field(default=None, description="When it was seen. Default: now.")
+
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def read(shape: type[Shape], given: Any) -> Shape:
+    try:
+        return shape.model_validate(given)
+    except ValidationError as error:
+        raise Invalid("invalid", summarise(error)) from error
+
+
+def parse_scores(text: str) -> dict[str, str]:
+    """Scores as a person types them: `risk=40, trend=80`, or one overall number."""
+    pairs = [part.rpartition("=") for part in text.split(",") if part.strip()]
+    return {name.strip() or "overall": score.strip() for name, _, score in pairs}

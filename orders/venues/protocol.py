@@ -1,0 +1,51 @@
+"""What the executor asks of a venue, and what it gets back."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from orchestration.core.errors import summarise
+from orchestration.core.outbound.outcomes import Outcome, Verdict, unanswered
+
+Amount = Annotated[Decimal, Field(ge=0, lt=10**36)]
+
+
+class Instruction(BaseModel):
+    do: Literal["place", "look", "cancel", "price"]
+    venue: dict[str, str]  # its settings, with the credentials still sealed
+    connection: str | None = None
+    symbol: str
+    chain: str
+    side: Literal["buy", "sell"] = "buy"
+    client_id: str = ""
+    venue_id: str = ""
+    quantity: Decimal = Decimal(0)
+    price: Decimal | None = None
+    since: AwareDatetime | None = None
+
+
+class Report(BaseModel):
+    """An order as its venue sees it. The amounts are running totals."""
+
+    status: Literal["open", "filled", "cancelled", "rejected", "absent"]
+    id: Annotated[str, Field(max_length=200, coerce_numbers_to_str=True)] = ""
+    filled: Amount = Decimal(0)
+    cost: Amount = Decimal(0)
+    fee: Amount = Decimal(0)  # taken in the asset itself
+
+
+def reported(instruction: Instruction, data: Any) -> Outcome:
+    """An answer that cannot be read says nothing of whether the order exists."""
+    try:
+        report = Report.model_validate(data)
+    except ValidationError as error:
+        problem = summarise(error)
+    else:
+        nothing = report.status == "filled" and not report.filled
+        impossible = (report.status, instruction.do) == ("absent", "place")
+        if not (nothing or impossible or (report.filled and not report.cost)):
+            return Outcome(Verdict.OK, "", report.model_dump(mode="json"))
+        problem = "its status, filled and cost disagree"
+    detail = f"The venue's answer cannot be read ({problem})"
+    return unanswered(detail, writes=instruction.do == "place")

@@ -1,0 +1,71 @@
+"""Adds real venues."""
+
+import json
+import re
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+
+from orchestration.core import audit, sealing
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, Refused
+from orchestration.core.models import Subject
+from orchestration.core.outbound import addresses, connections
+from orders.models import Venue
+from orders.venues import exchange as exchanges
+
+SHORTEST_PRICE_AGE = timedelta(seconds=10)
+
+
+@transaction.atomic
+def save_venue(
+    *,
+    name: str,
+    actor: Actor,
+    max_price_age: timedelta = timedelta(minutes=5),
+    connection: str = "",
+    exchange: str = "",
+    quote: str = "USDT",
+    api_url: str = "",
+    settings: Any = None,
+) -> Venue:
+    """Saving a name again renews its credentials and price age. Where it trades cannot change."""
+    actor.require("orders.add_venue")
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,49}", name):
+        raise Invalid(
+            "bad_name", f"{name!r} is not a venue name: use up to 50 of a-z, 0-9, - or _."
+        )
+    if max_price_age < SHORTEST_PRICE_AGE:
+        raise Invalid("bad_duration", "A price must be allowed to last 10s at least.")
+    where: dict[str, Any]
+    if connection:
+        where = {"kind": Venue.Kind.HTTP, "connection": connections.reserve(connection, "orders")}
+    else:
+        if not isinstance(settings, dict):
+            raise Invalid(
+                "bad_credentials", 'The credentials must look like {"apiKey": "…", "secret": "…"}.'
+            )
+        if api_url:
+            addresses.check_base_url(api_url, allow_private=True)
+        exchanges.connect(exchange, settings)
+        where = {
+            "kind": Venue.Kind.CCXT,
+            "exchange": exchange,
+            "quote": quote.upper(),
+            "api_url": api_url,
+        }
+    venue, _ = Venue.objects.get_or_create(name=name, defaults=where)
+    if any(getattr(venue, field) != value for field, value in where.items()):
+        raise Refused(
+            "exists", f"The venue {name} trades elsewhere, and orders were approved for that."
+        )
+    venue.max_price_age, venue.sealed_settings = (
+        max_price_age,
+        sealing.seal(json.dumps(settings or {})),
+    )
+    venue.save()
+    audit.record(
+        "venue.saved", subject=Subject("venue", name), actor=actor, after=connection or exchange
+    )
+    return venue

@@ -1,0 +1,55 @@
+"""One's own signing service, over HTTP."""
+
+from decimal import Decimal
+
+import pytest
+
+from orders.models import Position
+from orders.venues import setup
+from tests.support.definitions import post
+
+FILLED = {"status": "filled", "id": 7, "filled": "39", "cost": "48.75", "fee": "0.1"}
+
+
+@pytest.fixture(autouse=True)
+def venue(desk, engine):
+    setup.save_venue(name="base", connection="partner", actor=engine.actor)
+
+
+def test_a_stale_price_blocks_a_buy_until_a_fresh_one_arrives(desk, engine, partner):
+    partner.script("/orders", (201, FILLED))
+    order = desk.place(desk.buy())
+    engine.later("30s")
+    assert (engine.kinds(order), partner.requests) == (["blocked"], [])
+    desk.price("1.25")
+    engine.work()
+    (request,) = partner.requests
+    assert (request.json["side"], request.json["limit_price"]) == ("buy", "1.2625")
+    assert (desk.fresh(order).status, engine.kinds(order)) == ("executed", [])
+    position = Position.objects.get()
+    assert position.quantity == Decimal("38.9")
+    engine.later("5m")
+    assert engine.kinds(position) == ["blocked"]
+
+
+@pytest.mark.parametrize(
+    ("look_up", "status", "sends"),
+    [
+        ((200, FILLED), "executed", 1),
+        ((404, {"status": "absent"}), "executed", 2),
+        ((404, {}), "approved", 1),
+    ],
+)
+@pytest.mark.parametrize("first", [(502, {}), (200, {"surprise": True})])
+def test_an_unknown_outcome_is_looked_up(desk, partner, first, look_up, status, sends):
+    partner.script("/orders", first, (201, FILLED))
+    desk.price("1.25")
+    order = desk.place(desk.buy())
+    partner.script(f"/orders/{order.placements.get().client_id}", look_up)
+    desk.settle()
+    assert (desk.fresh(order).status, len(partner.sent("/orders"))) == (status, sends)
+
+
+def test_a_workflow_cannot_use_the_venues_connection(engine, partner):
+    run = engine.run(sneak=post("/orders"))
+    assert ("reserved for orders" in engine.why(run).cause, partner.requests) == (True, [])
