@@ -141,6 +141,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "opsconsole",
     "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. Errors are RFC 9457 problem details.",
     "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [
         "orchestration.core.api.access.BearerToken",

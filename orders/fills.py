@@ -23,7 +23,7 @@ def record(order: Order, placement: Placement, report: Report) -> None:
         lifecycle.move(
             order,
             "execute",
-            reason=f"Filled {money.rounded(order.filled)} for ${money.rounded(order.cost)}.",
+            reason=f"Filled {money.rounded(order.filled)} for {money.about(order.cost)}.",
         )
     else:
         who = (
@@ -40,9 +40,7 @@ def contradiction(order: Order, placement: Placement, report: Report) -> str:
     if report.filled > placement.quantity:
         return f"more is filled than the {money.rounded(placement.quantity)} ordered"
     if order.action == "buy" and report.cost > order.amount:
-        return (
-            f"it cost ${money.rounded(report.cost)}, but {money.dollars(order.amount)} was approved"
-        )
+        return f"it cost {money.about(report.cost)}, but {money.dollars(order.amount)} was approved"
     if report.filled < placement.filled:
         return f"{money.rounded(placement.filled)} was already known to be filled"
     if report.status == "absent" and placement.state == Placement.State.OPEN:

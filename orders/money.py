@@ -34,6 +34,11 @@ def rounded(amount: Decimal) -> str:
     return f"{Context(prec=digits).normalize(amount):,f}"
 
 
+def about(amount: Decimal) -> str:
+    """As money, rounded for reading."""
+    return dollars(Decimal(rounded(amount).replace(",", "")))
+
+
 def dollars(amount: Decimal) -> str:
     whole, point, cents = f"{_exact.normalize(amount):,f}".partition(".")
     return f"${whole}{point}{cents.ljust(2, '0') if cents else ''}"

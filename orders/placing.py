@@ -65,9 +65,7 @@ def place(order: Order, trading: TradingRules) -> Next:
         sent_at=begun.sent_at,
     )
     placement.calling, placement.calls = "place", 1
-    placement.note(
-        "Place", "sending", f"{order.action.capitalize()} {money.rounded(quantity)} as {client_id}."
-    )
+    placement.note("Place", "sending", f"{order.action.capitalize()} {money.rounded(quantity)}.")
     placement.save()
     order.waiting_for = ""
     if order.action == "sell":

@@ -78,7 +78,7 @@ def refuse_buy(
     if limits.per_day is not None and money.total(spent, amount) > limits.per_day:
         return Refused(
             "day_limit",
-            f"With ${money.rounded(spent)} spent or reserved in 24 hours, {dollars(amount)} passes "
+            f"With {money.about(spent)} spent or reserved in 24 hours, {dollars(amount)} passes "
             f"the daily limit of {dollars(limits.per_day)}.",
         )
     if limits.drift_percent is not None and price is not None:

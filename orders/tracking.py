@@ -128,5 +128,5 @@ def not_placed(order: Order, placement: Placement, reason: str, outcome: Outcome
 def _in_words(report: Report | None) -> str:
     if report is None or report.status == "absent":
         return "The venue has no such order" if report else ""
-    filled, cost = money.rounded(report.filled), money.rounded(report.cost)
-    return f"{report.status.capitalize()}: {filled} filled, for ${cost}"
+    filled, cost = money.rounded(report.filled), money.about(report.cost)
+    return f"{report.status.capitalize()}: {filled} filled, for {cost}"

@@ -12,6 +12,7 @@ from orders.models import Order
 register = template.Library()
 register.filter("headline", wording.headline)
 register.filter("rounded", lambda amount: money.rounded(Decimal(amount)))
+register.filter("about", lambda amount: money.about(Decimal(amount)))
 register.filter("dollars", lambda amount: money.dollars(Decimal(amount)))
 
 _SCALE_HEIGHT, _LABEL_HEIGHT = 170, 26
