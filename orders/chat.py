@@ -24,11 +24,11 @@ _PENDING = {
 }
 _HISTORY = {"order history", "recent orders", "history"}
 _ON_ONE_ORDER = re.compile(
-    r"\W*(approve|reject|cancel|retry)\W+(buy|sell)[\s#_\-\u2010-\u2015]*([0-9]{1,18})(?![\w]|[.,-][0-9])"
+    r"\W*(approve|reject|cancel|retry)\W+(buy|sell)([\s#_\-\u2010-\u2015]*)([0-9]{1,18})(?![\w%]|[.,-][0-9])"
     r"[\s\])\"'.,:;!?\-\u2010-\u2015]*(.*)",
     re.IGNORECASE | re.DOTALL,
 )
-_ANOTHER_ID = re.compile(r"(and\s+|&\s*)?\W*(buy|sell)[#_-]?[0-9]", re.IGNORECASE)
+_ANOTHER_ID = re.compile(r"((and|or)\b)?\W*((buy|sell)\W*[0-9]|[0-9]+\W*(and\b|$))", re.IGNORECASE)
 
 
 def reply(*, message: str, actor: Actor) -> str:
@@ -52,13 +52,11 @@ def _reply(message: str, actor: Actor) -> str:
     if words == "approve all":
         return _offer_all(actor)
     if found := _ON_ONE_ORDER.fullmatch(message):
-        command, order_id, rest = (
-            found[1].lower(),
-            f"{found[2].lower()}-{found[3]}",
-            found[4].strip(),
-        )
-        # "approve buy-1 unless…" and "reject buy-1 buy-2" may not mean what they start with.
-        if not (rest and (command in ("approve", "retry") or _ANOTHER_ID.match(rest))):
+        command, side, joint, number, rest = (part.strip() for part in found.groups())
+        command = command.lower()
+        # "approve buy-1 unless…", "reject buy 1 ETH" and "reject buy-1, 2" are not what they seem.
+        if not (rest and (command in ("approve", "retry") or not joint or _ANOTHER_ID.match(rest))):
+            order_id = f"{side.lower()}-{number}"
             return act(command, order_id=order_id, reason=" ".join(rest.split()), actor=actor)
     return HELP
 
@@ -81,4 +79,4 @@ def _offer_all(actor: Actor) -> str:
         return "No pending buys. Sells are approved one at a time."
     bulk.show(orders=buys, actor=actor, in_chat=True)
     question = f"Confirm approving {wording.count(len(buys), 'order')}? Reply YES to proceed."
-    return "\n".join([*map(wording.line, buys), question])
+    return "\n".join([*(f"{wording.proposal(buy)}\n" for buy in buys), question])

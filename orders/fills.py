@@ -1,10 +1,12 @@
 """Records what a venue reports of an attempt. The order and its position are locked."""
 
+from decimal import Decimal
+
 from orchestration.core import audit
 from orchestration.core.actors import ENGINE
 from orchestration.core.queue import jobs
 from orders import lifecycle, money, prices
-from orders.models import Fill, Order, Placement, Position
+from orders.models import Fill, Order, Placement, Position, Venue
 from orders.venues.protocol import Report
 
 
@@ -16,7 +18,13 @@ def record(order: Order, placement: Placement, report: Report) -> None:
         placement.state = Placement.State.OPEN
         placement.save()
         return
-    whole = report.status == "filled" or placement.filled == placement.quantity
+    short = money.minus(placement.quantity, placement.filled)
+    nearly_all = money.times(short, 100) <= placement.quantity
+    # An exchange rounds the quantity down to its step, and then says "filled" of that.
+    rounds = order.position.venue.kind == Venue.Kind.CCXT
+    whole = not short or (report.status == "filled" and (nearly_all or rounds))
+    if whole and order.action == "sell":
+        _after_selling(order, dust=short if nearly_all and order.amount is None else money.ZERO)
     placement.state = Placement.State.FILLED if whole else Placement.State.CLOSED
     placement.save()
     if whole:
@@ -29,18 +37,22 @@ def record(order: Order, placement: Placement, report: Report) -> None:
         who = (
             "Its remainder was cancelled at its deadline"
             if placement.cancel_sent
-            else f"The venue {report.status} it"
+            else f"The venue reports it as {report.status}"
         )
         share = f"{money.rounded(placement.filled)} of {money.rounded(placement.quantity)}"
         lifecycle.move(order, "fail", reason=f"{who}, with {share} filled.")
 
 
-def contradiction(order: Order, placement: Placement, report: Report) -> str:
-    """Why the report cannot be taken up, if it cannot."""
+def excess(order: Order, placement: Placement, report: Report) -> str:
+    """How the report passes what was approved, if it does."""
     if report.filled > placement.quantity:
         return f"more is filled than the {money.rounded(placement.quantity)} ordered"
     if order.action == "buy" and report.cost > order.amount:
         return f"it cost {money.about(report.cost)}, but {money.dollars(order.amount)} was approved"
+    return ""
+
+
+def contradiction(placement: Placement, report: Report) -> str:
     if report.filled < placement.filled:
         return f"{money.rounded(placement.filled)} was already known to be filled"
     if report.status == "absent" and placement.state == Placement.State.OPEN:
@@ -50,12 +62,12 @@ def contradiction(order: Order, placement: Placement, report: Report) -> str:
 
 def _take_up(order: Order, placement: Placement, report: Report) -> None:
     quantity = money.minus(report.filled, placement.filled)
-    if quantity <= 0:
-        return
     cost, fee = (
         money.minus(report.cost, placement.cost),
         max(money.minus(report.fee, placement.fee), money.ZERO),
     )
+    if not (report.filled and (quantity or cost or fee)):
+        return
     first = not placement.filled
     Fill.objects.create(placement=placement, quantity=quantity, cost=cost, fee=fee)
     placement.filled, placement.cost = report.filled, report.cost
@@ -65,19 +77,33 @@ def _take_up(order: Order, placement: Placement, report: Report) -> None:
     if order.action == "buy":
         position.quantity = money.total(position.quantity, money.minus(quantity, fee))
         position.cost = money.total(position.cost, cost)
+        # Every time, since the fall that fired the stop may also have filled this.
+        position.stop_loss = order.stop_loss or position.stop_loss
         if first:
-            position.stop_loss = order.stop_loss or position.stop_loss
             position.take_profit = order.take_profit or position.take_profit
     else:
-        left = max(money.minus(position.quantity, money.total(quantity, fee)), money.ZERO)
-        position.cost = money.over(money.times(position.cost, left), position.quantity or 1)
-        position.quantity = left
-        # What is left of "all" is dust that the venue would not take.
-        if not left or (
-            order.amount is None and report.status == "filled" and left < quantity / 100
-        ):
-            position.stop_loss, position.take_profit = None, []
+        _reduce(position, money.total(quantity, fee))
     position.save()
     audit.record("order.filled", subject=order.subject, actor=ENGINE, after=money.plain(quantity))
     if position.venue.is_real:
         jobs.enqueue(prices.WATCH, subject=position.subject)
+
+
+def _reduce(position: Position, quantity: Decimal) -> None:
+    left = max(money.minus(position.quantity, quantity), money.ZERO)
+    position.cost = money.over(money.times(position.cost, left), position.quantity or 1)
+    position.quantity = left
+    if not left:
+        position.stop_loss, position.take_profit = None, []
+
+
+def _after_selling(order: Order, *, dust: Decimal) -> None:
+    position = order.position
+    if dust:  # the venue will not take it, so it would be watched for ever
+        _reduce(position, dust)
+        audit.record(
+            "order.dust_written_off", subject=order.subject, actor=ENGINE, after=money.plain(dust)
+        )
+    if position.quantity and order.trigger == "stop_loss_hit":
+        position.stop_loss = position.stop_loss or order.stop_loss  # the rest still needs one
+    position.save()

@@ -200,7 +200,7 @@ class Order(ConcurrentTransitionMixin, models.Model):
     approver = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     place_at = models.DateTimeField(null=True)
     round = models.PositiveIntegerField(default=0)  # one for the approval, and one for each retry
-    # What `all` came to when it was first sent. A retry cannot sell what was bought since.
+    # For a sell. `all` is what was held at approval, and never what was bought since.
     quantity = ExactDecimalField(null=True)
     waiting_for = models.TextField(blank=True)
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import CharField, Exists, OuterRef, Value
 from django.db.models.functions import Cast, Concat
 from django.template.loader import render_to_string
 from django.urls import reverse
+from pydantic import BaseModel, Field
 
 from orchestration.core import subjects
 from orchestration.core.errors import Invalid
@@ -64,6 +66,11 @@ NOT_APPLIED = Resolution(
     "recorded",
     destructive=True,
 )
+
+
+class _Totals(BaseModel):
+    filled: Decimal = Field(ge=0, lt=10**18, decimal_places=money.PLACES)
+    cost: Decimal = Field(ge=0, lt=10**18, decimal_places=money.PLACES)
 
 
 def legal_commands(order: Order) -> list[str]:
@@ -151,11 +158,17 @@ def _settle(order: Order, placement: Placement, decision: Decision) -> None:
             raise Invalid(
                 "totals_required", "Give both `filled` and `cost`, as the venue shows them."
             )
-        report = read(Report, {"status": "cancelled", **decision.patch})
-        if doubt := fills.contradiction(order, placement, report):
+        totals = read(_Totals, dict(decision.patch))
+        report = Report(status="filled", filled=totals.filled, cost=totals.cost)
+        if bool(totals.filled) != bool(totals.cost):
+            raise Invalid("bad_totals", "`filled` and `cost` must both be 0, or neither.")
+        if doubt := fills.contradiction(placement, report):
             raise Invalid("bad_totals", f"Those totals cannot be right: {doubt}.")
-        # Venues round a quantity down, so nearly all of it is all of it.
-        if report.filled >= money.over(money.times(placement.quantity, 99), 100):
-            report.status = "filled"
+        if (breach := fills.excess(order, placement, report)) and not decision.note.strip():
+            raise Invalid(
+                "bad_totals", f"That passes what was approved: {breach}. If it is true, add a note."
+            )
+        if money.times(totals.filled, 100) < money.times(placement.quantity, 99):
+            report.status = "cancelled"
         effects.conclude(order.subject, "", applied=True, how=how)
         fills.record(order, placement, report)

@@ -1,6 +1,6 @@
 """Checks an approved order once more, and commits the intent to send it."""
 
-import uuid
+import secrets
 from datetime import timedelta
 from decimal import Decimal
 
@@ -39,7 +39,7 @@ def place(order: Order, trading: TradingRules) -> Next:
         lifecycle.move(order, "fail", reason=refusal.detail)
         return Done()
 
-    client_id = uuid.uuid4().hex
+    client_id = f"o{secrets.token_hex(8)}"  # short and plain, to suit the strictest exchanges
     details = {"side": order.action, "client_id": client_id, "quantity": quantity, "price": price}
     begun = calls.begin(
         calling.sender(order.subject, position, trading.team, revision=1),
@@ -68,8 +68,6 @@ def place(order: Order, trading: TradingRules) -> Next:
     placement.note("Place", "sending", f"{order.action.capitalize()} {money.rounded(quantity)}.")
     placement.save()
     order.waiting_for = ""
-    if order.action == "sell":
-        order.quantity = order.quantity or quantity
     order.save()
     for incident in incidents.open_for(order.subject).filter(code=lifecycle.NO_PRICE):
         incidents.close(incident, "recovered", note="A fresh price arrived.")
@@ -115,6 +113,10 @@ def _size(order: Order, trading: TradingRules) -> tuple[Decimal, Decimal | None]
     position = order.position
     price = position.price or order.entry_price
     if order.action == "buy":
+        if order.stop_loss and price <= order.stop_loss:
+            raise Refused(
+                "below_stop", f"The price, {money.dollars(price)}, is already past its stop."
+            )
         if position.venue.is_real:
             price = rules.highest_price(
                 price=price, entry=order.entry_price, drift_percent=trading.drift_percent
@@ -124,7 +126,7 @@ def _size(order: Order, trading: TradingRules) -> tuple[Decimal, Decimal | None]
         raise Refused("too_small", "The amount buys nothing at this price.")
 
     free = selectors.free_to_sell(position)
-    wanted = money.minus(order.quantity or order.amount or free, order.filled)
+    wanted = money.minus(order.quantity, order.filled)
     quantity = wanted if order.amount else min(wanted, free)
     if not 0 < quantity <= free:
         raise Refused(

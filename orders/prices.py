@@ -15,7 +15,7 @@ from orchestration.core.outbound import calls
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
 from orders import money, rules, selectors, services
-from orders.models import Position, Status, TradingRules, Venue
+from orders.models import UNFINISHED, Position, Status, TradingRules, Venue
 from orders.terms import Proposal, Quote, read
 from orders.venues import calling
 
@@ -33,8 +33,10 @@ def queue_of(position: Position) -> str:
 def post_price(*, quote: Quote, actor: Actor) -> Position:
     actor.require("orders.post_price")
     now = timezone.now()
-    if quote.at and quote.at > now + _CLOCK_SLACK:
-        raise Invalid("future_price", "at: that is in the future. Check the feed's clock.")
+    if quote.at and not now - timedelta(days=365) < quote.at <= now + _CLOCK_SLACK:
+        raise Invalid(
+            "bad_time", "at: that is in the future, or long past. Check the feed's clock."
+        )
     found = selectors.position_for(symbol=quote.symbol, chain=quote.chain, venue=quote.venue)
     position = selectors.lock_position(found.pk)
     _record(position, quote.price, min(quote.at or now, now))
@@ -61,11 +63,16 @@ def _propose_exit(position: Position, price: Decimal) -> None:
     )
     stopped = position.stop_loss is not None and price <= position.stop_loss
     promised = (
-        money.ZERO if stopped else money.sum_of(order.amount or money.ZERO for order in waiting)
+        money.ZERO
+        if stopped
+        else money.sum_of(
+            money.minus(order.amount or position.quantity, order.filled) for order in waiting
+        )
     )
     held = money.minus(position.quantity, promised)
     found = rules.crossing(price=price, held=held, stop=position.stop_loss, targets=targets)
-    if found is None:
+    exiting = position.orders.filter(trigger="stop_loss_hit", status__in=UNFINISHED)
+    if found is None or (stopped and exiting.exists()):
         return
     # Each level proposes once, so a rejected sell does not come back with every price.
     if stopped:
@@ -80,6 +87,7 @@ def _propose_exit(position: Position, price: Decimal) -> None:
         "venue": position.venue.name,
         "amount": found.quantity or "all",
         "trigger": found.trigger,
+        "stop_loss": found.level if stopped else None,
         "urgency": "urgent" if stopped else "normal",
         "reasoning": f"The price, {money.dollars(price)}, crossed the {level}.",
     }
@@ -125,8 +133,10 @@ def _hear(position: Position, reply: Reply) -> str:
     if not reply.outcome.ok:
         return reply.outcome.detail
     try:
-        seen = {"symbol": position.symbol, "chain": position.chain, "price": reply.outcome.result}
-        _record(position, read(Quote, seen).price, timezone.now())
+        quote = read(
+            Quote, {"symbol": position.symbol, "chain": position.chain, **reply.outcome.result}
+        )
+        _record(position, quote.price, min(quote.at or timezone.now(), timezone.now()))
     except Invalid as refusal:
         return f"The ticker cannot be read ({refusal.detail})"
     return ""

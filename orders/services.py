@@ -85,6 +85,8 @@ def approve_order(
     if refusal := refuse_limits(order, trading):
         raise refusal
     order.approver = actor.user
+    if order.action == "sell":
+        order.quantity = order.amount or order.position.quantity
     return _queue(order, "approve", actor, hold)
 
 

@@ -70,7 +70,9 @@ def hear(order: Order, placement: Placement, trading: TradingRules, outcome: Out
     did, placement.calling = placement.calling, ""
     now = timezone.now()
     report = Report.model_validate(outcome.result) if outcome.ok and did != "cancel" else None
-    doubt = fills.contradiction(order, placement, report) if report else ""
+    doubt = report and (
+        fills.excess(order, placement, report) or fills.contradiction(placement, report)
+    )
     said = (
         f"The venue's report cannot be right: {doubt}"
         if doubt

@@ -25,7 +25,7 @@ class Actor:
 
     @classmethod
     def at_shell(cls, username: str | None = None) -> "Actor":
-        return cls(find_user(username) if username else None, "command")
+        return cls(None if username is None else find_user(username), "command")
 
     def __str__(self) -> str:
         if self.user:

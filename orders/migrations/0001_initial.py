@@ -5,7 +5,7 @@ import datetime
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
-import django_fsm.fields
+import django_fsm
 from django.conf import settings
 from django.db import migrations, models
 
@@ -98,7 +98,7 @@ class Migration(migrations.Migration):
                 ("digest", models.CharField(max_length=64)),
                 (
                     "status",
-                    django_fsm.fields.FSMField(
+                    django_fsm.FSMField(
                         choices=[
                             ("pending", "Pending"),
                             ("approved", "Approved"),
@@ -156,7 +156,7 @@ class Migration(migrations.Migration):
                 ],
                 "default_permissions": ["view"],
             },
-            bases=(django_fsm.fields.ConcurrentTransitionMixin, models.Model),
+            bases=(django_fsm.ConcurrentTransitionMixin, models.Model),
         ),
         migrations.CreateModel(
             name="Placement",

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -17,7 +18,7 @@ from orders.venues.protocol import Instruction, reported
 
 # Exchanges page their lists, some as short as this, so a longer one may have been cut off.
 _SURELY_WHOLE = 20
-_CLOCK_SLACK = timedelta(minutes=2)
+_CLOCK_SLACK = timedelta(minutes=15)
 _MARKETS_LAST_SECONDS = 3600
 _STATUS = {
     "open": "open",
@@ -27,7 +28,7 @@ _STATUS = {
     "rejected": "rejected",
 }
 
-_markets: dict[tuple[str, str], tuple[float, Any]] = {}
+_markets: dict[str, tuple[float, Any]] = {}
 
 
 def _ccxt() -> Any:
@@ -41,14 +42,18 @@ def _ccxt() -> Any:
 def connect(name: str, settings: dict[str, Any], api_url: str = "") -> Any:
     if name not in _ccxt().exchanges:
         raise Invalid("unknown_exchange", f"ccxt knows no exchange named {name!r}.")
-    exchange = getattr(_ccxt(), name)(settings)
-    if not (exchange.has.get("fetchOpenOrders") and _past_lists(exchange)):
+    try:
+        exchange = getattr(_ccxt(), name)(settings)
+        exchange.options["maxRetriesOnFailure"] = 0
+        usable = exchange.has.get("fetchOpenOrders") and _past_lists(exchange)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise Invalid("bad_credentials", "ccxt cannot use those settings.") from error
+    if not usable:
         raise Invalid(
             "cannot_look_up",
             f"{name} cannot list open and closed orders, so a timeout could not be settled.",
         )
     exchange.number = str  # never floats
-    exchange.options["maxRetriesOnFailure"] = 0
     if api_url:
         exchange.urls["api"] = _moved(exchange.urls["api"], api_url)
     return exchange
@@ -70,7 +75,7 @@ def perform(instruction: Instruction, call: Invocation) -> Outcome:
 
     exchange.fetch = fetch_in_time
     try:
-        _load_markets(exchange, (venue["exchange"], venue["api_url"]))
+        _load_markets(exchange, venue["sealed_settings"])
         sent.clear()
         return _carry_out(exchange, instruction, pair)
     except _ccxt().BaseError as error:
@@ -78,12 +83,15 @@ def perform(instruction: Instruction, call: Invocation) -> Outcome:
         # Its messages quote the URL, whose query holds a signature.
         said = Credentials(secrets=secrets).redact(re.sub(r"\?\S+", "", str(error)))
         may_be_placed = instruction.do == "place" and bool(sent)
+        if may_be_placed and len(sent) > 1:  # the error may be about a follow-up request
+            return unanswered(f"{type(error).__name__}: {said}", writes=True)
         return _failure(error, f"{type(error).__name__}: {said}", writes=may_be_placed)
 
 
 def _carry_out(exchange: Any, instruction: Instruction, pair: str) -> Outcome:
     if instruction.do == "price":
-        return Outcome(Verdict.OK, result=exchange.fetch_ticker(pair)["last"])
+        ticker = exchange.fetch_ticker(pair)
+        return Outcome(Verdict.OK, result={"price": ticker["last"], "at": ticker.get("datetime")})
     if instruction.do == "look":
         return _look_up(exchange, instruction, pair)
     if instruction.do == "cancel":
@@ -100,7 +108,7 @@ def _carry_out(exchange: Any, instruction: Instruction, pair: str) -> Outcome:
     quantity = exchange.amount_to_precision(pair, money.plain(instruction.quantity))
     kind, ours = "limit" if limit else "market", {"clientOrderId": instruction.client_id}
     placed = exchange.create_order(pair, kind, instruction.side, quantity, limit, ours)
-    return _report(instruction, placed)
+    return _report(exchange, instruction, placed)
 
 
 def _look_up(exchange: Any, instruction: Instruction, pair: str) -> Outcome:
@@ -110,11 +118,12 @@ def _look_up(exchange: Any, instruction: Instruction, pair: str) -> Outcome:
     conclusive = past != ["fetchClosedOrders"]  # which may leave out cancelled ones
     # Open ones first, so that an order which closes meanwhile is not missed by both.
     for listing in ("fetchOpenOrders", *past):
-        orders = getattr(exchange, listing)(pair, since)
+        orders = getattr(exchange, listing)(pair, since if listing in past else None)
         for order in orders:
             same_id = bool(instruction.venue_id) and order.get("id") == instruction.venue_id
-            if same_id or order.get("clientOrderId") == instruction.client_id:
-                return _report(instruction, order)
+            # Some exchanges put a prefix on the id.
+            if same_id or instruction.client_id in (order.get("clientOrderId") or ""):
+                return _report(exchange, instruction, order)
         conclusive &= len(orders) < _SURELY_WHOLE and all(
             each.get("clientOrderId") for each in orders
         )
@@ -134,11 +143,11 @@ def _past_lists(exchange: Any) -> list[str]:
     return [name for name in ("fetchClosedOrders", "fetchCanceledOrders") if exchange.has.get(name)]
 
 
-def _report(instruction: Instruction, order: dict[str, Any]) -> Outcome:
+def _report(exchange: Any, instruction: Instruction, order: dict[str, Any]) -> Outcome:
     filled, asked = (Decimal(str(order.get(name) or 0)) for name in ("filled", "amount"))
     # Many exchanges answer a new order with only its id.
     status = _STATUS.get(order.get("status") or "", "open")
-    fees = [fee for fee in order.get("fees") or [] if fee.get("currency") == instruction.symbol]
+    fees = [fee for fee in _fees(exchange, order) if fee.get("currency") == instruction.symbol]
     report = {
         "status": "cancelled" if status == "filled" and filled < asked else status,
         "id": order.get("id") or "",
@@ -147,6 +156,16 @@ def _report(instruction: Instruction, order: dict[str, Any]) -> Outcome:
         "fee": money.sum_of(Decimal(str(fee["cost"] or 0)) for fee in fees),
     }
     return reported(instruction, report)
+
+
+def _fees(exchange: Any, order: dict[str, Any]) -> list[dict[str, Any]]:
+    """A buy's fee may come out of the asset, and some exchanges show it only on the trades."""
+    fees = [fee for fee in order.get("fees") or [] if fee.get("cost") is not None]
+    if not fees and order.get("side") == "buy" and order.get("status") != "open":
+        with suppress(_ccxt().BaseError):  # the order's own news must not be lost for this
+            trades = exchange.fetch_order_trades(order["id"], order["symbol"])
+            fees = [trade["fee"] for trade in trades if trade.get("fee")]
+    return fees
 
 
 def _failure(error: Exception, detail: str, *, writes: bool) -> Outcome:
@@ -160,12 +179,15 @@ def _failure(error: Exception, detail: str, *, writes: bool) -> Outcome:
     return unanswered(detail, writes=writes)
 
 
-def _load_markets(exchange: Any, key: tuple[str, str]) -> None:
-    loaded_at, markets = _markets.get(key, (0, None))
-    if markets and time.monotonic() - loaded_at < _MARKETS_LAST_SECONDS:
-        exchange.set_markets(markets)
+def _load_markets(exchange: Any, key: str) -> None:
+    """Each call has an instance of its own, for its deadline, but they share the slow download."""
+    loaded_at, loaded = _markets.get(key, (0, None))
+    if loaded and time.monotonic() - loaded_at < _MARKETS_LAST_SECONDS:
+        exchange.set_markets_from_exchange(loaded)
+        exchange.options.update(loaded.options)
     else:
-        _markets[key] = time.monotonic(), exchange.load_markets()
+        exchange.load_markets()
+        _markets[key] = time.monotonic(), exchange
 
 
 def _moved(urls: Any, origin: str) -> Any:

@@ -3,7 +3,7 @@
 from orchestration.core.actions import Invocation
 from orchestration.core.outbound import client
 from orchestration.core.outbound.http_arguments import HttpArguments
-from orchestration.core.outbound.outcomes import Outcome
+from orchestration.core.outbound.outcomes import Outcome, unanswered
 from orders import money
 from orders.venues.protocol import Instruction, reported
 
@@ -30,6 +30,8 @@ def perform(instruction: Instruction, call: Invocation) -> Outcome:
     )
 
     answer = outcome.result or {}
+    if instruction.do == "place" and 300 <= answer.get("status", 0) < 400:
+        return unanswered(outcome.detail, writes=True)  # only a 4xx says that nothing was placed
     # A bare 404 could be a wrong path, so absence has to be stated.
     absent = answer.get("status") == 404 and answer["body"] == {"status": "absent"}
     if instruction.do == "cancel" or not (outcome.ok or (absent and instruction.do == "look")):

@@ -42,6 +42,7 @@ def test_approving_shows_the_proposal(desk, say, form):
 @pytest.mark.parametrize(
     "form",
     [
+        *("reject buy {} ETH", "reject buy-{}%", "reject buy-{}, 2", "reject buy-{} or buy-2?"),
         *(
             "approve",
             "approve {}",

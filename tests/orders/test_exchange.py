@@ -4,6 +4,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.utils import timezone
 
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import AuditEntry, Incident
@@ -107,7 +108,7 @@ def test_an_unclear_order_goes_to_a_person_and_cannot_expire(desk, engine, excha
     desk.settle()
     engine.later("2d")
     assert (desk.fresh(order).status, engine.kinds(order)) == ("approved", ["unknown_outcome"])
-    with pytest.raises(Invalid, match="cannot be right"):
+    with pytest.raises(Invalid, match="passes what was approved"):
         engine.resolve(order, "applied", patch={"filled": "39.6", "cost": "51"})
     engine.resolve(order, "applied", patch={"filled": "39.6", "cost": "49.5"})
     assert (desk.fresh(order).status, held(), len(posts(partner))) == (
@@ -190,3 +191,35 @@ def test_an_exchange_must_exist_and_a_venue_cannot_move(engine, exchange):
         setup.save_venue(name="x", exchange="nowhere", settings={}, actor=engine.actor)
     with pytest.raises(Refused, match="trades elsewhere"):
         setup.save_venue(name="base", exchange="kraken", settings={}, actor=engine.actor)
+
+
+def test_a_buy_that_fills_after_its_stop_fired_is_protected(desk, engine, exchange):
+    exchange.plan(filled="10", status="PARTIALLY_FILLED")
+    desk.place(desk.buy(amount="500", stop_loss="1"))
+    exchange.price = "0.9"
+    engine.later("1m")
+    desk.place(selectors.pending().get())
+    exchange.fill(exchange.orders[0], "396", "FILLED")
+    for _ in range(2):
+        engine.later("1m")
+    assert (held(), selectors.pending().get().trigger) == (386, "stop_loss_hit")
+
+
+def test_a_fee_shown_only_on_trades_is_not_sold_and_dust_is_written_off(desk, exchange, partner):
+    trade = {"id": 1, "orderId": 1, "symbol": "ABCUSDT", "price": "1.25", "qty": "39.6", "time": 1}
+    fee = {"commission": "0.0396", "commissionAsset": "ABC", "isBuyer": True}
+    partner.script("/api/v3/myTrades", (200, [trade | fee]))
+    desk.place(desk.buy())
+    assert held() == Decimal("39.5604")
+    assert (desk.place(desk.sell()).filled, held()) == (Decimal("39.5"), 0)
+
+
+def test_a_frozen_ticker_is_not_fresh(desk, engine, exchange, partner):
+    yesterday = int(timezone.now().timestamp() - 86400) * 1000
+    partner.script(
+        "/api/v3/ticker/24hr",
+        (200, {"symbol": "ABCUSDT", "lastPrice": "1.25", "closeTime": yesterday}),
+    )
+    order = desk.place(desk.buy())
+    engine.later("1m")
+    assert (engine.kinds(order), exchange.orders) == (["blocked"], [])

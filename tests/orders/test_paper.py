@@ -173,3 +173,26 @@ def test_a_workflow_can_propose_once_and_can_never_place(desk, engine):
     for action in ("orders.approve", "orders.venue"):
         with pytest.raises(Unsound):
             engine.publish(act={"call": action, "next": "done"})
+
+
+def test_all_means_what_was_held_at_approval(desk, engine):
+    desk.place(desk.buy())
+    desk.do("approve", desk.buy(amount="50000"))
+    engine.later("30s")
+    sell = desk.do("approve", desk.sell())
+    for _ in range(2):
+        engine.later("30s")
+    assert (desk.fresh(sell).filled, held()) == (40, 40_000)
+
+
+def test_a_buy_already_past_its_stop_fails(desk):
+    desk.price("0.5")
+    assert "past its stop" in desk.place(desk.buy(stop_loss="1.1")).reason
+
+
+def test_a_second_buy_does_not_double_a_pending_stop_sell(desk):
+    for price in ("0.9", "0.8"):
+        desk.price("1.25")
+        desk.place(desk.buy(stop_loss="1"))
+        desk.price(price)
+    assert selectors.pending().count() == 1

@@ -8,7 +8,7 @@ from orders.models import Position
 from orders.venues import setup
 from tests.support.definitions import post
 
-FILLED = {"status": "filled", "id": 7, "filled": "39", "cost": "48.75", "fee": "0.1"}
+FILLED = {"status": "filled", "id": 7, "filled": "39.5", "cost": "49.4", "fee": "0.1"}
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def test_a_stale_price_blocks_a_buy_until_a_fresh_one_arrives(desk, engine, part
     assert (request.json["side"], request.json["limit_price"]) == ("buy", "1.2625")
     assert (desk.fresh(order).status, engine.kinds(order)) == ("executed", [])
     position = Position.objects.get()
-    assert position.quantity == Decimal("38.9")
+    assert position.quantity == Decimal("39.4")
     engine.later("5m")
     assert engine.kinds(position) == ["blocked"]
 
@@ -40,7 +40,7 @@ def test_a_stale_price_blocks_a_buy_until_a_fresh_one_arrives(desk, engine, part
         ((404, {}), "approved", 1),
     ],
 )
-@pytest.mark.parametrize("first", [(502, {}), (200, {"surprise": True})])
+@pytest.mark.parametrize("first", [(502, {}), (302, {}), (200, {"surprise": True})])
 def test_an_unknown_outcome_is_looked_up(desk, partner, first, look_up, status, sends):
     partner.script("/orders", first, (201, FILLED))
     desk.price("1.25")
@@ -53,3 +53,9 @@ def test_an_unknown_outcome_is_looked_up(desk, partner, first, look_up, status, 
 def test_a_workflow_cannot_use_the_venues_connection(engine, partner):
     run = engine.run(sneak=post("/orders"))
     assert ("reserved for orders" in engine.why(run).cause, partner.requests) == (True, [])
+
+
+def test_filled_is_not_believed_of_a_fraction(desk, partner):
+    partner.script("/orders", (201, FILLED | {"filled": "1", "cost": "1.25"}))
+    desk.price("1.25")
+    assert desk.place(desk.buy()).status == "failed"

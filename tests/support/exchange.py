@@ -40,6 +40,7 @@ class Exchange:
     def __init__(self, partner):
         self.partner, self.orders, self.price, self.plans = partner, [], "1.25", []
         self.honours_cancels = True
+        partner.script("/api/v3/myTrades", (200, []))
         partner.script("/api/v3/exchangeInfo", (200, {"symbols": [MARKET]}))
         partner.script(
             "/api/v3/ticker/24hr", lambda _: (200, {"symbol": "ABCUSDT", "lastPrice": self.price})
