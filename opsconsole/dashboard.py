@@ -11,7 +11,7 @@ from orchestration.core.models import IncidentKind
 from orchestration.core.queue import heartbeat
 from workflows.models import Run, Workflow
 
-ROWS_SHOWN = 8
+ROWS_SHOWN = 12
 
 
 def fill(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:

@@ -99,3 +99,14 @@ def test_a_hung_cluster_is_restarted_and_ctrl_c_stops_everything(site, partner):
     until(lambda: not running(everything))
     assert "No worker is running" in site.manage("doctor", check=False).stdout
     assert site.log.count("with the password") == 1
+
+
+def test_work_goes_on_after_idle_workers_are_killed(site, partner):
+    up = site.up()
+    site.set_up(partner)
+    site.post("workflows/", source=source(first=SET))
+    # The cluster, its sentinel, and then the sentinel's workers, monitor and pusher.
+    _, _, *children = max((family(child) for child in family(up.pid)[1:]), key=len)
+    signal_all(children[:3], signal.SIGKILL)
+    assert site.reaches(site.start(), "succeeded")
+    assert "reincarnated worker" in site.log
