@@ -106,7 +106,8 @@ def test_terms_cannot_change(desk):
     Order.objects.update(amount=5000)
     desk.engine.later("60s")
     assert not order.placements.exists()
-    assert desk.engine.kinds(order) == ["stall"]
+    assert desk.engine.kinds(order) == ["needs_review"]
+    assert desk.do("cancel", order).status == "cancelled"
 
 
 def test_nothing_but_a_person_with_the_role_approves(desk, staff):

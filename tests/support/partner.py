@@ -34,12 +34,14 @@ class _Server(ThreadingHTTPServer):
 
 
 class Partner:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.release = threading.Event()
         self._scripts = {}
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), self._handler())
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
         self.url = f"http://127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
