@@ -1,0 +1,1 @@
+"""Steam's public formats: ids, inventories and prices. Nothing here uses the network."""

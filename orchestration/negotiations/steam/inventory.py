@@ -1,0 +1,152 @@
+"""Reads one page of a public inventory. A doubtful answer is never taken for an empty one."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from orchestration.core.errors import summarise
+from orchestration.core.values import describe, is_id, make_storable
+
+_CONTAINER_TAG = "CSGO_Type_WeaponCase"
+# "Chroma 2 Case" and "CS:GO Weapon Case 2", but no key, and no skin or sticker (they have a "|").
+_CASE_NAME = re.compile(r"[^|]*\bCase(?: [0-9]+)?")
+
+
+class Unreadable(Exception):
+    """Steam's answer cannot be relied on. The message says why."""
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str  # the market_hash_name, by which it is priced
+    amount: int
+    is_case: bool
+    marketable: bool
+
+
+@dataclass(frozen=True)
+class Page:
+    private: bool
+    items: tuple[Item, ...]  # one for each asset row that can be traded
+    untradable: int  # the amounts of the other rows, added up
+    assets: int  # rows on this page
+    total: int  # rows on all pages
+    next_asset: str | None  # the next page's start_assetid
+
+
+def _whole_number(value: object) -> int:
+    if isinstance(value, str) and is_id(value):
+        return int(value)
+    if type(value) is int and 0 <= value < 10**18:
+        return value
+    raise ValueError("not a whole number")
+
+
+def _id_as_text(value: object) -> object:
+    return str(value) if type(value) is int and 0 <= value < 2**64 else value
+
+
+_Count = Annotated[int, BeforeValidator(_whole_number)]
+_Id = Annotated[str, Field(pattern="^[0-9]{1,20}$"), BeforeValidator(_id_as_text)]
+
+
+class _Tag(BaseModel):
+    category: str | None = None
+    internal_name: str | None = None
+
+
+class _Described(BaseModel):
+    classid: _Id
+    instanceid: _Id = "0"
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.classid, self.instanceid
+
+
+class _Asset(_Described):
+    amount: _Count
+
+
+class _Description(_Described):
+    tradable: bool
+    # Unless Steam says otherwise, the market is asked for a price.
+    marketable: bool = True
+    market_hash_name: str | None = None
+    tags: list[_Tag] | None = None
+
+
+class _Answer(BaseModel):
+    total_inventory_count: _Count
+    assets: list[_Asset] | None = None
+    descriptions: list[_Description] | None = None
+    more_items: bool | None = None
+    last_assetid: Any = None
+
+
+def read_page(status: int, body: object) -> Page:
+    """`body` is the parsed JSON, or the text if it was not JSON."""
+    if status == 403 and (body is None or (isinstance(body, str) and body.strip() == "null")):
+        return Page(private=True, items=(), untradable=0, assets=0, total=0, next_asset=None)
+    answer = _read_answer(status, body)
+    assets, total = answer.assets or [], answer.total_inventory_count
+    if total and not assets:
+        raise Unreadable(f"Steam gave an item count of {total} but listed no items.")
+    if len(assets) > total:
+        raise Unreadable(f"Steam gave an item count of {total} but listed {len(assets)}.")
+
+    descriptions = {description.key: description for description in answer.descriptions or []}
+    items, untradable = [], 0
+    for asset in assets:
+        description = descriptions.get(asset.key)
+        if description is None:
+            raise Unreadable(f"Steam listed an item of class {asset.classid} with no description.")
+        if not asset.amount:
+            raise Unreadable(f"Steam listed an item of class {asset.classid} with an amount of 0.")
+        if description.tradable:
+            items.append(_item(description, asset.amount))
+        else:
+            untradable += asset.amount
+    return Page(False, tuple(items), untradable, len(assets), total, _next_asset(answer))
+
+
+def _read_answer(status: int, body: object) -> _Answer:
+    if status != 200:
+        raise Unreadable(f"Steam answered with status {status} instead of an inventory.")
+    if not isinstance(body, dict):
+        raise Unreadable(f"Steam answered with {quote(body)} instead of an inventory.")
+    if body.get("success") != 1:
+        reason = body.get("error") or body.get("Error")
+        said = f": {quote(reason)}" if reason else ""
+        raise Unreadable(f"Steam did not report success{said}.")
+    try:
+        return _Answer.model_validate(body)
+    except ValidationError as error:
+        raise Unreadable(f"The inventory is not in Steam's format ({summarise(error)}).") from error
+
+
+def _item(description: _Description, amount: int) -> Item:
+    name = description.market_hash_name or ""
+    if not name.strip() or make_storable(name)[0] != name:
+        raise Unreadable(f"Steam gave no usable name for an item of class {description.classid}.")
+    types = {tag.internal_name for tag in description.tags or [] if tag.category == "Type"}
+    # Capsules and souvenir packages carry the same tag as cases, so the name must agree.
+    may_be_case = _CONTAINER_TAG in types or not any(types)
+    is_case = may_be_case and _CASE_NAME.fullmatch(name) is not None
+    return Item(name, amount, is_case, description.marketable)
+
+
+def _next_asset(answer: _Answer) -> str | None:
+    if not answer.more_items:
+        return None
+    last = _id_as_text(answer.last_assetid)
+    if not (answer.assets and isinstance(last, str) and re.fullmatch("[0-9]{1,20}", last)):
+        raise Unreadable("Steam said that there are more items, but not where they start.")
+    return last
+
+
+def quote(value: object) -> str:
+    """Part of an answer, short and safe enough to store in a message."""
+    return describe(make_storable(value)[0])
