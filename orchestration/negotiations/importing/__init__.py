@@ -1,0 +1,1 @@
+"""Brings in contacts and redirect records from JSON and CSV."""
