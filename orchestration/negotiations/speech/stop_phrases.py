@@ -22,12 +22,16 @@ PADDING = """
     пожалуйста пж пжл пжлст плиз уже всё ну нет спасибо бро бот чел да блин это давай
 """
 
+_POLITE = (
+    r"(?: (?:it|this|that|now|please|pls|plz|already|thanks|bro|man|ya|por favor|porfa|pfv|bitte"
+    r"|пожалуиста|пж)){0,4}"
+)
 _EN_CONTACT = (
     r"(?:messag\w+|msg\w*|text\w*|writ\w+|contact\w*|dm\w*|pm\w*|spam\w*|bother\w*|talk\w*"
     r"|ping\w*|harass\w*|pester\w*|annoy\w*|bug\w*|beg\w*|reach\w* out)"
 )
 _EN_MESSAGES = r"(?:messages?|msgs?|texts?|dms?|spam|reminders?|notifications?|contact)"
-_EN_NOT = r"(?:dont|do not|never|not to)"
+_EN_NOT = r"(?:dont|do not|never|not to|if (?:you|u) (?:didnt|did not|wouldnt))"
 _ES_PT_CONTACT = (
     r"(?:escrib\w+|escrev\w+|habl\w+|fal[ae]\w*|molest\w+|contact\w+|contat\w+|mand\w+|envi\w+"
     r"|spam\w*|insist\w+|jod\w+|fastidi\w+|ench\w+|incomod\w+|perturb\w+|cham\w+|chate\w+|pedir\w*)"
@@ -44,6 +48,7 @@ INNOCENT = any_of(
     r"(?! (?:messag|spam|text|bother))",
     r"(?<!why )(?<!you )(?<!u )(?:dont|do not|wont|didnt|not) stop",
     r"(?:bus|train|pit|full|one|next|last|first|rest|truck|game|counter) stop",
+    r"(?:did|when did|why did) (?:you|u) stop|(?:i|ill|we)(?: had to| will| might)? stop$",
     r"stop (?:by|over|in|at|loss|sign|watch)",
     r"no (?:pares|dejes|puedo (?:parar|dejar)) de",
     r"nao (?:pare|consigo parar|posso parar) de",
@@ -52,13 +57,15 @@ INNOCENT = any_of(
 )
 
 REQUESTS = any_of(
+    # Chat has little punctuation, so a stop that opens or closes a clause counts.
+    r"^(?:stopp?|стоп|pare|прекрати(?:те)?)",
+    rf"(?:stopp?|стоп|basta){_POLITE}$",
     # English
     r"^(?:\w+ )?(?:just |please |pls |plz )?stop(?! (?:is|was|the (?:trade|offer))\b)"
     r"(?= (?:\w+ing|\w+in|it|this|that|with|the|these|now|please|pls|plz|i|im|you|u|or|and)\b)",
-    r"(?:please|pls|plz|just|said|to|you|u|it|this|now|but|so|and|kindly|fucking|interested|thanks)"
-    r" stop(?: it| this| that| now| please| pls| plz| already| thanks| bro| man)*$",
     r"(?:please|pls|plz|said|(?:you|u)(?: to| just| not| dont| wont)?) stop",
-    rf"(?:stop|stahp|quit|cease|refrain from){gap(2)}(?:{_EN_CONTACT}|sending|asking)",
+    rf"(?:stop|(?:you|u) stopped|stahp|quit|cease|refrain from)"
+    rf"{gap(2)}(?:{_EN_CONTACT}|sending|asking)",
     rf"{_EN_MESSAGES}{gap(2)}(?:to|must|should) (?:stop|end)",
     r"unsu[bs]+c?ribe\w*|opt(?:ing|ed)? (?:me )?out|optout|cease and desist",
     r"(?:leave|leav|let) me (?:\w+ ){0,2}(?:alone|in peace)|leave me be",
@@ -72,24 +79,29 @@ REQUESTS = any_of(
     rf"(?:dont|do not) want (?:you|u){gap(1)}{_EN_CONTACT}",
     r"(?:remove|delete|unfriend|unadd|block) me|take me off|lose my (?:number|contact)",
     r"go away|get lost|(?:fuck|fck|fk|f|piss|buzz|bugger|sod|back) off|stfu|gtfo|shut up",
-    r"shut the \w+ up|knock it off|cut it out|^no more(?: please| pls| thanks)?$",
+    rf"{_EN_CONTACT} (?:someone|somebody) else$",
+    r"shut the \w+ up|knock it off|cut it out",
+    rf"^no more(?: of (?:these|this|that))?{_POLITE}$",
+    rf"(?:cease|end){gap(1)}(?:communicat|contact)\w*",
     # Spanish and Portuguese
     r"(?:dej(?:a|e|en|ad|ar|es)|par(?:a|e|en|em|ar|es)|basta|chega)(?: ya| ja)? d[e]?"
     rf"(?: me| ficar| estar| tant[oa]s?)* (?:{_ES_PT_CONTACT}|{_ES_PT_MESSAGES})",
     r"no (?:me|nos) (?:escrib(?:as|an?|ais)|habl(?:es|en)|molest(?:es|en?)|contact(?:es|en?)"
     r"|jodas mas|spamees|busques)",
     rf"no (?:me )?(?:vuelvas?|vuelvan|sigas?|sigan)(?: a)? {_ES_PT_CONTACT}",
-    r"no (?:escribas|molestes|molestar|insistas)",
+    r"no (?:escribas|molestes|molestar|insistas)|me erra",
+    rf"no quiero saber{gap(2)}de (?:ti|vos|ustedes|vosotros)",
     r"(?:no|nao|n) (?:me )?(?:mand(?:a|es?|e[nm])|envi(?:a|es?|e[nm]))"
     rf"{gap(2)}(?:{_ES_PT_MESSAGES}|nada|isso|esto)",
     r"(?:no|nao|n) me (?:mand|envi)(?:a|es?|e[nm]) (?:mas|mais)$",
     rf"(?:no|nao|n) (?:quiero|quero|deseo|desejo){gap(3)}{_ES_PT_MESSAGES}",
     r"(?:no|nao) (?:quiero|quero)(?: mais)? (?:que (?:\w+ )?me (?:escr|habl|contact|contat|molest)"
-    r"\w+|(?:recibir|receber) (?:nada|mas|mais)|ser conta\w+|(?:hablar|falar) (?:mas|contigo|com))",
+    r"\w+|(?:recibir|receber) (?:nada|mas|mais)|ser (?:conta|incomod|molest|perturb)\w+"
+    r"|(?:hablar|falar) (?:mas|contigo|com))",
     rf"(?:no mas|sem mais) {_ES_PT_MESSAGES}|^no mas$",
     r"(?:dej\w+|deix\w+)(?: me)? (?:e[nm] paz|tranquil[oa]|quiet[oa])",
     r"ya basta|basta ya|ja chega|ja deu$|(?:darme|dame|denme|dar) de baja|que (?:pares|paren)$",
-    r"(?:puedes|podrias|pode|poderia|pra|para) parar$|par[ae]m? (?:con eso|com isso)",
+    rf"(?:puedes|podrias|pode|poderia|pra|para) parar{_POLITE}$|par[ae]m? (?:con eso|com isso)",
     r"(?:borra|elimina|quita|bloquea)me|sacame de|desuscrib\w+|descadastr\w+|vete a la \w+|^vete$",
     r"cancelar (?:la |a )?(?:suscripcion|inscricao)",
     r"(?:nao|n|nunca)(?: mais)? me (?:escrev(?:a[ms]?|e)|contat[ea]m?|contactes?|incomod[ea]\w?"
@@ -99,7 +111,9 @@ REQUESTS = any_of(
     rf"nunca (?:mais|mas)(?: me)? {_ES_PT_CONTACT}",
     r"me (?:remov[ae]|exclu[ai]|tir[ae] d\w+|esquec[ea]|bloqueia)|va[i]? embora|cai fora"
     r"|some daqui|cala a boca|^vaza$",
+    r"(?:encher|incomodar|perturbar) outr[oa]|molesta\w* a otr[oa]",
     # German
+    rf"spar\w* (?:dir|euch){gap(2)}nachrichten",
     r"(?:hor|hoer)(?:e|t|en sie)?(?: (?:bitte|jetzt|endlich|doch|mal|sofort|einfach|damit))* auf"
     r"(?! (?:dein|sein|ihn|mein|den)\w*)",
     r"(?:bitte|damit|du|ihr|sie|endlich|mal) (?:aufhoren|aufhoeren)",
@@ -114,14 +128,17 @@ REQUESTS = any_of(
     r"lass das$|hau ab|geh weg|verschwinde|verpiss dich|halt (?:die klappe|s maul)|halts maul",
     r"(?:losch|loesch|entfern)\w* mich|mich (?:\w+ )?(?:abmelden|austragen)",
     # Russian
-    r"отстань(?:те)?|отвали(?:те)?|отвяжи(?:сь|тесь)|отъебись|отьебись|отцепись|заткнись",
+    r"отстань(?:те)?|отвали(?:те)?|отвяжи(?:сь|тесь)|отъебись|отьебись|отцепись|отвянь|заткнись",
     rf"(?:хватит|хорош|харе|прекра\w+|перестан\w+|перестать|кончаи|заканчиваи){gap(3)}"
     rf"(?:{_RU_CONTACT}|сообщени\w+|рассылк\w+)",
     r"не (?:пиши|пишите|беспокои|беспокоите|спамь|спамьте|доставаи|надоедаи)",
-    rf"не (?:надо|нужно|стоит|смеи|смеите){gap(2)}{_RU_CONTACT}|(?:прошу|больше|мне) не писать",
+    rf"не (?:надо|нужно|стоит|смеи|смеите){gap(2)}{_RU_CONTACT}|(?:больше|мне) не писать",
+    rf"(?:прошу|просьба){gap(2)}не {_RU_CONTACT}",
+    r"^(?:все |ну |да )?хватит (?:надоел|достал|задолб)\w*",
     rf"не (?:присылаи|отправляи|шли)(?:те)?{gap(2)}(?:сообщени\w+|больше|ничего|это)",
     rf"больше не (?:присылаи|отправляи|шли)(?:те)?|не хочу{gap(3)}(?:сообщени\w+|общаться|писали?)",
     r"остав(?:ь|ьте) меня|(?:удали|убери|отпиши)(?:те)? меня|отписаться|отписываюсь",
-    r"(?:иди|идите|пошел) (?:нах\w*|на хуи|в жопу|лесом|вон)|(?:сказала?|говорю|же) (?:стоп|хватит)",
+    r"(?:иди|идите|пошел) (?:нах\w*|на хуи|в жопу|лесом|вон)",
+    r"(?:сказала?|говорю|же) (?:стоп|хватит)",
     r"[hx]vatit|khvatit|otstan|ne pishi(?:te)?",
 )

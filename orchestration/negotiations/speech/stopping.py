@@ -1,4 +1,3 @@
-# ruff: noqa: RUF001
 """Whether a contact asks us to stop. A missed stop is worse than a false one."""
 
 import re

@@ -56,13 +56,11 @@ _LATER_CONTACT = re.compile(r", ?\{contact\}(?=[,.!?:]|$)| ?\{contact\}", re.MUL
 
 _AUTOMATED = r"(?:automat\w+|(?:chat|ro)?bot|robo|автомат\w+|(?:ро)?бот(?:ом|а)?)"  # noqa: RUF001
 _SAYS_AUTOMATED = any_of(_AUTOMATED)
-_DENIES_AUTOMATED = any_of(
-    rf"(?:not|isnt|arent|no|nao|nicht|kein\w*|не){gap(2)}{_AUTOMATED}"  # noqa: RUF001
-)
+_DENIES_AUTOMATED = any_of(rf"(?:not|isnt|arent|no|nao|nicht|kein\w*|не){gap(2)}{_AUTOMATED}")
 _QUOTED = re.compile(r"[\"“„«']([^\"“”„«»']{1,40})[\"“”»']")
 _TOLD_TO_SEND = re.compile(
     r"\b(?:reply|answer|send|type|write|say|text|respond\w*|escrib\w+|escrev\w+|envi\w+|digit\w+"
-    r"|di|diga|antwort\w*|schreib\w*|sende|ответ\w+|напиши\w*|отправ\w+)"  # noqa: RUF001
+    r"|di|diga|antwort\w*|schreib\w*|sende|ответ\w+|напиши\w*|отправ\w+)"
     r"(?: (?:with|us|con|com|mit|uns|einfach|нам|the word|la palabra|a palavra|словом?)){0,3}"
     r" (?=(\w+))"
 )
