@@ -7,7 +7,7 @@ from orchestration.negotiations.speech.words import any_of, clauses, gap, senten
 
 _WAYS_IN = any_of(
     r"pass ?words?|passwd|passcode|passphrase|contrasenas?|senhas?|palavra passe|tu clave",
-    r"\w*passwort\w*|kennwort\w*|парол\w+|логин\w*",
+    r"\w{0,12}passwort\w*|kennwort\w*|парол\w+|логин\w*",
     r"credentials?|credencia\w+|(?:zugangs|anmelde|login)daten|(?:учетные|учетных) данны\w+",
     r"(?:log ?in|sign in|account) (?:details|info\w*|data|name)|your (?:steam )?login",
     r"(?:datos|dados) de (?:acceso|acesso|inicio|login)|данные (?:для входа|от аккаунта)",
@@ -44,7 +44,7 @@ _GERMAN_NOT = r"(?:nie|niemals|nicht|niemand\w*|kein\w*)"
 _HANDLE = (
     r"(?:ask\w*|request\w*|needs?|want|require\w*|share|give|send|tell|enter|scan|log|sign"
     r"|ped\w+|pid\w+|solicit\w+|necesit\w+|precis\w+|compart\w+|des|passe|envie\w*|inform\w+"
-    r"|escane\w+|inici\w+|faca|\w*(?:прос|праш)\w+|нуж\w+|сообща\w+|переда\w+|отправля\w+|дава\w+"
+    r"|escane\w+|inici\w+|faca|\w{0,4}(?:прос|праш)\w+|нуж\w+|сообща\w+|переда\w+|отправля\w+|дава\w+"
     r"|говори\w*|вводи\w*|сканиру\w+|делитесь|делись)"
 )
 _GERMAN_HANDLE = r"(?:frag\w+|verlang\w+|brauch\w+|benotig\w+|\w*geben|gib|teil\w+|scann\w+)"

@@ -38,7 +38,7 @@ _ES_PT_CONTACT = (
 )
 _ES_PT_MESSAGES = r"(?:mensajes?|mensage[mn]s?|msgs?|spam|contacto|contato)"
 _DE_CONTACT = (
-    r"(?:(?:an)?schreib\w*|anzuschreiben|kontaktier\w*|nerv\w*|belastig\w*|\w*spam\w*|stor\w*)"
+    r"(?:(?:an)?schreib\w*|anzuschreiben|kontaktier\w*|nerv\w*|belastig\w*|(?:zu)?spam\w*|stor\w*)"
 )
 _RU_CONTACT = r"(?:писать|спам\w*|слать|присылать|отправлять|беспокоить|доставать|надоедать)"
 

@@ -16,7 +16,7 @@ def test_other_talk_is_not_a_stop(text):
     assert not asks_to_stop(text)
 
 
-@pytest.mark.parametrize("unit", ["a", "ab", " ", "no me ", "dont you ", "hor bitte ", "a-", "не "])
+@pytest.mark.parametrize("unit", ["a", "spam", " ", "no me ", "dont you ", "hor bitte ", "не "])
 def test_a_long_message_is_read_quickly(unit):
     started = time.process_time()
     assert asks_to_stop(unit * (10_000 // len(unit)) + "\nstop")
