@@ -9,7 +9,9 @@ STATELESS = {
     ("workflow", "graph"),
     ("workflow", "simulate"),
     ("connection", "classify"),
+    ("negotiation", "decide"),
 }
+_NEED_A_DATABASE = {"--connection", "--playbook"}
 
 
 def main() -> None:
@@ -18,7 +20,8 @@ def main() -> None:
     if "--demo" in arguments:
         arguments.remove("--demo")
         os.environ["OPSCONSOLE_DEMO"] = "1"
-    if tuple(arguments[:2]) in STATELESS and "--connection" not in arguments:
+    options = {argument.partition("=")[0] for argument in arguments}
+    if tuple(arguments[:2]) in STATELESS and not options & _NEED_A_DATABASE:
         os.environ["OPSCONSOLE_STATELESS"] = "1"
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "opsconsole.settings")
 

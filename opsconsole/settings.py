@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "knox",
     "rest_framework",
     "orchestration.core",
+    "orchestration.negotiations",
     "workflows",
     "orders",
 ]

@@ -9,9 +9,10 @@ from rest_framework.response import Response
 
 from orchestration.core import subjects
 from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
+from orchestration.core.errors import read
 from orders import chat, money, prices, selectors, services
 from orders.models import Order, Placement, Position, Status
-from orders.terms import Proposal, Quote, read
+from orders.terms import Proposal, Quote
 
 
 @extend_schema_field({"type": "string", "format": "decimal", "nullable": True})

@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-from django.utils import timezone
-
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.queue import heartbeat
+from orchestration.core.queue import standing
 from orchestration.core.subjects import Disposition, Why
 from orders import lifecycle, money, tracking
 from orders.models import UNFINISHED, Order, Placement, TradingRules
@@ -29,18 +27,7 @@ def explain(order: Order) -> Why:
     if order.status not in UNFINISHED:
         return why
     job = Job.objects.filter(kind=lifecycle.EXECUTE, **order.subject.columns).first()
-    if job is None:
-        cause = "No job or person has this order in hand, which should never happen."
-        next_action = "The watchdog opens a stall for it within a minute."
-        return replace(why, disposition=Disposition.NONE, cause=cause, next_action=next_action)
-    waiting = job.due_at > timezone.now() and not job.lease_until
-    return replace(
-        why,
-        disposition=Disposition.WAITING if waiting else Disposition.LIVE,
-        cause=order.waiting_for or _progress(order, trading),
-        next_action=heartbeat.workers().problem_for(job.lane) or "It carries on by itself.",
-        due_at=job.due_at,
-    )
+    return standing.by_job(replace(why, cause=order.waiting_for or _progress(order, trading)), job)
 
 
 def _progress(order: Order, trading: TradingRules) -> str:

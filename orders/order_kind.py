@@ -12,7 +12,7 @@ from django.urls import reverse
 from pydantic import BaseModel, Field
 
 from orchestration.core import subjects
-from orchestration.core.errors import Invalid
+from orchestration.core.errors import Invalid, read
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
 from orchestration.core.outbound import effects
@@ -30,7 +30,6 @@ from orders import (
     tracking,
 )
 from orders.models import UNFINISHED, Order, Placement, TradingRules
-from orders.terms import read
 from orders.venues.protocol import Report
 
 COMMANDS = {

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.durations import format_duration
-from orchestration.core.errors import Invalid
+from orchestration.core.errors import Invalid, read
 from orchestration.core.inbox import incidents
 from orchestration.core.models import IncidentKind, Job
 from orchestration.core.outbound import calls
@@ -16,7 +16,7 @@ from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
 from orders import money, rules, selectors, services
 from orders.models import UNFINISHED, Position, Status, TradingRules, Venue
-from orders.terms import Proposal, Quote, read
+from orders.terms import Proposal, Quote
 from orders.venues import calling
 
 WATCH = "position.watch"

@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AwareDatetime,
@@ -10,11 +10,9 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     model_validator,
 )
 
-from orchestration.core.errors import Invalid, summarise
 from orders.money import PLACES
 
 _NUMBER = re.compile(r"[0-9]{0,18}\.?[0-9]*(e-?[0-9]{1,2})?", re.IGNORECASE)
@@ -94,16 +92,6 @@ class Quote(BaseModel):
     venue: Name | None = None
     price: Positive
     at: AwareDatetime | None = Field(default=None, description="When it was seen. Default: now.")
-
-
-Shape = TypeVar("Shape", bound=BaseModel)
-
-
-def read(shape: type[Shape], given: Any) -> Shape:
-    try:
-        return shape.model_validate(given)
-    except ValidationError as error:
-        raise Invalid("invalid", summarise(error)) from error
 
 
 def parse_scores(text: str) -> dict[str, str]:

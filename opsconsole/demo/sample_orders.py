@@ -5,10 +5,11 @@ from typing import Any
 
 from orchestration.core import teams
 from orchestration.core.actors import Actor
+from orchestration.core.errors import read
 from orchestration.core.queue.drain import Drain
 from orders import prices, services
 from orders.models import Order, TradingRules
-from orders.terms import Proposal, Quote, read
+from orders.terms import Proposal, Quote
 
 _STRATEGY = Actor(None, "demo")
 _BUY = {

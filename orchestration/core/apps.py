@@ -19,7 +19,7 @@ class CoreConfig(AppConfig):
         from orchestration.core import actions, roles, subjects
         from orchestration.core.inbox import delivery, ladder
         from orchestration.core.models import Connection
-        from orchestration.core.outbound import holds
+        from orchestration.core.outbound import holds, language_model
         from orchestration.core.outbound.connection_kind import ConnectionKind
         from orchestration.core.outbound.http_action import HTTP
 
@@ -28,12 +28,13 @@ class CoreConfig(AppConfig):
 
         register_converter(_IdConverter, "id")
         actions.register(HTTP)
+        actions.register(language_model.ACTION)
         handlers.register(delivery.HANDLER)
         handlers.register(ladder.HANDLER)
         subjects.register(ConnectionKind())
         holds.register("connection", lambda: Connection.objects.values_list("name", flat=True))
 
-        viewed = "alert auditentry connection effect escalationpolicy hold job team"
+        viewed = "alert auditentry connection effect escalationpolicy hold job languagemodel team"
         roles.grant(roles.STAFF, *(f"core.view_{model}" for model in viewed.split()))
         roles.grant(roles.ROLES, "core.view_incident")
         roles.grant(["operator", "approver"], "core.triage_incident", "core.hand_over_duty")

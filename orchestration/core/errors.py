@@ -1,8 +1,10 @@
 """How a service says no. Each door turns these into a message, a status or an exit code."""
 
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Refused(Exception):
@@ -23,6 +25,10 @@ class Forbidden(Refused):
     """The actor lacks a permission."""
 
 
+class Unsigned(Refused):
+    """A webhook's signature is missing or wrong."""
+
+
 class NotFound(Refused):
     """The thing named does not exist."""
 
@@ -34,3 +40,10 @@ def summarise(error: ValidationError) -> str:
         for fault in error.errors()[:5]
     ]
     return "; ".join(f"{field}: {said}" if field else said for field, said in faults)
+
+
+def read(shape: type[Shape], given: Any) -> Shape:
+    try:
+        return shape.model_validate(given)
+    except ValidationError as error:
+        raise Invalid("invalid", summarise(error)) from error

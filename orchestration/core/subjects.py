@@ -68,6 +68,9 @@ class Resolution:
     destructive: bool = False
     # If set, a digest of what the subject's panel shows, which the decision must send back.
     confirm: str = ""
+    # If set, its patch is {"text": ...}, typed in a box with this label that starts as `text`.
+    text_label: str = ""
+    text: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from django.urls import reverse
 
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, ReasonForm, long_text
+from orchestration.core.errors import read
 from orders import services, wording
 from orders.models import Order, Switch, TradingRules, Venue
 from orders.order_kind import COMMANDS, OrderKind
-from orders.terms import Proposal, parse_scores, read
+from orders.terms import Proposal, parse_scores
 
 
 def _optional(label: str, help_text: str = "") -> forms.CharField:

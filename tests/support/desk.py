@@ -1,9 +1,10 @@
 """Proposes and decides orders through the real services."""
 
+from orchestration.core.errors import read
 from orchestration.core.models import Job
 from orders import prices, selectors, services
 from orders.models import TradingRules
-from orders.terms import Proposal, Quote, read
+from orders.terms import Proposal, Quote
 
 BUY = {"action": "buy", "symbol": "ABC", "chain": "base", "amount": "50", "entry_price": "1.25"}
 SELL = {"action": "sell", "symbol": "ABC", "chain": "base", "amount": "all"}

@@ -1,5 +1,13 @@
 """The console's pages for core. Importing a module registers its pages."""
 
-from orchestration.core.admin import connections, inbox, pauses, records, settings, teams
+from orchestration.core.admin import (
+    connections,
+    inbox,
+    language_model,
+    pauses,
+    records,
+    settings,
+    teams,
+)
 
-__all__ = ["connections", "inbox", "pauses", "records", "settings", "teams"]
+__all__ = ["connections", "inbox", "language_model", "pauses", "records", "settings", "teams"]

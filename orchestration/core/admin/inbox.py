@@ -132,6 +132,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
                 perform=partial(self._resolve_many, request, resolution),
             )
             for resolution in offered.values()
+            if not resolution.text_label
         ]
         if action:
             return self.choose(

@@ -95,9 +95,14 @@ class ResolutionForm(Form):
             value = (editable or {})[path]
             now = "missing" if value is ABSENT else describe(value)
             self.fields[f"value{number}"] = _TypedField(path, value, f"It is {now} now.")
-        self.fields["note"] = long_text(
-            resolution.asks or "Note", required=bool(resolution.asks) and editable is None
-        )
+        if resolution.text_label:
+            self.fields["text"] = long_text(
+                resolution.text_label, required=True, rows=4, initial=resolution.text
+            )
+        else:
+            self.fields["note"] = long_text(
+                resolution.asks or "Note", required=bool(resolution.asks) and editable is None
+            )
         if resolution.confirm:
             self.fields["confirm"] = forms.CharField(
                 initial=resolution.confirm, required=False, widget=forms.HiddenInput
@@ -115,6 +120,8 @@ class ResolutionForm(Form):
         patch = {
             path: given.get(f"value{number}", ABSENT) for number, path in enumerate(self.paths)
         }
+        if "text" in given:
+            patch["text"] = given["text"].replace("\r\n", "\n")
         other_path, other_value = given.get("other_path"), given.get("other_value", ABSENT)
         if bool(other_path) != (other_value is not ABSENT) and not self.errors:
             self.add_error("other_path", "Give both the field and its new value.")

@@ -3,14 +3,13 @@ from functools import partial
 from typing import Any
 
 from rest_framework import serializers
-from rest_framework.exceptions import ParseError
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from orchestration.core.actors import Actor
-from orchestration.core.api import replays
+from orchestration.core.api import parsing, replays
 from orchestration.core.subjects import Disposition
 
 
@@ -56,9 +55,7 @@ class Routes(ListModelMixin, GenericViewSet[Any]):
         act = getattr(self, "post", None)
         if request.method != "POST" or act is None:
             return
-        if "Transfer-Encoding" in request.headers:
-            # Django would take such a body for an empty one.
-            raise ParseError("Send a Content-Length, not a chunked body.", "length_required")
+        parsing.refuse_chunks(request)
         if (key := request.headers.get("Idempotency-Key")) is not None:
 
             def post_once(*args: Any, **kwargs: Any) -> Response:

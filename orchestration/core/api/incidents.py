@@ -59,7 +59,7 @@ class ResolveInput(Input):
 
 class ResolveOneInput(ResolveInput):
     confirm = serializers.CharField(
-        default="", allow_blank=True, help_text="To approve an order: its digest."
+        default="", allow_blank=True, help_text="An order's or a negotiation's `digest`."
     )
 
 

@@ -3,9 +3,23 @@ from typing import IO, Any
 
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
+from rest_framework.request import Request
 
 from orchestration.core.errors import Invalid
 from orchestration.core.values import MAX_MESSAGE_BYTES, decode_text, parse_json
+
+
+def refuse_chunks(request: Request) -> None:
+    """Django would take such a body for an empty one."""
+    if "Transfer-Encoding" in request.headers:
+        raise ParseError("Send a Content-Length, not a chunked body.", "length_required")
+
+
+def read_body(stream: IO[bytes]) -> bytes:
+    raw = stream.read(MAX_MESSAGE_BYTES + 1)
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise ParseError("The request is larger than the limit of 1 MB.", "too_large")
+    return raw
 
 
 class StrictJSONParser(JSONParser):
@@ -17,10 +31,7 @@ class StrictJSONParser(JSONParser):
         media_type: str | None = None,
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
-        raw = stream.read(MAX_MESSAGE_BYTES + 1)
-        if len(raw) > MAX_MESSAGE_BYTES:
-            raise ParseError("The request is larger than the limit of 1 MB.", "too_large")
         try:
-            return parse_json(decode_text(raw, "The body"))
+            return parse_json(decode_text(read_body(stream), "The body"))
         except Invalid as refusal:
             raise ParseError(refusal.detail, refusal.code) from refusal

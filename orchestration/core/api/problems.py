@@ -9,10 +9,10 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.response import Response
 
-from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
+from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused, Unsigned
 
 CONTENT_TYPE = "application/problem+json"
-_STATUS = {Invalid: 422, Forbidden: 403, NotFound: 404, Refused: 409}
+_STATUS = {Invalid: 422, Unsigned: 401, Forbidden: 403, NotFound: 404, Refused: 409}
 
 
 def body(status: int, code: str, detail: str, **extra: Any) -> dict[str, Any]:
@@ -33,7 +33,8 @@ def handle(error: Exception, context: Any = None) -> Response | None:
         problem = body(error.status_code, str(error.get_codes()), str(error.detail))
     else:
         return None
-    headers = {"WWW-Authenticate": "Bearer"} if problem["status"] == 401 else None
+    wants_token = problem["status"] == 401 and not isinstance(error, Unsigned)
+    headers = {"WWW-Authenticate": "Bearer"} if wants_token else None
     return Response(problem, problem["status"], headers=headers, content_type=CONTENT_TYPE)
 
 

@@ -22,7 +22,7 @@ class Schema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
         text = "A repeat returns the first answer. The same key with another body is refused."
         key = OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER, description=text)
-        return [key] if self.method == "POST" else []
+        return [key] if self.method == "POST" and self.view.authentication_classes else []
 
     def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
         problem = OpenApiResponse(ProblemSerializer, "Refused: `code` and `detail` say why.")

@@ -73,7 +73,7 @@ def _accept(incident: Incident, decision: Decision) -> Resolution:
     resolution = choices[decision.action]
     decision.actor.require(resolution.permission)
     require_storable({"note": decision.note, "patch": dict(decision.patch)})
-    if decision.patch and not resolution.takes_patch:
+    if decision.patch and not (resolution.takes_patch or resolution.text_label):
         raise Invalid("patch_not_taken", f"The action {decision.action} takes no patch.")
     if resolution.asks and not (decision.note.strip() or decision.patch):
         ways = "a note, or a change to the data" if resolution.takes_patch else "a note"

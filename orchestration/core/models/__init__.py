@@ -13,8 +13,9 @@ from orchestration.core.models.incidents import (
     Rung,
 )
 from orchestration.core.models.jobs import Heartbeat, Job
+from orchestration.core.models.language_model import LanguageModel
 from orchestration.core.models.people import ADMINISTRATORS, Team, User
-from orchestration.core.models.replays import StoredAnswer
+from orchestration.core.models.replays import Delivery, StoredAnswer
 
 __all__ = [
     "ADMINISTRATORS",
@@ -27,6 +28,7 @@ __all__ = [
     "AuthKind",
     "Comment",
     "Connection",
+    "Delivery",
     "Effect",
     "EffectState",
     "EscalationPolicy",
@@ -38,6 +40,7 @@ __all__ = [
     "IncidentKind",
     "IncidentStatus",
     "Job",
+    "LanguageModel",
     "Rung",
     "StoredAnswer",
     "Subject",

@@ -20,3 +20,19 @@ class StoredAnswer(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class Delivery(models.Model):
+    """The first answer to a signed webhook."""
+
+    endpoint = models.CharField(max_length=150)
+    key = models.CharField(max_length=255)
+    answer = models.JSONField(default=dict)
+    received_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["endpoint", "key"], name="one_delivery")]
+
+    def __str__(self) -> str:
+        return self.key

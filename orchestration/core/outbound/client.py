@@ -19,6 +19,7 @@ from orchestration.core.values import MAX_MESSAGE_BYTES, make_storable
 
 MOST_REDIRECTS = 5
 PING_SECONDS = 10
+TOO_LARGE = Outcome(Verdict.PERSISTENT, "The response is larger than the limit of 1 MB")
 _DEFAULT_HEADERS = {"Accept": "application/json, */*;q=0.5", "User-Agent": "opsconsole"}
 _PRIVATE_HEADERS = {"set-cookie", "authorization"}
 
@@ -56,7 +57,7 @@ def send(
         rules=soft_error_rules(arguments.soft_errors, connection.soft_errors),
     )
     if answer.too_large and outcome.ok and not writes:
-        return Outcome(Verdict.PERSISTENT, "The response is larger than the limit of 1 MB")
+        return TOO_LARGE
     result, notes = make_storable(
         {"status": answer.status, "headers": headers, "body": _body(text)}
     )

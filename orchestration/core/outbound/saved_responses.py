@@ -1,47 +1,33 @@
 """Tries soft-error detection on a file of saved responses."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from orchestration.core import files
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound import soft_errors
 from orchestration.core.outbound.http_arguments import soft_error_rules
-from orchestration.core.values import MAX_MESSAGE_BYTES, MEGABYTE, decode_text, make_storable
-
-MAX_FILE_BYTES = 64 * MEGABYTE
+from orchestration.core.values import MAX_MESSAGE_BYTES, make_storable
 
 
 def classify_file(path: Path, setting: Any) -> list[dict[str, Any]]:
     rules = soft_error_rules(setting)
     rows = []
-    for line, status, content_type, body in _responses(path):
+    for number, line in files.read_lines(path):
+        status, content_type, body = _response(line, f"{path}, line {number}")
         found = None
         if rules is not None and 200 <= status < 300:
             found = soft_errors.detect(body, content_type=content_type, rules=rules)
         rows.append(
             {
-                "line": line,
+                "line": number,
                 "soft_error": found is not None,
                 "kind": found and found.kind,
                 "reason": found and make_storable(found.reason)[0],
             }
         )
     return rows
-
-
-def _responses(path: Path) -> Iterator[tuple[int, int, str, str]]:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise Invalid("unreadable", f"Cannot read {path}: {error.strerror}.") from error
-    if len(raw) > MAX_FILE_BYTES:
-        raise Invalid("too_large", f"{path} is larger than the limit of 64 MB.")
-    for number, line in enumerate(decode_text(raw, str(path)).split("\n"), 1):
-        if line.strip():
-            yield number, *_response(line, f"{path}, line {number}")
 
 
 def _response(line: str, where: str) -> tuple[int, str, str]:

@@ -1,0 +1,144 @@
+"""The one language-model client: the openai library, sending through the one HTTP client."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from importlib.util import find_spec
+from typing import Any, Literal
+
+import httpx2
+from django.db import transaction
+from pydantic import BaseModel
+
+from orchestration.core import audit
+from orchestration.core.actions import Action, Invocation, Request
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, Refused
+from orchestration.core.models import LanguageModel, Subject
+from orchestration.core.outbound import client, connections
+from orchestration.core.outbound.http_arguments import HttpArguments
+from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
+from orchestration.core.values import parse_json
+
+TIMEOUT = timedelta(seconds=90)
+PERMISSION = "core.change_languagemodel"
+_SUBJECT = Subject("model", "1")
+
+
+class Said(BaseModel):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Prompt(BaseModel):
+    connection: str
+    model: str
+    messages: list[Said]
+
+
+def current() -> LanguageModel | None:
+    return LanguageModel.objects.select_related("connection").first()
+
+
+def request(model: LanguageModel, messages: Sequence[Said]) -> Request:
+    """A read, whose result is the model's text."""
+    prompt = Prompt(connection=model.connection.name, model=model.name, messages=list(messages))
+    return Request(ACTION.name, prompt.model_dump())
+
+
+def object_in(text: str) -> dict[str, Any]:
+    """The JSON object in an answer. Models often wrap one in a fence, prose or their reasoning."""
+    answer = re.split("</think>", text)[-1]
+    found: dict[str, Any] = parse_json(
+        answer[answer.find("{") : answer.rfind("}") + 1], "The model's answer"
+    )
+    return found
+
+
+@transaction.atomic
+def choose(*, connection: str, name: str, actor: Actor) -> LanguageModel:
+    actor.require(PERMISSION)
+    _require_library()
+    if not 0 < len(name.strip()) <= 200:
+        raise Invalid("bad_name", "A model's name has 1 to 200 characters.")
+    model = LanguageModel(1, connection=connections.find_connection(connection), name=name.strip())
+    model.save()
+    audit.record("model.chosen", subject=_SUBJECT, actor=actor, after=model)
+    return model
+
+
+@transaction.atomic
+def clear(*, actor: Actor) -> None:
+    actor.require(PERMISSION)
+    audit.record("model.cleared", subject=_SUBJECT, actor=actor, before=current())
+    LanguageModel.objects.all().delete()
+
+
+def try_model(*, actor: Actor) -> str:
+    """One short question, which neither a pause nor the breaker holds."""
+    actor.require(ACTION.permission)
+    if (model := current()) is None:
+        raise Refused("no_model", "No language model is set up. Choose one with `model set`.")
+    prompt = ACTION.check(request(model, [Said(role="user", content="Say OK.")]).arguments)
+    deadline = time.monotonic() + TIMEOUT.total_seconds()
+    outcome = _perform(Invocation(prompt, actor, deadline, connection=model.connection))
+    if not outcome.ok:
+        raise Refused("not_ok", f"{model} failed ({outcome.verdict}): {outcome.detail}")
+    return str(outcome.result)
+
+
+def _require_library() -> None:
+    if find_spec("openai") is None:
+        raise Refused("no_library", "A model needs the llm extra: pip install '.[llm]'.")
+
+
+def _perform(call: Invocation) -> Outcome:
+    _require_library()
+    import openai
+
+    outcomes: list[Outcome] = []
+
+    def forward(sent: httpx2.Request) -> httpx2.Response:
+        """So that the connection's credentials, address rules, deadline and classifier apply."""
+        arguments = HttpArguments(
+            connection=call.connection.name,
+            method="POST",
+            path=sent.url.path,
+            body=json.loads(sent.content),
+            read=True,
+        )
+        outcomes.append(client.send(call.connection, arguments, deadline=call.deadline))
+        return httpx2.Response(200, json=outcomes[-1].result["body"] if outcomes[-1].ok else {})
+
+    with openai.OpenAI(
+        api_key="set by the connection",
+        base_url="http://connection.invalid",
+        max_retries=0,
+        http_client=httpx2.Client(transport=httpx2.MockTransport(forward), trust_env=False),
+    ) as library:
+        completion = library.chat.completions.create(
+            model=call.arguments.model, messages=call.arguments.model_dump()["messages"]
+        )
+    if not (outcome := outcomes[-1]).ok:
+        return outcome
+    try:
+        text = completion.choices[0].message.content
+    except (AttributeError, LookupError, TypeError):
+        text = None
+    if not isinstance(text, str) or not text.strip():
+        return Outcome(Verdict.TRANSIENT, "The model's answer holds no text", blame=Blame.SERVICE)
+    return replace(outcome, result=text)
+
+
+ACTION = Action(
+    name="model.complete",
+    description="Asks the language model.",
+    arguments=Prompt,
+    perform=_perform,
+    permission="core.use_connection",
+    internal=True,
+    writes=lambda arguments: False,
+)

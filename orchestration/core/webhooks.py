@@ -1,0 +1,48 @@
+"""Inbound webhooks, signed as Standard Webhooks describes."""
+
+import base64
+import secrets
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from django.db import transaction
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from orchestration.core import sealing
+from orchestration.core.errors import Invalid, Unsigned
+from orchestration.core.models import Delivery
+from orchestration.core.values import decode_text, parse_json
+
+LONGEST_ID = 255
+
+
+def new_secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+
+
+def receive(
+    *,
+    endpoint: str,
+    sealed_secret: str,
+    body: bytes,
+    headers: Mapping[str, str],
+    act: Callable[[Any], dict[str, Any]],
+) -> dict[str, Any]:
+    """Acts on a delivery once. A repeat gets the first answer; a refused one can be sent again."""
+    if not sealed_secret:
+        raise Unsigned("bad_signature", "The signature was refused: No matching signature found.")
+    try:
+        Webhook(sealing.unseal(sealed_secret)).verify(body, dict(headers), json_parse=False)
+    except WebhookVerificationError as error:
+        raise Unsigned("bad_signature", f"The signature was refused: {error}.") from error
+    delivery_id = headers["webhook-id"]
+    if len(delivery_id) > LONGEST_ID or not delivery_id.isprintable():
+        raise Invalid("bad_webhook_id", f"webhook-id must be 1 to {LONGEST_ID} characters.")
+    data = parse_json(decode_text(body, "The body"))
+    # A signed message verifies any number of times. A rival waits on the unique index.
+    with transaction.atomic():
+        delivery, first = Delivery.objects.get_or_create(endpoint=endpoint, key=delivery_id)
+        if first:
+            delivery.answer = act(data)
+            delivery.save(update_fields=["answer"])
+    return dict(delivery.answer)

@@ -1,0 +1,1 @@
+"""Talks with contacts about trading game items, by a decision tree."""

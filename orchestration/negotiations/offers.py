@@ -1,0 +1,29 @@
+"""Trade offers, as a gateway reports them. We only ever watch them."""
+
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+
+from orchestration.negotiations.tree import OfferState
+
+UNSETTLED = frozenset({OfferState.ACTIVE, OfferState.NEEDS_CONFIRMATION, OfferState.IN_ESCROW})
+
+_SPELLINGS = {
+    spelling: state
+    for number, state in enumerate(OfferState, 1)
+    for spelling in (str(number), state.lower())
+}
+
+
+def state_named(value: Any) -> Any:
+    """The state with that number or name. Anything else is left for the caller to refuse."""
+    return _SPELLINGS.get("".join(str(value).lower().replace("_", " ").split()), value)
+
+
+class Report(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str = Field(min_length=1, max_length=100)
+    state: Annotated[OfferState, BeforeValidator(state_named)]
+    summary: str = Field(default="", max_length=2000, description="What changes hands, in words.")
+    at: AwareDatetime | None = Field(default=None, description="When it entered that state.")
