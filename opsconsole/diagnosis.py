@@ -11,6 +11,7 @@ from orchestration.core.inbox import delivery, routes, watchdog
 from orchestration.core.management.base import database_trouble, unapplied_migrations
 from orchestration.core.models import AlertRoute, Connection, Rung, Team
 from orchestration.core.queue import heartbeat, leases
+from orchestration.negotiations.models import Account
 
 _MOST_NAMED = 10
 
@@ -60,6 +61,7 @@ def _alerts() -> Iterator[str]:
 def _secrets() -> Iterator[str]:
     sealed = {f"Connection {each}": each.sealed_secret for each in Connection.objects.all()}
     sealed |= {f"Alert route {each.pk}": each.sealed_url for each in AlertRoute.objects.all()}
+    sealed |= {f"Account {each}": each.sealed_secret for each in Account.objects.all()}
     for name, secret in sealed.items():
         try:
             if secret:

@@ -49,6 +49,7 @@ UNFOLD: dict[str, Any] = {
                     _item("Workflows", "account_tree", "workflows.workflow"),
                     _item("Orders", "swap_horiz", "orders.order"),
                     _item("Positions", "account_balance_wallet", "orders.position"),
+                    _item("Negotiations", "handshake", "negotiations.negotiation"),
                 ]
             },
             {
@@ -60,6 +61,8 @@ UNFOLD: dict[str, Any] = {
                     _item("Teams", "groups", "core.team"),
                     _item("Escalation ladder", "stairs", "core.escalationpolicy"),
                     _item("Trading rules", "gavel", "orders.tradingrules"),
+                    _item("Accounts", "badge", "negotiations.account"),
+                    _item("Playbooks", "menu_book", "negotiations.playbook"),
                     _item("Users", "person", "core.user"),
                     _item("API tokens", "key", "knox.authtoken"),
                     {"title": "API reference", "icon": "api", "link": reverse_lazy("api-docs")},

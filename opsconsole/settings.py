@@ -154,6 +154,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
+        "NegotiationState": "orchestration.negotiations.api.shapes.STATES",
         "OrderStatus": "orders.models.Status",
         "RunStatus": "workflows.models.RunStatus",
         "IncidentStatus": "orchestration.core.models.IncidentStatus",

@@ -6,6 +6,7 @@ from rest_framework.routers import SimpleRouter
 
 from opsconsole import health
 from orchestration.core.api import audit, incidents, pauses, problems
+from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
 from workflows.api import runs, workflows
 
@@ -14,6 +15,8 @@ api.register("workflows", workflows.WorkflowRoutes)
 api.register("runs", runs.RunRoutes)
 api.register("orders", orders.OrderRoutes)
 api.register("prices", orders.PriceRoutes)
+api.register("accounts", accounts.AccountRoutes)
+api.register("negotiations", negotiations.NegotiationRoutes)
 api.register("incidents", incidents.IncidentRoutes)
 api.register("pauses", pauses.PauseRoutes)
 api.register("audit", audit.AuditRoutes)
@@ -28,6 +31,9 @@ urlpatterns = [
         "api/v1/docs/",
         admin.site.admin_view(SpectacularSwaggerSplitView.as_view(url_name="schema")),
         name="api-docs",
+    ),
+    path(
+        "api/v1/accounts/<slug:name>/events/", accounts.EventsView.as_view(), name="account-events"
     ),
     path("api/v1/", include(api.urls)),
     re_path("^api/", problems.unknown_route),

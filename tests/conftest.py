@@ -14,6 +14,8 @@ from orchestration.core.outbound import connections
 from tests.support.engine import Engine
 from tests.support.partner import Partner
 from tests.support.site import Site
+from tests.support.steam import Steam
+from tests.support.talks import Talks
 
 
 def pytest_sessionfinish(session):
@@ -80,6 +82,13 @@ def engine(clock, admin, ops, connection):
     """Every test that uses it ends by checking the promise."""
     yield Engine(clock, admin)
     assert watchdog.adrift() == []
+
+
+@pytest.fixture
+def talks(engine):
+    steam = Steam()
+    yield Talks(engine, steam)
+    steam.close()
 
 
 @pytest.fixture

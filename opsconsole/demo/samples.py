@@ -49,10 +49,14 @@ def install(sandbox_url: str) -> None:
         runs.start_run(workflow=name, input=given, actor=actor)
 
 
-def _point_at(sandbox_url: str, actor: Actor) -> None:
-    known = Connection.objects.filter(name="partner").exists()
+def connect(name: str, url: str, actor: Actor, **settings: str) -> None:
+    known = Connection.objects.filter(name=name).exists()
     save = connections.change_connection if known else connections.add_connection
-    save(name="partner", url=sandbox_url, allow_private=True, actor=actor)
+    save(name=name, url=url, allow_private=True, actor=actor, **settings)
+
+
+def _point_at(sandbox_url: str, actor: Actor) -> None:
+    connect("partner", sandbox_url, actor)
     administrators = teams.administrators()
     administrators.routes.filter(service="JSON").delete()
     routes.add_route(

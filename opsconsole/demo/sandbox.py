@@ -1,12 +1,9 @@
 """A pretend partner on loopback. It misbehaves for certain ids, as real ones do."""
 
-import json
-import threading
 from collections import Counter
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any
+
+from opsconsole.demo.serving import Answer, PretendService
 
 UNPAID_ORDER, SLOW_ORDER = "4822", "4821"
 FLAKY_INVOICE, BAD_INVOICE, BUSY_INVOICE = "INV-1001", "INV-1002", "INV-1003"
@@ -23,25 +20,12 @@ _ITEM_FIELDS = {
     "/alerts": "title",
 }
 
-Answer = tuple[int, Any]
 
-
-class Sandbox:
+class Sandbox(PretendService):
     def __init__(self) -> None:
+        super().__init__()
         self.applied: Counter[tuple[str, str]] = Counter()  # its own ledger, by path and item
         self._keys_seen: set[str] = set()
-        self._closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._closing.set()
-        self._server.shutdown()
-        self._server.server_close()
 
     def read(self, path: str, query: dict[str, str]) -> Answer:
         order = query.get("order", "")
@@ -69,41 +53,9 @@ class Sandbox:
         self._keys_seen.add(key)
         self.applied[path, item] += not repeated
         if (path, item) == ("/fulfilments", SLOW_ORDER):
-            self._closing.wait(SLOW_SECONDS)
+            self.closing.wait(SLOW_SECONDS)
         if item == FLAKY_INVOICE and not repeated:
             return 200, {"ok": False, "error": "API timeout"}
         if item == UNANSWERED_ADDRESS:
             return 504, {"error": "gateway timeout"}
         return 200 if path == "/alerts" else 201, {"id": f"sandbox-{self.applied.total()}"}
-
-
-def _handler_for(sandbox: Sandbox) -> type[BaseHTTPRequestHandler]:
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self) -> None:
-            url = urlsplit(self.path)
-            self._answer(*sandbox.read(url.path, dict(parse_qsl(url.query))))
-
-        def do_POST(self) -> None:
-            try:
-                body = dict(
-                    json.loads(self.rfile.read(int(self.headers["Content-Length"])) or "{}")
-                )
-            except (ValueError, TypeError):
-                self._answer(400, {"error": "the body must be a JSON object"})
-                return
-            key = self.headers.get("Idempotency-Key", "")
-            self._answer(*sandbox.write(urlsplit(self.path).path, body, key))
-
-        def _answer(self, status: int, body: Any) -> None:
-            content = json.dumps(body).encode()
-            with suppress(OSError):  # the caller may have timed out
-                self.send_response(status)
-                self.send_header("Content-Type", "application/json")
-                self.send_header("Content-Length", str(len(content)))
-                self.end_headers()
-                self.wfile.write(content)
-
-        def log_message(self, format: str, *args: Any) -> None:
-            pass
-
-    return Handler

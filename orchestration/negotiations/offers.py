@@ -7,6 +7,8 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Fiel
 from orchestration.negotiations.tree import OfferState
 
 UNSETTLED = frozenset({OfferState.ACTIVE, OfferState.NEEDS_CONFIRMATION, OfferState.IN_ESCROW})
+# How far on an offer is. The states that are left out are final, and come last.
+STAGES = {OfferState.NEEDS_CONFIRMATION: 0, OfferState.ACTIVE: 1, OfferState.IN_ESCROW: 2}
 
 _SPELLINGS = {
     spelling: state

@@ -128,6 +128,7 @@ class Decision:
     objective: Objective | None = None
     remove_after: timedelta | None = None
     trail: tuple[str, ...] = ()
+    topic: Topic | None = None  # of the follow-up that it sends or waits for
 
 
 def decide(facts: Facts, rules: Rules) -> Decision:
@@ -144,6 +145,7 @@ class _Walk:
     def __init__(self, facts: Facts, rules: Rules) -> None:
         self.facts, self.rules = facts, rules
         self.objective: Objective | None = None
+        self.topic: Topic | None = None
         self.trail: list[str] = []
 
     def note(self, rule: int, text: str) -> None:
@@ -151,7 +153,7 @@ class _Walk:
 
     def choose(self, rule: int, text: str, action: Action, template: str | None = None) -> Decision:
         self.note(rule, text)
-        return Decision(action, template, self.objective, trail=tuple(self.trail))
+        return Decision(action, template, self.objective, trail=tuple(self.trail), topic=self.topic)
 
     def from_the_top(self) -> Decision:
         facts = self.facts
@@ -262,6 +264,7 @@ class _Walk:
         is_new = facts.state is State.INITIATING
         if is_new and first:
             return self.choose(rule, "Nothing has been said yet.", Action.SEND, first)
+        self.topic = topic
         if not (is_new or facts.follow_up_due):
             return self.choose(rule, "No follow-up is due yet.", Action.WAIT)
         if facts.follow_ups_sent >= self.rules.most_follow_ups:

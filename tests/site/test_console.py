@@ -30,7 +30,12 @@ def crawl(client):
 
 
 @pytest.fixture
-def busy(engine, partner, alerts_sent, api):
+def busy(engine, partner, alerts_sent, api, talks):
+    talks.steam.prices[MARKUP] = "$9.00"
+    talks.start([MARKUP], name=MARKUP)
+    talks.says(MARKUP)
+    talks.offers("Active", summary=MARKUP)
+    talks.wait("2m")
     partner.script("/no", (422, {"error": MARKUP}))
     partner.script("/odd", (504, {}))
     engine.run({"text": MARKUP, MARKUP: 1}, **{MARKUP: ask("{{ input.text }}")})
@@ -78,15 +83,15 @@ def test_a_viewer_can_post_to_no_dialog(busy, console, staff):
 def test_the_dashboard_separates_mine_from_others(busy, console, staff):
     page = console.get("/admin/").context
     assert {kind: count for kind, _, count in page["tiles"] if count} == {
-        "blocked": 1,
+        "blocked": 2,
         "approval": 2,
         "needs_review": 2,
         "unknown_outcome": 1,
         "escalation": 1,
     }
-    assert (page["mine_count"], page["others_count"]) == (1, 6)
+    assert (page["mine_count"], page["others_count"]) == (1, 7)
     console.force_login(staff("operator"))
-    assert console.get("/admin/").context["mine_count"] == 5
+    assert console.get("/admin/").context["mine_count"] == 6
 
 
 def test_the_chart_counts_runs_by_when_they_started(engine):
@@ -105,7 +110,7 @@ def test_the_chart_counts_runs_by_when_they_started(engine):
 @pytest.mark.parametrize(
     ("query", "rows"),
     [
-        ("", 5),
+        ("", 6),
         ("kind=approval", 2),
         ("q=pay+it", 1),
         ("view=mine", 1),

@@ -59,9 +59,9 @@ class Engine:
             self.next_timer()
         raise AssertionError("the runs never settled")
 
-    def begin_call(self):
+    def begin_call(self, lane="orchestration"):
         """Acts as a worker up to the moment of sending. Returns its job and its call."""
-        (job,) = leases.claim("orchestration", 1)
+        (job,) = leases.claim(lane, 1)
         while not isinstance(call := turns.take_alone(turns.Turn(job)), Call):
             assert Job.objects.filter(pk=job.pk, fence=job.fence).exists()
         return job, call

@@ -58,10 +58,13 @@ class Partner:
     def sent(self, path):
         return [request for request in self.requests if urlsplit(request.target).path == path]
 
+    def _script_for(self, path):
+        return self._scripts.get(path, [(200, {"id": 1})])
+
     def _answer(self, request):
         with self._lock:
             self.requests.append(request)
-            script = self._scripts.get(urlsplit(request.target).path, [(200, {"id": 1})])
+            script = self._script_for(urlsplit(request.target).path)
             answer = script.pop(0) if len(script) > 1 else script[0]
         if answer == HANG:
             self.release.wait(60)

@@ -10,7 +10,8 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from opsconsole.demo import sample_orders, samples
+from opsconsole.demo import sample_negotiations, sample_orders, samples
+from opsconsole.demo.pretend_steam import PretendSteam
 from opsconsole.demo.sandbox import Sandbox
 from orchestration.core.errors import Refused
 from orchestration.core.management import base, processes
@@ -40,6 +41,7 @@ class Command(base.Command):
             if settings.OPSCONSOLE_DEMO:
                 samples.install(running.enter_context(Sandbox()).url)
                 sample_orders.install()
+                sample_negotiations.install(running.enter_context(PretendSteam(address)))
             connection.close()
 
             cluster = processes.supervised_cluster()

@@ -32,10 +32,11 @@ window.addEventListener("pageshow", () => {
 
 const page = () => document.getElementById("ops-page");
 
-// Replacing the page would lose an open dialog, an unfolded section, a selection or the focus.
+// Replacing the page would lose a dialog, an unfolded section, typing, a selection or the focus.
 const inUse = () =>
   document.hidden ||
   page().querySelector("dialog[open], details[open], :focus-visible") ||
+  page().querySelector("[data-keeps-typing] textarea")?.value ||
   !getSelection().isCollapsed;
 
 async function refresh() {
@@ -57,6 +58,21 @@ function keepFresh() {
     keepFresh();
   }, seconds * 1000);
 }
+
+// A template's preview follows the typing. Without scripts, the Preview button does the same.
+let previewTimer;
+document.addEventListener("input", (event) => {
+  const form = event.target.closest("[data-previews]");
+  if (!form) return;
+  clearTimeout(previewTimer);
+  previewTimer = setTimeout(async () => {
+    const typed = event.target.value;
+    const response = await fetch(location.href, { method: "POST", body: new FormData(form) });
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    const preview = fresh.getElementById("preview");
+    if (preview && typed === event.target.value) document.getElementById("preview").replaceWith(preview);
+  }, 250);
+});
 
 document.addEventListener("DOMContentLoaded", () => {
   const graph = document.querySelector(".ops-graph");

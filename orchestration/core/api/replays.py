@@ -30,7 +30,9 @@ def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
         if first:
             response = _answer(act)
             stored.status = response.status_code
-            stored.body = JSONRenderer().render(response.data).decode()
+            # An answer that holds a secret brings a copy without it.
+            kept = getattr(response, "replayed_data", response.data)
+            stored.body = JSONRenderer().render(kept).decode()
             stored.save()
             return response
     if stored.fingerprint != fingerprint:

@@ -68,9 +68,12 @@ class Subcommands:
     def __init__(self, parser: ArgumentParser) -> None:
         self._parsers = parser.add_subparsers(required=True, metavar="SUBCOMMAND")
 
-    def add(self, name: str, function: Callable[[Options], None], *, acts: bool = False) -> Any:
-        """The function's docstring is its help. One that `acts` can name who is acting."""
-        parser = self._parsers.add_parser(name, help=function.__doc__, description=function.__doc__)
+    def add(
+        self, name: str, function: Callable[[Options], None], *, acts: bool = False, says: str = ""
+    ) -> Any:
+        """Its help is `says`, or the function's docstring. One that `acts` can name who does."""
+        text = says or function.__doc__
+        parser = self._parsers.add_parser(name, help=text, description=text)
         parser.set_defaults(subcommand=function)
         add_json(parser)
         if acts:

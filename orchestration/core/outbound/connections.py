@@ -84,8 +84,16 @@ def change_connection(*, name: str, actor: Actor, secret: str = "", **settings: 
     return connection
 
 
-def reserve(name: str, purpose: str) -> Connection:
+def find_for(name: str, purpose: str) -> Connection:
     connection = find_connection(name)
+    if connection.reserved_for not in ("", purpose):
+        detail = f"The connection {connection} is reserved for {connection.reserved_for}."
+        raise Refused("reserved", detail)
+    return connection
+
+
+def reserve(name: str, purpose: str) -> Connection:
+    connection = find_for(name, purpose)
     connection.reserved_for = purpose
     connection.save(update_fields=["reserved_for"])
     return connection

@@ -64,7 +64,8 @@ def choose(*, connection: str, name: str, actor: Actor) -> LanguageModel:
     _require_library()
     if not 0 < len(name.strip()) <= 200:
         raise Invalid("bad_name", "A model's name has 1 to 200 characters.")
-    model = LanguageModel(1, connection=connections.find_connection(connection), name=name.strip())
+    server = connections.find_for(connection, "the model")
+    model = LanguageModel(1, connection=server, name=name.strip())
     model.save()
     audit.record("model.chosen", subject=_SUBJECT, actor=actor, after=model)
     return model

@@ -25,9 +25,12 @@ MOST_FIELDS = 100
 _TONES = {
     word: tone
     for tone, words in {
-        "good": "executed filled succeeded ok applied sent true done resolved found",
-        "busy": "approved buy running live sending approval pending queued",
-        "warn": "warning blocked needs_review transient retrying asked paused unrouted held limit",
+        "good": "traded gifted redirected Accepted InEscrow "
+        "executed filled succeeded ok applied sent true done resolved found",
+        "busy": "initiating awaiting_reply replying Active "
+        "approved buy running live sending approval pending queued",
+        "warn": "removing draft taken_over "
+        "warning blocked needs_review transient retrying asked paused unrouted held limit",
         "bad": "sell error failed escalation stall stalled persistent urgent refused none failure",
         "doubt": "unknown unknown_outcome late",
     }.items()

@@ -1,0 +1,101 @@
+"""Adds and changes our accounts."""
+
+import re
+from typing import Any
+
+from django.db import transaction
+
+from orchestration.core import audit, sealing, teams, webhooks
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.outbound import connections
+from orchestration.negotiations import playbooks
+from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Account
+from orchestration.negotiations.steam import ids
+
+PURPOSE = "negotiations"
+
+
+def find_account(name: str) -> Account:
+    """By its name, in any letter case, or by its Steam ID."""
+    named = Account.objects.filter(name=name.lower()) | Account.objects.filter(steam_id=name)
+    if account := named.select_related("playbook").first():
+        return account
+    raise NotFound("unknown_account", f"There is no account {name!r}. Add it with `account add`.")
+
+
+@transaction.atomic
+def add_account(
+    *, name: str, steam_id: str, actor: Actor, playbook: str = DEFAULT_PLAYBOOK, **settings: Any
+) -> tuple[Account, str]:
+    """Returns it with its webhook secret, which cannot be read again."""
+    actor.require("negotiations.add_account")
+    if not re.fullmatch(r"(?=.*[a-z])[a-z0-9_-]{1,50}", name):
+        detail = (
+            f"{name!r} is not an account name: use up to 50 of a-z, 0-9, - or _, with a letter."
+        )
+        raise Invalid("bad_name", detail)
+    account = Account(name=name, steam_id=ids.steam_id(steam_id))
+    if Account.objects.filter(name=name) | Account.objects.filter(steam_id=account.steam_id):
+        raise Refused("exists", "An account with that name or Steam ID exists already.")
+    _apply(account, playbook=playbook, **settings)
+    secret = _set_secret(account)
+    audit.record("account.added", subject=account.subject, actor=actor)
+    return account, secret
+
+
+@transaction.atomic
+def change_account(*, name: str, actor: Actor, **settings: Any) -> Account:
+    account = _lock(name, actor)
+    _apply(account, **settings)
+    account.save()
+    after = ", ".join(f"{key}={value}" for key, value in settings.items())
+    audit.record("account.changed", subject=account.subject, actor=actor, after=after)
+    return account
+
+
+@transaction.atomic
+def renew_secret(*, name: str, actor: Actor) -> tuple[Account, str]:
+    account = _lock(name, actor)
+    audit.record("account.secret_renewed", subject=account.subject, actor=actor)
+    return account, _set_secret(account)
+
+
+def _lock(name: str, actor: Actor) -> Account:
+    actor.require("negotiations.change_account")
+    return Account.objects.select_for_update(no_key=True).get(pk=find_account(name).pk)
+
+
+def _set_secret(account: Account) -> str:
+    secret = webhooks.new_secret()
+    account.sealed_secret = sealing.seal(secret)
+    account.save()
+    return secret
+
+
+def _apply(
+    account: Account,
+    *,
+    owner: str | None = None,
+    playbook: str | None = None,
+    gateway: str | None = None,
+    market: str | None = None,
+    is_base: bool | None = None,
+) -> None:
+    if owner is not None:
+        account.owner = teams.find_team(owner)
+    if playbook is not None:
+        account.playbook = playbooks.find_playbook(playbook)
+    if gateway is not None:
+        # Or a workflow could write to contacts, past their opt-outs and the daily cap.
+        account.gateway = connections.reserve(gateway, PURPOSE)
+    if market is not None:
+        account.market = connections.find_for(market, PURPOSE)
+        if not account.market.rate_limit:
+            raise Invalid(
+                "rate_limit_needed",
+                f"Give the connection {market} a rate limit first, such as 15/m: Steam blocks "
+                "an address that asks too often.",
+            )
+    if is_base is not None:
+        account.is_base = is_base

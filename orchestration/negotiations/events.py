@@ -1,0 +1,130 @@
+"""Acts on what a gateway's webhooks report."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
+
+from orchestration.core import webhooks
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, read
+from orchestration.negotiations import asking, lifecycle, news, selectors
+from orchestration.negotiations.models import Account, Contact, Negotiation, Outcome
+from orchestration.negotiations.offers import Report
+from orchestration.negotiations.speech import stopping
+from orchestration.negotiations.steam import ids
+from orchestration.negotiations.tree import Source
+
+GATEWAY = Actor(None, "gateway")
+
+
+def _steam_id(value: Any) -> str:
+    try:
+        return ids.steam_id(value)
+    except Invalid as refusal:
+        raise ValueError(refusal.detail) from refusal
+
+
+class _Event(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    contact: Annotated[str, BeforeValidator(_steam_id)]
+
+
+class MessageEvent(_Event):
+    type: Literal["message"]
+    text: str = Field(max_length=20_000)
+    id: str = Field(default="", max_length=100)
+
+
+class OfferEvent(_Event):
+    type: Literal["offer"]
+    offer: Report
+
+
+class FriendEvent(_Event):
+    type: Literal["friend_added", "friend_removed"]
+
+
+AnyEvent = MessageEvent | OfferEvent | FriendEvent
+
+
+class GatewayEvent(RootModel[Annotated[AnyEvent, Field(discriminator="type")]]):
+    pass
+
+
+def receive(*, account_name: str, body: bytes, headers: Any) -> dict[str, Any]:
+    account = Account.objects.filter(name=account_name).first()
+
+    def act(data: Any) -> dict[str, Any]:
+        assert account is not None
+        return apply(account, read(GatewayEvent, data).root)
+
+    return webhooks.receive(
+        endpoint=f"account:{account_name}",
+        sealed_secret=account.sealed_secret if account else "",
+        body=body,
+        headers=headers,
+        act=act,
+    )
+
+
+def apply(account: Account, event: AnyEvent) -> dict[str, Any]:
+    """Runs in the webhook's transaction."""
+    says_stop = isinstance(event, MessageEvent) and stopping.asks_to_stop(event.text)
+    if not (says_stop or Contact.objects.filter(steam_id=event.contact).exists()):
+        return {"result": "ignored", "negotiation": None}
+    contact = selectors.lock_contact(event.contact)
+    may_start = not (says_stop or contact.opted_out_at or event.type == "friend_removed")
+    negotiation = (may_start and _take_handover(contact, account)) or (
+        selectors.every_negotiation().filter(contact=contact, account=account).order_by("pk").last()
+    )
+    if negotiation:
+        _record(negotiation, event, says_stop)
+        negotiation.save()
+    if says_stop:
+        lifecycle.opt_out(contact, GATEWAY)
+    result = "opted_out" if says_stop else "recorded" if negotiation else "ignored"
+    return {"result": result, "negotiation": negotiation.pk if negotiation else None}
+
+
+def _take_handover(contact: Contact, account: Account) -> Negotiation | None:
+    last = selectors.latest_of(contact)
+    referred_elsewhere = last is None and contact.referrer and account.is_base
+    if not (referred_elsewhere or lifecycle.awaits_at(last, account)):
+        return None
+    source = last.source if last else Source.MATCH
+    return lifecycle.start(contact=contact, account=account, source=source, actor=GATEWAY)
+
+
+def _record(negotiation: Negotiation, event: AnyEvent, says_stop: bool) -> None:
+    if isinstance(event, MessageEvent):
+        is_new = news.record_message(negotiation, event.text, event.id)
+        if is_new and not (says_stop or negotiation.is_talking or negotiation.contact.opted_out_at):
+            _report_after_end(negotiation, "They wrote after this negotiation had ended.")
+    elif isinstance(event, OfferEvent):
+        if news.record_offer(negotiation, event.offer) and not negotiation.is_talking:
+            _report_late_offer(negotiation, event.offer)
+    elif event.type == "friend_removed":
+        negotiation.friend_removed = True
+        if negotiation.is_talking:
+            lifecycle.complete(
+                negotiation, "They are no longer a friend.", outcome=Outcome.REMOVED, actor=GATEWAY
+            )
+
+
+def _report_late_offer(negotiation: Negotiation, offer: Report) -> None:
+    """An escrow that ends well is no news. One that is rolled back, or a new offer, is."""
+    counted = negotiation.outcome in (Outcome.TRADED, Outcome.GIFTED)
+    if not (counted and offer.state == "Accepted"):
+        cause = f"Offer {offer.id} became {offer.state} after this negotiation had ended."
+        _report_after_end(negotiation, cause)
+
+
+def _report_after_end(negotiation: Negotiation, cause: str) -> None:
+    asking.ask(
+        negotiation,
+        asking.AFTER_END,
+        cause,
+        "Read it. Start a new negotiation if it needs an answer.",
+        group="Contacts acted after their negotiations had ended",
+    )

@@ -1,0 +1,178 @@
+"""Moves a negotiation between its states, from its start to its end. The caller holds the lock."""
+
+from collections.abc import Callable
+
+from django.utils import timezone
+
+from orchestration.core import audit, teams
+from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.errors import Refused
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Incident
+from orchestration.negotiations import asking, outbox, selectors, tasks
+from orchestration.negotiations.models import (
+    Account,
+    Author,
+    Contact,
+    Control,
+    Inventory,
+    Negotiation,
+    Outcome,
+)
+from orchestration.negotiations.tree import TAKEN, Base, Objective
+
+
+def move(
+    negotiation: Negotiation, transition: Callable[[], None], actor: Actor = ENGINE, why: str = ""
+) -> None:
+    before = negotiation.state
+    transition()
+    audit.record(
+        "negotiation.moved",
+        subject=negotiation.subject,
+        actor=actor,
+        before=before,
+        after=negotiation.outcome or negotiation.state,
+        reason=why,
+    )
+
+
+def mark_active(negotiation: Negotiation) -> None:
+    negotiation.active_at = timezone.now()
+    asking.drop(negotiation, asking.IDLE, why="It is moving again.")
+
+
+def carry_on(negotiation: Negotiation) -> None:
+    """Gives the tree its turn again, unless a person has the negotiation."""
+    if negotiation.control == Control.TAKEN_OVER:
+        _give_to(negotiation, Actor(negotiation.steered_by, "engine"))
+    mark_active(negotiation)
+    tasks.wake(negotiation)
+
+
+def forget_our_inventories(negotiation: Negotiation) -> None:
+    ours = Account.objects.values("steam_id")
+    Inventory.objects.filter(steam_id__in=ours).update(outdated=True)
+    negotiation.ours = None
+
+
+def awaits_at(negotiation: Negotiation | None, account: Account) -> bool:
+    """Whether it sent its contact on, so that they are expected at this account."""
+    sent_on = negotiation and negotiation.redirected and negotiation.account != account
+    return bool(sent_on and account.is_base)
+
+
+def start(*, contact: Contact, account: Account, source: str, actor: Actor) -> Negotiation:
+    if contact.opted_out_at:
+        raise Refused("opted_out", f"{contact} asked us to stop, so no account may write to them.")
+    last = selectors.latest_of(contact)
+    negotiation = Negotiation(contact=contact, account=account, source=source)
+    control = last.control if last and not last.is_over else Control.AUTOMATIC
+    if last and awaits_at(last, account):
+        negotiation.referred_from = last
+        if not last.is_over:
+            complete(last, f"They reached {account}.", outcome=Outcome.REDIRECTED, actor=actor)
+            last.save()
+    elif last and not last.is_over:
+        raise Refused(
+            "already_open",
+            f"{contact} has an open negotiation ({last.pk}) with {last.account}. Close it first.",
+        )
+    elif contact.referrer in (account.name, account.steam_id) and not account.is_base:
+        negotiation.objective, negotiation.redirected = Objective.REDIRECT, True
+        negotiation.base = last.base if last else None
+        negotiation.bases = Base.AVAILABLE if negotiation.base else Base.UNCHECKED
+    negotiation.save()
+    audit.record("negotiation.started", subject=negotiation.subject, actor=actor, after=account)
+    if last and control != Control.AUTOMATIC:
+        steer(negotiation, Control(control), Actor(last.steered_by, "handover"))
+        negotiation.save()
+    tasks.wake(negotiation)
+    return negotiation
+
+
+def steer(negotiation: Negotiation, control: Control, actor: Actor, why: str = "") -> None:
+    audit.record(
+        "negotiation.steered",
+        subject=negotiation.subject,
+        actor=actor,
+        before=negotiation.control,
+        after=control,
+        reason=why,
+    )
+    negotiation.control, negotiation.steered_by = control, actor.user
+    negotiation.turn_at, negotiation.stale = None, True
+    mark_active(negotiation)
+    if control is Control.TAKEN_OVER:
+        _withdraw_everything(negotiation, f"{actor} took over.")
+        negotiation.removal_scheduled = negotiation.removal_due = False
+        _give_to(negotiation, actor)
+    else:
+        asking.drop(negotiation, asking.TAKEN_OVER, why=f"{actor} handed it back.")
+    for task in tasks.all_open(negotiation).filter(with_person=False):
+        tasks.attend(task)
+    tasks.wake(negotiation)
+
+
+def complete(
+    negotiation: Negotiation,
+    ending: str,
+    *,
+    outcome: Outcome | None = None,
+    actor: Actor = ENGINE,
+    note: str = "",
+) -> None:
+    """`outcome` holds unless they opted out or a deal was made."""
+    negotiation.outcome = _outcome(negotiation, outcome)
+    negotiation.ending = f"{ending} {note}".strip()
+    negotiation.ended_at = negotiation.active_at = timezone.now()
+    negotiation.control, negotiation.turn_at = Control.AUTOMATIC, None
+    move(negotiation, negotiation.complete, actor, note)
+    _withdraw_everything(negotiation, "The negotiation ended.")
+    tasks.wake(negotiation)
+
+
+def opt_out(
+    contact: Contact, actor: Actor, note: str = "", *, in_hand: Negotiation | None = None
+) -> None:
+    """`in_hand` is a negotiation of theirs that the caller has loaded, and will save."""
+    if not contact.opted_out_at:
+        contact.opted_out_at = timezone.now()
+        contact.save()
+        audit.record("contact.opted_out", subject=contact.subject, actor=actor, reason=note)
+    negotiation = in_hand if in_hand and not in_hand.is_over else selectors.latest_of(contact)
+    if negotiation and not negotiation.is_over:
+        complete(negotiation, "They asked us to stop.", actor=actor, note=note)
+        negotiation.save()
+
+
+def _outcome(negotiation: Negotiation, otherwise: Outcome | None) -> Outcome:
+    if negotiation.contact.opted_out_at:
+        return Outcome.OPTED_OUT
+    deals = negotiation.offers.filter(state__in=TAKEN)
+    if deals and otherwise is not Outcome.REDIRECTED:
+        return Outcome.GIFTED if all(deal.is_gift for deal in deals) else Outcome.TRADED
+    if otherwise:
+        return otherwise
+    heard = negotiation.messages.filter(author=Author.CONTACT).exists()
+    return Outcome.UNANSWERED if negotiation.spoke_at and not heard else Outcome.NO_DEAL
+
+
+def _withdraw_everything(negotiation: Negotiation, why: str) -> None:
+    outbox.withdraw(negotiation, why)
+    for task in tasks.all_open(negotiation):
+        tasks.withdraw(task)
+    for incident in incidents.open_for(negotiation.subject).filter(strand=""):
+        incidents.close(incident, "withdrawn", note=why)
+
+
+def _give_to(negotiation: Negotiation, actor: Actor) -> None:
+    incident = asking.ask(
+        negotiation,
+        asking.TAKEN_OVER,
+        f"{actor} took this negotiation over, so nothing is decided or sent by itself.",
+        "Write to the contact from its page. Then hand it back, or close it.",
+    )
+    if actor.user and actor.user.is_staff and incident.assignee != actor.user:
+        locked = Incident.objects.select_for_update(no_key=True).get(pk=incident.pk)
+        teams.assign(locked, teams.Responder(actor.user), actor=actor, reason="They took over.")

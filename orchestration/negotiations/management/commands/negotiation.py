@@ -1,0 +1,124 @@
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from orchestration.core import files
+from orchestration.core.errors import Refused
+from orchestration.core.management import base
+from orchestration.core.management.base import Options, actor_of
+from orchestration.negotiations import playbooks, prices, saved_facts, selectors, services, tree
+from orchestration.negotiations.importing import loading
+from orchestration.negotiations.importing.files import read_file
+from orchestration.negotiations.models import DEFAULT_PLAYBOOK
+from orchestration.negotiations.resolutions import COMMANDS
+
+MOST_LISTED = 200
+
+
+class Command(base.Command):
+    help = "Tries the decision tree, imports contacts, and steers negotiations."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        commands = base.Subcommands(parser)
+        decide = commands.add("decide", self.decide)
+        decide.add_argument("file", type=Path, help='JSON lines, each {"facts": {...}}.')
+        decide.add_argument("--playbook", help="Use its thresholds, in place of the defaults.")
+
+        load = commands.add("import", self.load, acts=True)
+        load.add_argument("file", type=Path, help="JSON or CSV.")
+        load.add_argument("--account", default="", help="For rows that name none.")
+        load.add_argument("--dry-run", action="store_true", help="Report, and store nothing.")
+        start = commands.add("start", self.start, acts=True)
+        start.add_argument("contact", help="A Steam ID.")
+        start.add_argument("--account", required=True)
+        start.add_argument("--name", default="")
+        for each in (load, start):
+            each.add_argument("--source", choices=[s.value for s in tree.Source], default="match")
+
+        listing = commands.add("list", self.list)
+        listing.add_argument("--state", choices=[state.value for state in tree.State])
+        listing.add_argument("--waiting-for", choices=selectors.WaitingFor.values)
+        for command, resolution in COMMANDS.items():
+            name = command.replace("_", "-")
+            steer = commands.add(name, self.steer, acts=True, says=resolution.consequence)
+            steer.set_defaults(command=command)
+            steer.add_argument("id")
+            steer.add_argument("--reason", default="")
+
+        price = commands.add("price", self.price, acts=True)
+        price.add_argument("item", help="Its name on the market.")
+        price.add_argument("dollars")
+        price.add_argument("--playbook", default=DEFAULT_PLAYBOOK, help="Names the game.")
+
+    def decide(self, options: Options) -> None:
+        """Prints the tree's decision for each line's facts."""
+        name = options["playbook"]
+        rules = playbooks.find_playbook(name).terms.rules if name else tree.Rules()
+        rows = saved_facts.decide_file(options["file"], rules)
+        self.report(options, rows, (line for row in rows for line in _decision_lines(row)))
+
+    def load(self, options: Options) -> None:
+        """Imports contacts and redirect records. Exits 1 if a row is refused."""
+        batch = read_file(files.read_bytes(options["file"]), str(options["file"]))
+        given = {name: options[name] for name in ("account", "source", "dry_run")}
+        summary = loading.load(batch, actor=actor_of(options), **given)
+        self.report(options, asdict(summary), _summary_lines(summary))
+        if summary.errors:
+            advice = "Mend them and import the file again; no contact is written to twice."
+            raise Refused("bad_rows", f"Rows refused: {len(summary.errors)}. {advice}")
+
+    def start(self, options: Options) -> None:
+        """Starts a negotiation with a friend of the account."""
+        given = {name: options[name] for name in ("account", "contact", "source", "name")}
+        negotiation = services.start_negotiation(actor=actor_of(options), **given)
+        self.report(options, {"id": negotiation.pk}, f"{negotiation} has started.")
+
+    def list(self, options: Options) -> None:
+        """Lists the latest negotiations."""
+        filters = {name: options[name] for name in ("state", "waiting_for") if options[name]}
+        found = selectors.with_waiting_for(selectors.every_negotiation()).filter(**filters)
+        shown = ("state", "objective", "waiting_for", "outcome")
+        rows = [
+            {"id": each.pk, "account": each.account.name, "contact": each.contact.steam_id}
+            | {name: getattr(each, name) or None for name in shown}
+            for each in found.order_by("-pk")[:MOST_LISTED]
+        ]
+        self.report(options, rows, base.table(rows, "There are no such negotiations."))
+
+    def steer(self, options: Options) -> None:
+        negotiation = services.act(
+            options["command"],
+            negotiation_id=options["id"],
+            actor=actor_of(options),
+            reason=options["reason"],
+        )
+        shown = {"id": negotiation.pk, "state": negotiation.state, "control": negotiation.control}
+        now = negotiation.state if negotiation.is_over else negotiation.get_control_display()
+        self.report(options, shown, f"{negotiation} is {now.lower()}.")
+
+    def price(self, options: Options) -> None:
+        """Gives an item the price to use while the market has none."""
+        game = playbooks.find_playbook(options["playbook"]).terms.game
+        given = {options["item"]: options["dollars"]}
+        prices.set_by_hand(game=game, given=given, actor=actor_of(options))
+        self.report(options, given, "Saved. It counts from each inventory's next reading.")
+
+
+def _decision_lines(row: dict[str, Any]) -> Iterator[str]:
+    details = [f"{name}={row[name]}" for name in list(row)[1:-1] if row[name] is not None]
+    yield " ".join([row["action"], *details])
+    yield from (f"  {step}" for step in row["trail"])
+
+
+def _summary_lines(summary: loading.Summary) -> Iterator[str]:
+    yield from (f"{row.where}: skipped. {row.detail}" for row in summary.skipped)
+    yield from (f"{row.where}: refused. {row.detail}" for row in summary.errors)
+    if summary.ignored_columns:
+        yield f"Ignored columns: {', '.join(summary.ignored_columns)}."
+    yield (
+        "A dry run, so nothing was stored. " * summary.dry_run
+        + f"Negotiations started: {summary.started}. Redirect records: {summary.redirects}. "
+        + f"Skipped: {len(summary.skipped)}."
+    )

@@ -1,0 +1,57 @@
+from django.db import models
+from django.urls import reverse
+
+from orchestration.core.models import Connection, Subject, Team
+from orchestration.negotiations.models.playbooks import Playbook
+
+
+class Account(models.Model):
+    """One of our own Steam accounts. Its gateway holds the login."""
+
+    name = models.SlugField(max_length=50, unique=True)
+    steam_id = models.CharField(max_length=17, unique=True)
+    owner = models.ForeignKey(Team, models.PROTECT, related_name="+")
+    playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="accounts")
+    gateway = models.ForeignKey(Connection, models.PROTECT, related_name="+")
+    market = models.ForeignKey(Connection, models.PROTECT, related_name="+")
+    is_base = models.BooleanField(default=False)
+    sealed_secret = models.TextField()  # signs its gateway's webhooks
+
+    recent_decisions = models.JSONField(default=list)  # as POSIX times
+    sent_on = models.DateField(null=True)
+    sent_that_day = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["name"]
+        default_permissions = ["view", "add", "change"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def subject(self) -> Subject:
+        return Subject("account", self.name)
+
+    @property
+    def events_path(self) -> str:
+        return reverse("account-events", args=[self.name])
+
+
+class Contact(models.Model):
+    """A person on Steam. Its row is the lock for all of that person's negotiations."""
+
+    steam_id = models.CharField(max_length=17, unique=True)
+    name = models.CharField(max_length=100, blank=True)
+    language = models.CharField(max_length=3, blank=True)  # from their profile
+    referrer = models.CharField(max_length=100, blank=True)  # the redirect record
+    opted_out_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name or self.steam_id
+
+    @property
+    def subject(self) -> Subject:
+        return Subject("contact", str(self.pk))

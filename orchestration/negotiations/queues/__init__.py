@@ -1,0 +1,1 @@
+"""The six queues of sub-tasks, whose turns `runner` takes."""

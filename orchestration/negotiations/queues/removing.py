@@ -1,0 +1,61 @@
+"""The `remove_friend` queue: looks at the offers once more, and then removes the friend."""
+
+from typing import Any
+
+from orchestration.negotiations import asking, gateway, lifecycle, news, tasks
+from orchestration.negotiations.models import Negotiation, Outcome, Task
+from orchestration.negotiations.offers import UNSETTLED
+from orchestration.negotiations.queues.errand import WRITE, Ask, Errand, gateway_answer
+from orchestration.negotiations.tree import TAKEN
+
+
+class Removing(Errand):
+    lane = "messages"
+
+    def step(self, task: Task) -> Ask | None:
+        negotiation = task.negotiation
+        if negotiation.is_talking and not task.progress.get("approved"):
+            if not task.progress.get("looked"):
+                return Ask("offers", gateway.offers(negotiation))
+            if negotiation.removal_due and (doubt := _doubt(negotiation)):
+                asking.ask(
+                    task,
+                    asking.REMOVAL,
+                    f"The scheduled removal is due, but {doubt}.",
+                    "Remove them anyway, wait longer, or close the negotiation and keep them.",
+                )
+                return None
+            if negotiation.news != task.progress["news"]:
+                tasks.withdraw(task)  # the tree must see the news first
+                return None
+
+        def on_start() -> None:
+            if negotiation.is_talking:
+                lifecycle.move(negotiation, negotiation.begin_removal)
+
+        return Ask(WRITE, gateway.write(task), on_start=on_start)
+
+    def hear(self, task: Task, purpose: str, result: Any) -> None:
+        for report in gateway_answer(gateway.Offers, result).offers:
+            news.record_offer(task.negotiation, report, looked_up=True)
+        task.progress["looked"] = True
+
+    def applied(self, task: Task) -> None:
+        negotiation = task.negotiation
+        negotiation.friend_removed = True
+        tasks.finish(task)
+        if not negotiation.is_over:
+            when = "as scheduled" if negotiation.removal_due else "with nothing to negotiate"
+            lifecycle.complete(negotiation, f"They were removed, {when}.", outcome=Outcome.REMOVED)
+
+
+def _doubt(negotiation: Negotiation) -> str:
+    for offer in negotiation.offers.all():
+        if offer.state in UNSETTLED:
+            return f"offer {offer.gateway_id} is still open ({offer.state})"
+        if offer.was_taken and offer.state not in TAKEN:
+            return f"offer {offer.gateway_id} was rolled back ({offer.state})"
+    theirs = negotiation.theirs
+    if theirs is None or theirs.private:
+        return "their inventory can no longer be read"
+    return "their inventory is no longer empty" if theirs.items else ""

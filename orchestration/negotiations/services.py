@@ -1,0 +1,114 @@
+"""What staff and integrations do to a negotiation."""
+
+from collections.abc import Callable
+
+from django.db import transaction
+
+from orchestration.core import audit
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, Refused
+from orchestration.negotiations import accounts, lifecycle, outbox, selectors
+from orchestration.negotiations.language_codes import language_code
+from orchestration.negotiations.models import Account, Author, Control, Negotiation
+from orchestration.negotiations.steam import ids
+from orchestration.negotiations.tree import Source
+
+START, STEER = "negotiations.start_negotiation", "negotiations.steer_negotiation"
+
+# Each command, the control that it leads to, and those that it is offered from.
+_STEERING = {
+    "pause": (Control.PAUSED, [Control.AUTOMATIC]),
+    "resume": (Control.AUTOMATIC, [Control.PAUSED, Control.TAKEN_OVER]),
+    "take_over": (Control.TAKEN_OVER, [Control.AUTOMATIC, Control.PAUSED]),
+}
+COMMANDS = (*_STEERING, "close", "opt_out")
+
+
+@transaction.atomic
+def start_negotiation(
+    *,
+    account: str,
+    contact: str,
+    actor: Actor,
+    source: str = Source.MATCH,
+    name: str = "",
+    language: str = "",
+) -> Negotiation:
+    actor.require(START)
+    ours, steam_id = accounts.find_account(account), ids.steam_id(contact)
+    if source not in list(Source):
+        raise Invalid("bad_source", f"The source must be one of: {', '.join(Source)}.")
+    if language and not language_code(language):
+        raise Invalid("bad_language", f"{language!r} is not a language. Use a code, such as de.")
+    if len(name) > 100:
+        raise Invalid("bad_name", "A contact's name has at most 100 characters.")
+    if Account.objects.filter(steam_id=steam_id).exists():
+        raise Refused("own_account", f"{steam_id} is one of our own accounts.")
+    person = selectors.lock_contact(steam_id)
+    person.name = name.strip() or person.name
+    person.language = language_code(language) or person.language
+    person.save()
+    return lifecycle.start(contact=person, account=ours, source=source, actor=actor)
+
+
+def refusal(negotiation: Negotiation, command: str) -> Refused | None:
+    if command == "opt_out":
+        known = negotiation.contact.opted_out_at
+        return Refused("opted_out", "They have opted out already.") if known else None
+    if negotiation.is_over:
+        return Refused("completed", f"{negotiation} has ended. Start a new one instead.")
+    if command != "close" and not negotiation.is_talking:
+        return Refused("removing", "The contact is being removed. It can only be closed.")
+    now = negotiation.get_control_display().lower()
+    if command == "say" and negotiation.control != Control.TAKEN_OVER:
+        return Refused("not_taken_over", "Take the negotiation over before you write in it.")
+    if command in _STEERING and negotiation.control not in _STEERING[command][1]:
+        return Refused("wrong_control", f"{negotiation} is {now} already.")
+    return None
+
+
+def act(command: str, *, negotiation_id: int | str, actor: Actor, reason: str = "") -> Negotiation:
+    return _change(negotiation_id, lambda locked: carry_out(command, locked, actor, reason))
+
+
+def carry_out(command: str, negotiation: Negotiation, actor: Actor, reason: str = "") -> None:
+    """For a caller that holds the lock, and saves."""
+    _require(negotiation, command, actor)
+    if command == "opt_out":
+        lifecycle.opt_out(negotiation.contact, actor, reason, in_hand=negotiation)
+    elif command == "close":
+        lifecycle.complete(negotiation, f"Closed by {actor}.", actor=actor, note=reason)
+    else:
+        lifecycle.steer(negotiation, _STEERING[command][0], actor, reason)
+
+
+def say(*, negotiation_id: int | str, text: str, actor: Actor) -> Negotiation:
+    def queue(negotiation: Negotiation) -> None:
+        _require(negotiation, "say", actor)
+        fair = outbox.require_fair(negotiation, text)
+        outbox.add(negotiation, fair, Author.STAFF, user=actor.user)
+        negotiation.answered, negotiation.burst_began_at = negotiation.news, None
+        audit.record("negotiation.wrote", subject=negotiation.subject, actor=actor)
+
+    return _change(negotiation_id, queue)
+
+
+def withdraw_messages(*, negotiation_id: int | str, actor: Actor) -> Negotiation:
+    def withdraw(negotiation: Negotiation) -> None:
+        _require(negotiation, "say", actor)
+        outbox.withdraw(negotiation, f"{actor} withdrew it.")
+        audit.record("negotiation.withdrew", subject=negotiation.subject, actor=actor)
+
+    return _change(negotiation_id, withdraw)
+
+
+def _change(negotiation_id: int | str, change: Callable[[Negotiation], None]) -> Negotiation:
+    with selectors.changing(negotiation_id) as negotiation:
+        change(negotiation)
+    return negotiation
+
+
+def _require(negotiation: Negotiation, command: str, actor: Actor) -> None:
+    actor.require(STEER)
+    if refused := refusal(negotiation, command):
+        raise refused

@@ -1,0 +1,59 @@
+from django.test import Client
+from django.utils import timezone
+
+from opsconsole.demo import sample_negotiations
+from opsconsole.demo.pretend_steam import PretendSteam
+from orchestration.core.inbox import incidents, resolving
+from orchestration.core.subjects import Decision
+from orchestration.negotiations.models import Negotiation, Ruling
+from orchestration.negotiations.tree import Action
+
+
+class OnOurClock(PretendSteam):
+    """Makes its moves when the test says, and posts them through the test's database."""
+
+    def __init__(self):
+        super().__init__("")
+        self.planned = []
+
+    def schedule(self, account, contact, moves):
+        at = timezone.now().timestamp()
+        for move in moves:
+            at += move.after
+            self.planned.append((at, account, contact, move))
+
+    def catch_up(self):
+        for plan in [each for each in self.planned if each[0] <= timezone.now().timestamp()]:
+            self.planned.remove(plan)
+            self.make(*plan[1:])
+
+    def post(self, path, body, headers):
+        assert Client().post(path, body, "application/json", headers=headers).status_code == 200
+
+
+def test_the_demos_contacts_take_every_branch(engine):
+    with OnOurClock() as steam:
+        sample_negotiations.install(steam)
+        sample_negotiations.install(steam)
+        for _ in range(130):
+            engine.later("2s")
+            steam.catch_up()
+            for incident in incidents.all_open().filter(code="consultation"):
+                done = "sample-001 is Accepted" in incident.cause
+                answer = (
+                    ("close", engine.actor)
+                    if done
+                    else ("reply", engine.actor, "", {"text": "Thanks!"})
+                )
+                resolving.resolve_incident(incident_id=incident.pk, decision=Decision(*answer))
+
+    assert set(Ruling.objects.values_list("action", flat=True)) == set(Action)
+    assert {each.outcome for each in Negotiation.objects.all()} >= {
+        *("traded", "gifted", "redirected", "unanswered", "opted_out", "removed")
+    }
+    assert {each.code for each in incidents.all_open()} == {
+        *("no_base_account", "task_escalated", "removal_in_doubt")
+    }
+    assert (
+        steam.messages[Negotiation.objects.get(contact__name="Never Answers").contact.steam_id] == 4
+    )
