@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
 
-.PHONY: run test lint check latency lock
+.PHONY: run test lint check latency idle lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
@@ -22,6 +22,9 @@ check: lint test
 
 latency: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.latency
+
+idle: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.idle_negotiations
 
 lock: .venv/.dev
 	$(BIN)/python -m pip freeze --exclude-editable > .ci/constraints.txt

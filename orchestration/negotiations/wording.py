@@ -8,7 +8,7 @@ SAMPLE = {
     "contact": "(their name)",
     "account": "our-account",
     "base_account": "our-base-account",
-    "base_link": ids.profile_url("76561197960265729"),
+    "base_link": ids.profile_url("76561202200000902"),
 }
 
 

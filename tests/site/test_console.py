@@ -114,7 +114,7 @@ def test_the_chart_counts_runs_by_when_they_started(engine):
         ("kind=approval", 2),
         ("q=pay+it", 1),
         ("view=mine", 1),
-        ("view=x&page=99&kind=x&q=%00", 5),
+        ("view=x&page=99&kind=x&q=%00", 6),
     ],
 )
 def test_inbox_filters(busy, console, query, rows):

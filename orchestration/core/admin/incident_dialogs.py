@@ -67,10 +67,10 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
             url=_url(incident, resolution.action),
             permission=resolution.permission,
             form=ResolutionForm(data, resolution, editable if resolution.takes_patch else None),
-            tone="danger" if resolution.destructive else "primary",
+            tone="danger" if resolution.destructive else "plain" if place else "primary",
             perform=partial(resolve, resolution),
         )
-        for resolution in offered
+        for place, resolution in enumerate(offered)
     ]
 
 

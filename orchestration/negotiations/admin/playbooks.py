@@ -129,7 +129,7 @@ class PlaybooksAdmin(Pages, ReadOnlyAdmin):
         return self.page(
             request,
             "negotiations/template.html",
-            f"{template} ({templates.LANGUAGES.get(language, language)})",
+            f"Template {template} ({templates.LANGUAGES.get(language, language)})",
             when=templates.NAMES[template],
             text=text,
             faults=faults,

@@ -52,7 +52,7 @@ def _note(task: Task, outcome: Outcome) -> None:
     task.error = outcome.detail.rstrip(".")
     attempt = {
         "at": timezone.now().isoformat(),
-        "what": task.title,
+        "what": f"Try {task.tries + 1}",
         "outcome": outcome.verdict.value,
         "detail": outcome.detail,
     }
