@@ -24,6 +24,10 @@ def said_in(negotiation: Negotiation | None) -> QuerySet[Message]:
 def gather(negotiation: Negotiation) -> tree.Facts:
     """As they stand once no sub-task is open. Whether a follow-up is due depends on its topic."""
     theirs, ours = negotiation.theirs, negotiation.ours
+    offers = tuple(map(tree.OfferState, negotiation.offers.values_list("state", flat=True)))
+    consulted = negotiation.answered == negotiation.news
+    # Only a person can accept an offer, so an open one needs an answer just as a message does.
+    offer_waits = tree.OfferState.ACTIVE in offers and not consulted
     facts = tree.Facts(
         state=tree.State(negotiation.state),
         source=tree.Source(negotiation.source),
@@ -35,9 +39,9 @@ def gather(negotiation: Negotiation) -> tree.Facts:
         inventory_private=theirs.private if theirs else None,
         inventory_stale=negotiation.stale,
         our_value=ours.value if ours else None,
-        offers=tuple(map(tree.OfferState, negotiation.offers.values_list("state", flat=True))),
-        new_messages=negotiation.state == tree.State.REPLYING,
-        consulted=negotiation.answered == negotiation.news,
+        offers=offers,
+        new_messages=negotiation.state == tree.State.REPLYING or offer_waits,
+        consulted=consulted,
         redirected=negotiation.redirected,
         base_account=tree.Base(negotiation.bases),
         follow_ups_sent=negotiation.follow_ups_sent,

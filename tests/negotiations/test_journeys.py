@@ -247,3 +247,11 @@ def test_a_message_after_the_end_reaches_a_person(talks):
     assert talks.incidents() == [("needs_review", "wrote_after_end")]
     talks.resolve("restart")
     assert (talks.now().referred_from, talks.now().control) == (first, "taken_over")
+
+
+@pytest.mark.parametrize("holds", [["Plain Case"], None])
+def test_an_offer_sent_without_a_word_reaches_a_person(talks, holds):
+    talks.start(holds, "reserve_pipeline")
+    talks.offers("Active")
+    talks.wait("5d")
+    assert "offer 77 is Active" in talks.incident().cause and len(talks.sent()) == 1
