@@ -60,7 +60,8 @@ def _decide(negotiation: Negotiation) -> Decision:
         decision = Decision(Action.REMOVE, trail=("The scheduled removal is due.",))
     elif negotiation.removal_scheduled and decision.action is Action.REMOVE:
         # Such as after a rollback, which a person must see before the friend goes.
-        decision = Decision(Action.WAIT, trail=(*decision.trail, "A removal is scheduled already."))
+        action = Action.WAIT if known.consulted else Action.CONSULT
+        decision = Decision(action, trail=(*decision.trail, "A removal is scheduled already."))
     if decision.action is Action.REMOVE and not just_read:
         return _reread("A removal comes next", *decision.trail)
     if decision.topic is Topic.REDIRECT and decision.template and not negotiation.base:

@@ -216,6 +216,16 @@ def test_a_reported_rollback_is_not_removed_without_a_person(talks):
     assert "rolled back" in talks.incident().cause and not talks.steam.removed()
 
 
+def test_they_are_answered_while_a_removal_is_scheduled_after_a_rollback(talks):
+    give_everything(talks)
+    talks.offers("Canceled")
+    talks.wait("1h")
+    asked = len(talks.consultations())
+    talks.says("Where did my items go?")
+    talks.wait("5m")
+    assert len(talks.consultations()) == asked + 1
+
+
 def test_it_ends_when_they_remove_us(talks):
     talks.start(["Rifle"])
     talks.event("friend_removed")
