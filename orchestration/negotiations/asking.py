@@ -51,6 +51,10 @@ def ask(
     )
 
 
+def is_asking(negotiation: Negotiation, code: str) -> bool:
+    return incidents.open_for(negotiation.subject).filter(code=code).exists()
+
+
 def drop(negotiation: Negotiation, *codes: str, why: str) -> None:
     for incident in incidents.open_for(negotiation.subject).filter(code__in=codes):
         incidents.close(incident, "withdrawn", note=why)

@@ -117,6 +117,8 @@ def _report_late_offer(negotiation: Negotiation, offer: Report) -> None:
     counted = negotiation.outcome in (Outcome.TRADED, Outcome.GIFTED)
     if not (counted and offer.state == "Accepted"):
         cause = f"Offer {offer.id} became {offer.state} after this negotiation had ended."
+        # An earlier "thanks" must not hide a rollback.
+        asking.drop(negotiation, asking.AFTER_END, why="There is later news.")
         _report_after_end(negotiation, cause)
 
 

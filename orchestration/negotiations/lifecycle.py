@@ -162,7 +162,9 @@ def _withdraw_everything(negotiation: Negotiation, why: str) -> None:
     outbox.withdraw(negotiation, why)
     for task in tasks.all_open(negotiation):
         tasks.withdraw(task)
-    for incident in incidents.open_for(negotiation.subject).filter(strand=""):
+    # What came during a removal still has to be read.
+    moot = incidents.open_for(negotiation.subject).filter(strand="").exclude(code=asking.AFTER_END)
+    for incident in moot:
         incidents.close(incident, "withdrawn", note=why)
 
 

@@ -111,16 +111,20 @@ def offered(negotiation: Negotiation, incident: Incident) -> list[Resolution]:
     elif incident.code == asking.REMOVAL:
         wait = f"It is looked at again in {format_duration(negotiation.terms.remove_after)}."
         remove = Resolution("remove", "Remove anyway", "They are removed now.", "queued")
-        choices = [replace(_WAIT, consequence=wait), replace(remove, destructive=True), _CLOSE]
+        choices = [replace(_WAIT, consequence=wait)] if negotiation.is_talking else []
+        choices += [replace(remove, destructive=True), _CLOSE]
     else:
         by_hand = _BY_HAND.get(task.queue, "Ends the negotiation, as finished by hand.")
         retry = _PRICE if task.progress.get("unpriced") else _RETRY
         choices = [retry, replace(subjects.RESOLVED_MANUALLY, consequence=by_hand), _ABANDON]
-    return [
-        each
-        for each in choices
-        if each.action not in COMMANDS or not services.refusal(negotiation, each.action)
-    ]
+    return [each for each in choices if _is_possible(negotiation, each.action)]
+
+
+def _is_possible(negotiation: Negotiation, action: str) -> bool:
+    if action == "restart":
+        contact = negotiation.contact
+        return not (contact.opted_out_at or contact.negotiations.filter(ended_at=None).exists())
+    return action not in COMMANDS or not services.refusal(negotiation, action)
 
 
 def carry_out(negotiation: Negotiation, incident: Incident, decision: Decision) -> None:

@@ -265,3 +265,12 @@ def test_an_offer_sent_without_a_word_reaches_a_person(talks, holds):
     talks.offers("Active")
     talks.wait("5d")
     assert "offer 77 is Active" in talks.incident().cause and len(talks.sent()) == 1
+
+
+def test_a_rollback_after_the_end_is_not_hidden_by_an_earlier_message(talks):
+    talks.start(["Rifle", "Rifle"])
+    talks.offers("InEscrow")
+    services.act("close", negotiation_id=talks.now().pk, actor=talks.actor)
+    talks.says("Thanks!")
+    talks.offers("Canceled")
+    assert "Offer 77 became Canceled" in talks.incident().cause

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django_fsm import TransitionNotAllowed
 
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import resolving, watchdog
+from orchestration.core.inbox import incidents, resolving, watchdog
 from orchestration.core.models import Job
 from orchestration.core.outbound import holds
 from orchestration.negotiations import services
@@ -252,3 +252,25 @@ def test_no_workflow_can_write_through_a_gateway(talks):
     run = talks.engine.run(send=step)
     assert "reserved for negotiations" in talks.engine.why(run).cause
     assert talks.steam.requests == []
+
+
+def test_a_message_that_crosses_a_removal_still_reaches_a_person(talks):
+    talks.steam.script("/removals", talks.steam.deliver_then(DROP))
+    talks.start([], wait="20s")
+    assert talks.now().state == "removing"
+    talks.says("Wait, I have a question.")
+    talks.wait("1h")
+    assert talks.now().outcome == "removed"
+    assert talks.incidents() == [("needs_review", "wrote_after_end")]
+
+
+def test_a_failed_removal_is_not_tried_again_over_a_new_offer(talks):
+    talks.steam.script("/removals", (429, {}), talks.steam.serve)
+    talks.start([])
+    talks.offers("Active")
+    talks.wait("3h")
+    assert not talks.steam.removed()
+    assert [
+        [each.action for each in resolving.offered(incident)]
+        for incident in incidents.open_for(talks.now().subject)
+    ] == [["dismiss"], ["remove", "close"]]

@@ -14,7 +14,16 @@ class Removing(Errand):
 
     def step(self, task: Task) -> Ask | None:
         negotiation = task.negotiation
-        if negotiation.is_talking and not task.progress.get("approved"):
+        approved = task.progress.get("approved")
+        if not approved and asking.is_asking(negotiation, asking.AFTER_END):
+            asking.ask(
+                task,
+                asking.REMOVAL,
+                "The removal is to be tried again, but they have written or made an offer since.",
+                "Remove them anyway, or close the negotiation and keep them.",
+            )
+            return None
+        if negotiation.is_talking and not approved:
             if not task.progress.get("looked"):
                 return Ask("offers", gateway.offers(negotiation))
             if negotiation.removal_due and (doubt := _doubt(negotiation)):
