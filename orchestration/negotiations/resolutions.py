@@ -103,8 +103,8 @@ def offered(negotiation: Negotiation, incident: Incident) -> list[Resolution]:
     elif task is None or incident.code in _FIXED:
         choices = _FIXED[incident.code]
     elif incident.code == asking.CONSULT:
-        reply = replace(_REPLY, text=_unsent_text(negotiation), confirm=negotiation.digest)
-        choices = [reply, _WAIT, _CLOSE]
+        answers = [replace(_REPLY, text=_unsent_text(negotiation)), _WAIT, _CLOSE]
+        choices = [replace(each, confirm=negotiation.digest) for each in answers]
     elif incident.code == asking.DRAFT:
         choices = [replace(_APPROVE, text=_draft(negotiation).text, confirm=negotiation.digest)]
         choices.append(_REJECT)

@@ -4,6 +4,7 @@ import pytest
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, Refused
+from orchestration.core.inbox import resolving
 from orchestration.core.queue import turns
 from orchestration.core.queue.handlers import Reply
 from tests.support.talks import THEM, advice
@@ -208,3 +209,14 @@ def test_a_language_that_is_not_shipped_gets_the_default_text(talks):
     talks.set(default_language="de")
     talks.start(["Rifle"], language="French")
     assert talks.now().language == "fr" and "automati" in talks.sent()[0]
+
+
+@pytest.mark.parametrize("action", ["wait", "close"])
+def test_a_message_that_staff_have_not_seen_is_not_waved_away(talks, action):
+    talks.start(["Rifle"])
+    talks.says("One moment.")
+    talks.wait("2m")
+    seen = next(x.confirm for x in resolving.offered(talks.incident()) if x.action == action)
+    talks.says("What would you give for my rifle?")
+    with pytest.raises(Refused, match="news since you looked"):
+        talks.resolve(action, confirm=seen)
