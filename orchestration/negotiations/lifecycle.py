@@ -58,8 +58,12 @@ def forget_our_inventories(negotiation: Negotiation) -> None:
 
 def awaits_at(negotiation: Negotiation | None, account: Account) -> bool:
     """Whether it sent its contact on, so that they are expected at this account."""
-    sent_on = negotiation and negotiation.redirected and negotiation.account != account
-    return bool(sent_on and account.is_base)
+    if negotiation is None or negotiation.account == account:
+        return False
+    # They can act on a redirect before we know that it arrived.
+    in_doubt = outbox.queued(negotiation).filter(template="redirect_to_base").exclude(sent_by=None)
+    expected = account.is_base or account == negotiation.base
+    return expected and (negotiation.redirected or in_doubt.exists())
 
 
 def start(*, contact: Contact, account: Account, source: str, actor: Actor) -> Negotiation:

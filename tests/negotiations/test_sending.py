@@ -12,11 +12,11 @@ from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents, resolving, watchdog
 from orchestration.core.models import Job
 from orchestration.core.outbound import holds
-from orchestration.negotiations import services
+from orchestration.negotiations import accounts, services
 from orchestration.negotiations.models import Negotiation, Ruling
 from tests.support.definitions import post
 from tests.support.partner import DROP
-from tests.support.talks import OTHER, THEM
+from tests.support.talks import BASE, OTHER, THEM
 
 
 def about_to_send(talks, holds=("Rifle",)):
@@ -274,3 +274,21 @@ def test_a_failed_removal_is_not_tried_again_over_a_new_offer(talks):
         [each.action for each in resolving.offered(incident)]
         for incident in incidents.open_for(talks.now().subject)
     ] == [["dismiss"], ["remove", "close"]]
+
+
+def test_they_are_met_at_the_base_while_the_redirect_is_still_in_doubt(talks):
+    talks.add_account("vault", BASE, ["Knife"], is_base=True)
+    assert about_to_send(talks, ["Knife"]).perform().ok
+    assert talks.says("You sent me here.", account="vault")["result"] == "recorded"
+    talks.engine.expire_leases()
+    talks.wait("5m")
+    old = talks.now().referred_from
+    assert (old.outcome, old.messages.get().status) == ("redirected", "sent")
+    assert talks.incidents() == [("blocked", "consultation")]
+
+
+def test_they_are_met_where_we_sent_them_even_if_it_is_no_longer_a_base(talks):
+    talks.add_account("vault", BASE, ["Knife"], is_base=True)
+    talks.start(["Knife"])
+    accounts.change_account(name="vault", is_base=False, actor=talks.actor)
+    assert talks.says("You sent me here.", account="vault")["result"] == "recorded"
