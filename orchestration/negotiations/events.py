@@ -33,7 +33,7 @@ class _Event(BaseModel):
 class MessageEvent(_Event):
     type: Literal["message"]
     text: str = Field(max_length=20_000)
-    id: str = Field(default="", max_length=100)
+    id: str | None = Field(default=None, max_length=100)
 
 
 class OfferEvent(_Event):
@@ -98,7 +98,7 @@ def _take_handover(contact: Contact, account: Account) -> Negotiation | None:
 
 def _record(negotiation: Negotiation, event: AnyEvent, says_stop: bool) -> None:
     if isinstance(event, MessageEvent):
-        is_new = news.record_message(negotiation, event.text, event.id)
+        is_new = news.record_message(negotiation, event.text, event.id or "")
         if is_new and not (says_stop or negotiation.is_talking or negotiation.contact.opted_out_at):
             _report_after_end(negotiation, "They wrote after this negotiation had ended.")
     elif isinstance(event, OfferEvent):

@@ -249,3 +249,17 @@ def test_a_template_is_previewed_checked_saved_and_restored(talks, console):
 def test_the_allow_list_cannot_drop_a_host_that_a_template_uses(talks):
     with pytest.raises(Invalid, match="would break redirect_to_base"):
         talks.set(allowed_hosts="example.com")
+
+
+def test_null_in_an_optional_field_counts_as_absent(talks):
+    talks.start(["Rifle"])
+    talks.says("Hello", id=None)
+    talks.offers("Active", summary=None, at=None)
+    assert talks.now().news == 2
+
+
+@pytest.mark.parametrize("at", ["0001-01-01T00:00:00+05:00", "9999-12-31T23:59:59-05:00"])
+def test_an_offer_time_off_the_calendar_is_refused_by_name(talks, at):
+    talks.start(["Rifle"])
+    response = talks.post({"type": "offer", "offer": {"id": 1, "state": 2, "at": at}})
+    assert response.status_code == 422 and "offer.at" in response.json()["detail"]
