@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
 
-.PHONY: run test lint check latency idle lock
+.PHONY: run test lint check latency idle scaling lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
@@ -25,6 +25,9 @@ latency: .venv/.dev
 
 idle: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.idle_negotiations
+
+scaling: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.for_each
 
 lock: .venv/.dev
 	$(BIN)/python -m pip freeze --exclude-editable > .ci/constraints.txt

@@ -7,6 +7,7 @@ import sys
 STATELESS = {
     ("workflow", "check"),
     ("workflow", "graph"),
+    ("workflow", "schema"),
     ("workflow", "simulate"),
     ("connection", "classify"),
     ("negotiation", "decide"),

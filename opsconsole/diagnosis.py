@@ -12,6 +12,7 @@ from orchestration.core.management.base import database_trouble, unapplied_migra
 from orchestration.core.models import AlertRoute, Connection, Rung, Team
 from orchestration.core.queue import heartbeat, leases
 from orchestration.negotiations.models import Account
+from workflows.triggers import registry
 
 _MOST_NAMED = 10
 
@@ -62,6 +63,7 @@ def _secrets() -> Iterator[str]:
     sealed = {f"Connection {each}": each.sealed_secret for each in Connection.objects.all()}
     sealed |= {f"Alert route {each.pk}": each.sealed_url for each in AlertRoute.objects.all()}
     sealed |= {f"Account {each}": each.sealed_secret for each in Account.objects.all()}
+    sealed |= {str(each): each.sealed_secret for each in registry.webhooks()}
     for name, secret in sealed.items():
         try:
             if secret:

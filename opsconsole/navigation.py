@@ -74,6 +74,7 @@ UNFOLD: dict[str, Any] = {
                 "items": [
                     _item("Audit log", "history", "core.auditentry"),
                     _item("Outside writes", "outbound", "core.effect"),
+                    _item("Events", "bolt", "core.event"),
                     _item("Alerts", "notifications", "core.alert"),
                     _item("Jobs", "pending_actions", "core.job"),
                     _item("Failed tasks", "report", "django_q.failure"),

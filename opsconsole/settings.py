@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "orchestration.negotiations",
     "workflows",
     "orders",
+    *environment.items("OPSCONSOLE_APPS"),
 ]
 
 MIDDLEWARE = [

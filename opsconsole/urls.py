@@ -5,14 +5,16 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.routers import SimpleRouter
 
 from opsconsole import health
-from orchestration.core.api import audit, incidents, pauses, problems
+from orchestration.core.api import audit, events, incidents, pauses, problems
 from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
-from workflows.api import runs, workflows
+from workflows.api import runs, triggers, workflows
 
 api = SimpleRouter()
 api.register("workflows", workflows.WorkflowRoutes)
 api.register("runs", runs.RunRoutes)
+api.register("triggers", triggers.TriggerRoutes)
+api.register("events", events.EventRoutes)
 api.register("orders", orders.OrderRoutes)
 api.register("prices", orders.PriceRoutes)
 api.register("accounts", accounts.AccountRoutes)
@@ -35,6 +37,7 @@ urlpatterns = [
     path(
         "api/v1/accounts/<slug:name>/events/", accounts.EventsView.as_view(), name="account-events"
     ),
+    path("api/v1/hooks/<slug:name>/", triggers.HookView.as_view(), name="webhook"),
     path("api/v1/", include(api.urls)),
     re_path("^api/", problems.unknown_route),
 ]

@@ -1,50 +1,117 @@
 """Answers "why is this run where it is?" from what was recorded."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from django.db.models import Count, Q
 from pydantic import ValidationError
 
 from orchestration.core.durations import format_duration
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Effect, Incident, Job, Subject
-from orchestration.core.queue import heartbeat
+from orchestration.core.queue import standing
 from orchestration.core.subjects import Disposition, Why
-from workflows.engine import store
+from workflows import runs
+from workflows.engine import machine, saving, store
 from workflows.engine.cursor import Cursor, Phase
 from workflows.graph import Trace
-from workflows.language.definition import Wait
-from workflows.models import Run, RunStatus
+from workflows.language.definition import FINISH, Call, Wait, WaitFor
+from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
 from workflows.prevention import prevention
+
+MOST_MARKED = 200
 
 
 def trace(run: Run) -> Trace:
-    moves = run.history.exclude(enters=False, exit="").values_list("step", "enters", "exit")
-    visits = Counter(step for step, enters, _ in moves if enters)
-    edges = {(step, exit) for step, _, exit in moves if exit}
-    return Trace(visits=visits, edges=edges, stop=run.step, status=run.status)
+    moves = run.history.exclude(enters=False, exit="").values_list("scope", "step", "exit")
+    visits: dict[str, int] = {}
+    edges = set()
+    for scope, step, exit, count in moves.annotate(n=Count("pk", filter=Q(enters=True))).order_by():
+        if count:
+            visits[scope + step] = visits.get(scope + step, 0) + count
+        if exit:
+            edges.add((scope + step, exit))
+    inside: dict[str, str] = {}
+    if run.forked:
+        marked = run.strands.exclude(parent=None).filter(Q(active=True) | Q(state="failed"))
+        rows = marked.exclude(fan="").values_list("cursor__scope", "step", "state").distinct()
+        for scope, step, state in rows.order_by("-state")[:MOST_MARKED]:
+            inside[scope + step] = "waiting" if state == StrandState.JOINING else state
+    return Trace(visits=visits, edges=edges, stop=run.trunk.step, status=run.status, inside=inside)
 
 
 def explain(run: Run) -> Why:
-    try:
-        cursor = Cursor.model_validate(run.trunk.cursor)
-    except ValidationError:
-        cursor = Cursor(step=run.step)  # its stall says what is wrong
+    """About the strand that most needs attention."""
     incident = incidents.open_for(run.subject).select_related("team", "assignee").first()
+    strand = _strand_behind(run, incident)
+    try:
+        cursor = Cursor.model_validate(strand.cursor)
+    except ValidationError:
+        cursor = Cursor(step=strand.step)  # its stall says what is wrong
     if incident:
         why = _of_incident(run, cursor, incident)
     elif run.is_finished:
-        why = _of_ending(run, cursor)
+        why = _of_ending(run, strand, cursor)
+    elif child := strand.child_runs.filter(finished_at=None).values_list("pk", flat=True).first():
+        why = _of_child(runs.find_run(child), strand)
     else:
-        why = _of_job(run, cursor)
+        why = _of_job(run, strand, cursor)
     workflow, visited = run.version.definition, trace(run).visits
+    unvisited = [
+        step.id
+        for scope, step in workflow.every_step()
+        if scope + step.id not in visited and (scope, step.id) != (cursor.scope, cursor.step)
+        if not (isinstance(step, Call) and step.next == FINISH)
+    ]
     return replace(
         why,
         status=run.status,
-        never_ran=[step for step in workflow.steps if step not in visited and step != run.step],
-        prevention=prevention(workflow, cursor, incident.code if incident else "", run.status),
+        evidence=_with_facts(why.evidence, _progress(run, strand)),
+        never_ran=list(dict.fromkeys(unvisited)),
+        prevention=why.prevention
+        or prevention(workflow, cursor, incident.code if incident else "", run.status),
     )
+
+
+def _strand_behind(run: Run, incident: Incident | None) -> Strand:
+    if not run.forked:
+        return run.trunk
+    if incident and incident.strand:
+        strand = run.strands.get(pk=incident.strand)
+    else:
+        strand = saving.foremost(run) or run.trunk
+    # A failure that was passed up is explained where it arose.
+    while strand.state == StrandState.FAILED and "fan" in strand.cursor:
+        failed = strand.children.filter(state=StrandState.FAILED).exclude(fan__in=["", UNDO])
+        if (culprit := failed.order_by("pk").last()) is None:
+            break
+        strand = culprit
+    return strand
+
+
+def _with_facts(evidence: Any, facts: dict[str, str]) -> dict[str, Any]:
+    return {**evidence, "facts": evidence.get("facts", {}) | facts} if facts else dict(evidence)
+
+
+def _progress(run: Run, strand: Strand) -> dict[str, str]:
+    facts = {}
+    if strand.parent_id:
+        siblings = Strand.objects.filter(parent=strand.parent_id, fan=strand.fan)
+        counts = siblings.values_list("state").annotate(Count("pk")).order_by("state")
+        what = "Undos" if strand.fan == UNDO else "Items" if strand.given else "Branches"
+        facts["About"] = strand.cursor.get("label") or strand.name
+        facts[what] = ", ".join(f"{count:,} {state}" for state, count in counts)
+    if run.undo_by and run.stopping:
+        facts["It is undoing because"] = run.stopping["cause"]
+    if run.defaulted:
+        facts["Defaults used; mend the source"] = ", ".join(run.defaulted)
+    return facts
+
+
+def _of_child(child: Run, strand: Strand) -> Why:
+    inner = explain(child)
+    cause = f"It is waiting for run {child.pk}, of {child.version.workflow}. {inner.cause}"
+    return replace(inner, step=strand.step, cause=cause)
 
 
 def _of_incident(run: Run, cursor: Cursor, incident: Incident) -> Why:
@@ -56,7 +123,7 @@ def _of_incident(run: Run, cursor: Cursor, incident: Incident) -> Why:
     return why
 
 
-def _of_ending(run: Run, cursor: Cursor) -> Why:
+def _of_ending(run: Run, strand: Strand, cursor: Cursor) -> Why:
     evidence = {"attempts": cursor.call.log} if cursor.call else cursor.last_choice
     if run.status == RunStatus.SUCCEEDED:
         evidence = _recoveries(run)
@@ -66,7 +133,7 @@ def _of_ending(run: Run, cursor: Cursor) -> Why:
         evidence = settled.evidence | {"facts": settled.evidence.get("facts", {}) | fact}
     return Why(
         disposition=Disposition.FINISHED,
-        step=run.step,
+        step=strand.step,
         cause=run.ending,
         evidence=evidence,
         owner=run.version.owner.slug,
@@ -84,39 +151,37 @@ def _recoveries(run: Run) -> dict[str, Any]:
     return {"attempts": faults} if faults else {}
 
 
-def _of_job(run: Run, cursor: Cursor) -> Why:
-    job = Job.objects.filter(kind=store.ADVANCE, **run.subject.columns).first()
-    step = run.version.definition.steps.get(cursor.step)
+def _of_job(run: Run, strand: Strand, cursor: Cursor) -> Why:
+    job = Job.objects.filter(kind=store.ADVANCE, strand=strand.key, **run.subject.columns).first()
+    step = run.version.definition.bodies[cursor.scope].steps.get(cursor.step)
     call = cursor.call
     why = Why(
         disposition=Disposition.LIVE,
-        step=run.step,
+        step=strand.step,
         cause="It is in the queue, or a worker has it.",
         evidence={"attempts": call.log} if call and call.log else {},
-        owner=(step and step.owner) or run.version.owner.slug,
-        next_action="Nothing is needed: it carries on by itself.",
-        due_at=job.due_at if job else None,
+        owner=(step and step.owner) or cursor.owner or run.version.owner.slug,
+        next_action="",
     )
+    why = standing.by_job(why, job)
     if job is None:
-        return replace(
-            why,
-            disposition=Disposition.NONE,
-            cause="No job or person has this run in hand, which should never happen.",
-            next_action="The watchdog opens a stall for it within a minute.",
-        )
-    if problem := heartbeat.workers().problem_for(job.lane):
-        why = replace(why, next_action=problem)
-    if run.stopping:
-        return replace(why, cause=f"{run.stopping['cause']} Its call in flight must settle first.")
+        return why
+    if strand.stopping and cursor.in_flight:
+        because = run.stopping["cause"] if run.stopping else "It is being stopped."
+        return replace(why, cause=f"{because} Its call in flight must settle first.")
     if cursor.in_flight:
         return replace(why, cause="A call is in flight.")
-    if run.status != RunStatus.WAITING or job.lease_until:
-        return why
+    if strand.state != StrandState.WAITING or job.lease_until:
+        return replace(why, disposition=Disposition.LIVE)
 
     why = replace(why, disposition=Disposition.WAITING)
     if isinstance(step, Wait):
         cause = f"It is waiting {format_duration(step.duration)}, as its step says."
         return replace(why, cause=cause, evidence=cursor.last_choice)
+    if isinstance(step, WaitFor):
+        cause = f"It is waiting for the {machine.awaited(step, cursor.event_key)}."
+        action = f"Post that event. With none, it goes to “{step.on_timeout}”."
+        return replace(why, cause=cause, next_action=action)
     if call and call.held_reason:
         action = "It carries on once that clears, and uses no attempts meanwhile."
         if holder := _incident_behind(job):
@@ -126,7 +191,7 @@ def _of_job(run: Run, cursor: Cursor) -> Why:
         cause = "A write may have gone through. It is left to settle, and will then be looked up."
         return replace(why, cause=cause)
     return replace(
-        why, cause=f"Attempt {run.attempts} failed and will be retried. {run.last_error}."
+        why, cause=f"Attempt {strand.attempts} failed and will be retried. {strand.last_error}."
     )
 
 

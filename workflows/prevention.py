@@ -10,11 +10,14 @@ _FOR_ANY_STEP: dict[str, str] = {
     Problem.KEY_CONFLICT: "Build `key` from everything that makes this write different from "
     "another, or stop the source from sending one item twice with different details.",
     Problem.DEADLINE: "Give the workflow a longer `deadline`, or shorten whatever it waited for.",
+    Problem.BAD_LIST: "Require a list, with `maxItems`, in the workflow's `input` schema.",
+    Problem.RUNAWAY: "Stop the recursion with an `if`, or split the work among several runs.",
+    Problem.UNDO_FAILED: "Give the `undo` a `retry` that outlasts the service's outages.",
 }
 
 
 def prevention(workflow: Workflow, cursor: Cursor, problem: str, status: str) -> str | None:
-    step = workflow.steps.get(cursor.step)
+    step = workflow.bodies[cursor.scope].steps.get(cursor.step)
     if problem in _FOR_ANY_STEP:
         return _FOR_ANY_STEP[problem]
     if status in ("succeeded", "running", "waiting") or problem == Problem.APPROVAL:
@@ -22,7 +25,8 @@ def prevention(workflow: Workflow, cursor: Cursor, problem: str, status: str) ->
     if problem == Problem.MISSING_DATA and cursor.question:
         paths = ", ".join(cursor.question.paths)
         return (
-            f"Have the source supply {paths}, or test for it with an `if` before “{cursor.step}”."
+            f"Have the source supply {paths}, give it a value under `defaults`, or test for it "
+            f"with an `if` before “{cursor.step}”."
         )
     if isinstance(step, Call) and cursor.call and cursor.call.last_error:
         return _for_call(step, cursor.call)
@@ -45,6 +49,8 @@ def _for_call(step: Call, progress: CallProgress) -> str:
             f"Give “{step.id}” a `verify` look-up, or `idempotent: true` if the partner honours "
             "Idempotency-Key. Then this is settled without a person."
         )
+    if progress.child:
+        return f"See why run {progress.child} stopped."
     if progress.blame is Blame.NOBODY:
         return "The call was refused before it left. Mend the set-up that the cause names."
     if progress.blame is not Blame.ITEM and progress.lasting:

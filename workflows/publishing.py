@@ -9,8 +9,9 @@ from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound
 from orchestration.core.models import Connection, Subject, Team
-from workflows.checker import Report, check
+from workflows.checker import Report, Site, check
 from workflows.models import Version, Workflow
+from workflows.triggers import registry
 
 
 class Unsound(Invalid):
@@ -35,12 +36,14 @@ class Publication:
 
 
 def check_here(source: str) -> Report:
-    """The checker's report, with this installation's teams and connections."""
-    return check(
-        source,
+    """The checker's report, with the names that exist in this installation."""
+    site = Site(
         teams=list(Team.objects.values_list("slug", flat=True)),
         connections=list(Connection.objects.values_list("name", flat=True)),
+        workflows=list(Workflow.objects.values_list("name", flat=True)),
+        webhooks=dict(registry.webhooks().values_list("name", "workflow__name")),
     )
+    return check(source, site)
 
 
 def publish(*, source: str, actor: Actor) -> Publication:
@@ -55,6 +58,8 @@ def publish(*, source: str, actor: Actor) -> Publication:
         workflow, _ = locked.get_or_create(name=report.workflow.name)
         previous = workflow.current
         if previous and previous.digest == digest:
+            # Someone else can so take over the triggers of a publisher who has left.
+            registry.bring_in_step(workflow, report.workflow, actor)
             return Publication(previous, report, changed=False)
         version = workflow.current = Version.objects.create(
             workflow=workflow,
@@ -65,6 +70,7 @@ def publish(*, source: str, actor: Actor) -> Publication:
             published_by=actor.user,
         )
         workflow.save()
+        registry.bring_in_step(workflow, report.workflow, actor)
         subject = Subject("workflow", workflow.name)
         audit.record(
             "workflow.published", subject=subject, actor=actor, before=previous, after=version

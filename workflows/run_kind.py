@@ -9,18 +9,18 @@ from django.db.models.functions import Cast
 from django.urls import reverse
 
 from orchestration.core import subjects
-from orchestration.core.errors import Forbidden
+from orchestration.core.errors import Forbidden, Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
 from orchestration.core.outbound import effects
 from orchestration.core.queue import jobs
 from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
 from workflows import explaining, runs
-from workflows.engine import approvals, asking, decisions, finishing, store, turns
+from workflows.engine import approvals, asking, decisions, finishing, hearing, saving, store
 from workflows.engine.cursor import Problem
-from workflows.engine.store import Work
-from workflows.language.paths import MISSING, lookup
-from workflows.models import Run, RunStatus, Strand
+from workflows.engine.store import Batch, Work
+from workflows.language.paths import MISSING, lookup, split
+from workflows.models import ACTIVE, UNDO, Run, Strand, StrandState
 
 
 class RunKind(SubjectKind):
@@ -28,16 +28,18 @@ class RunKind(SubjectKind):
     view_permission = "workflows.view_run"
 
     def lock(self, subject_id: str) -> None:
-        store.lock_runs([subject_id])
+        Batch().lock_runs([int(subject_id)])
 
     def url(self, subject_id: str) -> str:
         return reverse("admin:workflows_run_change", args=[subject_id])
 
     def whereabouts(self, subject_id: str, strand: str) -> Whereabouts | None:
-        run = Run.objects.filter(pk=subject_id, finished_at=None).first()
-        return Whereabouts(run.version.owner, run.step) if run else None
+        which = {"pk": int(strand)} if strand else {"parent": None}
+        found = Strand.objects.filter(run=int(subject_id), active=True, **which).first()
+        return Whereabouts(found.run.version.owner, found.step) if found else None
 
     def adrift(self, subject_id: str | None = None) -> Iterable[tuple[str, str]]:
+        """A strand that waits for a place is its parent's to answer for."""
         mine = {
             "subject_type": self.name,
             "subject_id": Cast(OuterRef("run_id"), CharField()),
@@ -47,7 +49,9 @@ class RunKind(SubjectKind):
         strands = Strand.objects.filter(
             ~Exists(Job.objects.filter(kind=store.ADVANCE, **mine)),
             ~Exists(incidents.all_open().filter(**mine)),
-            finished=False,
+            ~Exists(Strand.objects.filter(parent=OuterRef("pk"), state__in=ACTIVE)),
+            ~Exists(Run.objects.filter(parent=OuterRef("pk"), finished_at=None)),
+            active=True,
         )
         if subject_id:
             strands = strands.filter(run=int(subject_id))
@@ -60,64 +64,83 @@ class RunKind(SubjectKind):
         if incident.kind == IncidentKind.STALL:
             return [subjects.REQUEUE, asking.CANCEL]
         offered = asking.HANDLING[Problem(incident.code)].resolutions
-        if incident.kind == IncidentKind.UNKNOWN_OUTCOME and self._is_over(incident):
-            return [replace(each, result="recorded", takes_patch=False) for each in offered]
+        if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
+            going = Strand.objects.filter(pk=incident.strand, active=True, stopping=False)
+            if not going.exists():
+                return [replace(each, result="recorded", takes_patch=False) for each in offered]
         return offered
 
     def resolve(self, incident: Incident, decision: Decision) -> None:
-        work = store.lock(incident.subject_id, incident.strand, decision.actor)
+        batch = Batch(decision.actor)
+        work = batch.lock(incident.subject_id, incident.strand)
+        run, strand = work.run, work.strand
         if decision.action == "not_applied":
-            effects.require_departed(work.run.subject, incident.strand)
-        if work.run.is_finished:
+            effects.require_departed(run.subject, incident.strand)
+        if decision.action == "cancel" and not run.is_finished:
+            runs.cancel(batch.trunk_of(run.pk), decision.note)
+        elif decision.action == "requeue" and strand.active:
+            jobs.enqueue(store.DEADLINE, subject=run.subject, at=run.undo_by or run.deadline_at)
+            strand.enter(StrandState.RUNNING)
+            work.wake()
+        elif strand.stopping or not strand.active:
             _resolve_after_the_end(work, incident, decision)
-        elif decision.action == "cancel":
-            runs.cancel(work, decision.note)
-        elif decision.action == "requeue":
-            jobs.enqueue(store.DEADLINE, subject=work.run.subject, at=work.run.deadline_at)
-            _carry_on(work)
-        elif turns.believe_the_ledger(work):
-            _carry_on(work)
         else:
-            reason = approvals.needs_approver(work.at, decision.patch)
-            if reason and not decision.actor.may(asking.APPROVE.permission):
-                raise Forbidden(
-                    "needs_approver", f"{reason} Changing it needs the approver role too."
-                )
-            by, note = str(decision.actor), decision.note.strip()
-            decisions.decide(work.at, decision.action, by=by, note=note, patch=decision.patch)
-            turns.record_conclusions(work)
-            _carry_on(work)
+            if not hearing.believe_the_ledger(work):
+                _decide(work, decision)
+            strand.enter(StrandState.RUNNING)
+            if ending := work.at.cursor.ending:
+                finishing.end(work, ending)
+            else:
+                work.wake()
+        saving.save(batch)
 
-    def mark_stalled(self, subject_id: str) -> None:
-        work = store.lock(subject_id)
-        work.run.status = RunStatus.BLOCKED
+    def mark_stalled(self, subject_id: str, strand: str) -> None:
+        batch = Batch()
+        work = batch.lock(subject_id, strand)
+        work.strand.enter(StrandState.BLOCKED)
         work.note("stalled", "The run stalled, and went to the inbox.")
-        store.save([work])
+        saving.save(batch)
 
     def editable(self, incident: Incident) -> Mapping[str, Any]:
-        strand = Strand.objects.select_related("run").get(pk=incident.strand)
-        paths = strand.cursor.get("question", {}).get("paths", [])
-        if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
+        (work,) = Batch().load(Strand.objects.filter(pk=incident.strand))
+        question = work.at.cursor.question
+        if question is None or incident.kind == IncidentKind.UNKNOWN_OUTCOME:
             return {}
-        data = {"input": strand.run.input, "vars": strand.vars, "steps": strand.results}
-        values = {path: lookup(data, path) for path in paths if not path.startswith("run")}
+        paths = [path for path in question.paths if split(path)[0] != "run"]
+        values = {path: lookup(work.at.data, path) for path in paths}
         return {
             path: subjects.ABSENT if value is MISSING else value for path, value in values.items()
         }
 
-    def _is_over(self, incident: Incident) -> bool:
-        return not Run.objects.filter(pk=incident.subject_id, finished_at=None).exists()
+
+def _decide(work: Work, decision: Decision) -> None:
+    actor, patch = decision.actor, decision.patch
+    if decision.action == "approve":
+        approvals.require_other_eyes(work, actor)
+    reason = approvals.needs_approver(work, patch)
+    if reason and not actor.may(asking.APPROVE.permission):
+        raise Forbidden("needs_approver", f"{reason} Changing it needs the approver role too.")
+    if any(split(path)[0] == "input" for path in patch):
+        _require_no_call_under_way(work)
+    root = work.batch.root_of(work.run)
+    if patch and actor.user and actor.user.pk not in root.changed_by:
+        root.changed_by = [*root.changed_by, actor.user.pk]
+    decisions.decide(
+        work.at, decision.action, by=str(actor), note=decision.note.strip(), patch=patch
+    )
+    hearing.record_findings(work)
 
 
-def _carry_on(work: Work) -> None:
-    ending = work.at.cursor.ending if work.has_position else None
-    if ending:
-        finishing.finish(work, ending, work.team)
-    else:
-        work.run.status = RunStatus.RUNNING
-        turns.wake(work)
-    store.save([work])
-    finishing.tidy([work], withdraw=[store.ADVANCE, store.DEADLINE])
+def _require_no_call_under_way(work: Work) -> None:
+    """A write is looked up and resent from the run's data, so that must not change under it."""
+    if work.is_trunk or work.strand.fan == UNDO:
+        return
+    if effects.in_doubt(work.run.subject).exclude(strand=work.strand.key).exists():
+        raise Refused(
+            "write_under_way",
+            "Another branch has a write that is not settled yet, so the shared input cannot "
+            "change now. Try again shortly, or change `item` or `vars`, which are this branch's.",
+        )
 
 
 def _resolve_after_the_end(work: Work, incident: Incident, decision: Decision) -> None:
@@ -132,4 +155,3 @@ def _resolve_after_the_end(work: Work, incident: Incident, decision: Decision) -
     elif decision.action == "resolved_manually" and (write := incident.evidence.get("write")):
         effects.record_done_by_hand(**write, sender=work.run.subject, how=text)
     work.note("decided", text)
-    store.save([work])

@@ -31,6 +31,12 @@ RUNS: list[tuple[str, dict[str, Any]]] = [
     ),
     ("triage", {"ticket": {"id": 301, "priority": "high"}}),
     ("triage", {"ticket": {"id": 302}}),
+    ("checkout", {"order_id": 5001, "amount": 120, "card": "card-valid"}),
+    ("checkout", {"order_id": 5002, "amount": 80, "card": sandbox.EXPIRED_CARD}),
+    (
+        "billing",
+        {"invoices": [{"invoice": f"INV-200{n}", "amount": "25.00"} for n in range(1, 6)]},
+    ),
 ]
 
 
@@ -42,7 +48,7 @@ def install(sandbox_url: str) -> None:
     if Run.objects.exists():
         return
     teams.add_team(slug="ops", members=list(User.objects.filter(is_superuser=True)), actor=actor)
-    for name in sorted({name for name, _ in RUNS}):
+    for name in dict.fromkeys(name for name, _ in RUNS):
         source = files("workflows").joinpath(f"examples/{name}.yaml").read_text(encoding="utf-8")
         publishing.publish(source=source, actor=actor)
     for name, given in RUNS:

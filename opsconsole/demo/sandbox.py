@@ -18,6 +18,10 @@ _ITEM_FIELDS = {
     "/refunds": "refund",
     "/mail": "address",
     "/alerts": "title",
+    "/reservations": "order",
+    "/reservations/release": "order",
+    "/charges": "order",
+    "/charges/refund": "order",
 }
 
 
@@ -33,6 +37,8 @@ class Sandbox(PretendService):
             return 200, {"order": order, "paid": order != UNPAID_ORDER}
         if path == "/fulfilments":
             return 200, {"items": [{"order": order}] * self.applied[path, order]}
+        if path == "/invoices/due":
+            return 200, {"items": [{"invoice": "INV-3001", "amount": "12.00"}]}
         if path == "/":
             return 200, {"name": "opsconsole sandbox", "pretend": True}
         return 404, {"error": "no such path"}

@@ -26,13 +26,14 @@ class Request:
 
 @dataclass(frozen=True)
 class Invocation:
-    """One attempt at an action. It runs in a thread, in no transaction."""
+    """One attempt at an action. Unless it is `in_transaction`, it runs in a thread, in none."""
 
     arguments: Any  # an instance of the action's `arguments` model
     actor: Any  # the Actor on whose behalf it runs
     deadline: float  # on time.monotonic(); nothing may be sent after it
     idempotency_key: str = ""  # set for writes
     connection: Any = None  # the Connection named by the `connection` argument
+    team: Any = None  # the Team that owns the work
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Action:
     permission: str
     # For an app's own use. No workflow can name it.
     internal: bool = False
+    # It only changes our own database. It commits with its step, so it is never in doubt.
+    in_transaction: bool = False
     # Given the arguments as written, so that the checker and the engine agree.
     writes: Callable[[Mapping[str, Any]], bool] = lambda arguments: True
     # Arguments that may hold no {{ }}, because data must not choose them.

@@ -17,7 +17,7 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core import actions, roles, subjects
-        from orchestration.core.inbox import delivery, ladder
+        from orchestration.core.inbox import delivery, ladder, notify_action
         from orchestration.core.models import Connection
         from orchestration.core.outbound import holds, language_model
         from orchestration.core.outbound.connection_kind import ConnectionKind
@@ -28,19 +28,22 @@ class CoreConfig(AppConfig):
 
         register_converter(_IdConverter, "id")
         actions.register(HTTP)
+        actions.register(notify_action.NOTIFY)
         actions.register(language_model.ACTION)
         handlers.register(delivery.HANDLER)
         handlers.register(ladder.HANDLER)
         subjects.register(ConnectionKind())
         holds.register("connection", lambda: Connection.objects.values_list("name", flat=True))
 
-        viewed = "alert auditentry connection effect escalationpolicy hold job languagemodel team"
+        viewed = "alert auditentry connection effect escalationpolicy event hold job"
+        viewed += " languagemodel team"
         roles.grant(roles.STAFF, *(f"core.view_{model}" for model in viewed.split()))
         roles.grant(roles.ROLES, "core.view_incident")
         roles.grant(["operator", "approver"], "core.triage_incident", "core.hand_over_duty")
         roles.grant(["operator"], "core.resolve_incident", "core.pause_work")
         roles.grant(["approver"], "core.decide_approval")
-        roles.grant(["operator", "author", "integration"], "core.use_connection")
+        roles.grant(["operator", "author", "integration"], "core.use_connection", "core.notify")
+        roles.grant(["operator", "integration"], "core.post_event", "core.view_event")
         post_migrate.connect(_install_defaults)
 
 

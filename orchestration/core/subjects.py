@@ -116,7 +116,7 @@ class SubjectKind(ABC):
     def resolve(self, incident: Incident, decision: Decision) -> None:
         """Carries out a decision. The subject is locked, and the incident already closed."""
 
-    def mark_stalled(self, subject_id: str) -> None:  # noqa: B027 - optional
+    def mark_stalled(self, subject_id: str, strand: str) -> None:  # noqa: B027 - optional
         """Lets the subject's own status show that it waits on a stall."""
 
     def panel(self, subject_id: str) -> str:

@@ -1,7 +1,7 @@
 """Teams, and who in them answers for an incident."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -63,7 +63,9 @@ def can_resolve(person: User, kind: str) -> bool:
     return person.is_staff and person.has_perm(permission)
 
 
-def responder(team: Team, rung: int, kind: str = IncidentKind.BLOCKED) -> Responder:
+def responder(
+    team: Team, rung: int, kind: str = IncidentKind.BLOCKED, barred: Collection[int] = ()
+) -> Responder:
     """Whoever is on that rung, or else a member or administrator who can resolve this kind."""
     if rung == Rung.ADMINISTRATORS or team.slug == ADMINISTRATORS:
         return Responder(administrator_on_duty())
@@ -74,9 +76,10 @@ def responder(team: Team, rung: int, kind: str = IncidentKind.BLOCKED) -> Respon
         gap = f"{expected} is deactivated"
     else:
         candidates = chain([expected], team.members.filter(is_active=True).order_by("pk"))
-        if person := next((each for each in candidates if can_resolve(each, kind)), None):
+        able = (each for each in candidates if each.pk not in barred and can_resolve(each, kind))
+        if person := next(able, None):
             return Responder(person)
-        gap = f"Nobody in {team} has the role to resolve it"
+        gap = f"Nobody {'else ' * bool(barred)}in {team} has the role to resolve it"
     return Responder(administrator_on_duty(), f"{gap}, so this fell to the administrators.")
 
 

@@ -1,9 +1,12 @@
 """JSON data that both databases can store: its limits, and how to refuse or mend the rest."""
 
 import codecs
+import hashlib
 import json
 import math
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from orchestration.core.errors import Invalid
@@ -11,6 +14,7 @@ from orchestration.core.errors import Invalid
 MEGABYTE = 1024 * 1024
 MAX_MESSAGE_BYTES = MEGABYTE
 MAX_NESTING = 64
+LONGEST_KEY = 300
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -121,6 +125,13 @@ def shorten(text: str, length: int = 200) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def fit_key(key: str) -> str:
+    """Short enough to index, and still different from every other."""
+    if len(key) <= LONGEST_KEY:
+        return key
+    return f"{key[:LONGEST_KEY]}…{hashlib.sha256(key.encode()).hexdigest()}"
+
+
 def describe(value: Any) -> str:
     """A value in a few words, for someone who does not read JSON."""
     if value is None:
@@ -134,6 +145,19 @@ def describe(value: Any) -> str:
     if isinstance(value, dict):
         return shorten(f"an object with {', '.join(value)}", 120) if value else "an empty object"
     return shorten(str(value), 120)
+
+
+def summary_of(value: Any) -> str:
+    """An object's first few plain values, by which a person can tell it from others."""
+    return shorten(", ".join(islice(_plain_values(value), 4)))
+
+
+def _plain_values(value: Any, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _plain_values(item, key)
+    elif isinstance(value, str | int | float) and str(value).strip():
+        yield f"{name} {shorten(str(value), 60)}"
 
 
 def _too_deep(name: str) -> Invalid:

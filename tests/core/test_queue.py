@@ -165,7 +165,7 @@ def test_a_row_lock_held_elsewhere_is_waited_out_and_blames_nobody(engine):
 
     def hold_until_the_other_is_done():
         with transaction.atomic():
-            store.lock_runs([held.pk])
+            store.Batch().lock_runs([held.pk])
             locked.set()
             if connections["default"].vendor == "postgresql":  # SQLite has only one lock
                 until(lambda: engine.status(free) == "succeeded", 20)

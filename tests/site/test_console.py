@@ -8,7 +8,7 @@ from knox.models import AuthToken
 
 from opsconsole import run_chart
 from orchestration.core.models import AuditEntry, Connection, Hold, Incident, Team, User
-from tests.support.definitions import approve, ask, post, source
+from tests.support.definitions import approve, ask, body, for_each, parallel, post, source, wait_for
 from tests.support.desk import BUY
 from workflows.models import Run, Workflow
 
@@ -40,6 +40,11 @@ def busy(engine, partner, alerts_sent, api, talks):
     partner.script("/odd", (504, {}))
     engine.run({"text": MARKUP, MARKUP: 1}, **{MARKUP: ask("{{ input.text }}")})
     api.post("/api/v1/orders/", BUY | {"reasoning": MARKUP})
+    triggers = [{"cron": "0 9 * * *"}, {"webhook": "paid"}]
+    each = for_each(body(**{MARKUP: wait_for(key="{{ item }}")}))
+    engine.publish("loop", top={"triggers": triggers}, fan=parallel({MARKUP: body(each=each)}))
+    engine.start("loop", items=[MARKUP])
+    api.post("/api/v1/events/", {"name": MARKUP, "key": MARKUP, "data": MARKUP})
     for step in (
         approve(),
         post("/no"),

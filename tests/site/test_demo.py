@@ -21,6 +21,9 @@ def test_the_demo_really_runs_the_examples_and_can_be_installed_twice(clock, adm
         *(("refund", each) for each in ("blocked", "blocked")),
         *(("onboarding", each) for each in ("succeeded", "blocked")),
         *(("triage", each) for each in ("succeeded", "succeeded")),
+        *(("checkout", each) for each in ("waiting", "failed")),
+        ("billing", "succeeded"),
+        *[("invoice", "succeeded")] * 5,
     ]
     assert set(Incident.objects.values_list("assignee__username", flat=True)) == {"admin"}
     writes = {item: count for (path, item), count in partner.applied.items() if path != "/alerts"}

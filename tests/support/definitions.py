@@ -31,3 +31,29 @@ def ask(text="Needs a person", **more):
 def approve(**more):
     ways = {"approved": "done", "rejected": "lost", "on_timeout": "lost"}
     return {"approve": "Pay it?", "timeout": "1d", **ways} | more
+
+
+def body(**steps):
+    """Like a workflow, it has the ends `done` and `lost`."""
+    ends = {"done": {"end": "succeeded"}, "lost": {"end": "failed"}}
+    return {"start": next(iter(steps)), "steps": ends | steps}
+
+
+def parallel(branches, **more):
+    return {"parallel": branches, "next": "done"} | more
+
+
+def for_each(do, items="input.items", **more):
+    return {"for_each": items, "do": do, "next": "done"} | more
+
+
+def child(name, given=None, **more):
+    return {"call": "workflow", "with": {"name": name, "input": given or {}}, "next": "done"} | more
+
+
+def wait_for(event="paid", **more):
+    return {"wait_for": event, "timeout": "1h", "next": "done", "on_timeout": "lost"} | more
+
+
+def undo(path, body=None, **more):
+    return {"call": "http", "with": post(path, body)["with"]} | more

@@ -8,8 +8,8 @@ from orchestration.core.errors import Invalid
 from tests.support.definitions import approve, ask, get, lookup, post, source
 from tests.support.random_workflows import random_script, sound_workflows
 from workflows.language.loading import load
-from workflows.script import Script
-from workflows.simulator import simulate
+from workflows.simulation.script import Script
+from workflows.simulation.simulator import simulate
 
 
 def rehearse(script=None, given=None, *, top=None, **steps):
@@ -112,7 +112,9 @@ def test_whatever_the_checker_accepts_ends_or_blocks_within_its_worst_case(seed)
             assert len(result.path) <= report.worst_case.steps, case
             assert result.all_calls <= report.worst_case.calls, case
             assert result.elapsed.total_seconds() <= report.worst_case.seconds, case
-            assert kinds(result).count("escalation") <= 1, case
+            # A failure that a step handles keeps its escalation, and the run goes on.
+            handled = sum(note.kind == "failure" for _, note in result.timeline)
+            assert kinds(result).count("escalation") <= 1 + handled, case
             seen |= {result.status, *kinds(result)}
             if len(result.path) > len(set(result.path)):
                 seen.add("a loop")

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
@@ -16,9 +16,10 @@ from orchestration.core.templatetags.console import badge, relative
 from orchestration.core.values import is_id, shorten
 from workflows import explaining, runs
 from workflows.graph import draw
-from workflows.models import Run
+from workflows.models import HistoryEntry, Run, Strand, StrandState
 
 TIMELINE_PAGE = 200
+MOST_LISTED = 20
 
 
 def _cancel_dialog(run: Run, data: QueryDict | None = None) -> Dialog:
@@ -36,10 +37,45 @@ def _cancel_dialog(run: Run, data: QueryDict | None = None) -> Dialog:
     )
 
 
+def _history(run: Run, strand: Strand | None) -> QuerySet[HistoryEntry]:
+    entries = run.history.filter(strand=strand) if strand else run.history.all()
+    return entries.annotate(strand_name=F("strand__name"))
+
+
+def _family(run: Run, state: str) -> dict[str, Any]:
+    """Its strands, those that need attention first, and its child runs."""
+    if not run.forked:
+        return {}
+    strands = run.strands.exclude(parent=None).exclude(state=StrandState.SPARE).exclude(fan="")
+    counts = list(strands.values_list("state").annotate(Count("pk")).order_by("state"))
+    chosen = strands.filter(state=state) if state in StrandState.values else strands
+    urgent = Q(state__in=[StrandState.BLOCKED, StrandState.FAILED])
+    ordered = chosen.alias(urgent=urgent).order_by("-urgent", "-active", "pk")
+    children = (
+        runs.listed().filter(parent__run=run).order_by(F("finished_at").desc(nulls_first=True))
+    )
+    return {
+        "strand_counts": counts,
+        "strands": ordered.only("name", "state", "step", "last_error", "run")[:MOST_LISTED],
+        "more_strands": max(chosen.count() - MOST_LISTED, 0),
+        "children": children[:MOST_LISTED],
+    }
+
+
+class DefaultedFilter(admin.SimpleListFilter):
+    title, parameter_name = "defaults", "defaulted"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("yes", "Used a default")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        return queryset.exclude(defaulted=[]) if self.value() else queryset
+
+
 @admin.register(Run)
 class RunsAdmin(Pages, ReadOnlyAdmin):
     list_display = ["name", "workflow", "label", "state", "step", "trouble", "started"]
-    list_filter = ["status", "retrying", "version__workflow", "started_at"]
+    list_filter = ["status", "retrying", DefaultedFilter, "version__workflow", "started_at"]
     list_per_page = 50
     search_fields = ["id"]
     search_help_text = "A run, a workflow or an input"
@@ -88,12 +124,14 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
     def run(self, request: HttpRequest, run_id: int) -> HttpResponse:
         run = runs.find_run(run_id)
         why = explaining.explain(run)
-        incident = incidents.open_for(run.subject).first()
+        incident = incidents.all_open().filter(pk=why.incident or 0).first()
+        wanted = request.GET.get("strand", "")
+        strand = run.strands.filter(pk=wanted).first() if is_id(wanted) else None
         dialogs = incident_dialogs.resolutions(incident) if incident else []
         cancel = _cancel_dialog(run)
         if not run.is_finished and cancel.label not in [dialog.label for dialog in dialogs]:
             dialogs.append(cancel)
-        timeline = Paginator(run.history.all(), TIMELINE_PAGE)
+        timeline = Paginator(_history(run, strand), TIMELINE_PAGE)
         return self.page(
             request,
             "workflows/run.html",
@@ -102,6 +140,8 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
             why=why,
             incident=incident,
             dialogs=allowed(request, *dialogs),
+            strand=strand or run.trunk,
+            **_family(run, request.GET.get("state", "")),
             graph=mark_safe(draw(run.version.definition, explaining.trace(run))),
             page=timeline.get_page(request.GET.get("page", timeline.num_pages)),
         )

@@ -1,5 +1,3 @@
-import json
-import re
 from typing import Any
 
 from django.contrib import admin, messages
@@ -20,11 +18,13 @@ from orchestration.core.admin.base import (
     posted,
 )
 from orchestration.core.admin.pauses import pause_or_resume
-from orchestration.core.values import MEGABYTE, is_id, parse_json
+from orchestration.core.values import MEGABYTE, is_id
 from workflows import publishing, runs
+from workflows.admin import triggers
+from workflows.admin.start_form import start_form
 from workflows.graph import draw
-from workflows.language.paths import apply_patch
 from workflows.models import Run, Workflow
+from workflows.triggers import registry
 
 
 class PublishForm(Form):
@@ -32,16 +32,6 @@ class PublishForm(Form):
         "Workflow, in YAML or JSON", required=True, rows=22, max_length=MEGABYTE, strip=False
     )
     source.widget.attrs |= {"class": "ops-code", "spellcheck": "false", "wrap": "off"}
-
-
-class StartForm(Form):
-    input = long_text(
-        "Input",
-        rows=6,
-        max_length=MEGABYTE,
-        help_text="JSON. These are the fields that the workflow reads.",
-    )
-    input.widget.attrs |= {"class": "ops-code", "spellcheck": "false"}
 
 
 def _publish_dialog(request: HttpRequest, label: str, source: str = "") -> Dialog:
@@ -63,24 +53,16 @@ def _publish_dialog(request: HttpRequest, label: str, source: str = "") -> Dialo
     )
 
 
-def _blank_input(workflow: Workflow) -> str:
-    assert workflow.current is not None
-    paths = sorted(set(re.findall(r"\binput(?:\.[^\W\d]\w*)+", workflow.current.source)))
-    leaves = [path for path in paths if not any(other.startswith(f"{path}.") for other in paths)]
-    return json.dumps(apply_patch({"input": {}}, dict.fromkeys(leaves, ""))["input"], indent=2)
-
-
 def _start_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
     def start(given: dict[str, Any], actor: Actor) -> HttpResponse:
-        given_input = parse_json(given["input"] or "{}", "input")
-        return redirect(runs.start_run(workflow=workflow.name, input=given_input, actor=actor))
+        return redirect(runs.start_run(workflow=workflow.name, input=given["input"], actor=actor))
 
     return Dialog(
         label="Start a run",
         text=f"Runs {workflow.current} for real, with your permissions.",
         url=reverse("admin:workflows_workflow_start", args=[workflow.pk]),
         permission="workflows.start_run",
-        form=StartForm(data, initial={"input": _blank_input(workflow)}),
+        form=start_form(publishing.find_version(workflow.name), data),
         tone="primary",
         perform=start,
     )
@@ -94,6 +76,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             self.route("publish/", self.publish, "publish"),
             self.route("<id:workflow_id>/", self.workflow, "change"),
             self.route("<id:workflow_id>/start/", self.start, "start"),
+            self.route("triggers/<id:trigger_id>/<slug:action>/", self.trigger, "trigger"),
         ]
 
     def workflows(self, request: HttpRequest) -> HttpResponse:
@@ -129,6 +112,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             f"Workflow {workflow}",
             workflow=workflow,
             version=version,
+            triggers=triggers.rows(self, request, workflow),
             report=publishing.check_here(version.source),
             graph=mark_safe(draw(version.definition)),
             versions=workflow.versions.select_related("published_by")
@@ -136,6 +120,11 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             .order_by("-number")[:50],
             dialogs=allowed(request, *dialogs),
         )
+
+    def trigger(self, request: HttpRequest, trigger_id: int, action: str) -> HttpResponse:
+        trigger = registry.find_trigger(trigger_id)
+        offered = triggers.dialogs(self, request, trigger, posted(request))
+        return self.choose(request, offered, trigger.get_absolute_url())
 
     def publish(self, request: HttpRequest) -> HttpResponse:
         back = reverse("admin:workflows_workflow_changelist")

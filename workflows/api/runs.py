@@ -1,4 +1,5 @@
 import django_filters
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -10,7 +11,7 @@ from orchestration.core import subjects
 from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
 from orchestration.core.api.paging import OldestFirst
 from workflows import runs
-from workflows.models import HistoryEntry, Run
+from workflows.models import HistoryEntry, Run, Strand, StrandState
 
 
 class RunSummarySerializer(serializers.ModelSerializer[Run]):
@@ -18,6 +19,7 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
     version = serializers.IntegerField(source="version.number")
     owner = serializers.CharField(source="version.owner.slug")
     started_by = serializers.CharField(allow_null=True)
+    defaulted = serializers.ListField(child=serializers.CharField(), help_text="Paths.")
 
     class Meta:
         model = Run
@@ -25,6 +27,7 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
             *("id", "status", "label", "workflow", "version", "owner", "step"),
             *("retrying", "attempts", "last_error"),
             *("started_by", "started_at", "deadline_at", "finished_at"),
+            *("defaulted", "root", "depth", "trigger", "scheduled_for"),
         ]
 
 
@@ -40,7 +43,13 @@ class RunSerializer(RunSummarySerializer):
 class HistorySerializer(serializers.ModelSerializer[HistoryEntry]):
     class Meta:
         model = HistoryEntry
-        fields = ["at", "kind", "step", "text", "detail", "enters", "exit"]
+        fields = ["at", "kind", "step", "scope", "strand", "text", "detail", "enters", "exit"]
+
+
+class StrandSerializer(serializers.ModelSerializer[Strand]):
+    class Meta:
+        model = Strand
+        fields = ["id", "parent", "name", "state", "step", "attempts", "last_error"]
 
 
 class StartInput(Input):
@@ -53,9 +62,16 @@ class RunFilter(django_filters.FilterSet):
     started_after = django_filters.IsoDateTimeFilter("started_at", "gte")
     started_before = django_filters.IsoDateTimeFilter("started_at", "lt")
 
+    root = django_filters.NumberFilter(min_value=0, max_value=10**18)
+    trigger = django_filters.NumberFilter(min_value=0, max_value=10**18)
+    defaulted = django_filters.BooleanFilter(method="used_defaults")
+
     class Meta:
         model = Run
         fields = ["status", "retrying"]
+
+    def used_defaults(self, found: QuerySet[Run], name: str, wanted: bool) -> QuerySet[Run]:
+        return found.exclude(defaulted=[]) if wanted else found.filter(defaulted=[])
 
 
 class RunRoutes(RetrieveModelMixin, Routes):
@@ -89,6 +105,14 @@ class RunRoutes(RetrieveModelMixin, Routes):
         """Everything that has happened in the run, oldest first."""
         page = self.paginate_queryset(runs.find_run(pk).history.all())
         return self.get_paginated_response(HistorySerializer(page, many=True).data)
+
+    @extend_schema(responses=StrandSerializer(many=True), filters=False)
+    @action(detail=True, pagination_class=OldestFirst)
+    def strands(self, request: Request, pk: str) -> Response:
+        """Its branches, items and undos, and how each stands."""
+        strands = runs.find_run(pk).strands.exclude(parent=None).exclude(state=StrandState.SPARE)
+        page = self.paginate_queryset(strands.defer("vars", "results", "given", "output"))
+        return self.get_paginated_response(StrandSerializer(page, many=True).data)
 
     @extend_schema(request=ReasonInput)
     @action(detail=True, methods=["post"])

@@ -1,6 +1,6 @@
 """Warnings about times that contradict each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
 from orchestration.core.durations import LONGEST, format_duration
@@ -11,7 +11,10 @@ from workflows.language.findings import Finding
 from workflows.language.outline import Body, StepOutline
 
 
-def check_deadlines(body: Body, graph: Graph, deadline: timedelta | None) -> Iterator[Finding]:
+def check_deadlines(
+    body: Body, graphs: Mapping[Body, Graph], deadline: timedelta | None
+) -> Iterator[Finding]:
+    graph = graphs[body]
     steps = [body.steps[name] for name in graph.live]
     for step in steps:
         yield from _own_conflicts(step)
@@ -21,7 +24,7 @@ def check_deadlines(body: Body, graph: Graph, deadline: timedelta | None) -> Ite
     yield from too_long
     if not graph.endless_loops:
         named = {finding.step for finding in too_long}
-        yield from _sums(body, graph, deadline, named)
+        yield from _sums(body, graphs, deadline, named)
 
 
 def _own_conflicts(step: StepOutline) -> Iterator[Finding]:
@@ -46,8 +49,9 @@ def _own_conflicts(step: StepOutline) -> Iterator[Finding]:
 
 def _outlasts(step: StepOutline, deadline: timedelta) -> Finding | None:
     length = step.waits
-    if isinstance(step.step, Call) and step.step.timeout != DEFAULT_TIMEOUT:
-        length = step.step.timeout
+    if isinstance(step.step, Call):
+        timeout = step.step.timeout
+        length = step.step.child_deadline if timeout == DEFAULT_TIMEOUT else timeout
     if length is None or length < deadline:
         return None
     what = "wait" if step.kind == "wait" else "timeout"
@@ -59,11 +63,29 @@ def _outlasts(step: StepOutline, deadline: timedelta) -> Finding | None:
     )
 
 
+def _waits(body: Body, graphs: Mapping[Body, Graph], deadline: timedelta) -> dict[str, float]:
+    """Each step's longest wait, in seconds. A body that is too long has its own finding."""
+
+    def longest(inner: Body) -> float:
+        if graphs[inner].endless_loops:
+            return 0
+        sums = totals(graphs[inner], _waits(inner, graphs, deadline), is_time=True)
+        seconds = max(sums.values(), default=0)
+        return seconds if seconds < deadline.total_seconds() else 0
+
+    return {
+        name: max(
+            [(step.waits or timedelta(0)).total_seconds(), *map(longest, step.bodies.values())]
+        )
+        for name, step in body.steps.items()
+    }
+
+
 def _sums(
-    body: Body, graph: Graph, deadline: timedelta, named: set[str | None]
+    body: Body, graphs: Mapping[Body, Graph], deadline: timedelta, named: set[str | None]
 ) -> Iterator[Finding]:
     """Names the step at which each path's waiting first reaches the deadline."""
-    waits = {name: (body.steps[name].waits or timedelta(0)).total_seconds() for name in graph.live}
+    graph, waits = graphs[body], _waits(body, graphs, deadline)
     total = totals(graph, waits, is_time=True)
     late = {name for name, seconds in total.items() if seconds >= deadline.total_seconds()}
     for part in graph.parts:

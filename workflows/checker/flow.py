@@ -1,6 +1,6 @@
 """Rules on the graph: every run has a way on, can end, and cannot loop for ever."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import networkx as nx
 
@@ -13,17 +13,30 @@ _LONGEST_ROUTE = 12
 _CANDIDATES_TRIED = 8
 
 
-def check_flow(graph: Graph, speller: Speller) -> Iterator[Finding]:
-    yield from _unknown_steps(graph, speller)
+def check_flow(
+    graph: Graph, speller: Speller, holder: str | None = None, elsewhere: Collection[str] = ()
+) -> Iterator[Finding]:
+    """For a nested body, `holder` is its step. `elsewhere` names the steps of other bodies."""
+    yield from _unknown_steps(graph, speller, holder, elsewhere)
     yield from (_loop_finding(graph, loop) for loop in graph.endless_loops)
     yield from _dead_ends(graph)
     yield from _unreachable(graph, speller)
 
 
-def _unknown_steps(graph: Graph, speller: Speller) -> Iterator[Finding]:
+def _unknown_steps(
+    graph: Graph, speller: Speller, holder: str | None, elsewhere: Collection[str]
+) -> Iterator[Finding]:
     exits = [(name, each) for name, node in graph.nodes.items() for each in node.all_exits]
-    for name, each in [(None, graph.start), *exits] if graph.start and graph.nodes else exits:
-        if each.target not in graph.nodes:
+    for name, each in [(holder, graph.start), *exits] if graph.start and graph.nodes else exits:
+        if each.target in elsewhere and each.target not in graph.nodes:
+            yield Finding(
+                code="unknown-step",
+                step=name,
+                line=each.line,
+                message=f"{code(each.label)} leads to {code(each.target)}, in another body.",
+                fix="A way on stays within its body. Finish a body with an `end` step of its own.",
+            )
+        elif each.target not in graph.nodes:
             known = [*graph.nodes, *(("review", "escalate") if each.label == "on_failure" else ())]
             yield Finding(
                 code="unknown-step",

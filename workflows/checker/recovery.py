@@ -19,8 +19,16 @@ def check_recovery(body: Body, graph: Graph) -> Iterator[Finding]:
     reruns = Reruns(graph)
     for name in graph.live:
         step = body.steps[name]
-        if step.kind == "call":
+        if step.kind == "call" or any(_has_calls(inner) for inner in step.bodies.values()):
             yield from _check_call(step, reruns)
+
+
+def _has_calls(body: Body) -> bool:
+    return any(step.requests for each in body.inwards() for step in each.steps.values())
+
+
+def _can_be_in_doubt(request: RequestOutline) -> bool:
+    return is_write(request) and not actions.registered()[request.action.text].in_transaction
 
 
 def is_write(request: RequestOutline) -> bool:
@@ -30,7 +38,8 @@ def is_write(request: RequestOutline) -> bool:
 
 
 def _check_call(step: StepOutline, reruns: Reruns) -> Iterator[Finding]:
-    writers = {request.role for request in step.requests if is_write(request)} - {"verify"}
+    writers = {request.role for request in step.requests if _can_be_in_doubt(request)}
+    writers -= {"verify", "undo"}
     unguarded = bool(writers) and not step.idempotent and not step.verified
     failure = next((each for each in step.exits if each.label == "on_failure"), None)
 
@@ -40,7 +49,7 @@ def _check_call(step: StepOutline, reruns: Reruns) -> Iterator[Finding]:
             step=step.id,
             line=failure.line,
             message=f"A failure goes to {code(failure.target)}, and by way of a person back to "
-            "this call, more than once: each failed rerun can ask for another.",
+            "this step, more than once: each failed rerun can ask for another.",
             fix="Use `on_failure: review`, which reruns once and then escalates, or give the step "
             "that asks the person `limit: {visits: 1, within: 7d, then: STEP}`.",
         )

@@ -1,17 +1,20 @@
-"""Rules on names that point elsewhere: paths into run data, teams and connections."""
+"""Rules on paths into run data."""
 
 from collections.abc import Collection
+from typing import Any
 
 from orchestration.core.errors import Invalid
 from workflows.language.findings import Severity
-from workflows.language.outline import Mention, Outline, Reference, RequestOutline
+from workflows.language.outline import Body, Outline, Reference, StepOutline
 from workflows.language.paths import Location, split
 from workflows.language.spelling import code, listed
 
 ROOTS = ("input", "vars", "steps", "run")
-RUN_FIELDS = ("id", "workflow", "version", "started_at", "started_by")
+RUN_FIELDS = ("id", "workflow", "version", "started_at", "started_by", "scheduled_for")
 APPROVAL_FIELDS = ("decision", "by", "note")
-HTTP_FIELDS = ("status", "headers", "body")
+_RESULT_FIELDS = {"http": ("status", "headers", "body"), "workflow": ("id", "status", "output")}
+_WITH_RESULTS = ("call", "approve", "wait_for", "parallel", "for_each")
+_NAME_ANOTHER = f"Name a {listed(_WITH_RESULTS)} step."
 
 
 def check_reference(outline: Outline, reference: Reference) -> None:
@@ -22,6 +25,13 @@ def check_reference(outline: Outline, reference: Reference) -> None:
         return
     if root == "run":
         _require_field(outline, reference, tuple(rest), "the run", RUN_FIELDS)
+    elif root == "input":
+        _check_input(outline, reference, tuple(rest))
+    elif root == "item":
+        bodies = outline.step_at(reference.at)[0].outwards()
+        if not any(body.holder and body.holder.kind == "for_each" for body in bodies):
+            message = f"{code(reference.text)}: `item` exists only in the body of a `for_each`."
+            _report(outline, reference, message, "Move this step under `do`, or read `input`.")
     elif root == "steps" and rest:
         _check_result(outline, reference, str(rest[0]), tuple(rest[1:]))
     elif root == "result" and not reference.sees_result:
@@ -39,44 +49,75 @@ def check_reference(outline: Outline, reference: Reference) -> None:
         _report(outline, reference, message, fix)
 
 
-def check_team(outline: Outline, team: Mention, teams: Collection[str]) -> None:
-    if team.text not in teams:
-        create = f"Create it with `opsconsole team add {team.text} --member USER`."
-        fix = outline.speller.advice(team.text, teams, create)
-        message = f"There is no team {code(team.text)}."
-        outline.report("unknown-team", message, fix, at=team.at, step=team.step)
+def _check_input(outline: Outline, reference: Reference, rest: Location) -> None:
+    schema: Any = outline.input_schema
+    for segment in map(str, rest):
+        fields = schema.get("properties", {}) if isinstance(schema, dict) else {}
+        if segment not in fields:
+            closed = fields and schema.get("additionalProperties") is False
+            if closed and not schema.get("patternProperties"):
+                _require_field(outline, reference, (segment,), "the `input` schema", tuple(fields))
+            return
+        schema = fields[segment]
 
 
-def check_connection(
-    outline: Outline, request: RequestOutline, connections: Collection[str]
-) -> None:
-    name = (request.arguments or {}).get("connection")
-    if isinstance(name, str) and "{{" not in name and name not in connections:
-        create = f"Create it with `opsconsole connection add {name} --url URL`."
-        outline.report(
-            "unknown-connection",
-            f"There is no connection {code(name)}.",
-            outline.speller.advice(name, connections, create),
-            at=request.locate(("connection",)),
-            step=request.action.step,
-        )
+def _in_sight(body: Body, within: Collection[StepOutline | None], name: str) -> list[StepOutline]:
+    """A body's own step of that name, or those whose results its `parallel` steps hand back."""
+    if name in body.steps and body.steps[name].kind in _WITH_RESULTS:
+        return [body.steps[name]]
+    joined = (
+        branch
+        for step in body.steps.values()
+        if step.kind == "parallel" and not any(step is holder for holder in within)
+        for branch in step.bodies.values()
+    )
+    found = [step for branch in joined for step in _in_sight(branch, (), name)]
+    return found or ([body.steps[name]] if name in body.steps else [])
 
 
 def _check_result(outline: Outline, reference: Reference, name: str, rest: Location) -> None:
-    step = outline.body.steps.get(name)
-    if step is None:
-        fix = outline.speller.advice(name, outline.body.steps, "Name a `call` or `approve` step.")
-        _report(outline, reference, f"{code(reference.text)} names no step.", fix)
+    bodies = outline.step_at(reference.at)[0].outwards()
+    within = [body.holder for body in bodies]
+    found = next(filter(None, (_in_sight(body, within, name) for body in bodies)), [])
+    if not found:
+        _report_out_of_sight(outline, reference, name)
+        return
+    step = found[0]
+    if len(found) > 1 and step.kind in _WITH_RESULTS:
+        message = f"{code(reference.text)}: several branches have a step {code(name)}."
+        _report(outline, reference, message, "Give those steps different names.")
     elif step.kind == "approve":
         _require_field(outline, reference, rest, "an approval", APPROVAL_FIELDS)
+    elif step.kind == "parallel" and step.bodies:
+        _require_field(outline, reference, rest, "that `parallel`", tuple(step.bodies))
     elif step.kind == "call":
-        if {each.action.text for each in step.requests} == {"http"}:
+        called = {each.action.text for each in step.requests if each.role != "undo"}
+        if len(called) == 1 and (fields := _RESULT_FIELDS.get(action := called.pop())):
             # Only a warning: a person's patch, or a simulation, can give a result another shape.
-            _require_field(outline, reference, rest, "an `http` result", HTTP_FIELDS, "warning")
-    elif step.kind is not None:
+            _require_field(outline, reference, rest, f"the result of `{action}`", fields, "warning")
+    elif step.kind not in (*_WITH_RESULTS, None):
         message = f"{code(reference.text)}: {code(step.kind)} steps have no result."
-        fix = "Read what it sets as `vars.NAME`." if step.kind == "set" else ""
-        _report(outline, reference, message, fix or "Name a `call` or `approve` step.")
+        fix = "Read what it sets as `vars.NAME`." if step.kind == "set" else _NAME_ANOTHER
+        _report(outline, reference, message, fix)
+
+
+def _report_out_of_sight(outline: Outline, reference: Reference, name: str) -> None:
+    homes = {step.id: body for body, step in outline.places.values()}
+    if name not in homes:
+        fix = outline.speller.advice(name, homes, _NAME_ANOTHER)
+        _report(outline, reference, f"{code(reference.text)} names no step.", fix)
+        return
+    holder = homes[name].holder
+    assert holder is not None
+    fix = "Read it after the `parallel` step, once every branch has ended."
+    if holder.kind == "for_each":
+        fix = (
+            f"Give the body's `end` an `output`, and read the list of them as `steps.{holder.id}`."
+        )
+    message = (
+        f"{code(reference.text)}: that step is inside {code(holder.id)}, out of sight of here."
+    )
+    _report(outline, reference, message, fix)
 
 
 def _require_field(

@@ -1,6 +1,6 @@
 """Runs every rule on one workflow's text."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from workflows.checker.arguments import check_request
@@ -8,7 +8,8 @@ from workflows.checker.deadlines import check_deadlines
 from workflows.checker.flow import check_flow
 from workflows.checker.graph import Graph, graph_of
 from workflows.checker.recovery import check_recovery
-from workflows.checker.references import check_connection, check_reference, check_team
+from workflows.checker.references import check_reference
+from workflows.checker.site import Site
 from workflows.checker.worst_case import WorstCase, worst_case
 from workflows.language.definition import Workflow
 from workflows.language.findings import Finding
@@ -27,42 +28,42 @@ class Report:
         return tuple(finding for finding in self.findings if finding.severity == "error")
 
 
-def check(
-    source: str,
-    *,
-    teams: Collection[str] | None = None,
-    connections: Collection[str] | None = None,
-) -> Report:
-    """Teams and connections are checked only when they are given."""
+def check(source: str, site: Site | None = None) -> Report:
+    """Names are checked against a site only when one is given."""
     outline = read_outline(source)
-    _check_names(outline, teams, connections)
-    graph = graph_of(outline.body)
-    findings = dict.fromkeys([*outline.findings, *_check_body(outline, outline.body, graph)])
+    _check_names(outline, site)
+    graphs = {body: graph_of(body) for body in outline.body.inwards()}
+    everywhere = {step.id for _, step in outline.places.values()}
+    in_bodies = (
+        found for body in graphs for found in _check_body(outline, body, graphs, everywhere)
+    )
+    findings = dict.fromkeys([*outline.findings, *in_bodies])
     report = Report(tuple(sorted(findings, key=lambda finding: finding.line or 0)))
     if report.errors or outline.workflow is None:
         return report
-    return Report(report.findings, outline.workflow, worst_case(outline.workflow, graph))
+    by_scope = {body.scope: graph for body, graph in graphs.items()}
+    return Report(report.findings, outline.workflow, worst_case(outline.workflow, by_scope))
 
 
-def _check_names(
-    outline: Outline, teams: Collection[str] | None, connections: Collection[str] | None
-) -> None:
+def _check_names(outline: Outline, site: Site | None) -> None:
     for reference in outline.references:
         check_reference(outline, reference)
-    for step in outline.body.steps.values():
+    for _, step in outline.places.values():
         for request in step.requests:
             check_request(outline, request)
-            if connections is not None:
-                check_connection(outline, request, connections)
-    if teams is not None:
-        for team in outline.teams:
-            check_team(outline, team, teams)
+    if site:
+        site.check(outline)
 
 
-def _check_body(outline: Outline, body: Body, graph: Graph) -> Iterator[Finding]:
-    yield from check_flow(graph, outline.speller)
+def _check_body(
+    outline: Outline, body: Body, graphs: Mapping[Body, Graph], everywhere: Collection[str]
+) -> Iterator[Finding]:
+    graph = graphs[body]
+    yield from check_flow(
+        graph, outline.speller, body.holder.id if body.holder else None, everywhere
+    )
     yield from check_recovery(body, graph)
-    yield from check_deadlines(body, graph, outline.deadline)
+    yield from check_deadlines(body, graphs, outline.deadline)
     looping = {name for loop in graph.endless_loops for name in loop}
     for name, step in body.steps.items():
         if name not in looping and (finding := step.incomplete_limit()):

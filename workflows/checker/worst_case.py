@@ -1,13 +1,33 @@
 """The most steps, calls and time that a run of a sound workflow can take."""
 
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from orchestration.core.actions import MAX_TIMEOUT
 from orchestration.core.durations import format_duration
 from workflows.checker.graph import Graph
 from workflows.checker.totals import totals
-from workflows.language.definition import REVIEW, Approve, Call, Step, Wait, Workflow
+from workflows.language.definition import (
+    CHILD_RUN,
+    FINISH,
+    MAX_ITEMS,
+    REVIEW,
+    STEP_BUDGET,
+    UNDO_DEADLINE,
+    Approve,
+    Call,
+    Fallible,
+    Fan,
+    ForEach,
+    Step,
+    Wait,
+    WaitFor,
+    Workflow,
+)
+from workflows.language.paths import split
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +36,8 @@ class WorstCase:
     calls: int
     seconds: float
     deadline: timedelta
+    longest_list: int | None = None
+    has_children: bool = False
 
     def sentence(self) -> str:
         time = format_duration(timedelta(seconds=self.seconds))
@@ -24,6 +46,9 @@ class WorstCase:
             f"makes {counted(self.calls, 'call')} and takes {time}. "
             "Time blocked on a person, or held by a pause, rate limit or breaker, is not counted: "
             f"the {format_duration(self.deadline)} deadline bounds that."
+            + f" Lists are counted at up to {self.longest_list or 0:,} items."
+            * bool(self.longest_list)
+            + " What its child runs do is not counted either." * self.has_children
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -39,24 +64,80 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def worst_case(workflow: Workflow, graph: Graph) -> WorstCase:
-    steps = {name: workflow.steps[name] for name in graph.live}
-    entries = totals(graph, dict.fromkeys(steps, 1))
-    calls = totals(graph, {name: _calls(step) for name, step in steps.items()})
-    times = {name: _seconds(step) for name, step in steps.items()}
-    # The deadline stops new sends, but a call in flight is left to settle.
-    timeouts = (step.timeout for step in steps.values() if isinstance(step, Call))
-    cap = workflow.deadline + max(timeouts, default=timedelta(0))
+def worst_case(workflow: Workflow, graphs: Mapping[str, Graph]) -> WorstCase:
+    """`graphs` has each body's, by its scope."""
+    every = [step for _, step in workflow.every_step()]
+    calls = [step for step in every if isinstance(step, Call)]
+    lists = [most_items(workflow, step) for step in every if isinstance(step, ForEach)]
+    # The deadline stops new sends, but a call in flight is left to settle, and undos then run.
+    cap = workflow.deadline + max((step.timeout for step in calls), default=timedelta(0))
+    if undos := any(step.undo for step in calls):
+        cap += UNDO_DEADLINE + MAX_TIMEOUT
+    tally = _Tally(workflow, graphs)
     return WorstCase(
-        steps=int(max(entries.values())),
-        calls=int(max(calls.values())),
-        seconds=min(max(totals(graph, times, is_time=True).values()), cap.total_seconds()),
+        steps=int(min(tally.of_body("", lambda step: 1), STEP_BUDGET)),
+        calls=int(
+            min(tally.of_body("", _calls), STEP_BUDGET * max(map(_calls, every)) * (1 + undos))
+        ),
+        seconds=min(tally.time(), cap.total_seconds()),
         deadline=workflow.deadline,
+        longest_list=max(lists, default=None),
+        has_children=any(
+            request.action == CHILD_RUN
+            for step in calls
+            for request in (step.request, *step.fallbacks)
+        ),
     )
 
 
-def _rounds(call: Call) -> int:
-    return 2 if call.on_failure == REVIEW else 1
+def most_items(workflow: Workflow, step: ForEach) -> int:
+    """The `maxItems` that the input schema gives its list, or else the limit for any list."""
+    root, *rest = split(step.items)
+    schema: Any = workflow.input_schema if root == "input" else None
+    for segment in rest:
+        schema = (
+            schema.get("properties", {}).get(str(segment)) if isinstance(schema, dict) else None
+        )
+    return (
+        int(min(schema.get("maxItems", MAX_ITEMS), MAX_ITEMS))
+        if isinstance(schema, dict)
+        else MAX_ITEMS
+    )
+
+
+class _Tally:
+    def __init__(self, workflow: Workflow, graphs: Mapping[str, Graph]) -> None:
+        self.workflow, self.graphs = workflow, graphs
+
+    def time(self) -> float:
+        # Undos run one by one, even those of steps that ran side by side.
+        undoing = self.of_body("", lambda step: _seconds(step) if _is_undo(step) else 0)
+        return self.of_body("", _seconds, is_time=True) + undoing
+
+    def of_body(self, scope: str, cost: Callable[[Step], float], *, is_time: bool = False) -> float:
+        graph, steps = self.graphs[scope], self.workflow.bodies[scope].steps
+        costs = {name: self._of_step(steps[name], cost, is_time) for name in graph.live}
+        return max(totals(graph, costs, is_time=is_time).values())
+
+    def _of_step(self, step: Step, cost: Callable[[Step], float], is_time: bool) -> float:
+        if isinstance(step, Call) and step.undo and not is_time:
+            return cost(step) + cost(step.undo.steps[step.undo.start])
+        if not isinstance(step, Fan):
+            return cost(step)
+        each = [self.of_body(body.scope, cost, is_time=is_time) for body in step.bodies.values()]
+        count = most_items(self.workflow, step) if isinstance(step, ForEach) else len(each)
+        total = count * each[0] if isinstance(step, ForEach) else sum(each)
+        if is_time:
+            total = min(total, math.ceil(count / step.concurrency) * max(each))
+        return cost(step) + _rounds(step) * total
+
+
+def _is_undo(step: Step) -> bool:
+    return isinstance(step, Call) and step.next == FINISH
+
+
+def _rounds(step: Fallible) -> int:
+    return 2 if step.on_failure == REVIEW else 1
 
 
 def _calls(step: Step) -> int:
@@ -70,7 +151,7 @@ def _calls(step: Step) -> int:
 def _seconds(step: Step) -> float:
     if isinstance(step, Wait):
         return step.duration.total_seconds()
-    if isinstance(step, Approve):
+    if isinstance(step, Approve | WaitFor):
         return step.timeout.total_seconds()
     if not isinstance(step, Call):
         return 0

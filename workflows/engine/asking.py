@@ -1,11 +1,10 @@
 """Turns a run's questions into incidents, and lists the answers that each one takes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from orchestration.core import subjects
+from orchestration.core import subjects, teams
 from orchestration.core.inbox import incidents
-from orchestration.core.models import Team
 from orchestration.core.outbound import effects
 from orchestration.core.subjects import Resolution
 from workflows.engine.cursor import Problem, Question
@@ -73,13 +72,14 @@ def _blocked(next_action: str) -> Handling:
 
 
 _ESCALATED = Handling(
-    "Finish the work by hand, or abandon it. The run has ended and will not try again.",
+    "Finish the work by hand, or abandon it. It will not be tried again.",
     [subjects.RESOLVED_MANUALLY, subjects.ABANDON],
 )
 HANDLING = {
     Problem.BLOCK: _blocked("Supply what is needed and resume the run, or cancel it."),
     Problem.MISSING_DATA: _blocked("Supply the missing values and resume the run, or cancel it."),
     Problem.DATA_TOO_LARGE: _blocked("Trim the largest values and resume the run, or cancel it."),
+    Problem.BAD_LIST: _blocked("Supply a list and resume the run, or cancel it."),
     Problem.KEY_CONFLICT: _blocked(
         "If this repeats the earlier work, cancel the run. Otherwise correct its data and resume."
     ),
@@ -94,11 +94,18 @@ HANDLING = {
     ),
     Problem.RECOVERY_FAILED: _ESCALATED,
     Problem.DEADLINE: _ESCALATED,
+    Problem.RUNAWAY: _ESCALATED,
+    Problem.UNDO_FAILED: Handling(
+        "Undo by hand what is listed, or leave it standing. It will not be tried again.",
+        _ESCALATED.resolutions,
+    ),
 }
 
 
-def put(work: Work, question: Question, team: Team, step: str) -> None:
-    handling = HANDLING[question.problem]
+def put(work: Work, question: Question, barred: Collection[int] = ()) -> None:
+    handling, run = HANDLING[question.problem], work.run
+    if run.root_id:
+        question = question.with_facts({"Part of": f"Run {run.root_id}"})
     if question.problem is Problem.UNKNOWN_OUTCOME:
         for effect in effects.in_doubt(work.run.subject).filter(strand=work.strand.key):
             question = question.with_facts({"Sent with Idempotency-Key": effect.idempotency_key})
@@ -106,11 +113,12 @@ def put(work: Work, question: Question, team: Team, step: str) -> None:
         kind=question.problem.kind,
         subject=work.run.subject,
         strand=work.strand.key,
-        step=step,
+        step=question.step or run.step,
         code=question.problem,
         cause=question.cause,
         evidence=question.evidence,
         next_action=handling.next_action,
-        team=team,
+        team=teams.find_team(question.owner) if question.owner else run.version.owner,
+        barred=barred,
         group_title=question.group_title,
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from orchestration.core.durations import format_duration
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
-from workflows.engine import questions, requests
+from workflows.engine import questions, requests, undoing
 from workflows.engine.cursor import Budget, CallProgress, Ending, Phase, Problem, Question
 from workflows.engine.needs import Conclusion, Send
 from workflows.engine.position import Position
@@ -83,6 +83,11 @@ class Calling:
         self.progress.applied = True
         self._succeeded(result, None if vouched else writes[which].expect)
 
+    def delegated(self, child: int) -> None:
+        self.progress.child = child
+        self.at.note("waiting", f"Waiting for run {child}.", {"run": child})
+        self.at.move(Phase.CHILD)
+
     def key_conflict(self, other: str) -> None:
         self.at.ask(questions.key_conflict(self.at, self._request, str(self.need().key), other))
 
@@ -99,15 +104,21 @@ class Calling:
             self._looked(outcome)
         elif outcome.ok:
             progress.applied |= self.writes
-            self._succeeded(outcome.result, self._request.expect if check else None)
+            self._succeeded(outcome.result, self._request.expect if check else None, did_it=True)
         elif outcome.verdict is Verdict.UNKNOWN or progress.in_doubt:
             self._doubt(outcome)
         elif not self._try_again(outcome, Phase.SEND):
             self._fail()
 
-    def _succeeded(self, result: Any, expect: Condition | None) -> None:
+    def _succeeded(self, result: Any, expect: Condition | None, *, did_it: bool = False) -> None:
+        """`did_it` is false for a stored result, which is not this visit's to undo."""
         self.progress.in_doubt = False
+        sent = (
+            self.last_send() if did_it and self.step.undo and not self.progress.candidate else None
+        )
         self.at.store_result(result)
+        if sent:
+            undoing.prepare(self.at, self.step, sent)
         if expect and self._test(expect, result, "Expected") is not True:
             self.progress.last_error = f"The answer lacks the data expected ({expect.text})"
             self.progress.blame, self.progress.lasting = Blame.ITEM, True
@@ -124,7 +135,7 @@ class Calling:
         self.progress.in_doubt = False
         too_late = timed and sends.began_at is not None and at.now > sends.began_at + retry.within
         if applied:
-            self._succeeded(result, None)
+            self._succeeded(result, None, did_it=True)
         elif sends.used < retry.attempts and not too_late:
             at.move(Phase.SEND)
         else:
@@ -194,17 +205,19 @@ class Calling:
         left = list(enumerate(requests.candidates(step)))[progress.candidate + 1 :]
         if usable := [index for index, each in left if not (progress.applied and each.writes)]:
             progress.candidate = usable[0]
-            progress.sends = Budget()
+            progress.sends, progress.reported = Budget(), False
             at.move(Phase.SEND)
+        elif progress.reported and step.on_failure in (REVIEW, ESCALATE):
+            cause = f"The step “{step.id}” failed. {progress.last_error}."
+            at.end(Ending(status="failed", cause=cause, reported=True))
         elif step.on_failure == REVIEW and not progress.correction:
             at.ask(self._trouble(Problem.CALL_FAILED))
         elif step.on_failure in (REVIEW, ESCALATE):
-            escalation = self._trouble(Problem.RECOVERY_FAILED)
-            at.end(Ending(status="failed", cause=escalation.cause, escalation=escalation))
+            at.escalate(self._trouble(Problem.RECOVERY_FAILED))
         else:
             at.cursor.last_choice = self._trouble(Problem.CALL_FAILED).evidence
-            if progress.applied:
-                at.cursor.unfinished_writes[step.id] = progress.visit
+            if progress.applied or progress.child:
+                at.cursor.unfinished.append(step.id)
             text = f"Failed, so the run goes to {step.on_failure}. {progress.last_error}."
             at.leave("on_failure", step.on_failure, "failure", text)
 

@@ -17,6 +17,10 @@ class Phase(StrEnum):
     SENDING = "sending"
     LOOK = "look"  # to verify a write whose outcome is unknown
     LOOKING = "looking"
+    CHILD = "child"  # a child run is doing the call's work
+    LISTEN = "listen"
+    FORK = "fork"
+    JOIN = "join"
     ASK = "ask"
     ASKED = "asked"
     ENDED = "ended"
@@ -29,11 +33,14 @@ class Problem(StrEnum):
     APPROVAL = "approval"
     MISSING_DATA = "missing_data"
     DATA_TOO_LARGE = "data_too_large"
+    BAD_LIST = "bad_list"
     KEY_CONFLICT = "key_conflict"
     CALL_FAILED = "call_failed"
     UNKNOWN_OUTCOME = "unknown_outcome"
     RECOVERY_FAILED = "recovery_failed"
     DEADLINE = "deadline"
+    RUNAWAY = "runaway"  # too many steps, or child runs nested too deeply
+    UNDO_FAILED = "undo_failed"
 
     @property
     def kind(self) -> str:
@@ -44,6 +51,8 @@ class Problem(StrEnum):
             Problem.UNKNOWN_OUTCOME: "unknown_outcome",
             Problem.RECOVERY_FAILED: "escalation",
             Problem.DEADLINE: "escalation",
+            Problem.RUNAWAY: "escalation",
+            Problem.UNDO_FAILED: "escalation",
         }.get(self, "blocked")
 
 
@@ -54,6 +63,9 @@ class Question(BaseModel):
     group_title: str = ""
     paths: list[str] = []  # the data that a person is most likely to change
     resume_at: Phase = Phase.START
+    # Where it arose, for one that is passed up from a body. Empty means the run's own.
+    step: str = ""
+    owner: str = ""
 
     def with_facts(self, facts: dict[str, str]) -> "Question":
         evidence = self.evidence | {"facts": self.evidence.get("facts", {}) | facts}
@@ -88,7 +100,17 @@ class CallProgress(BaseModel):
     lasting: bool = False  # whether the last failure was persistent
     applied: bool = False  # one of its writes went through, so no other may be sent
     correction: str = ""  # set by the review, of which there is only one
+    child: int | None = None  # its latest child run
+    reported: bool = False  # a person has, or has had, the last failure
     log: list[dict[str, Any]] = []
+
+
+class FanProgress(BaseModel):
+    """One visit to a `parallel` or `for_each` step."""
+
+    visit: int
+    correction: str = ""
+    first_failure: str = ""
 
 
 class Ending(BaseModel):
@@ -96,22 +118,35 @@ class Ending(BaseModel):
     cause: str
     output: Any = None
     escalation: Question | None = None
+    reported: bool = False  # a person has already dealt with it
+    part_of_failure: bool = False  # it is cut short because something above it failed
+
+    @property
+    def undoes(self) -> bool:
+        return self.status == "failed" or self.part_of_failure
 
 
 class Cursor(BaseModel):
     step: str
+    scope: str = ""  # of its body
+    # Tells a branch's writes from its siblings', and stays the same if the branch is run again.
+    path: str = ""
+    round: int = 0  # tells one start of its parent's branches from another
+    label: str = ""  # names the item that it works on
+    owner: str = ""  # of an enclosing step
     phase: Phase = Phase.ARRIVE
     wake_at: datetime | None = None
-    entered: int = 0  # steps entered so far, which also tells one visit from another
+    entered: int = 0  # steps entered so far
+    begun: dict[str, int] = {}  # visits begun, by call, `parallel` and `for_each`
     entry_noted: bool = True
     visits: dict[str, Visits] = {}  # of steps that have a limit
-    # Visits whose write went through and then failed `expect`. A way back must not send anew.
-    unfinished_writes: dict[str, int] = {}
-    choices_made: list[str] = []
-    approved: bool = False
+    # Steps that failed with some of their work done. A way back continues that visit.
+    unfinished: list[str] = []
     # The last choice made since a person or a call was involved: what it read and decided.
     last_choice: dict[str, Any] = {}
     call: CallProgress | None = None
+    fan: FanProgress | None = None
+    event_key: str = ""
     question: Question | None = None
     ending: Ending | None = None
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.values import describe, require_storable, shorten, size_exceeds
+from workflows.engine import fanning
 from workflows.engine.calling import Calling
 from workflows.engine.cursor import Ending, Problem, Question
 from workflows.engine.position import MAX_DATA_BYTES, Position
-from workflows.language.definition import Approve, Block
+from workflows.language.definition import Approve, Block, Fan
 from workflows.language.paths import MISSING, apply_patch, lookup, split
 
 
@@ -22,12 +23,16 @@ def decide(
     said = f" “{note}”" if note else ""
 
     if action == "close":
-        at.end(Ending(status="failed", cause=f"{question.cause} {by} closed the review.{said}"))
+        cause = f"{question.cause} {by} closed the review.{said}"
+        at.end(Ending(status="failed", cause=cause, reported=True))
     elif action == "retry":
         if not (changes or note):
             raise Invalid("note_required", "That patch changes nothing. What did you change?")
         correction = f"{by} changed {', '.join(changes)}.{said}" if changes else f"{by}:{said}"
-        Calling(at).rerun(correction)
+        if isinstance(step, Fan):
+            fanning.rerun(at, correction)
+        else:
+            Calling(at).rerun(correction)
     elif question.problem is Problem.UNKNOWN_OUTCOME:
         applied = action == "applied"
         supplied = at.data["steps"].get(step.id) if _touches(changes, step.id) else {}
@@ -57,7 +62,7 @@ def _apply(at: Position, patch: Mapping[str, Any], by: str) -> list[str]:
     if not patch:
         return []
     before, after = at.data, apply_patch(at.data, patch)
-    if size_exceeds(after, MAX_DATA_BYTES):
+    if at.is_too_large(after) or size_exceeds(after["input"], MAX_DATA_BYTES):
         raise Invalid("too_large", "With that patch, the run's data passes the limit of 4 MB.")
     for root in ("input", "vars", "steps"):
         for name, value in after[root].items():
@@ -89,7 +94,6 @@ def _approve(at: Position, step: Approve, *, approved: bool, by: str, note: str)
     at.store_result({"decision": decision, "by": by, "note": note})
     text = f"{by} {decision} it." + (f" “{note}”" if note else "")
     at.cursor.last_choice = {"facts": {f"Approval at {step.id}": text}}
-    at.cursor.approved |= approved
     at.leave(decision, target, "decided", text)
 
 
@@ -98,5 +102,6 @@ def _require_mended(at: Position, question: Question, changes: list[str]) -> Non
     absent = [path for path in question.paths if lookup(at.data, path) is MISSING]
     if question.problem is Problem.MISSING_DATA and absent:
         raise Invalid("still_missing", f"Give a value for {', '.join(absent)}, or cancel the run.")
-    if not changes:
+    # Another branch's incident may have supplied what was missing.
+    if not changes and not (question.problem is Problem.MISSING_DATA and at.cursor.scope):
         raise Invalid("patch_required", "Change the data, or the run will stop here again.")

@@ -8,13 +8,13 @@ from typing import Any
 
 from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.values import describe, require_storable, shorten, size_exceeds
-from workflows.engine import questions
+from orchestration.core.values import describe, fit_key, require_storable, shorten
+from workflows.engine import fanning, questions, requests
 from workflows.engine.calling import Calling
-from workflows.engine.cursor import CallProgress, Ending, Phase, Visits
-from workflows.engine.needs import Ask, Breathe, Need, Sleep
-from workflows.engine.position import MAX_DATA_BYTES, Position
-from workflows.language.definition import Approve, Block, Call, End, Set, Switch, Wait
+from workflows.engine.cursor import CallProgress, Ending, FanProgress, Phase, Visits
+from workflows.engine.needs import Ask, AwaitChild, Breathe, Fork, Join, Listen, Need, Sleep
+from workflows.engine.position import Position
+from workflows.language.definition import Approve, Block, Call, End, Fan, Set, Switch, Wait, WaitFor
 from workflows.language.templates import MissingData, render
 
 MOVES_PER_TURN = 400
@@ -40,6 +40,27 @@ def asked(at: Position) -> None:
         at.cursor.phase = Phase.ASKED
 
 
+def heard(at: Position, data: Any) -> None:
+    assert isinstance(at.step, WaitFor)
+    at.store_result(data)
+    at.cursor.last_choice, at.cursor.event_key = {}, ""
+    at.leave("next", at.step.next, "done", f"The event {at.step.event} came.")
+
+
+def heard_nothing(at: Position) -> None:
+    step = at.step
+    assert isinstance(step, WaitFor)
+    text = f"No {awaited(step, at.cursor.event_key)} came within {format_duration(step.timeout)}."
+    # Or an earlier visit's event would pass for this one's.
+    at.data["steps"] = {name: each for name, each in at.data["steps"].items() if name != step.id}
+    at.cursor.last_choice, at.cursor.event_key = {"facts": {f"Wait at {step.id}": text}}, ""
+    at.leave("on_timeout", step.on_timeout, "timeout", text)
+
+
+def awaited(step: WaitFor, key: str) -> str:
+    return f"event {step.event}" + f" with the key “{key}”" * bool(key)
+
+
 def _move(at: Position) -> Need | None:
     cursor, step = at.cursor, at.step
     early = cursor.wake_at is not None and at.now < cursor.wake_at
@@ -54,6 +75,16 @@ def _move(at: Position) -> Need | None:
         text = f"Nobody decided within {format_duration(step.timeout)}."
         cursor.last_choice = {"facts": {f"Approval at {step.id}": text}}
         at.leave("on_timeout", step.on_timeout, "timeout", text)
+    elif cursor.phase is Phase.LISTEN:
+        assert isinstance(step, WaitFor) and cursor.wake_at
+        return Listen(step.event, cursor.event_key, cursor.wake_at)
+    elif cursor.phase is Phase.FORK:
+        return Fork() if fanning.is_ready(at) else None
+    elif cursor.phase is Phase.JOIN:
+        return Join()
+    elif cursor.phase is Phase.CHILD:
+        assert cursor.call and cursor.call.child
+        return AwaitChild(cursor.call.child)
     elif early and cursor.wake_at:
         return Sleep(cursor.wake_at)
     elif cursor.phase is Phase.ARRIVE:
@@ -94,7 +125,7 @@ def _arrive(at: Position) -> None:
 
 def _start(at: Position) -> None:
     step = at.step
-    if not at.size_checked and size_exceeds(at.data, MAX_DATA_BYTES):
+    if not at.size_checked and at.is_too_large():
         at.ask(questions.data_too_large(at))
         return
     at.size_checked = True
@@ -104,10 +135,16 @@ def _start(at: Position) -> None:
         case Set():
             _set(at, step)
         case Call():
-            at.cursor.call = CallProgress(
-                visit=at.cursor.unfinished_writes.pop(step.id, at.cursor.entered)
-            )
+            at.cursor.call = CallProgress(visit=at.begin_visit())
             at.move(Phase.SEND)
+        case Fan():
+            at.cursor.fan = FanProgress(visit=at.begin_visit())
+            at.move(Phase.FORK)
+        case WaitFor():
+            key = at.cursor.event_key = fit_key(requests.filled_key(at, step.key).strip())
+            limit = format_duration(step.timeout)
+            at.note("waiting", f"Waiting up to {limit} for the {awaited(step, key)}.")
+            at.move(Phase.LISTEN, at.now + step.timeout)
         case Wait():
             at.note("waiting", f"Waiting {format_duration(step.duration)}.")
             at.move(Phase.SLEEP, at.now + step.duration)
@@ -117,8 +154,12 @@ def _start(at: Position) -> None:
             text = render(step.text, at.data, escape=str)
             at.ask(questions.approval(at, step, text), at.now + step.timeout)
         case End():
-            output = _within_limits({"output": render(step.output, at.data)})["output"]
-            cause = f"The run reached its end “{step.id}”, and ended as {step.status}."
+            output = render(step.output, at.data)
+            _require_within_limits(
+                at, {"vars": {"output": output}, "steps": {}}, {"output": output}
+            )
+            what = "It" if at.cursor.scope else "The run"
+            cause = f"{what} reached its end “{step.id}”, and ended as {step.status}."
             at.end(Ending(status=step.status, cause=cause, output=output))
 
 
@@ -140,23 +181,20 @@ def _choose(at: Position, step: Switch) -> None:
         "condition": {"step": step.id, "text": condition, "result": verdict, "reason": reason},
         "values": questions.values_seen(seen),
     }
-    if step.id not in at.cursor.choices_made:
-        at.cursor.choices_made.append(step.id)
     text = f"“{shorten(condition)}” is {verdict}, so the run goes to {target}."
     at.leave(label, target, "choice", text, {"values": at.cursor.last_choice["values"]})
 
 
 def _set(at: Position, step: Set) -> None:
     values = render(dict(step.values), at.data)
-    at.data = _within_limits({**at.data, "vars": {**at.data["vars"], **values}}, changed=values)
+    data = {**at.data, "vars": {**at.data["vars"], **values}}
+    _require_within_limits(at, data, values)
+    at.data = data
     said = ", ".join(f"{name} to {describe(value)}" for name, value in values.items())
     at.leave("next", step.next, "set", shorten(f"Set {said}.", 500))
 
 
-def _within_limits(
-    data: dict[str, Any], changed: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
-    if size_exceeds(data, MAX_DATA_BYTES):
+def _require_within_limits(at: Position, data: Mapping[str, Any], changed: dict[str, Any]) -> None:
+    if at.is_too_large(data):
         raise Invalid("too_large", "It would take the run's data past the limit of 4 MB.")
-    require_storable(data if changed is None else dict(changed))
-    return data
+    require_storable(changed)

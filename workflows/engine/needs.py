@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from orchestration.core.actions import Request
-from workflows.engine.cursor import Ending, Question
+from workflows.engine.cursor import Cursor, Ending, Question
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,33 @@ class Ask:
 
 
 @dataclass(frozen=True)
+class Listen:
+    name: str
+    key: str
+    until: datetime
+
+
+@dataclass(frozen=True)
+class Fork:
+    """Start the branches or items that `fanning.plan` gives."""
+
+
+@dataclass(frozen=True)
+class Join:
+    """Wait for them, and then tell `fanning` how they ended."""
+
+
+@dataclass(frozen=True)
+class AwaitChild:
+    run: int
+
+
+@dataclass(frozen=True)
 class Breathe:
     """Many steps have run in a row. Commit them, and carry on."""
 
 
-Need = Sleep | Send | Ask | Breathe | Ending
+Need = Sleep | Send | Ask | Listen | Fork | Join | AwaitChild | Breathe | Ending
 
 
 @dataclass(frozen=True)
@@ -46,6 +68,7 @@ class Note:
     detail: Mapping[str, Any] = field(default_factory=dict)
     enters: bool = False  # it is the first note of a visit
     exit: str = ""  # the way on that was taken
+    scope: str = ""
 
 
 @dataclass(frozen=True)
@@ -55,3 +78,12 @@ class Conclusion:
     applied: bool
     how: str
     result: Any = None
+
+
+@dataclass(frozen=True)
+class Undo:
+    """How to compensate for one call, should the run fail."""
+
+    cursor: Cursor
+    data: dict[str, Any]  # what it reads, as it was when the call succeeded
+    write: tuple[str, str] | None  # the connection and key that it frees

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from orchestration.core.values import MEGABYTE
+from orchestration.core.values import MEGABYTE, size_exceeds
 from workflows.engine.cursor import Cursor, Ending, Phase, Question
-from workflows.engine.needs import Conclusion, Note
-from workflows.language.definition import Step, Workflow
+from workflows.engine.needs import Conclusion, Note, Undo
+from workflows.language.definition import FINISH, Step, Workflow
+from workflows.language.inputs import with_defaults
+from workflows.language.paths import MISSING
 
 MAX_DATA_BYTES = 4 * MEGABYTE
 
@@ -17,23 +19,51 @@ MAX_DATA_BYTES = 4 * MEGABYTE
 class Position:
     workflow: Workflow
     cursor: Cursor
-    data: dict[str, Any]  # input, vars, steps and run
+    data: dict[str, Any]  # input, vars, steps, run, and in a `for_each`, item
     now: datetime
     luck: Callable[[], float] = lambda: 0
-    strand: str = ""
+    lineage: str = "run 1"  # begins the keys of writes that name none
+    inherited: Mapping[str, Any] = field(default_factory=dict)  # the part of `data` from above
     notes: list[Note] = field(default_factory=list)
     conclusions: list[Conclusion] = field(default_factory=list)
+    undos: list[Undo] = field(default_factory=list)
     size_checked: bool = False
 
     @property
     def step(self) -> Step:
-        return self.workflow.steps[self.cursor.step]
+        return self.workflow.bodies[self.cursor.scope].steps[self.cursor.step]
+
+    @property
+    def owner(self) -> str:
+        return self.step.owner or self.cursor.owner or self.workflow.owner
+
+    def own(self, root: str, data: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """The `vars` or `steps` that this strand wrote itself."""
+        values, above = (data or self.data)[root], self.inherited.get(root, {})
+        return {name: each for name, each in values.items() if each is not above.get(name, MISSING)}
+
+    def is_too_large(self, data: Mapping[str, Any] | None = None) -> bool:
+        """What a branch inherits has been weighed already."""
+        data = data or self.data
+        if self.inherited:
+            data = {root: self.own(root, data) for root in ("vars", "steps")}
+        return size_exceeds(data, MAX_DATA_BYTES)
+
+    def begin_visit(self) -> int:
+        """Numbers a visit. One that continues a failed visit keeps its number, and so its keys."""
+        cursor = self.cursor
+        if cursor.step in cursor.unfinished:
+            cursor.unfinished.remove(cursor.step)
+        else:
+            cursor.begun[cursor.step] = cursor.begun.get(cursor.step, 0) + 1
+        return cursor.begun[cursor.step]
 
     def note(
         self, kind: str, text: str, detail: Mapping[str, Any] | None = None, exit: str = ""
     ) -> None:
         enters, self.cursor.entry_noted = not self.cursor.entry_noted, True
-        self.notes.append(Note(kind, self.cursor.step, text, detail or {}, enters, exit))
+        step, scope = self.cursor.step, self.cursor.scope
+        self.notes.append(Note(kind, step, text, detail or {}, enters, exit, scope))
 
     def move(self, phase: Phase, at: datetime | None = None) -> None:
         self.cursor.phase, self.cursor.wake_at = phase, at
@@ -41,14 +71,28 @@ class Position:
     def leave(
         self, exit: str, to: str, kind: str, text: str, detail: Mapping[str, Any] | None = None
     ) -> None:
+        if to == FINISH:
+            self.end(Ending(status="succeeded", cause="Undone."))
+            return
         self.note(kind, text, detail, exit)
         self.cursor.step = to
-        self.cursor.call = self.cursor.question = None
+        self.cursor.call = self.cursor.fan = self.cursor.question = None
         self.move(Phase.ARRIVE)
 
     def ask(self, question: Question, until: datetime | None = None) -> None:
-        self.cursor.question = question
+        self.cursor.question = self.placed(question)
         self.move(Phase.ASK, until)
+
+    def placed(self, question: Question) -> Question:
+        """With its step, its owner, and the item that it is about."""
+        label, cause = self.cursor.label, question.cause
+        cause = f"{label}: {cause}" if label and not cause.startswith(label) else cause
+        place = {"cause": cause, "step": self.cursor.step, "owner": self.owner}
+        return question.model_copy(update=place)
+
+    def escalate(self, question: Question) -> None:
+        placed = self.placed(question)
+        self.end(Ending(status="failed", cause=placed.cause, escalation=placed))
 
     def end(self, ending: Ending) -> None:
         self.note(ending.status, ending.cause)
@@ -58,3 +102,8 @@ class Position:
     def store_result(self, result: Any) -> None:
         self.data["steps"] = {**self.data["steps"], self.cursor.step: result}
         self.size_checked = False
+        self.data, used = with_defaults(
+            self.data, self.workflow.defaults, ("steps", self.cursor.step)
+        )
+        for path, text in used.items():
+            self.note("defaulted", text, {"path": path})

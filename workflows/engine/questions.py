@@ -12,7 +12,15 @@ from workflows.engine import requests
 from workflows.engine.cursor import CallProgress, Phase, Problem, Question
 from workflows.engine.needs import Send
 from workflows.engine.position import MAX_DATA_BYTES, Position
-from workflows.language.definition import Approve, Block, Call, Request
+from workflows.language.definition import (
+    MAX_DEPTH,
+    MAX_ITEMS,
+    STEP_BUDGET,
+    Approve,
+    Block,
+    Call,
+    Request,
+)
 from workflows.language.paths import MISSING, lookup
 from workflows.language.templates import paths_in, render_message
 
@@ -59,11 +67,13 @@ def approval(at: Position, step: Approve, text: str) -> Question:
     expires = (
         f"{at.now + step.timeout:%Y-%m-%d %H:%M %Z}, and then the run goes to {step.on_timeout}"
     )
+    facts = {"Times out": expires}
+    if step.four_eyes:
+        facts["Four eyes"] = "Whoever started this run, or changed its data, cannot approve it."
     return Question(
         problem=Problem.APPROVAL,
         cause=text.strip() or f"Approve {step.id}?",
-        evidence=at.cursor.last_choice
-        | {"values": _read(at, paths_in(step.text)), "facts": {"Times out": expires}},
+        evidence=at.cursor.last_choice | {"values": _read(at, paths_in(step.text)), "facts": facts},
     )
 
 
@@ -94,6 +104,54 @@ def data_too_large(at: Position, detail: str = "") -> Question:
         group_title=f"Runs hold too much data at {_place(at)}",
         paths=largest,
         resume_at=at.cursor.phase,
+    )
+
+
+def bad_list(at: Position, path: str, value: Any) -> Question:
+    problem = (
+        f"has {len(value):,} items, more than the limit of {MAX_ITEMS:,}"
+        if isinstance(value, list)
+        else f"is {describe(value)}, not a list"
+    )
+    return Question(
+        problem=Problem.BAD_LIST,
+        cause=f"The step “{at.cursor.step}” cannot run: {path} {problem}.",
+        evidence={"values": _read(at, [path])},
+        group_title=f"Runs have no usable list at {_place(at)}",
+        paths=[path],
+        resume_at=Phase.FORK,
+    )
+
+
+def fan_failed(at: Position, problem: Problem, cause: str, paths: list[str]) -> Question:
+    progress = at.cursor.fan
+    assert progress is not None
+    facts = {"Its review's rerun": "repeats only what did not succeed, and no write that was made"}
+    if progress.correction:
+        facts = {"First failure": progress.first_failure, "Correction": progress.correction}
+    return Question(
+        problem=problem,
+        cause=cause,
+        evidence={"values": _read(at, paths), "facts": facts},
+        group_title=f"{_place(at)} is failing",
+        paths=paths,
+    )
+
+
+def too_deep(at: Position) -> Question:
+    return Question(
+        problem=Problem.RUNAWAY,
+        cause=f"The step “{at.cursor.step}” would nest child runs deeper than the limit of "
+        f"{MAX_DEPTH}. The workflow may be calling itself with no end.",
+        group_title=f"Child runs nest too deeply at {_place(at)}",
+    )
+
+
+def over_budget(workflow_name: str) -> Question:
+    return Question(
+        problem=Problem.RUNAWAY,
+        cause=f"The run and its child runs have reached the limit of {STEP_BUDGET:,} steps.",
+        group_title=f"Runs of {workflow_name} take too many steps",
     )
 
 

@@ -1,18 +1,16 @@
 """Fills a call step's data into its requests and its key."""
 
-import hashlib
 from typing import Any
 
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
+from orchestration.core.values import fit_key
 from workflows.engine.cursor import CallProgress
 from workflows.engine.needs import Send
 from workflows.engine.position import Position
-from workflows.language.definition import Call, Request
+from workflows.language.definition import CHILD_RUN, Call, Request
 from workflows.language.paths import MISSING, lookup
 from workflows.language.templates import MissingData, paths_in, render
-
-_LONGEST_KEY = 300
 
 
 def candidates(step: Call) -> tuple[Request, ...]:
@@ -34,6 +32,8 @@ def fill(at: Position, step: Call, progress: CallProgress, *, looking: bool) -> 
 
 
 def describe(request: actions.Request) -> str:
+    if request.action == CHILD_RUN:
+        return f"a run of {request.arguments.get('name')}"
     if request.action != "http":
         return request.action
     method, path = request.arguments.get("method", "GET"), request.arguments.get("path", "/")
@@ -59,12 +59,13 @@ def _filled_if_possible(at: Position, request: Request) -> actions.Request:
 
 def _key(at: Position, step: Call, progress: CallProgress) -> str:
     if step.key is None:
-        return f"run {at.data['run']['id']}, {step.id} (visit {at.strand}.{progress.visit})"
-    _require_filled(at, step.key)
-    key = str(render(step.key, at.data, escape=str))
-    if len(key) > _LONGEST_KEY:
-        return f"{key[:_LONGEST_KEY]}…{hashlib.sha256(key.encode()).hexdigest()}"
-    return key
+        return f"{at.lineage}, {step.id} (visit {at.cursor.path}{progress.visit})"
+    return fit_key(filled_key(at, step.key))
+
+
+def filled_key(at: Position, template: str) -> str:
+    _require_filled(at, template)
+    return str(render(template, at.data, escape=str))
 
 
 def _require_filled(at: Position, template: Any) -> None:

@@ -1,64 +1,86 @@
-"""Locks and loads strands for the machine, and writes back what it decided."""
+"""Locks and loads the strands of one transaction. `saving` writes them back."""
 
 import random
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field
+import threading
+from collections import OrderedDict
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Model
+from django.db.models import Case, JSONField, QuerySet, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from orchestration.core import audit, teams
+from orchestration.core import teams
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import NotFound
-from orchestration.core.models import AuditEntry, Team
+from orchestration.core.models import Job, Team
 from orchestration.core.outbound.calls import Sender
-from workflows.engine.cursor import Cursor, Phase
+from orchestration.core.queue import jobs
+from workflows.engine.cursor import Cursor
 from workflows.engine.position import Position
-from workflows.models import HistoryEntry, Run, Strand
+from workflows.models import UNDO, HistoryEntry, Run, Strand
 
 ADVANCE, DEADLINE = "run.advance", "run.deadline"
+_MOST_INHERITANCES = 16
 
-_RUN_FIELDS = ["status", "input", "steps_used", "step", "retrying", "attempts", "last_error"]
-_RUN_FIELDS += ["output", "finished_at", "ending", "stopping"]
-_STRAND_FIELDS = ["cursor", "vars", "results", "revision", "in_flight", "finished"]
+# What branches inherit. Reading a long list again for each of its items would be quadratic.
+_inheritances: OrderedDict[tuple[Any, ...], dict[str, Any]] = OrderedDict()
+_inheritances_lock = threading.Lock()
 
 
-@dataclass
+@dataclass(eq=False)
 class Work:
-    """A locked run and one of its strands, with what is waiting to be written."""
+    """A strand of a locked run, with what is waiting to be written."""
 
+    batch: "Batch"
     run: Run
     strand: Strand
-    actor: Actor = ENGINE
     history: list[HistoryEntry] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.status_before = self.run.status
+        self.state_before = self.strand.state
+
+    @property
+    def is_trunk(self) -> bool:
+        return self.strand.parent_id is None
 
     @cached_property
     def at(self) -> Position:
         """Read on first use, so that a run whose cursor is damaged can still be ended."""
         run, strand = self.run, self.strand
-        data = {
-            "input": run.input,
-            "vars": strand.vars,
-            "steps": strand.results,
-            "run": run.facts(),
-        }
-        cursor = Cursor.model_validate(strand.cursor)
-        workflow = run.version.definition
-        return Position(workflow, cursor, data, timezone.now(), random.random, strand.key)
+        inherited: dict[str, Any] = {}
+        if self.is_trunk:
+            data = {"input": run.input, "vars": strand.vars, "steps": strand.results}
+        elif strand.fan == UNDO:
+            data = dict(strand.given)
+        else:
+            inherited = _inheritance(run, strand)
+            data = _laid_over(inherited, strand)
+        self.input_before = data["input"]
+        return Position(
+            run.version.definition,
+            Cursor.model_validate(strand.cursor),
+            data | {"run": run.facts()},
+            timezone.now(),
+            random.random,
+            lineage=run.lineage if run.lineage and strand.fan != UNDO else f"run {run.pk}",
+            inherited=inherited,
+        )
 
     @property
     def has_position(self) -> bool:
         return "at" in self.__dict__
 
     @property
+    def in_flight(self) -> bool:
+        return self.at.cursor.in_flight if self.has_position else self.strand.in_flight
+
+    @property
     def team(self) -> Team:
-        owner = self.at.step.owner
-        return teams.find_team(owner) if owner else self.run.version.owner
+        owner = self.run.version.owner
+        return owner if self.at.owner == owner.slug else teams.find_team(self.at.owner)
 
     @property
     def sender(self) -> Sender:
@@ -68,81 +90,94 @@ class Work:
             team=self.team,
             actor=self.run.actor,
             scopes=[f"workflow:{self.at.workflow.name}"],
-            revision=self.strand.revision + 1,  # as it will be once this turn is saved
+            revision=self.strand.revision,
         )
 
     def note(self, kind: str, text: str) -> None:
         entry = HistoryEntry(
-            run=self.run, strand=self.strand, kind=kind, step=self.run.step, text=text
+            run=self.run, strand=self.strand, kind=kind, step=self.strand.step, text=text
         )
         self.history.append(entry)
 
-
-def lock_runs(run_ids: Collection[Any]) -> dict[int, Run]:
-    runs = Run.objects.select_related("version__owner", "started_by").defer("version__source")
-    locked = runs.select_for_update(of=["self"]).filter(pk__in=run_ids).order_by("pk")
-    return {run.pk: run for run in locked}
+    def wake(self) -> None:
+        jobs.enqueue(ADVANCE, subject=self.run.subject, strand=self.strand.key)
 
 
-def lock(run_id: int | str, strand_key: str = "", actor: Actor = ENGINE) -> Work:
-    """The named strand, or else the run's trunk."""
-    run = lock_runs([run_id]).get(int(run_id))
-    if run is None:
-        raise NotFound("unknown_run", f"There is no run {run_id}.")
-    strand = run.strands.get(pk=strand_key) if strand_key else run.trunk
-    return Work(run, strand, actor)
+class Batch:
+    """Holds each run and strand once, however many ways lead to it."""
+
+    def __init__(self, actor: Actor = ENGINE, own_jobs: Collection[Job] = ()) -> None:
+        self.actor, self.own_jobs = actor, own_jobs
+        self.runs: dict[int, Run] = {}
+        self.statuses_before: dict[int, str] = {}
+        self.works: dict[int, Work] = {}
+
+    def lock(self, run_id: int | str, strand_key: str = "") -> Work:
+        """The named strand, or else the run's trunk."""
+        self.lock_runs([int(run_id)])
+        if int(run_id) not in self.runs:
+            raise NotFound("unknown_run", f"There is no run {run_id}.")
+        if not strand_key:
+            return self.trunk_of(int(run_id))
+        return self.load(Strand.objects.filter(pk=strand_key, run=int(run_id)))[0]
+
+    def lock_runs(self, run_ids: Collection[int]) -> None:
+        """A root's lock covers all its descendants."""
+        roots = Run.objects.filter(pk__in=run_ids).values(root_or_self=Coalesce("root", "pk"))
+        self._keep(_runs().select_for_update(of=["self"]).filter(pk__in=roots).order_by("pk"))
+        self._read_runs(run_ids)
+
+    def trunk_of(self, run_id: int) -> Work:
+        return self.load(Strand.objects.filter(run=run_id, parent=None))[0]
+
+    def root_of(self, run: Run) -> Run:
+        return self.runs[run.root_id or run.pk]
+
+    def load(self, strands: QuerySet[Strand]) -> list[Work]:
+        """For strands under a root that is locked. Only a trunk brings its run's input along."""
+        its_input = Case(When(parent=None, then="run__input"), output_field=JSONField())
+        found = list(strands.annotate(run_input=its_input))
+        self._read_runs({strand.run_id for strand in found})
+        for strand in found:
+            run = self.runs[strand.run_id]
+            if strand.parent_id is None and "input" in run.get_deferred_fields():
+                run.input = strand.run_input
+            if strand.pk not in self.works:
+                self.works[strand.pk] = Work(self, run, strand)
+        return [self.works[strand.pk] for strand in found]
+
+    def _read_runs(self, run_ids: Collection[int]) -> None:
+        if unread := [each for each in run_ids if each not in self.runs]:
+            self._keep(_runs().filter(pk__in=unread))
+
+    def _keep(self, runs: QuerySet[Run]) -> None:
+        for run in runs:
+            self.runs.setdefault(run.pk, run)
+            self.statuses_before.setdefault(run.pk, run.status)
 
 
-def save(works: Sequence[Work]) -> None:
-    history: list[HistoryEntry] = []
-    transitions: list[AuditEntry] = []
-    for work in works:
-        run = work.run
-        if work.has_position:
-            history += _absorb(work)
-        history += work.history
-        if run.is_finished:
-            run.retrying, work.strand.in_flight, work.strand.finished = False, False, True
-        if run.status != work.status_before:
-            transitions.append(
-                audit.entry(
-                    f"run.{run.status}",
-                    subject=run.subject,
-                    actor=work.actor,
-                    before=work.status_before,
-                    after=run.status,
-                    reason=f"At {run.step}.",
-                )
-            )
-    _update(Run, list({work.run.pk: work.run for work in works}.values()), _RUN_FIELDS)
-    _update(Strand, [work.strand for work in works], _STRAND_FIELDS)
-    HistoryEntry.objects.bulk_create(history)
-    AuditEntry.objects.bulk_create(transitions)
+def _runs() -> QuerySet[Run]:
+    runs = Run.objects.select_related("version__owner", "started_by")
+    return runs.defer("version__source", "input")
 
 
-def _absorb(work: Work) -> list[HistoryEntry]:
-    """Copies the position onto its rows, and returns its notes as history."""
-    run, strand, at = work.run, work.strand, work.at
-    cursor, call = at.cursor, at.cursor.call
-    run.steps_used += cursor.entered - strand.cursor.get("entered", 0)
-    strand.cursor = cursor.model_dump(mode="json", exclude_defaults=True, exclude={"ending"})
-    if cursor.ending and not run.is_finished:
-        strand.cursor["ending"] = cursor.ending.model_dump(mode="json")
-    strand.vars, strand.results, run.input = at.data["vars"], at.data["steps"], at.data["input"]
-    strand.in_flight = cursor.in_flight
-    strand.revision += 1
-    if not run.is_finished:
-        run.step = cursor.step
-    run.attempts, run.last_error = (call.sends.used, call.last_error) if call else (0, "")
-    run.retrying = bool(run.last_error) and cursor.phase not in (Phase.ASK, Phase.ASKED)
-    return [HistoryEntry(run=run, strand=strand, at=at.now, **asdict(note)) for note in at.notes]
+def _inheritance(run: Run, strand: Strand) -> dict[str, Any]:
+    """A parent's data cannot change while its branches run, apart from the input."""
+    key = (run.input_token, strand.parent_id, strand.fan, strand.cursor.get("round"))
+    with _inheritances_lock:
+        if key in _inheritances:
+            _inheritances.move_to_end(key)
+            return _inheritances[key]
+    parent = Strand.objects.get(pk=strand.parent_id or 0)
+    above = _inheritance(run, parent) if parent.parent_id else {"input": run.input}
+    data = _laid_over(above, parent)
+    with _inheritances_lock:
+        _inheritances[key] = data
+        if len(_inheritances) > _MOST_INHERITANCES:
+            _inheritances.popitem(last=False)
+    return data
 
 
-def _update(model: type[Model], rows: Sequence[Any], fields: list[str]) -> None:
-    if len(rows) == 1:
-        rows[0].save(update_fields=fields)
-    else:
-        # An upsert is several times faster than bulk_update.
-        model._default_manager.bulk_create(
-            rows, update_conflicts=True, unique_fields=["id"], update_fields=fields
-        )
+def _laid_over(above: dict[str, Any], strand: Strand) -> dict[str, Any]:
+    own = {"vars": strand.vars, "steps": strand.results}
+    return {**above, **strand.given} | {root: above.get(root, {}) | own[root] for root in own}

@@ -4,39 +4,58 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
+from orchestration.core import actions, events
+from orchestration.core.durations import format_duration
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.outbound import calls, effects
+from orchestration.core.outbound import calls
 from orchestration.core.outbound.gate import Held
-from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
-from workflows.engine import asking, finishing, machine, questions, store
+from workflows.engine import (
+    approvals,
+    asking,
+    children,
+    finishing,
+    forks,
+    hearing,
+    machine,
+    questions,
+    saving,
+    store,
+)
 from workflows.engine.calling import Calling
-from workflows.engine.cursor import Ending, Phase, Problem
-from workflows.engine.needs import Ask, Breathe, Need, Send, Sleep
-from workflows.engine.store import Work
-from workflows.models import HistoryEntry, RunStatus, Strand
+from workflows.engine.cursor import Ending, Phase, Problem, Question
+from workflows.engine.needs import Ask, AwaitChild, Breathe, Fork, Join, Listen, Need, Send, Sleep
+from workflows.engine.store import Batch, Work
+from workflows.language import definition
+from workflows.language.definition import CHILD_RUN, MAX_DEPTH, UNDO_DEADLINE
+from workflows.models import UNDO, HistoryEntry, RunStatus, Strand, StrandState
 
 
 def _advance(job: Job, reply: Reply | None) -> Next:
-    work = store.lock(job.subject_id, job.strand)
-    if reply and (work.run.is_finished or reply.ticket.revision != work.strand.revision):
+    batch = Batch(own_jobs=[job])
+    work = batch.lock(job.subject_id, job.strand)
+    strand = work.strand
+    if reply and not (strand.in_flight and reply.ticket.revision == strand.revision):
         _keep_late_reply(job, reply)
         return Again(alone=True)
-    if work.run.is_finished:
+    if not strand.active:
         return Done()
 
-    if heard := work.strand.in_flight:
-        _hear(work, reply)
+    if heard := strand.in_flight:
+        hearing.hear(work, reply)
     following: Next = Done()
-    if work.run.stopping:
-        finishing.cut_short(work, Ending.model_validate(work.run.stopping))
+    if strand.stopping:
+        finishing.wind_down(work)
     elif _is_overdue(work):
-        finishing.cut_short(work, _past_deadline(work))
+        trunk = batch.trunk_of(work.run.pk)
+        finishing.stop(trunk, _past_deadline(trunk))
+    elif _is_over_budget(work):
+        root = batch.trunk_of(batch.root_of(work.run).pk)
+        finishing.stop(root, _failure(questions.over_budget(root.run.version.definition.name)))
     else:
         following = _carry_on(work, has_locked_more=heard)
-    store.save([work])
-    finishing.tidy([work], withdraw=[store.DEADLINE])
+    saving.save(batch)
     return following
 
 
@@ -48,109 +67,115 @@ def _carry_on(work: Work, *, has_locked_more: bool) -> Next:
         for approval in mine.filter(code=Problem.APPROVAL):
             incidents.close(approval, "timed_out")
         has_locked_more = True
-    if has_locked_more and isinstance(need, Send):
-        # Locking an effect now would break the lock order, so the send takes its own turn.
-        work.run.status = RunStatus.RUNNING
+    if has_locked_more and not (_is_plain_need(work, need) or isinstance(need, Ask)):
+        # Locking an effect or an event now would break the lock order, so it takes its own turn.
+        work.strand.enter(StrandState.RUNNING)
         return Again(alone=True)
     return _meet(work, need)
 
 
 def _advance_together(group: Sequence[Job]) -> Sequence[Next]:
     """Runs the steps that need only their own run's lock, and leaves the rest to single turns."""
-    runs = store.lock_runs([job.subject_id for job in group])
-    strands = Strand.objects.in_bulk([job.strand for job in group])
+    batch = Batch(own_jobs=group)
+    batch.lock_runs({int(job.subject_id) for job in group})
+    batch.load(Strand.objects.filter(pk__in=[job.strand for job in group]))
     following: list[Next] = []
-    works = []
     for job in group:
-        work = Work(runs[int(job.subject_id)], strands[int(job.strand)])
+        work = batch.works[int(job.strand)]
         if not _is_plain(work):
             following.append(Again(alone=True))
             continue
         need = machine.advance(work.at)
-        alone = isinstance(need, Send | Ask) or (isinstance(need, Ending) and need.escalation)
-        following.append(Again(alone=True) if alone else _meet(work, need))
-        works.append(work)
-    store.save(works)
-    finishing.tidy(works, withdraw=[store.DEADLINE])
+        if _is_plain_need(work, need):
+            following.append(_meet(work, need))
+        else:
+            work.strand.enter(StrandState.RUNNING)
+            following.append(Again(alone=True))
+    saving.save(batch)
     return following
 
 
 def _is_plain(work: Work) -> bool:
-    if work.run.is_finished or work.run.stopping or _is_overdue(work):
+    strand = work.strand
+    if not strand.active or strand.stopping or _is_overdue(work) or _is_over_budget(work):
         return False
     return work.at.cursor.call is None and work.at.cursor.phase is not Phase.ASKED
 
 
+def _is_plain_need(work: Work, need: Need) -> bool:
+    """Whether it can be met with no further lock."""
+    if not isinstance(need, Ending):
+        return isinstance(need, Sleep | Breathe)
+    if work.strand.fan == UNDO or need.escalation:
+        return False
+    return need.status == RunStatus.SUCCEEDED or not work.run.forked
+
+
 def _is_overdue(work: Work) -> bool:
-    return timezone.now() >= work.run.deadline_at
+    return not work.run.stopping and timezone.now() >= work.run.deadline_at
 
 
-def believe_the_ledger(work: Work) -> bool:
-    """Takes up a success that a stale worker recorded. True if it settled the strand's doubt."""
-    progress = work.at.cursor.call
-    if not (progress and (progress.in_doubt or work.at.cursor.phase is Phase.SENDING)):
-        return False
-    # This also takes the effect's lock, which comes before the connection's.
-    if effects.lock_in_doubt(work.run.subject, work.strand.key):
-        return False
-    effect = (
-        effects.applied_by(work.run.subject).filter(key=Calling(work.at).last_send().key).first()
-    )
-    if effect:
-        how = "A late answer shows that it went through."
-        Calling(work.at).concluded(applied=True, how=how, result=effect.result)
-        work.at.cursor.question = None
-    return effect is not None
-
-
-def _hear(work: Work, reply: Reply | None) -> None:
-    if believe_the_ledger(work):
-        return
-    calling = Calling(work.at)
-    if reply is None:
-        calling.answered(calls.settle_lost(work.sender, writes=calling.writes))
-    else:
-        calling.answered(
-            reply.outcome, spared=calls.settle(work.sender, reply.ticket, reply.outcome)
-        )
-    record_conclusions(work)
-
-
-def record_conclusions(work: Work) -> None:
-    while work.at.conclusions:
-        found = work.at.conclusions.pop(0)
-        effects.conclude(
-            work.run.subject,
-            work.strand.key,
-            applied=found.applied,
-            how=found.how,
-            result=found.result,
-        )
+def _is_over_budget(work: Work) -> bool:
+    root = work.batch.root_of(work.run)
+    return not (root.stopping or work.run.stopping) and root.steps_used >= definition.STEP_BUDGET
 
 
 def _meet(work: Work, need: Need) -> Next:
-    run = work.run
-    run.status, run.step = RunStatus.RUNNING, work.at.cursor.step
+    strand = work.strand
+    strand.enter(StrandState.RUNNING)
+    strand.step = work.at.cursor.step
     match need:
         case Breathe():
             return Again()
         case Sleep():
-            run.status = RunStatus.WAITING
+            strand.enter(StrandState.WAITING)
             return Later(need.until)
         case Ask():
             machine.asked(work.at)
-            asking.put(work, need.question, work.team, run.step)
-            run.status = RunStatus.BLOCKED
+            asking.put(work, need.question, approvals.barred(work))
+            strand.enter(StrandState.BLOCKED)
             return Later(need.until) if need.until else Done()
         case Ending():
-            finishing.finish(work, need, work.team if need.escalation else run.version.owner)
+            finishing.end(work, need)
             return Done()
         case Send():
             return _send(work, need)
+        case Listen():
+            return _listen(work, need)
+        case Fork():
+            forks.fork(work)
+            return _wait_unless(forks.join(work), work)
+        case Join():
+            return _wait_unless(forks.join(work), work)
+        case AwaitChild():
+            return _wait_unless(children.hear(work, need.run), work)
+
+
+def _wait_unless(over: bool, work: Work) -> Next:
+    if over:
+        return Again(alone=True)
+    work.strand.enter(StrandState.JOINING)
+    return Done()
+
+
+def _listen(work: Work, need: Listen) -> Next:
+    slot = events.lock(need.name, need.key)
+    if event := events.consume(slot, by=work.run.subject, until=need.until):
+        machine.heard(work.at, event.data)
+    elif work.at.now >= need.until:
+        machine.heard_nothing(work.at)
+    else:
+        work.strand.enter(StrandState.WAITING)
+        return Later(need.until, events.queue_of(slot))
+    return Again()
 
 
 def _send(work: Work, need: Send) -> Next:
-    calling = Calling(work.at)
+    calling, action = Calling(work.at), need.request.action
+    if action == CHILD_RUN and work.run.depth >= MAX_DEPTH:
+        work.at.escalate(questions.too_deep(work.at))
+        return Again(alone=True)
+    work.strand.revision += 1
     begun = calls.begin(
         work.sender,
         need.request,
@@ -162,10 +187,15 @@ def _send(work: Work, need: Send) -> Next:
     match begun:
         case calls.Started():
             calling.began(begun.sent_at)
-            return begun.call
+            if action == CHILD_RUN:
+                children.start(work, need)
+            elif actions.named(action).in_transaction:
+                hearing.hear(work, Reply(begun.call.ticket, begun.call.perform()))
+            else:
+                return begun.call
         case Held():
             calling.held(begun.reason)
-            work.run.status = RunStatus.WAITING
+            work.strand.enter(StrandState.WAITING)
             return Later(begun.until, begun.by)
         case calls.AlreadyApplied():
             calling.already_applied(
@@ -179,37 +209,42 @@ def _send(work: Work, need: Send) -> Next:
 
 
 def _keep_late_reply(job: Job, reply: Reply) -> None:
-    run = store.lock(job.subject_id).run
+    run = Batch().lock(job.subject_id, job.strand).run
     calls.settle_late(reply.ticket, reply.outcome, team=run.version.owner)
     said = f"{reply.outcome.verdict}. {reply.outcome.detail}"
     text = f"An answer came late, and is kept as evidence: {said}"
-    for doubt in incidents.open_for(run.subject).filter(code=Problem.UNKNOWN_OUTCOME):
+    doubts = incidents.open_for(run.subject).filter(code=Problem.UNKNOWN_OUTCOME, strand=job.strand)
+    for doubt in doubts:
         doubt.comments.create(text=text)
     HistoryEntry.objects.create(run=run, strand_id=job.strand, kind="late", text=text)
 
 
-def _past_deadline(work: Work) -> Ending:
-    run = work.run
-    last = run.history.values_list("text", flat=True).last() or ""
-    allowed = run.deadline_at - run.started_at
-    question = questions.deadline(run.version.workflow.name, run.step, allowed, last)
+def _failure(question: Question) -> Ending:
     return Ending(status=RunStatus.FAILED, cause=question.cause, escalation=question)
 
 
+def _past_deadline(trunk: Work) -> Ending:
+    run = trunk.run
+    last = run.history.values_list("text", flat=True).last() or ""
+    allowed = run.deadline_at - run.started_at
+    return _failure(questions.deadline(run.version.workflow.name, run.step, allowed, last))
+
+
 def _enforce_deadline(job: Job, reply: Reply | None) -> Next:
-    work = store.lock(job.subject_id)
-    if work.run.is_finished or work.run.stopping:
+    batch = Batch(own_jobs=[job])
+    trunk = batch.lock(job.subject_id)
+    run = trunk.run
+    if run.is_finished or (run.stopping and not run.undo_by):
         return Done()
-    if not _is_overdue(work):
-        return Later(work.run.deadline_at)
-    finishing.stop(work, _past_deadline(work))
-    store.save([work])
-    finishing.tidy([work], withdraw=[store.ADVANCE])
+    if timezone.now() < (deadline := run.undo_by or run.deadline_at):
+        return Later(deadline)
+    if run.undo_by:
+        cause = f"Undoing has taken {format_duration(UNDO_DEADLINE)}."
+        finishing.stop(trunk, Ending(status=RunStatus.FAILED, cause=cause))
+    else:
+        finishing.stop(trunk, _past_deadline(trunk))
+    saving.save(batch)
     return Done()
-
-
-def wake(work: Work) -> None:
-    jobs.enqueue(store.ADVANCE, subject=work.run.subject, strand=work.strand.key)
 
 
 HANDLERS = [

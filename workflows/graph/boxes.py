@@ -1,5 +1,6 @@
 """The SVG of one node, and the room that it needs."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -13,6 +14,7 @@ _WIDTH = 156
 _PADDING = 9
 _RADIUS = 8
 _TAG_HEIGHT = 22
+_CAPTION = 18
 _BOLD_WIDENING = 1.08
 
 
@@ -30,6 +32,14 @@ _SUMMARY = _Style("summary", 10.5, 14, 2)
 _NOTE = _Style("note", 10.5, 15, 1)
 
 
+class Panel(NamedTuple):
+    """A body, already drawn."""
+
+    title: str
+    size: Size
+    markup: str
+
+
 @dataclass(frozen=True)
 class Box:
     node: Node
@@ -37,11 +47,21 @@ class Box:
     visits: int
     stop_status: str | None  # the run's status, if this is where it is
     was_left: bool  # true even with no visit, when a limit turned the run away
+    panels: Sequence[Panel] = ()
 
     @cached_property
     def size(self) -> Size:
-        text = sum(style.line_height for style, _ in self._lines)
-        return Size(_WIDTH, text + 2 * _PADDING + (_TAG_HEIGHT if self.stop_status else 0))
+        tallest = max((panel.size.height + _CAPTION + _PADDING for panel in self.panels), default=0)
+        return Size(self._width, self._top + tallest + (_TAG_HEIGHT if self.stop_status else 0))
+
+    @cached_property
+    def _width(self) -> int:
+        return max(_WIDTH, _PADDING + sum(panel.size.width + _PADDING for panel in self.panels))
+
+    @property
+    def _top(self) -> int:
+        """The height of its own text."""
+        return sum(style.line_height for style, _ in self._lines) + 2 * _PADDING
 
     def svg(self, rect: Rect) -> str:
         parts = [
@@ -58,23 +78,43 @@ class Box:
                 f'font-size="{style.size}">{escape(line)}</text>'
             )
         if self.visits > 1:
-            parts.append(_count(self.visits))
+            parts.append(_count(self.visits, rect.width))
         if self.stop_status:
-            parts.append(_tag(self.stop_status, rect.height - _TAG_HEIGHT))
-        return "".join(parts) + "</g>"
+            parts.append(_tag(self.stop_status, rect.height - _TAG_HEIGHT, rect.width))
+        # Beside the box's group and not in it, so that its state does not colour the inner boxes.
+        return "".join([*parts, "</g>", *self._panels(rect)])
+
+    def _panels(self, rect: Rect) -> Iterator[str]:
+        left, top = rect.x + _PADDING, rect.y + self._top
+        height = max((panel.size.height for panel in self.panels), default=0) + _CAPTION
+        for panel in self.panels:
+            width = panel.size.width
+            caption = "".join(wrap(panel.title, size=11, width=width - 16, most_lines=1))
+            yield (
+                f'<g class="body" transform="translate({left} {top})">'
+                f'<rect class="panel" width="{width}" height="{height}" rx="6"/>'
+                f'<text class="caption" x="8" y="15" font-size="10.5">{escape(caption)}</text>'
+                f'<g transform="translate(0 {_CAPTION})">{panel.markup}</g></g>'
+            )
+            left += width + _PADDING
 
     @cached_property
     def _lines(self) -> list[tuple[_Style, str]]:
         node = self.node
         kind = f"start · {node.kind}" if self.is_start else node.kind
-        texts = {_KIND: kind.upper(), _TITLE: node.title, _SUMMARY: node.summary, _NOTE: node.note}
+        texts = {
+            _KIND: kind.replace("_", " ").upper(),
+            _TITLE: node.title,
+            _SUMMARY: node.summary,
+            _NOTE: node.note,
+        }
         return [
             (style, line)
             for style, text in texts.items()
             for line in wrap(
                 text,
                 size=style.size * style.widening,
-                width=_WIDTH - 2 * _PADDING,
+                width=self._width - 2 * _PADDING,
                 most_lines=style.most_lines,
             )
         ]
@@ -98,23 +138,23 @@ class Box:
         return "\n".join(filter(None, lines))
 
 
-def _count(visits: int) -> str:
+def _count(visits: int, box_width: int) -> str:
     text = f"\N{MULTIPLICATION SIGN}{visits}"
     width = ceil(width_of(text, 10)) + 8
-    left = _WIDTH - 5 - width
+    left = box_width - 5 - width
     return (
         f'<g class="count"><rect x="{left}" y="5" width="{width}" height="15" rx="7.5"/>'
         f'<text x="{left + width / 2}" y="16" font-size="10">{text}</text></g>'
     )
 
 
-def _tag(status: str, top: int) -> str:
+def _tag(status: str, top: int, width: int) -> str:
     """A band across the foot of the box, so the status never rests on colour alone."""
     corner = f"a{_RADIUS} {_RADIUS} 0 0 1 -{_RADIUS}"
     outline = (
-        f"M0 {top}H{_WIDTH}v{_TAG_HEIGHT - _RADIUS}{corner} {_RADIUS}H{_RADIUS}{corner} -{_RADIUS}Z"
+        f"M0 {top}H{width}v{_TAG_HEIGHT - _RADIUS}{corner} {_RADIUS}H{_RADIUS}{corner} -{_RADIUS}Z"
     )
     return (
-        f'<g class="tag"><path d="{outline}"/><text x="{_WIDTH // 2}" y="{top + 15}" '
+        f'<g class="tag"><path d="{outline}"/><text x="{width // 2}" y="{top + 15}" '
         f'font-size="11.5">{escape(status.capitalize())} here</text></g>'
     )

@@ -7,16 +7,21 @@ from orchestration.core.durations import format_duration
 from workflows.graph.diagram import Diagram, Edge, Node
 from workflows.graph.text import counted
 from workflows.language.definition import (
+    CHILD_RUN,
     Approve,
     Block,
+    Body,
     Call,
     End,
+    Fan,
+    ForEach,
     If,
     Request,
     Set,
     Step,
     Switch,
     Wait,
+    WaitFor,
     Workflow,
 )
 
@@ -25,25 +30,43 @@ _DETOURS = {"on_failure", "on_timeout", "limit", "rejected", "unknown"}
 
 
 def describe(workflow: Workflow) -> Diagram:
-    steps = workflow.steps.values()
+    return _diagram(f"Workflow {workflow.name}", workflow.bodies[""])
+
+
+def _diagram(title: str, body: Body) -> Diagram:
+    steps = body.steps.values()
     return Diagram(
-        title=f"Workflow {workflow.name}",
-        start=workflow.start,
-        nodes=tuple(_node(step) for step in steps),
-        edges=tuple(edge for step in steps for edge in _edges(step)),
+        title=title,
+        start=body.scope + body.start,
+        nodes=tuple(_node(body.scope, step) for step in steps),
+        edges=tuple(edge for step in steps for edge in _edges(body.scope, step)),
     )
 
 
-def _node(step: Step) -> Node:
+def _node(scope: str, step: Step) -> Node:
     kind, summary = _kind_and_summary(step)
+    bodies = step.bodies if isinstance(step, Fan) else {}
     return Node(
-        id=step.id,
+        id=scope + step.id,
+        bodies=tuple(
+            _diagram("each item" if isinstance(step, ForEach) else name, body)
+            for name, body in bodies.items()
+        ),
         title=step.id,
         kind=kind,
         summary=summary,
-        note=f"at most {counted(step.limit.visits, 'visit')}" if step.limit else "",
+        note=" · ".join(_notes(step)),
         outcome=step.status if isinstance(step, End) else None,
     )
+
+
+def _notes(step: Step) -> Iterator[str]:
+    if step.limit:
+        yield f"at most {counted(step.limit.visits, 'visit')}"
+    if isinstance(step, Call) and step.undo:
+        yield "has an undo"
+    if isinstance(step, Approve) and step.four_eyes:
+        yield "four eyes"
 
 
 def _kind_and_summary(step: Step) -> tuple[str, str]:
@@ -59,6 +82,13 @@ def _kind_and_summary(step: Step) -> tuple[str, str]:
             return "call", _request_summary(step.request)
         case Wait():
             return "wait", f"wait {format_duration(step.duration)}"
+        case WaitFor():
+            return "wait_for", f"{step.event}, up to {format_duration(step.timeout)}"
+        case ForEach():
+            return "for_each", f"{step.items}, {step.concurrency} at a time"
+        case Fan():
+            few = step.concurrency < len(step.bodies)
+            return "parallel", f"{step.concurrency} at a time" if few else "all at once"
         case Approve():
             return "approve", step.text
         case Block():
@@ -73,13 +103,15 @@ def _as_text(value: object) -> str:
 
 
 def _request_summary(request: Request) -> str:
+    if request.action == CHILD_RUN:
+        return f"run {request.arguments.get('name')}"
     if request.action != "http":
         return request.action
     method = str(request.arguments.get("method", "GET"))
     return f"{method if '{{' in method else method.upper()} {request.arguments.get('path', '/')}"
 
 
-def _edges(step: Step) -> Iterator[Edge]:
+def _edges(scope: str, step: Step) -> Iterator[Edge]:
     exits_by_target: dict[str, list[str]] = {}
     for name, target in step.exits():
         exits_by_target.setdefault(target, []).append(name)
@@ -91,8 +123,8 @@ def _edges(step: Step) -> Iterator[Edge]:
         words = [_WORDING.get(name, name) for name in exits]
         in_full = (f"{word}: {conditions[word]}" if word in conditions else word for word in words)
         yield Edge(
-            source=step.id,
-            target=target,
+            source=scope + step.id,
+            target=scope + target,
             exits=tuple(exits),
             label="" if exits == ["next"] else conditions.get(", ".join(words), ", ".join(words)),
             detail=", ".join(in_full),

@@ -11,6 +11,7 @@ class Node:
     summary: str = ""
     note: str = ""
     outcome: str | None = None  # set where work ends: succeeded, failed or cancelled
+    bodies: tuple["Diagram", ...] = ()  # drawn inside it, side by side
 
 
 @dataclass(frozen=True, kw_only=True)

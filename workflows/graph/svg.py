@@ -3,7 +3,7 @@
 from importlib.resources import files
 
 from workflows.graph.arrows import arrow, label_size
-from workflows.graph.boxes import Box
+from workflows.graph.boxes import Box, Panel
 from workflows.graph.diagram import Diagram, Edge
 from workflows.graph.layout import lay_out
 from workflows.graph.text import counted, escape
@@ -13,6 +13,21 @@ _STYLE = " ".join(files("workflows.graph").joinpath("style.css").read_text("utf-
 
 
 def render(diagram: Diagram, trace: Trace | None = None) -> str:
+    _, (width, height), markup = _draw(diagram, trace)
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" class="flow{" traced" if trace else ""}" '
+            f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+            f'style="--width: {width}px" '
+            f'role="img" aria-label="{escape(_spoken(diagram, trace))}">',
+            f"<style>{_STYLE}</style>",
+            markup,
+            "</svg>",
+        ]
+    )
+
+
+def _draw(diagram: Diagram, trace: Trace | None) -> Panel:
     taken = _taken_edges(diagram, trace)
     left_from = {edge.source for edge in taken}
     boxes = {
@@ -20,8 +35,9 @@ def render(diagram: Diagram, trace: Trace | None = None) -> str:
             node,
             is_start=node.id == diagram.start,
             visits=trace.visits.get(node.id, 0) if trace else 0,
-            stop_status=trace.status if trace and trace.stop == node.id else None,
+            stop_status=trace.status_at(node.id) if trace else None,
             was_left=node.id in left_from,
+            panels=[_draw(body, trace) for body in node.bodies],
         )
         for node in diagram.nodes
     }
@@ -32,19 +48,11 @@ def render(diagram: Diagram, trace: Trace | None = None) -> str:
     )
     # Edges share trunks, so the ones taken go on top.
     edges = sorted(diagram.edges, key=taken.__contains__)
-    width, height = layout.size
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" class="flow{" traced" if trace else ""}" '
-            f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
-            f'style="--width: {width}px" '
-            f'role="img" aria-label="{escape(_spoken(diagram, trace))}">',
-            f"<style>{_STYLE}</style>",
-            *(arrow(edge, layout.routes[edge], taken=edge in taken) for edge in edges),
-            *(box.svg(layout.boxes[node]) for node, box in boxes.items()),
-            "</svg>",
-        ]
-    )
+    parts = [
+        *(arrow(edge, layout.routes[edge], taken=edge in taken) for edge in edges),
+        *(box.svg(layout.boxes[node]) for node, box in boxes.items()),
+    ]
+    return Panel(diagram.title, layout.size, "\n".join(parts))
 
 
 def _taken_edges(diagram: Diagram, trace: Trace | None) -> set[Edge]:

@@ -1,7 +1,7 @@
 """Where one run has been."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -10,3 +10,7 @@ class Trace:
     edges: Collection[tuple[str, str]]  # (step, exit label or "limit") for each exit taken
     stop: str | None  # the step the run is at, or ended on
     status: str  # running, waiting, blocked, succeeded, failed or cancelled
+    inside: Mapping[str, str] = field(default_factory=dict)  # the status at steps in bodies
+
+    def status_at(self, node: str) -> str | None:
+        return self.status if node == self.stop else self.inside.get(node)

@@ -2,54 +2,86 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
-from orchestration.core.actions import MAX_TIMEOUT
+from orchestration.core import actions
 from orchestration.core.outbound.retry import MAX_ATTEMPTS, RetryPolicy
-from workflows.language.definition import DEFAULT_TIMEOUT, ESCALATE, REVIEW, Call, Request, Verify
+from workflows.language import definition
+from workflows.language.definition import (
+    CHILD_RUN,
+    DEFAULT_TIMEOUT,
+    ESCALATE,
+    REVIEW,
+    Call,
+    Request,
+    Verify,
+)
 from workflows.language.outline import Body, Exit, Mention, RequestOutline, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code, keyword
 
 # Arguments that say how to judge the call, and so read well beside `with` too.
 _FOLDED = ("read", "soft_errors")
-CALL_KEYS = (
-    *("with", "next", "timeout", "retry", "key", "idempotent"),
-    *("verify", "expect", "fallback", "on_failure", *_FOLDED),
-)
+UNDO_KEYS = ("with", "timeout", "retry", "idempotent", "verify", "expect", *_FOLDED)
+CALL_KEYS = (*UNDO_KEYS, "next", "key", "fallback", "on_failure", "undo")
 _REQUEST_EXAMPLE = "call: http, with: {connection: NAME, path: /items}"
 
 
 def read_call(section: Section, step: StepOutline, body: Body) -> Call | None:
-    request = _read_request(section, step, "call")
+    call = _read_sending(section, step, "call")
     fallbacks = [
         _read_fallback(fallback, step)
         for fallback in section.sections("fallback", f"{{{_REQUEST_EXAMPLE}}}")
         if fallback
     ]
-    retry = _read_retry(section)
-    verify = _read_verify(section, step, retry)
-    timeout = section.duration("timeout", most=MAX_TIMEOUT)
     key = section.template("key", '"ship-{{ input.order_id }}"')
-    idempotent = section.flag("idempotent")
     # A safeguard that is written wrongly has its own finding, and is not also called absent.
-    step.idempotent = "idempotent" in section and idempotent is not False
+    step.idempotent = "idempotent" in section and section.flag("idempotent") is not False
     step.verified = "verify" in section
     onward = section.way_on("next", step)
-    on_failure = _read_on_failure(section, step, body.steps)
-    if request is None or onward is None:
+    on_failure = read_on_failure(section, step, body.steps)
+    undo = _read_undo(section, step, body)
+    if call is None or onward is None:
+        return None
+    usable = tuple(filter(None, fallbacks))
+    return replace(call, next=onward, fallbacks=usable, key=key, on_failure=on_failure, undo=undo)
+
+
+def _read_sending(section: Section, step: StepOutline, role: str) -> Call | None:
+    """What a call and its undo have in common."""
+    request = _read_request(section, step, role)
+    retry = _read_retry(section)
+    verify = _read_verify(section, step, retry)
+    is_child = request is not None and request.action == CHILD_RUN
+    timeout = section.duration("timeout", most=timedelta.max if is_child else actions.MAX_TIMEOUT)
+    idempotent = section.flag("idempotent")
+    if request is None:
         return None
     return Call(
         id=step.id,
-        next=onward,
+        next=definition.FINISH,
         request=request,
-        fallbacks=tuple(filter(None, fallbacks)),
-        timeout=timeout or DEFAULT_TIMEOUT,
+        timeout=timeout if timeout and not is_child else DEFAULT_TIMEOUT,
+        child_deadline=timeout if is_child else None,
         retry=retry,
-        key=key,
         idempotent=bool(idempotent),
         verify=verify,
-        on_failure=on_failure,
+    )
+
+
+def _read_undo(call: Section, step: StepOutline, body: Body) -> definition.Body | None:
+    section = call.section("undo", f"{{{_REQUEST_EXAMPLE}}}")
+    if section is None:
+        return None
+    section.allow(("call", *UNDO_KEYS), "`undo`")
+    undo, name = _read_sending(section, step, "undo"), f"{step.id[:95]}.undo"
+    if undo is None:
+        return None
+    return definition.Body(
+        scope=definition.scope_of(body.scope, step.id, "undo"),
+        start=name,
+        steps={name: replace(undo, id=name, on_failure=ESCALATE)},
     )
 
 
@@ -116,7 +148,7 @@ def _read_verify(call: Section, step: StepOutline, retry: RetryPolicy) -> Verify
     return Verify(request=request, found=found, after=retry.delay if after is None else after)
 
 
-def _read_on_failure(section: Section, step: StepOutline, steps: Collection[str]) -> str:
+def read_on_failure(section: Section, step: StepOutline, steps: Collection[str]) -> str:
     written = section.text("on_failure", REVIEW)
     if written is None:
         step.lacks_an_exit |= "on_failure" in section

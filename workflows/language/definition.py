@@ -1,19 +1,29 @@
 """A workflow as the engine sees it: whole, typed and immutable."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, Literal
+from urllib.parse import quote
 
 from orchestration.core import actions
 from orchestration.core.outbound.retry import RetryPolicy
 from workflows.language.conditions import Condition
+from workflows.language.schedules import Schedule
 
 FORMAT_VERSION = 1
 DEFAULT_DEADLINE = timedelta(days=90)
 DEFAULT_TIMEOUT = timedelta(seconds=30)
 REVIEW = "review"
 ESCALATE = "escalate"
+CHILD_RUN = "workflow"  # the action that starts one
+FINISH = ""  # where an undo goes next
+
+MAX_DEPTH = 8  # of child runs, and of bodies
+MAX_ITEMS = 50_000
+STEP_BUDGET = 1_000_000  # for a run and all its descendants
+UNDO_DEADLINE = timedelta(days=7)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +42,22 @@ class Step:
     def exits(self) -> list[tuple[str, str]]:
         """(label, step) for each way on, apart from the limit's."""
         return []
+
+    def inner_bodies(self) -> list["Body"]:
+        return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Body:
+    """Steps that can lead to one another. Their ids need only differ within it."""
+
+    scope: str  # names it within the workflow; empty at the top
+    start: str
+    steps: Mapping[str, Step]
+
+
+def scope_of(outer: str, step_id: str, name: str) -> str:
+    return f"{outer}{quote(step_id, safe='')}/{quote(name, safe='')}/"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +118,7 @@ class Approve(Step):
     approved: str
     rejected: str
     on_timeout: str
+    four_eyes: bool = False
 
     def exits(self) -> list[tuple[str, str]]:
         return [
@@ -99,6 +126,48 @@ class Approve(Step):
             ("rejected", self.rejected),
             ("on_timeout", self.on_timeout),
         ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WaitFor(Onward):
+    event: str
+    key: str
+    timeout: timedelta
+    on_timeout: str
+
+    def exits(self) -> list[tuple[str, str]]:
+        return [*super().exits(), ("on_timeout", self.on_timeout)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fallible(Onward):
+    on_failure: str = REVIEW  # REVIEW, ESCALATE or a step
+
+    def exits(self) -> list[tuple[str, str]]:
+        if self.on_failure in (REVIEW, ESCALATE):
+            return super().exits()
+        return [*super().exits(), ("on_failure", self.on_failure)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fan(Fallible):
+    """Runs bodies side by side, and goes on once all have ended."""
+
+    bodies: Mapping[str, Body]
+    concurrency: int
+
+    def inner_bodies(self) -> list[Body]:
+        return list(self.bodies.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parallel(Fan):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForEach(Fan):
+    items: str  # the path of the list
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +201,7 @@ class Verify:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call(Onward):
+class Call(Fallible):
     request: Request
     fallbacks: tuple[Request, ...] = ()
     timeout: timedelta = DEFAULT_TIMEOUT
@@ -140,12 +209,18 @@ class Call(Onward):
     key: str | None = None
     idempotent: bool = False
     verify: Verify | None = None
-    on_failure: str = REVIEW  # REVIEW, ESCALATE or a step
+    child_deadline: timedelta | None = None
+    undo: Body | None = None  # of one call
 
-    def exits(self) -> list[tuple[str, str]]:
-        if self.on_failure in (REVIEW, ESCALATE):
-            return super().exits()
-        return [*super().exits(), ("on_failure", self.on_failure)]
+    def inner_bodies(self) -> list[Body]:
+        return [self.undo] if self.undo else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cron:
+    schedule: Schedule
+    catches_up: bool
+    input: Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,3 +231,19 @@ class Workflow:
     steps: Mapping[str, Step]
     description: str = ""
     deadline: timedelta = DEFAULT_DEADLINE
+    input_schema: Mapping[str, Any] | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    crons: tuple[Cron, ...] = ()
+    webhooks: tuple[str, ...] = ()
+
+    @cached_property
+    def bodies(self) -> dict[str, Body]:
+        """By scope, outermost first."""
+        found = [Body(scope="", start=self.start, steps=self.steps)]
+        for body in found:
+            found += [inner for step in body.steps.values() for inner in step.inner_bodies()]
+        return {body.scope: body for body in found}
+
+    def every_step(self) -> Iterator[tuple[str, Step]]:
+        """With its body's scope."""
+        return ((body.scope, step) for body in self.bodies.values() for step in body.steps.values())

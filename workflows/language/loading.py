@@ -11,7 +11,7 @@ def load(source: str) -> Workflow:
     if outline.workflow:
         return outline.workflow
     errors = [finding for finding in outline.findings if finding.severity == "error"]
-    errors += [found for step in outline.body.steps.values() if (found := step.incomplete_limit())]
+    errors += [found for _, step in outline.places.values() if (found := step.incomplete_limit())]
     first = min(errors, key=lambda finding: finding.line or 0)
     raise Invalid(
         "bad_workflow",

@@ -44,7 +44,7 @@ class LimitOutline:
 
 @dataclass(kw_only=True)
 class RequestOutline:
-    role: str  # "call", "fallback" or "verify"
+    role: str  # "call", "fallback", "undo" or "verify"
     action: Mention
     arguments: Mapping[str, Any] | None  # None if `with` is malformed
     at: Location  # of `with`
@@ -64,10 +64,11 @@ class StepOutline:
     exits: list[Exit] = field(default_factory=list)
     lacks_an_exit: bool = False
     limit: LimitOutline | None = None
-    waits: timedelta | None = None  # a wait's duration, or an approval's timeout
+    waits: timedelta | None = None  # a wait's duration, or how long it waits for someone else
     requests: list[RequestOutline] = field(default_factory=list)
     idempotent: bool = False
     verified: bool = False
+    bodies: "dict[str, Body]" = field(default_factory=dict)
     step: Step | None = None  # the step itself, if it is well formed
 
     def incomplete_limit(self) -> Finding | None:
@@ -83,12 +84,22 @@ class StepOutline:
         )
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Body:
     """Steps that can lead to one another, and where they start."""
 
     start: Exit | None = None
     steps: dict[str, StepOutline] = field(default_factory=dict)
+    scope: str = ""
+    outer: "Body | None" = None
+    holder: StepOutline | None = None  # the step in the outer body that runs it
+
+    def outwards(self) -> "list[Body]":
+        return [self, *(self.outer.outwards() if self.outer else [])]
+
+    def inwards(self) -> "list[Body]":
+        inner = (body for step in self.steps.values() for body in step.bodies.values())
+        return [self, *(each for body in inner for each in body.inwards())]
 
 
 @dataclass
@@ -98,9 +109,18 @@ class Outline:
     deadline: timedelta | None = None
     references: list[Reference] = field(default_factory=list)
     teams: list[Mention] = field(default_factory=list)
+    webhooks: list[Mention] = field(default_factory=list)
+    name: str | None = None
+    input_schema: Mapping[str, Any] | None = None
+    places: dict[Location, tuple[Body, StepOutline]] = field(default_factory=dict)  # of each step
     findings: list[Finding] = field(default_factory=list)
     speller: Speller = field(default_factory=Speller)
     workflow: Workflow | None = None  # if all of it is well formed
+
+    def step_at(self, at: Location) -> tuple[Body, StepOutline | None]:
+        """The innermost step that holds this place in the file, with its body."""
+        enclosing = (self.places.get(at[:length]) for length in range(len(at), 0, -1))
+        return next(filter(None, enclosing), (self.body, None))
 
     def report(
         self,

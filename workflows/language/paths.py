@@ -76,12 +76,13 @@ def apply_patch(data: dict[str, Any], patch: Mapping[str, Any]) -> dict[str, Any
     patched = dict(data)
     for path, value in patch.items():
         root, *rest = split(path)
-        if root not in PATCHABLE_ROOTS:
-            raise _refusal(path, "a patch's paths start with input, vars or steps")
-        if not rest and not isinstance(value, dict):
+        is_item = root == "item" and root in data
+        if root not in PATCHABLE_ROOTS and not is_item:
+            raise _refusal(path, "a patch's paths start with input, vars, steps or a loop's item")
+        if not (rest or is_item or isinstance(value, dict)):
             raise _refusal(path, f"it must be an object, not {describe(value)}")
         _require_storable_at(str(root), rest, value)
-        patched[str(root)] = _replaced(patched.get(str(root)) or {}, rest, value, path)
+        patched[str(root)] = _replaced(patched.get(str(root), {}), rest, value, path)
     return patched
 
 

@@ -6,42 +6,53 @@ from typing import Any
 from django.utils.text import slugify
 
 from orchestration.core.values import describe
+from workflows.language import starts
 from workflows.language.definition import DEFAULT_DEADLINE, Workflow
 from workflows.language.document import SPLIT_IT, Document, read_document
+from workflows.language.fans import built
 from workflows.language.findings import Finding, Unusable
 from workflows.language.outline import Outline
 from workflows.language.sections import Section
-from workflows.language.spelling import code, keyword
+from workflows.language.spelling import code
 from workflows.language.steps import read_body
 
 MAX_STEPS = 2000
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
-_KEYS = ("name", "owner", "start", "steps", "description", "deadline")
-_UNSUPPORTED_KEYS = ("input", "defaults", "triggers")
+KEYS = (
+    "name",
+    "owner",
+    "start",
+    "steps",
+    "description",
+    "deadline",
+    "input",
+    "defaults",
+    "triggers",
+)
 
 
 def read_outline(source: str) -> Outline:
     """Never raises: what is malformed becomes the outline's findings."""
     try:
         document = read_document(source)
-        outline = Outline(document=document, findings=_flaws_of(document))
+        outline = Outline(document=document)
         _read_workflow(Section(outline, _top_level(document), (), None))
     except Unusable as error:
         return Outline(findings=[error.finding])
     return outline
 
 
-def _flaws_of(document: Document) -> list[Finding]:
+def _flaws_of(outline: Outline) -> list[Finding]:
     return [
         Finding(
             code="invalid",
-            step=str(flaw.at[1]) if flaw.at[1:] and keyword(str(flaw.at[0])) == "steps" else None,
+            step=step.id if (step := outline.step_at(flaw.at)[1]) else None,
             line=flaw.line,
             message=flaw.message,
             fix=flaw.fix,
         )
-        for flaw in document.flaws
+        for flaw in outline.document.flaws
     ]
 
 
@@ -59,28 +70,40 @@ def _top_level(document: Document) -> dict[str, Any]:
 
 def _read_workflow(section: Section) -> None:
     outline = section.outline
-    section.allow(_KEYS, "a workflow", _UNSUPPORTED_KEYS)
+    section.allow(KEYS, "a workflow")
     steps = section.get("steps")
-    if isinstance(steps, dict) and len(steps) > MAX_STEPS:
-        message = f"The workflow has {len(steps):,} steps, more than the limit of {MAX_STEPS:,}."
-        raise Unusable("invalid", section.line("steps"), message, SPLIT_IT)
-    name, owner = _read_name(section), _read_owner(section)
+    _require_few_enough(section, len(steps) if isinstance(steps, dict) else 0)
+    name = outline.name = _read_name(section)
+    owner = _read_owner(section)
     description = section.text("description", "TEXT") if _filled(section, "description") else ""
     outline.deadline = section.duration("deadline") if "deadline" in section else DEFAULT_DEADLINE
-    outline.body = body = read_body(section)
+    read_body(section, outline.body)
+    _require_few_enough(section, len(outline.places))
+    outline.input_schema, defaults = starts.read_schema(section), starts.read_defaults(section)
+    crons = starts.read_triggers(section, defaults)
+    outline.findings[:0] = _flaws_of(outline)
 
-    built = {name: step.step for name, step in body.steps.items() if step.step}
-    if len(built) < len(body.steps) or any(each.severity == "error" for each in outline.findings):
+    if any(each.severity == "error" for each in outline.findings):
         return
-    if name and owner and body.start and outline.deadline:
+    if name and owner and outline.deadline and (body := built(outline.body)):
         outline.workflow = Workflow(
             name=name,
             owner=owner,
-            start=body.start.target,
-            steps=built,
+            start=body.start,
+            steps=body.steps,
             description=description or "",
             deadline=outline.deadline,
+            input_schema=outline.input_schema,
+            defaults=defaults,
+            crons=crons,
+            webhooks=tuple(each.text for each in outline.webhooks),
         )
+
+
+def _require_few_enough(section: Section, count: int) -> None:
+    if count > MAX_STEPS:
+        message = f"The workflow has {count:,} steps, more than the limit of {MAX_STEPS:,}."
+        raise Unusable("invalid", section.line("steps"), message, SPLIT_IT)
 
 
 def _filled(section: Section, key: str) -> bool:

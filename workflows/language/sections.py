@@ -25,7 +25,7 @@ _WITHOUT_EXIT = {
     "unknown": ("missing-unknown", "when the data is missing or of the wrong type"),
     "approved": ("dead-end", "once this is approved"),
     "rejected": ("dead-end", "if this is rejected"),
-    "on_timeout": ("unbounded-wait", "if nobody answers in time"),
+    "on_timeout": ("unbounded-wait", "if nothing comes in time"),
 }
 
 
@@ -63,13 +63,10 @@ class Section:
     def report(self, key: str | None, message: str, fix: str, code: str = "invalid") -> None:
         self.outline.report(code, message, fix, at=self.locate(key), step=self.step)
 
-    def allow(self, keys: Collection[str], holder: str, unsupported: Collection[str] = ()) -> None:
+    def allow(self, keys: Collection[str], holder: str) -> None:
         """Reports every other key. A slip is read as the key meant, so that it is one finding."""
         for key in [key for key in self._spellings if key not in keys]:
             written = code(self._spellings[key])
-            if key in unsupported:
-                self.report(key, f"This version does not support {written}.", "Remove it.")
-                continue
             absent = [each for each in keys if each not in self._spellings]
             meant = self.outline.speller.nearest(key, absent)
             fix = f"Did you mean {code(meant)}?" if meant else f"Remove it, or use {listed(keys)}."

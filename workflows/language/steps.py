@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from orchestration.core.values import describe
-from workflows.language import definition
+from workflows.language import definition, fans
 from workflows.language.calls import CALL_KEYS, read_call
 from workflows.language.definition import Step
 from workflows.language.outline import Body, LimitOutline, StepOutline
@@ -15,9 +16,7 @@ from workflows.language.spelling import code, keyword, listed
 MAX_ID_LENGTH = 100
 MAX_VISITS = 1_000_000
 
-_COMMON_KEYS = ("limit", "owner")
-_UNSUPPORTED_KINDS = ("wait_for", "parallel", "for_each")
-_UNSUPPORTED_KEYS = (*_UNSUPPORTED_KINDS, "undo", "four_eyes")
+COMMON_KEYS = ("limit", "owner")
 _EXIT_KEYS = ("next", "then", "else", "unknown", "approved", "rejected", "on_timeout")
 _STATUSES: dict[str, Literal["succeeded", "failed", "cancelled"]] = {
     "succeeded": "succeeded",
@@ -27,18 +26,19 @@ _STATUSES: dict[str, Literal["succeeded", "failed", "cancelled"]] = {
 }
 
 
-def read_body(section: Section) -> Body:
-    """Reads the section's `start` and `steps`."""
+def read_body(section: Section, body: Body) -> None:
+    """Reads the section's `start` and `steps` into the body."""
     outline, example = section.outline, "{done: {end: succeeded}}"
     section.require("start", "STEP")
     section.require("steps", example)
     written = section.mapping("steps", example)
     if written == {}:
         section.report("steps", "There are no steps.", f"Add one, like `steps: {example}`.")
-    body = Body(start=section.exit("start"))
+    body.start = section.exit("start")
     places = {name: (*section.locate("steps"), name) for name in written or {}}
     for name, at in places.items():
         body.steps[name] = StepOutline(id=name, line=outline.document.line_of(at))
+        outline.places[at] = body, body.steps[name]
     for name, value in (written or {}).items():
         at = places[name]
         if not name.strip() or len(name) > MAX_ID_LENGTH or len(name.splitlines()) > 1:
@@ -50,7 +50,6 @@ def read_body(section: Section) -> Body:
             message = f"A step must be a mapping, not {describe(value)}."
             fix = "Indent its keys under its name, or write it like `{wait: 5m, next: STEP}`."
             outline.report("invalid", message, fix, at=at, step=name)
-    return body
 
 
 def _read_step(section: Section, step: StepOutline, body: Body) -> None:
@@ -60,9 +59,8 @@ def _read_step(section: Section, step: StepOutline, body: Body) -> None:
         step.exits += filter(None, map(section.exit, _EXIT_KEYS))
         built = None
     else:
-        kind = _KINDS[step.kind]
-        keys = (step.kind, *kind.keys, *_COMMON_KEYS)
-        section.allow(keys, f"this {code(step.kind)} step", _UNSUPPORTED_KEYS)
+        kind = KINDS[step.kind]
+        section.allow((step.kind, *kind.keys, *COMMON_KEYS), f"this {code(step.kind)} step")
         section.require(step.kind, kind.example)
         built = kind.read(section, step, body)
     owner = section.team("owner")
@@ -72,22 +70,19 @@ def _read_step(section: Section, step: StepOutline, body: Body) -> None:
 
 
 def _kind_of(section: Section) -> str | None:
-    kinds = [key for key in section.names() if key in _KINDS or key in _UNSUPPORTED_KINDS]
+    kinds = [key for key in section.names() if key in KINDS]
     if len(kinds) > 1:
         message = f"A step does one thing, but this one has {listed(kinds, 'and')}."
         section.report(kinds[1], message, "Give each a step of its own, joined by `next`.")
-    elif kinds and kinds[0] in _UNSUPPORTED_KINDS:
-        message = f"This version does not support {code(kinds[0])}."
-        section.report(kinds[0], message, f"Use one of {listed(_KINDS)}.")
     elif kinds:
         return kinds[0]
     else:
         strangers = [key for key in section.names() if key not in _KNOWN_KEYS]
         for key in strangers:
-            if meant := section.outline.speller.nearest(key, _KINDS):
+            if meant := section.outline.speller.nearest(key, KINDS):
                 section.report(key, f"{code(key)} is no kind of step.", f"Did you mean `{meant}`?")
                 return None
-        section.report(None, "This step does not say what to do.", f"Add one of {listed(_KINDS)}.")
+        section.report(None, "This step does not say what to do.", f"Add one of {listed(KINDS)}.")
     return None
 
 
@@ -179,12 +174,36 @@ def _read_block(section: Section, step: StepOutline, body: Body) -> Step | None:
     return definition.Block(id=step.id, text=text, next=onward) if text and onward else None
 
 
-def _read_approve(section: Section, step: StepOutline, body: Body) -> Step | None:
-    text = section.template("approve", "What to decide")
+def _read_timeout(section: Section, step: StepOutline, awaited: str) -> None:
     if "timeout" not in section:
-        message = "There is no `timeout`, so a run could wait for an answer for ever."
+        message = f"There is no `timeout`, so a run could wait for {awaited} for ever."
         section.report("timeout", message, "Add one, like `timeout: 2d`.", "unbounded-wait")
     step.waits = section.duration("timeout")
+
+
+def _read_wait_for(section: Section, step: StepOutline, body: Body) -> Step | None:
+    event = (section.text("wait_for", "payment_received") or "").strip()
+    if len(event) > MAX_ID_LENGTH or "{{" in event:
+        message = f"An event's name is fixed text of up to {MAX_ID_LENGTH} characters."
+        section.report("wait_for", message, "Put what differs between runs in `key`.")
+    key = section.template("key", '"{{ input.order_id }}"')
+    _read_timeout(section, step, "the event")
+    onward, on_timeout = section.way_on("next", step), section.way_on("on_timeout", step)
+    if not (event and step.waits and onward and on_timeout):
+        return None
+    return definition.WaitFor(
+        id=step.id,
+        event=event,
+        key=key or "",
+        timeout=step.waits,
+        next=onward,
+        on_timeout=on_timeout,
+    )
+
+
+def _read_approve(section: Section, step: StepOutline, body: Body) -> Step | None:
+    text, four_eyes = section.template("approve", "What to decide"), section.flag("four_eyes")
+    _read_timeout(section, step, "an answer")
     approved, rejected = section.way_on("approved", step), section.way_on("rejected", step)
     on_timeout = section.way_on("on_timeout", step)
     if not (text and step.waits and approved and rejected and on_timeout):
@@ -196,6 +215,7 @@ def _read_approve(section: Section, step: StepOutline, body: Body) -> Step | Non
         approved=approved,
         rejected=rejected,
         on_timeout=on_timeout,
+        four_eyes=bool(four_eyes),
     )
 
 
@@ -219,7 +239,7 @@ class _Kind:
     keys: tuple[str, ...]
 
 
-_KINDS = {
+KINDS = {
     "if": _Kind(_read_if, "input.total > 100", ("then", "else", "unknown")),
     "switch": _Kind(_read_switch, "[{when: input.total > 100, then: STEP}]", ("else", "unknown")),
     "set": _Kind(_read_set, "{name: value}", ("next",)),
@@ -227,8 +247,13 @@ _KINDS = {
     "wait": _Kind(_read_wait, "5m", ("next",)),
     "block": _Kind(_read_block, "What is needed", ("next",)),
     "approve": _Kind(
-        _read_approve, "What to decide", ("timeout", "approved", "rejected", "on_timeout")
+        _read_approve,
+        "What to decide",
+        ("timeout", "approved", "rejected", "on_timeout", "four_eyes"),
     ),
+    "wait_for": _Kind(_read_wait_for, "payment_received", ("key", "timeout", "next", "on_timeout")),
+    "parallel": _Kind(partial(fans.read_parallel, read_body), fans.BRANCHES, fans.KEYS),
+    "for_each": _Kind(partial(fans.read_for_each, read_body), "input.items", ("do", *fans.KEYS)),
     "end": _Kind(_read_end, "succeeded", ("output",)),
 }
-_KNOWN_KEYS = {key for kind in _KINDS.values() for key in (*kind.keys, *_COMMON_KEYS)}
+_KNOWN_KEYS = {key for kind in KINDS.values() for key in (*kind.keys, *COMMON_KEYS)}

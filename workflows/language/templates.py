@@ -61,11 +61,11 @@ def paths_in(value: Any) -> tuple[str, ...]:
 
 def texts_in(value: Any, at: Location = ()) -> Iterator[tuple[Location, str]]:
     """Each text that opens a placeholder, with the keys and indexes that lead to it."""
-    return ((at, item) for at, item in _walk(value, at) if isinstance(item, str) and "{{" in item)
+    return ((at, item) for at, item in walk(value, at) if isinstance(item, str) and "{{" in item)
 
 
 def keys_with_placeholders(value: Any, at: Location) -> Iterator[Location]:
-    return (at for at, _ in _walk(value, at) if "{{" in str(at[-1]))
+    return (at for at, _ in walk(value, at) if "{{" in str(at[-1]))
 
 
 def malformed_placeholder(text: str) -> str | None:
@@ -81,11 +81,11 @@ def malformed_placeholder(text: str) -> str | None:
     return None
 
 
-def _walk(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
+def walk(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
     yield at, value
     if isinstance(value, Mapping | list):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _walk(item, (*at, key))
+            yield from walk(item, (*at, key))
 
 
 def _as_text(value: Any) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
@@ -97,6 +98,11 @@ class Pages(ModelAdmin):
     ) -> TemplateResponse:
         shared = self.admin_site.each_context(request)
         return TemplateResponse(request, template, {**shared, "title": title, **context})
+
+    def show_secret(self, request: HttpRequest, path: str, secret: str, back: str) -> HttpResponse:
+        """On a page of its own, because a message would pass through a cookie."""
+        shown = {"url": f"{settings.OPSCONSOLE_URL}{path}", "secret": secret, "back": back}
+        return self.page(request, "console/secret.html", "Webhook secret", **shown)
 
     def confirm(self, request: HttpRequest, dialog: Dialog, back: str) -> HttpResponse:
         """Acts on a POST. A GET or a refusal shows the dialog as a page, with what was typed."""

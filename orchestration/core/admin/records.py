@@ -7,7 +7,7 @@ from django.urls import URLPattern
 from django_q import models as tasks
 
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin
-from orchestration.core.models import Alert, AuditEntry, Effect, Job, SubjectRow
+from orchestration.core.models import Alert, AuditEntry, Effect, Event, Job, SubjectRow
 from orchestration.core.outbound import effects
 from orchestration.core.templatetags.console import badge, subject_link
 
@@ -69,6 +69,23 @@ class EffectAdmin(Pages, AboutASubject):
         return self.page(
             request, "console/effect.html", "Outside write", effect=effect, evidence=evidence
         )
+
+
+@admin.register(Event)
+class EventAdmin(ReadOnlyAdmin):
+    list_display = ["received_at", "name", "its_key", "consumed_by"]
+    list_select_related = ["key"]
+    fields = ["name", "its_key", "data", "received_at", "consumed_at", "consumed_by"]
+    search_fields = ["=key__name", "=key__key"]
+    search_help_text = "An event's name or key"
+    ordering = ["-id"]
+
+    def name(self, event: Event) -> str:
+        return event.key.name
+
+    @admin.display(description="key")
+    def its_key(self, event: Event) -> str:
+        return event.key.key
 
 
 @admin.register(Alert)

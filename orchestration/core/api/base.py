@@ -46,6 +46,13 @@ class WhySerializer(serializers.Serializer[Any]):
     prevention = serializers.CharField(allow_null=True)
 
 
+def with_secret(response: Response, secret: str) -> Response:
+    """Adds a secret that is shown once, and so is left out of the answer kept for replays."""
+    response.replayed_data = {**response.data, "webhook_secret": None}  # type: ignore[attr-defined]
+    response.data = {**response.data, "webhook_secret": secret}
+    return response
+
+
 class Routes(ListModelMixin, GenericViewSet[Any]):
     view_permission: str
     lookup_value_regex = "[0-9]{1,18}"

@@ -1,7 +1,7 @@
 """Opens and closes incidents. The caller holds the subject's lock."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.db.models import QuerySet
@@ -49,15 +49,17 @@ def open_incident(
     evidence: Mapping[str, Any] | None = None,
     group_title: str = "",
     urgent: bool = False,
+    barred: Collection[int] = (),
 ) -> Incident:
     """Opens it, or returns the one already open for this cause.
 
     A team's incidents that share a `group_title` are one row in the inbox and one alert.
+    `barred` holds the ids of users who may not resolve it.
     """
     if existing := open_for(subject).filter(strand=strand, code=code).first():
         return existing
     now = timezone.now()
-    person, routing_note = teams.responder(team, Rung.ON_CALL, kind)
+    person, routing_note = teams.responder(team, Rung.ON_CALL, kind, barred)
     shared = group_title or f"{subject} {strand} {code}"
     incident = Incident.objects.create(
         kind=kind,

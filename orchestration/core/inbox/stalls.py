@@ -31,7 +31,7 @@ def open_stall(subject: Subject, strand: str, code: str, cause: str) -> Incident
     if whereabouts is None:
         return None
     if code != OVERDUE:
-        kind.mark_stalled(subject.id)
+        kind.mark_stalled(subject.id, strand)
     title, next_action = _WORDING[code]
     return incidents.open_incident(
         kind=IncidentKind.STALL,

@@ -42,6 +42,7 @@ class Alert(models.Model):
 
     class Meta:
         default_permissions = ["view"]
+        permissions = [("notify", "Can notify teams from a workflow")]
         constraints = [
             models.UniqueConstraint(
                 fields=["topic"], condition=Q(current=True), name="one_current_alert_per_topic"

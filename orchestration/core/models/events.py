@@ -24,9 +24,11 @@ class Event(models.Model):
     data = models.JSONField(null=True)
     received_at = models.DateTimeField(default=timezone.now)
     consumed_at = models.DateTimeField(null=True)
+    consumed_by = models.CharField(max_length=200, blank=True)
 
     class Meta:
-        default_permissions = ()
+        default_permissions = ["view"]
+        permissions = [("post_event", "Can post events")]
         indexes = [
             models.Index(
                 fields=["key", "id"], condition=Q(consumed_at__isnull=True), name="event_unconsumed"

@@ -8,11 +8,13 @@ import json
 import logging
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 
 from orchestration.core import actions
@@ -118,7 +120,9 @@ def begin(
     ticket = Ticket(sender.revision, connection.name if connection else "", way.probe, intent)
     deadline = send_at + timeout.total_seconds()
     idempotency_key = intent.idempotency_key if intent else ""
-    invocation = Invocation(checked, sender.actor, deadline, idempotency_key, connection)
+    invocation = Invocation(
+        checked, sender.actor, deadline, idempotency_key, connection, sender.team
+    )
     perform = partial(_perform, action, invocation, send_at, writes=key is not None)
     return Started(Call(perform, (way.delay + timeout).total_seconds(), ticket), sent_at)
 
@@ -183,13 +187,16 @@ def _perform(action: Action, invocation: Invocation, send_at: float, *, writes: 
     if time.monotonic() >= invocation.deadline:
         return Outcome(Verdict.TRANSIENT, "Timed out before it could be sent", blame=Blame.NOBODY)
     try:
-        outcome = action.perform(invocation)
+        with transaction.atomic() if action.in_transaction else nullcontext():
+            outcome = action.perform(invocation)
     except Refused as refusal:
         outcome = refused_here(refusal.detail)
     except Exception as error:
         logger.exception("The action %s failed", action.name)
         # Its message could hold a secret, so that stays in the log.
         detail = f"The action raised {type(error).__name__}; the worker's log has the details"
-        outcome = unanswered(detail, writes=writes, blame=Blame.NOBODY)
+        outcome = unanswered(
+            detail, writes=writes and not action.in_transaction, blame=Blame.NOBODY
+        )
     (result, detail), notes = make_storable([outcome.result, shorten(outcome.detail, 500)])
     return replace(outcome, result=result, detail=detail, notes=(*outcome.notes, *notes))

@@ -15,6 +15,7 @@ from orchestration.core.outbound.outcomes import Outcome, Verdict
 from orchestration.core.queue import jobs
 
 IN_DOUBT = (EffectState.SENDING, EffectState.UNKNOWN)
+UNDONE = "undone"
 REPEATS = 3
 REPEAT_WINDOW = timedelta(hours=1)
 _FAILURES = (Verdict.TRANSIENT, Verdict.PERSISTENT, Verdict.UNKNOWN)
@@ -106,14 +107,21 @@ def applied_by(sender: Subject) -> QuerySet[Effect]:
     return Effect.objects.filter(state=EffectState.APPLIED, **sender.columns).order_by("pk")
 
 
-def abandon(sender: Subject) -> list[Effect]:
-    """Gives up waiting for answers. Returns the writes that are left unknown."""
-    left = list(in_doubt(sender).select_for_update())
-    for effect in left:
-        if effect.state == EffectState.SENDING:
-            effect.state = EffectState.UNKNOWN
-            _save(effect, Verdict.UNKNOWN, "No answer was recorded.")
-    return left
+def abandon(sender: Subject, strand: str) -> Effect | None:
+    """Gives up waiting for an answer. Returns the write, if one is left unknown."""
+    effect = lock_in_doubt(sender, strand)
+    if effect and effect.state == EffectState.SENDING:
+        effect.state = EffectState.UNKNOWN
+        _save(effect, Verdict.UNKNOWN, "No answer was recorded.")
+    return effect
+
+
+def record_undone(connection: str, key: str, *, sender: Subject) -> None:
+    """Frees the key, or a later run would be told that the write still stands."""
+    effect = lock(connection, key, sender)
+    if effect.state == EffectState.APPLIED:
+        effect.state, effect.fingerprint, effect.result = EffectState.NOT_APPLIED, "", None
+        _save(effect, UNDONE, f"{str(sender).capitalize()} undid it.")
 
 
 def record_late(intent: Attempt, outcome: Outcome, *, team: Team) -> None:

@@ -1,6 +1,6 @@
 """Adds, wakes and withdraws jobs, in the caller's transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db import connection
@@ -35,11 +35,20 @@ def enqueue(kind: str, *, subject: Subject, strand: str = "", at: datetime | Non
         _announce()
 
 
-def withdraw(kind: str, subjects: Iterable[Subject]) -> None:
+def withdraw(
+    kind: str | None,
+    subjects: Iterable[Subject],
+    *,
+    strands: Collection[str] | None = None,
+    sparing: Collection[Job] = (),
+) -> None:
     """Deletes jobs for subjects of one type. A worker that holds one has its commit refused."""
     if named := list(subjects):
-        ids = [subject.id for subject in named]
-        Job.objects.filter(kind=kind, subject_type=named[0].type, subject_id__in=ids).delete()
+        ids = {subject.id for subject in named}
+        found = Job.objects.filter(subject_type=named[0].type, subject_id__in=ids)
+        found = found.filter(kind=kind) if kind else found
+        found = found if strands is None else found.filter(strand__in=strands)
+        found.exclude(pk__in=[job.pk for job in sparing]).delete()
 
 
 def release(held_by: str) -> None:

@@ -83,13 +83,10 @@ class AccountsAdmin(Pages, ReadOnlyAdmin):
     def _showing_secret(
         self, request: HttpRequest, make: Callable[..., tuple[Account, str]], **fixed: str
     ) -> Callable[[dict[str, Any], Actor], HttpResponse]:
-        """On a page of its own, because a message would pass through a cookie."""
-
         def perform(given: dict[str, Any], actor: Actor) -> HttpResponse:
             account, secret = make(actor=actor, **fixed, **given)
-            url = alerts.link(account.events_path)
-            title = f"The webhook of {account}"
-            return self.page(request, "negotiations/secret.html", title, secret=secret, url=url)
+            back = reverse("admin:negotiations_account_changelist")
+            return self.show_secret(request, account.events_path, secret, back)
 
         return perform
 

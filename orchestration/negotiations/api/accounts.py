@@ -6,7 +6,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orchestration.core.api.base import Input, Routes
+from orchestration.core.api.base import Input, Routes, with_secret
 from orchestration.core.api.hooks import SIGNATURE_HEADERS, SignedView
 from orchestration.core.inbox import alerts
 from orchestration.negotiations import accounts, events
@@ -62,13 +62,6 @@ class ReceiptSerializer(serializers.Serializer[Any]):
     negotiation = serializers.IntegerField(allow_null=True)
 
 
-def _with_secret(account: Account, secret: str, status: int) -> Response:
-    shown = AccountSerializer(account).data
-    response = Response({**shown, "webhook_secret": secret}, status)
-    response.replayed_data = {**shown, "webhook_secret": None}  # type: ignore[attr-defined]
-    return response
-
-
 class AccountRoutes(Routes):
     """Our own accounts, which negotiate."""
 
@@ -82,7 +75,8 @@ class AccountRoutes(Routes):
     @extend_schema(request=AccountInput, responses={201: AccountWithSecretSerializer})
     def create(self, request: Request) -> Response:
         """Adds an account."""
-        return _with_secret(*accounts.add_account(actor=self.actor, **self.read(AccountInput)), 201)
+        account, secret = accounts.add_account(actor=self.actor, **self.read(AccountInput))
+        return with_secret(self.show(account, 201), secret)
 
     def retrieve(self, request: Request, name: str) -> Response:
         return self.show(accounts.find_account(name))
@@ -98,7 +92,8 @@ class AccountRoutes(Routes):
     @action(detail=True, methods=["post"])
     def secret(self, request: Request, name: str) -> Response:
         """Makes a new webhook secret. The old one stops working."""
-        return _with_secret(*accounts.renew_secret(name=name, actor=self.actor), 200)
+        account, secret = accounts.renew_secret(name=name, actor=self.actor)
+        return with_secret(self.show(account), secret)
 
 
 class EventsView(SignedView):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from orchestration.core.values import require_storable
 from tests.workflows.checker.writing import READ, WRITE, limit, source
-from workflows.checker import check
+from workflows.checker import Site, check
 from workflows.language.definition import Block, Call
 from workflows.language.document import read_document
 from workflows.language.loading import load
@@ -119,4 +119,4 @@ def test_any_value_in_any_place_gives_findings(at, value):
     for segment in at[:-1]:
         holder = holder[segment]
     holder[at[-1]] = value
-    assert_usable(check(json.dumps(workflow), teams=["ops"], connections=["partner"]))
+    assert_usable(check(json.dumps(workflow), Site(teams=["ops"], connections=["partner"])))

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.workflows.checker.writing import FIRST_STEP_LINE, READ, WRITE, errors, source, warnings
-from workflows.checker import check
+from workflows.checker import Site, check
 
 APPROVE = "approve: Pay, approved: done, rejected: done"
 BRANCHES = "then: done, else: done, unknown: done"
@@ -52,8 +52,9 @@ def http(arguments):
         ("{wait: 1m, next: done, limit: {visits: 2, then: done}}", "invalid", "no `within`"),
         ("{wait: 1m, next: a, limit: {visits: 2, within: 1h}}", "invalid", "no `then`"),
         ("{wait: 1m, next: a, limit: {visits: 0, within: 1h, then: done}}", "invalid", "from 1"),
-        ("{wait_for: paid, next: done}", "invalid", "does not support `wait_for`"),
-        (call("undo: {call: http}"), "invalid", "does not support `undo`"),
+        ("{wait_for: paid, next: done, on_timeout: done}", "unbounded-wait", "no `timeout`"),
+        ("{wait_for: paid, next: done, timeout: 1h}", "unbounded-wait", "no `on_timeout`"),
+        (call("undo: {call: http}"), "invalid", "`http` needs `connection`"),
         (call("timeout: 0s"), "invalid", "longer than 0s"),
         (call("timeout: 11m"), "invalid", "limit of 10m"),
         (call("retry: 3"), "invalid", "attempts: 3"),
@@ -78,7 +79,8 @@ def http(arguments):
         (f"{{if: steps.gone.body, {BRANCHES}}}", "bad-reference", "names no step"),
         (f"{{if: steps.done.body, {BRANCHES}}}", "bad-reference", "no result"),
         (call("key: '{{ run.started }}'"), "bad-reference", "Did you mean `started_"),
-        ("{end: failed, output: '{{ item.x }}'}", "bad-reference", "must start with"),
+        ("{end: failed, output: '{{ items.x }}'}", "bad-reference", "must start with"),
+        ("{end: failed, output: '{{ item.x }}'}", "bad-reference", "only in the body"),
     ],
 )
 def test_a_fault_in_a_step(step, code, words):
@@ -100,7 +102,7 @@ def test_a_fault_in_a_step(step, code, words):
         ("start: a\n", "", "invalid", "start: STEP"),
         ("start: a", "start: dnoe", "unknown-step", "Did you mean `done`?"),
         ("start: a", "start: a\ndeadline: never", "invalid", "not a duration"),
-        ("start: a", "start: a\ntriggers: []", "invalid", "does not support"),
+        ("start: a", "start: a\ntriggers: daily", "invalid", "must be a list"),
     ],
 )
 def test_a_fault_at_the_top(old, new, code, words):
@@ -158,8 +160,8 @@ def test_findings_in_json_have_lines():
 
 def test_teams_and_connections_are_checked_when_given():
     text = source(f"a: {call('owner: sale')}")
-    assert not check(text, teams=["ops", "sale"], connections=["partner"]).findings
-    connection, team = check(text, teams=["ops", "sales"], connections=[]).errors
+    assert not check(text, Site(teams=["ops", "sale"], connections=["partner"])).findings
+    team, connection = check(text, Site(teams=["ops", "sales"])).errors
     assert (team.code, team.step, team.line) == ("unknown-team", "a", FIRST_STEP_LINE)
     assert "Did you mean `sales`?" in team.fix
     assert "opsconsole team add sale" in team.fix

@@ -1,7 +1,9 @@
+import json
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
+from orchestration.core import events
 from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid
 from orchestration.core.management import base
@@ -11,10 +13,12 @@ from workflows import publishing, runs
 from workflows.api.runs import HistorySerializer, RunSerializer
 from workflows.api.workflows import PublicationSerializer
 from workflows.checker import Report, check, files
+from workflows.engine.starting import require_input
 from workflows.graph import draw
 from workflows.language.loading import load
-from workflows.script import Script
-from workflows.simulator import simulate
+from workflows.language.schema import workflow_schema
+from workflows.simulation.script import Script
+from workflows.simulation.simulator import simulate
 
 
 class Command(base.Command):
@@ -38,6 +42,11 @@ class Command(base.Command):
         cancel.add_argument("run")
         cancel.add_argument("--reason", default="")
         commands.add("graph", self.graph).add_argument("file")
+        commands.add("schema", self.schema)
+        event = commands.add("event", self.event, acts=True)
+        event.add_argument("name")
+        event.add_argument("--key", default="")
+        event.add_argument("--data", default="{}", metavar="JSON")
         export = commands.add("export", self.export)
         export.add_argument("name")
         export.add_argument("--number", type=int, help="An earlier version.")
@@ -56,7 +65,7 @@ class Command(base.Command):
         if report.workflow is None:
             self._tell_findings(options["file"], report)
             raise Invalid("unsound_workflow", "Mend the errors above before simulating.")
-        given = runs.require_input(parse_json(options["input"], "input"))
+        given = require_input(parse_json(options["input"], "input"))
         script = Script(report.workflow, parse_json(options["script"], "script"))
         result = simulate(report.workflow, given, script)
         rows = [
@@ -115,6 +124,20 @@ class Command(base.Command):
         """Prints a file's graph as SVG."""
         svg = draw(load(files.read_source(Path(options["file"]))))
         self.report(options, {"svg": svg}, svg)
+
+    def schema(self, options: Options) -> None:
+        """Prints a JSON Schema of the file format, for editors."""
+        self.stdout.write(json.dumps(workflow_schema(), indent=2))
+
+    def event(self, options: Options) -> None:
+        """Posts an event for a `wait_for` step. It is kept until one run consumes it."""
+        event = events.post_event(
+            name=options["name"],
+            key=options["key"],
+            data=parse_json(options["data"], "data"),
+            actor=actor_of(options),
+        )
+        self.report(options, {"id": event.pk}, f"Posted event {event.pk}.")
 
     def export(self, options: Options) -> None:
         """Prints a published workflow's text, exactly as it was published."""

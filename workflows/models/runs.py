@@ -1,5 +1,6 @@
-from functools import cached_property, lru_cache
-from typing import Any
+import uuid
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
 from django.db.models import Q
@@ -7,54 +8,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.core.actors import Actor
-from orchestration.core.models import AppendOnly, Subject, Team, User
-from workflows.language import definition
-from workflows.language.loading import load
+from orchestration.core.models import Subject, User
+from workflows.language.definition import MAX_DEPTH
+from workflows.models.workflows import Version
 
-MAX_DEPTH = 8
-
-
-class Workflow(models.Model):
-    name = models.SlugField(max_length=100, unique=True)
-    current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
-
-    class Meta:
-        ordering = ["name"]
-        default_permissions = ["view"]
-        permissions = [("publish_workflow", "Can publish workflows")]
-
-    def __str__(self) -> str:
-        return self.name
-
-    def get_absolute_url(self) -> str:
-        return reverse("admin:workflows_workflow_change", args=[self.pk])
-
-
-class Version(AppendOnly):
-    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="versions")
-    number = models.PositiveIntegerField()
-    source = models.TextField()
-    digest = models.CharField(max_length=64, db_index=True)
-    format = models.PositiveSmallIntegerField(default=definition.FORMAT_VERSION)
-    owner = models.ForeignKey(Team, models.PROTECT, related_name="+")
-    published_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    published_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        default_permissions = ()
-        constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="one_version")]
-
-    def __str__(self) -> str:
-        return f"{self.workflow} v{self.number}"
-
-    @property
-    def definition(self) -> definition.Workflow:
-        return _load(self.digest)
-
-
-@lru_cache(maxsize=256)
-def _load(digest: str) -> definition.Workflow:
-    return load(Version.objects.filter(digest=digest).values_list("source", flat=True)[0])
+if TYPE_CHECKING:
+    from workflows.models.strands import Strand
 
 
 class RunStatus(models.TextChoices):
@@ -73,6 +32,9 @@ class Run(models.Model):
     version = models.ForeignKey(Version, models.PROTECT, related_name="runs")
     status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.RUNNING)
     input = models.JSONField(default=dict)
+    # New whenever the input changes, so that workers can keep a large one in memory.
+    input_token = models.UUIDField(default=uuid.uuid4)
+    defaulted = models.JSONField(default=list)  # the paths whose defaults it used
     label = models.CharField("about", max_length=200, blank=True)  # from its input, to search by
     output = models.JSONField(null=True)
     # Actions check this user's permissions at each call. Null is the command line.
@@ -83,15 +45,23 @@ class Run(models.Model):
     finished_at = models.DateTimeField(null=True)
     # How it will end once its calls in flight have settled. While set, nothing new is sent.
     stopping = models.JSONField(null=True)
+    undo_by = models.DateTimeField(null=True)  # set once its undos have begun
     ending = models.TextField(blank=True)
+    reported = models.BooleanField(default=False)  # a person has, or has had, its failure
+    trigger = models.ForeignKey("Trigger", models.PROTECT, null=True, related_name="runs")
+    scheduled_for = models.DateTimeField(null=True)
+    # On a root: the ids of users who changed its data, or a descendant's.
+    changed_by = models.JSONField(default=list)
 
     # A child run locks its root first, and spends its root's budget of steps.
     root = models.ForeignKey("self", models.PROTECT, null=True, related_name="descendants")
     parent = models.ForeignKey("Strand", models.PROTECT, null=True, related_name="child_runs")
     depth = models.PositiveSmallIntegerField(default=0)
     steps_used = models.PositiveBigIntegerField(default=0)
+    lineage = models.CharField(max_length=40, blank=True)  # shared by a child run and its reruns
+    forked = models.BooleanField(default=False)  # it has had branches, undos or child runs
 
-    # Copied from its strand, for lists.
+    # Copied from the strand that most needs attention, for lists.
     step = models.CharField(max_length=100)
     retrying = models.BooleanField(default=False)
     attempts = models.PositiveIntegerField(default=0)
@@ -147,56 +117,5 @@ class Run(models.Model):
             "version": self.version.number,
             "started_at": self.started_at.isoformat(),
             "started_by": str(self.actor),
+            "scheduled_for": self.scheduled_for and self.scheduled_for.isoformat(),
         }
-
-
-class Strand(models.Model):
-    """One line of progress: a whole run, or one branch or item of it. It writes its own data."""
-
-    run = models.ForeignKey(Run, models.PROTECT, related_name="strands")
-    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
-    name = models.CharField(max_length=100, blank=True)
-    item = models.JSONField(null=True)
-    cursor = models.JSONField()
-    vars = models.JSONField(default=dict)
-    results = models.JSONField(default=dict)
-    # A reply is acted on only if this has not changed since its call began.
-    revision = models.PositiveBigIntegerField(default=0)
-    in_flight = models.BooleanField(default=False)
-    finished = models.BooleanField(default=False)
-
-    class Meta:
-        default_permissions = ()
-        constraints = [
-            models.UniqueConstraint(
-                fields=["run"], condition=Q(parent__isnull=True), name="one_trunk_per_run"
-            )
-        ]
-        indexes = [models.Index(fields=["run"], condition=Q(finished=False), name="strand_open")]
-
-    def __str__(self) -> str:
-        return f"Strand {self.pk}"
-
-    @property
-    def key(self) -> str:
-        """How jobs, incidents and effects name it."""
-        return str(self.pk)
-
-
-class HistoryEntry(AppendOnly):
-    run = models.ForeignKey(Run, models.PROTECT, related_name="history")
-    strand = models.ForeignKey(Strand, models.PROTECT, null=True, related_name="+", db_index=False)
-    at = models.DateTimeField(default=timezone.now)
-    kind = models.CharField(max_length=20)
-    step = models.CharField(max_length=100, blank=True)
-    text = models.TextField()
-    detail = models.JSONField(default=dict)
-    enters = models.BooleanField(default=False)
-    exit = models.CharField(max_length=20, blank=True)
-
-    class Meta:
-        default_permissions = ()
-        ordering = ["id"]
-
-    def __str__(self) -> str:
-        return self.text

@@ -1,0 +1,147 @@
+import pytest
+
+from orchestration.core.models import Effect, Incident, Job
+from orchestration.core.outbound import holds
+from orchestration.core.queue import turns
+from orchestration.core.queue.handlers import Reply
+from tests.support.definitions import body, child, for_each, parallel, post, undo
+from workflows import runs
+from workflows.models import Strand
+
+
+def booked(name, next, **more):
+    return post(
+        f"/{name}",
+        undo=undo(f"/undo/{name}", {"id": f"{{{{ steps.{name}.body.id }}}}"}),
+        next=next,
+        **more,
+    )
+
+
+def paths(partner):
+    return [request.target for request in partner.requests]
+
+
+def test_when_a_run_fails_its_undos_run_once_each_newest_first(engine, partner):
+    partner.script("/c", (422, {}))
+    run = engine.run(
+        a=booked("a", "b"), b=booked("b", "c"), c=booked("c", "done", on_failure="lost")
+    )
+    engine.later("1d")
+    assert paths(partner) == ["/a", "/b", "/c", "/undo/b", "/undo/a"]
+    assert (engine.status(run), engine.kinds(run)) == ("failed", [])
+    assert "Undone: 2 of 2" in engine.why(run).cause and not Job.objects.exists()
+
+
+@pytest.mark.parametrize("end", ["succeeded", "cancelled"])
+def test_nothing_else_is_undone(engine, partner, end):
+    run = engine.run(a=booked("a", "out"), out={"end": end})
+    assert (engine.status(run), paths(partner), Strand.objects.count()) == (end, ["/a"], 1)
+
+
+def test_each_visit_is_undone_with_the_data_that_it_had(engine, partner):
+    partner.script("/a", (200, {"id": 1}), (200, {"id": 2}))
+    engine.run(a=booked("a", "a", limit={"visits": 2, "within": "1d", "then": "lost"}))
+    assert [request.json for request in partner.sent("/undo/a")] == [{"id": 2}, {"id": 1}]
+
+
+def test_a_failed_undo_escalates_once_and_the_others_still_run(engine, partner):
+    partner.script("/undo/b", (422, {"error": "already shipped"}))
+    partner.script("/c", (422, {}))
+    run = engine.run(a=booked("a", "b"), b=booked("b", "c"), c=post("/c", on_failure="escalate"))
+    incident = Incident.objects.get()
+    assert (engine.status(run), incident.kind, incident.code) == (
+        "failed",
+        "escalation",
+        "undo_failed",
+    )
+    facts = incident.evidence["facts"]
+    assert "already shipped" in facts["1. b.undo"] and incident.evidence["attempts"]
+    assert ", b (visit" in facts["Writes that went through"]
+    assert ", a (visit" not in facts["Writes that went through"]
+    engine.resolve(run, "resolved_manually", "Recalled it.")
+    assert paths(partner)[-2:] == ["/undo/b", "/undo/a"]
+
+
+def test_an_undo_is_retried_and_asks_a_person_when_in_doubt(engine, partner):
+    partner.script("/undo/a", (429, {}), (504, {}))
+    run = engine.run(a=booked("a", "lost"))
+    assert "It is undoing because" in engine.why(run).evidence["facts"]
+    engine.later("1m")
+    assert (engine.status(run), engine.incident(run).step) == ("blocked", "a.undo")
+    engine.resolve(run, "applied")
+    assert (engine.status(run), engine.kinds(run), len(partner.requests)) == ("failed", [], 3)
+
+
+def test_a_crash_during_an_undo_does_not_repeat_it(engine, partner):
+    run = engine.run(a=booked("a", "nap"), nap={"wait": "1h", "next": "lost"})
+    holds.pause(scope="all", actor=engine.actor)
+    engine.later("1h")
+    holds.resume(scope="all", actor=engine.actor)
+    engine.begin_call()[1].perform()
+    engine.expire_leases()
+    engine.later("1h")
+    assert (engine.kinds(run), len(partner.sent("/undo/a"))) == (["unknown_outcome"], 1)
+
+
+def test_an_undone_key_is_free_again_but_a_reused_write_is_not_undone(engine, partner):
+    gate = {"if": "input.ok", "then": "done", "else": "lost", "unknown": "lost"}
+    engine.publish(a=booked("a", "gate", key="one"), gate=gate)
+    for ok in (False, True, False):
+        engine.start(ok=ok)
+        engine.work()
+    assert paths(partner) == ["/a", "/undo/a", "/a"]
+    assert len({request.key for request in partner.sent("/a")}) == 2
+    assert Effect.objects.get(key="one").state == "applied"
+
+
+def test_a_write_that_failed_its_expect_is_undone(engine, partner):
+    engine.run(a=booked("a", "done", expect="result.body.confirmed", on_failure="lost"))
+    assert paths(partner) == ["/a", "/undo/a"]
+
+
+def test_the_writes_of_branches_and_items_are_undone(engine, partner):
+    send = post("/send", {"n": "{{ item }}"}, undo=undo("/recall", {"n": "{{ item }}"}))
+    branches = {"a": body(each=for_each(body(send=send), concurrency=1))}
+    run = engine.run({"items": [1, 2, 3]}, fan=parallel(branches, next="lost"))
+    assert [request.json["n"] for request in partner.sent("/recall")] == [3, 2, 1]
+    assert engine.status(run) == "failed"
+
+
+def test_a_write_that_lands_after_the_deadline_is_undone(engine, partner):
+    engine.publish(top={"deadline": "10s"}, a=booked("a", "done"))
+    run = engine.start()
+    job, call = engine.begin_call()
+    engine.later("11s")
+    turns.take_alone(turns.Turn(job, Reply(call.ticket, call.perform())))
+    engine.work()
+    assert (paths(partner), engine.incident(run).code) == (["/a", "/undo/a"], "deadline")
+
+
+@pytest.mark.parametrize("how", ["cancel", "wait"])
+def test_undos_that_never_get_to_run_escalate(engine, partner, how):
+    run = engine.run(a=booked("a", "b"), b=booked("b", "nap"), nap={"wait": "1h", "next": "lost"})
+    holds.pause(scope="all", actor=engine.actor)
+    engine.later("1h")
+    if how == "cancel":
+        runs.cancel_run(run_id=run.pk, actor=engine.actor)
+    else:
+        engine.later("7d")
+    facts = engine.incident(run).evidence["facts"]
+    assert engine.status(run) == "failed" and facts["2. a.undo"] == facts["1. b.undo"]
+
+
+def test_an_undo_that_lacks_data_asks_for_it(engine, partner):
+    partner.script("/a", (200, {}))
+    run = engine.run(a=booked("a", "lost"))
+    engine.resolve(run, "resume", patch={"steps.a.body.id": 9})
+    assert (engine.status(run), partner.sent("/undo/a")[0].json) == ("failed", {"id": 9})
+
+
+def test_a_child_that_is_cut_short_by_a_failure_undoes_its_own_writes(engine, partner):
+    engine.publish("inner", a=booked("a", "nap"), nap={"wait": "1d", "next": "done"})
+    branches = {"a": body(sub=child("inner")), "b": body(nap={"wait": "1h", "next": "lost"})}
+    run = engine.run(fan=parallel(branches, on_failure="lost"))
+    engine.later("1h")
+    assert (engine.status(run), paths(partner)) == ("failed", ["/a", "/undo/a"])
+    assert not Incident.objects.exists()

@@ -1,0 +1,162 @@
+"""The form that starts a run: one field for each in the `input` schema, or else a box for JSON."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from orchestration.core.admin.base import Form, long_text
+from orchestration.core.errors import Invalid
+from orchestration.core.values import MEGABYTE, describe, parse_json
+from workflows.language import inputs
+from workflows.language.paths import MISSING, apply_patch, lookup
+from workflows.models import Version
+
+MOST_FIELDS = 100
+_CODE = {"class": "ops-code", "spellcheck": "false"}
+
+
+@dataclass(frozen=True)
+class _Leaf:
+    names: tuple[str, ...]
+    schema: Mapping[str, Any]
+    required: bool
+
+    @property
+    def path(self) -> str:
+        return "input" + "".join(f"[{json.dumps(name, ensure_ascii=False)}]" for name in self.names)
+
+
+def start_form(version: Version, data: QueryDict | None) -> Form:
+    """It cleans to {"input": …}."""
+    leaves = list(_leaves(version.definition.input_schema or {}, (), required=True))
+    if 0 < len(leaves) <= MOST_FIELDS:
+        return _FieldsForm(data, version, leaves)
+    return _JsonForm(data, initial={"input": _blank_input(version.source)})
+
+
+class _JsonForm(Form):
+    input = long_text(
+        "Input", rows=6, max_length=MEGABYTE, help_text="JSON. These are the fields that it reads."
+    )
+    input.widget.attrs |= _CODE
+
+    def clean_input(self) -> Any:
+        return _parsed(self.cleaned_data["input"] or "{}")
+
+
+class _FieldsForm(Form):
+    def __init__(self, data: QueryDict | None, version: Version, leaves: list[_Leaf]) -> None:
+        super().__init__(data)
+        self.workflow = version.definition
+        self.leaves = {f"field{number}": leaf for number, leaf in enumerate(leaves)}
+        filled, _ = inputs.with_defaults({"input": {}}, self.workflow.defaults, ("input",))
+        for name, leaf in self.leaves.items():
+            self.fields[name] = _field(leaf, lookup(filled, leaf.path))
+
+    def clean(self) -> dict[str, Any]:
+        typed = {name: self.cleaned_data.get(name) for name in self.leaves}
+        try:
+            patch = {
+                self.leaves[name].path: _value(self.leaves[name], value)
+                for name, value in typed.items()
+                if value not in (None, "")
+            }
+            given = apply_patch({"input": {}}, patch)["input"]
+            inputs.admit(self.workflow.input_schema, self.workflow.defaults, given)
+        except Invalid as refusal:
+            if not self.errors:
+                self._place_faults(refusal)
+            return {}
+        return {"input": given}
+
+    def _place_faults(self, refusal: Invalid) -> None:
+        fields = {".".join(["input", *leaf.names]): name for name, leaf in self.leaves.items()}
+        for path, fault in refusal.extra.get("faults", {"": refusal.detail}).items():
+            name = next(
+                (fields[each] for each in fields if f"{path}.".startswith(f"{each}.")), None
+            )
+            self.add_error(name, f"{'It' if path in fields else path} {fault}.".strip())
+
+
+def _leaves(
+    schema: Mapping[str, Any], names: tuple[str, ...], *, required: bool
+) -> Iterator[_Leaf]:
+    for name, inner in schema.get("properties", {}).items():
+        inner = inner if isinstance(inner, dict) else {}
+        needed = required and name in schema.get("required", ())
+        if inner.get("properties"):
+            yield from _leaves(inner, (*names, name), required=needed)
+        else:
+            yield _Leaf((*names, name), inner, needed)
+
+
+def _type_of(leaf: _Leaf) -> str:
+    given = leaf.schema.get("type", [])
+    types = [each for each in ([given] if isinstance(given, str) else given) if each != "null"]
+    return types[0] if len(types) == 1 else ""
+
+
+def _options(leaf: _Leaf) -> list[Any]:
+    return list(leaf.schema.get("enum", [True, False] if _type_of(leaf) == "boolean" else []))
+
+
+def _field(leaf: _Leaf, default: Any) -> forms.Field:
+    title = leaf.schema.get("title") or ": ".join(leaf.names).replace("_", " ").capitalize()
+    required = leaf.required and default is MISSING
+    hints = [leaf.schema.get("description", "")]
+    if default is not MISSING:
+        hints.append(f"If it is left empty, {describe(default)} is used.")
+    kind = _type_of(leaf)
+    is_json = not _options(leaf) and kind not in ("string", "integer", "number")
+    shared: dict[str, Any] = {
+        "label": title + " (optional)" * (not required),
+        "required": required,
+        "help_text": " ".join([*hints, 'JSON, such as ["a", "b"] or "text".' * is_json]).strip(),
+    }
+    if options := _options(leaf):
+        words = {True: "Yes", False: "No"} if kind == "boolean" else {}
+        listed = [
+            (str(n), words.get(each, each) if words else str(each))
+            for n, each in enumerate(options)
+        ]
+        return forms.ChoiceField(choices=[("", ""), *listed], **shared)
+    if kind == "integer":
+        return forms.IntegerField(**shared)
+    if kind == "number":
+        return forms.FloatField(**shared)
+    if is_json:
+        return _JsonField(
+            widget=forms.Textarea({"rows": 3, **_CODE}), max_length=MEGABYTE, **shared
+        )
+    box = {"date": "date", "email": "email"}.get(leaf.schema.get("format", ""), "text")
+    return forms.CharField(widget=forms.TextInput({"type": box}), **shared)
+
+
+class _JsonField(forms.CharField):
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value)
+        return [_parsed(text)] if text else None  # in a list, so that null is not taken for empty
+
+
+def _value(leaf: _Leaf, cleaned: Any) -> Any:
+    if options := _options(leaf):
+        return options[int(cleaned)]
+    return cleaned[0] if isinstance(cleaned, list) else cleaned
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return parse_json(text, "It")
+    except Invalid as refusal:
+        raise forms.ValidationError(refusal.detail) from refusal
+
+
+def _blank_input(source: str) -> str:
+    paths = sorted(set(re.findall(r"\binput(?:\.[^\W\d]\w*)+", source)))
+    leaves = [path for path in paths if not any(other.startswith(f"{path}.") for other in paths)]
+    return json.dumps(apply_patch({"input": {}}, dict.fromkeys(leaves, ""))["input"], indent=2)

@@ -1,0 +1,52 @@
+"""Rules on names that must exist where a workflow is published."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from workflows.language.definition import CHILD_RUN
+from workflows.language.outline import Mention, Outline, RequestOutline
+from workflows.language.spelling import code
+
+_CREATING = {
+    "team": "Create it with `opsconsole team add {} --member USER`.",
+    "connection": "Create it with `opsconsole connection add {} --url URL`.",
+    "workflow": "Publish {} first.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    teams: Collection[str] = ()
+    connections: Collection[str] = ()
+    workflows: Collection[str] = ()
+    webhooks: Mapping[str, str] = field(default_factory=dict)  # and the workflow that has each
+
+    def check(self, outline: Outline) -> None:
+        for team in outline.teams:
+            _require(outline, "team", team, self.teams)
+        for _, step in outline.places.values():
+            for request in step.requests:
+                self._check_request(outline, request)
+        for hook in outline.webhooks:
+            if (holder := self.webhooks.get(hook.text, outline.name)) != outline.name:
+                message = f"The webhook {code(hook.text)} belongs to the workflow {code(holder)}."
+                outline.report("invalid", message, "Use another name.", at=hook.at, step=None)
+
+    def _check_request(self, outline: Outline, request: RequestOutline) -> None:
+        named = [("connection", "connection", self.connections)]
+        if request.action.text == CHILD_RUN:
+            named.append(("name", "workflow", [*self.workflows, outline.name or ""]))
+        elif request.action.text == "notify":
+            named.append(("team", "team", self.teams))
+        for argument, kind, known in named:
+            name = (request.arguments or {}).get(argument)
+            if isinstance(name, str) and "{{" not in name:
+                mention = Mention(name, request.locate((argument,)), request.action.step)
+                _require(outline, kind, mention, known)
+
+
+def _require(outline: Outline, kind: str, name: Mention, known: Collection[str]) -> None:
+    if name.text not in known:
+        fix = outline.speller.advice(name.text, known, _CREATING[kind].format(name.text))
+        message = f"There is no {kind} {code(name.text)}."
+        outline.report(f"unknown-{kind}", message, fix, at=name.at, step=name.step)

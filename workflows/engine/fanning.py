@@ -1,0 +1,177 @@
+"""One visit to a `parallel` or `for_each` step. Pure, like the machine."""
+
+import hashlib
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+
+from orchestration.core.values import describe, shorten, summary_of
+from workflows.engine import questions
+from workflows.engine.cursor import Cursor, Ending, FanProgress, Phase, Problem, Question
+from workflows.engine.position import MAX_DATA_BYTES, Position
+from workflows.language.definition import ESCALATE, MAX_ITEMS, REVIEW, Fan, ForEach
+from workflows.language.paths import MISSING, lookup
+from workflows.language.templates import MissingData
+
+
+class Earlier(NamedTuple):
+    """A branch of this same visit, from before it failed."""
+
+    slot: int
+    given: Mapping[str, Any]
+    succeeded: bool
+
+
+@dataclass(frozen=True)
+class Branch:
+    position: int
+    slot: int
+    name: str
+    given: dict[str, Any]
+    cursor: Cursor | None  # None if it has succeeded already
+
+
+class Finished(NamedTuple):
+    name: str
+    output: Any
+    results: Mapping[str, Any] = {}
+
+
+def fan_of(at: Position) -> tuple[Fan, FanProgress]:
+    assert isinstance(at.step, Fan) and at.cursor.fan is not None
+    return at.step, at.cursor.fan
+
+
+def visit_name(at: Position) -> str:
+    return f"{at.cursor.step}#{fan_of(at)[1].visit}"
+
+
+def is_ready(at: Position) -> bool:
+    step, _ = fan_of(at)
+    if not isinstance(step, ForEach):
+        return True
+    items = lookup(at.data, step.items)
+    if items is MISSING:
+        raise MissingData((step.items,))
+    if not isinstance(items, list) or len(items) > MAX_ITEMS:
+        at.ask(questions.bad_list(at, step.items, items))
+        return False
+    return True
+
+
+def plan(at: Position, earlier: Iterable[Earlier]) -> Iterator[Branch]:
+    """The branches to have. A slot names a branch's writes, so a rerun repeats none of them."""
+    step, progress = fan_of(at)
+    before = list(earlier)
+    done = {each.slot for each in before if each.succeeded}
+    if isinstance(step, ForEach):
+        items = lookup(at.data, step.items)
+        parts = (
+            (slot, _item_name(number, item), {"item": item}, step.bodies["do"])
+            for number, (slot, item) in enumerate(zip(_slots(items, before), items, strict=True), 1)
+        )
+    else:
+        parts = ((slot, name, {}, body) for slot, (name, body) in enumerate(step.bodies.items()))
+    left = total = 0
+    for slot, name, given, body in parts:
+        label = ", ".join(filter(None, [at.cursor.label, name if given else ""]))
+        identity = json.dumps([at.cursor.path, step.id, progress.visit, slot])
+        cursor = Cursor(
+            step=body.start,
+            scope=body.scope,
+            path=f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.",
+            round=at.cursor.entered * 2 + bool(progress.correction),
+            label=label,
+            owner=step.owner or at.cursor.owner,
+        )
+        yield Branch(total, slot, name, given, None if slot in done else cursor)
+        total, left = total + 1, left + (slot not in done)
+    what = "item" if isinstance(step, ForEach) else "branch"
+    plural = "" if left == 1 else "s" if what == "item" else "es"
+    text = f"Started {left:,} {what}{plural}" + f", {step.concurrency} at a time" * (
+        left > step.concurrency
+    )
+    at.note("forked", text + f", of {total:,} in all" * (left < total) + ".")
+    at.move(Phase.JOIN)
+
+
+def _item_name(number: int, item: Any) -> str:
+    about = (isinstance(item, dict) and summary_of(item)) or describe(item)
+    return f"Item {number} ({shorten(about, 120)})"
+
+
+def _slots(items: Sequence[Any], earlier: Sequence[Earlier]) -> list[int]:
+    """An unchanged item keeps its slot wherever it moved. A changed one takes an unfinished one."""
+    if not earlier:
+        return list(range(len(items)))
+    by_value: defaultdict[str, deque[int]] = defaultdict(deque)
+    for each in sorted(earlier, key=lambda each: (not each.succeeded, each.slot)):
+        by_value[json.dumps(each.given["item"], sort_keys=True)].append(each.slot)
+    same = [by_value.get(json.dumps(item, sort_keys=True)) for item in items]
+    kept = [slots.popleft() if slots else None for slots in same]
+    free = deque(sorted({each.slot for each in earlier if not each.succeeded} - set(kept)))
+    new = count(max(each.slot for each in earlier) + 1)
+    return [slot if slot is not None else free.popleft() if free else next(new) for slot in kept]
+
+
+def succeeded(at: Position, finished: Iterable[Finished]) -> None:
+    step, _ = fan_of(at)
+    if isinstance(step, ForEach):
+        at.store_result(_outputs(at, finished))
+    else:
+        branches = list(finished)
+        for branch in branches:
+            at.data["steps"] = {**at.data["steps"], **branch.results}
+        at.store_result({branch.name: branch.output for branch in branches})
+    at.cursor.last_choice = {}
+    at.leave("next", step.next, "done", "All have succeeded.")
+
+
+def _outputs(at: Position, finished: Iterable[Finished]) -> list[Any]:
+    """Just past the limit it stops collecting, and the next step asks a person to trim."""
+    outputs, size, dropped = [], 0, 0
+    for each in finished:
+        fits = size <= 2 * MAX_DATA_BYTES
+        outputs.append(each.output if fits else None)
+        size, dropped = (
+            size + len(json.dumps(outputs[-1], ensure_ascii=False)),
+            dropped + (not fits),
+        )
+    if dropped:
+        at.note("warning", f"The outputs are too large, so the last {dropped:,} are null here.")
+    return outputs
+
+
+def failed(at: Position, name: str, position: int, ending: Ending) -> Question | None:
+    """Acts on the first branch that did not succeed. Returns an escalation to open now, if any."""
+    step, progress = fan_of(at)
+    who = name if isinstance(step, ForEach) else f"The branch “{name}”"
+    told = ending.cause if name in ending.cause else f"{who} of “{step.id}”: {ending.cause}"
+    if step.on_failure not in (REVIEW, ESCALATE):
+        at.cursor.unfinished.append(step.id)
+        at.cursor.last_choice = {"facts": {f"Failure in {step.id}": told}}
+        at.leave(
+            "on_failure",
+            step.on_failure,
+            "failure",
+            f"{told} So the run goes to {step.on_failure}.",
+        )
+        return ending.escalation
+    paths = [f"{step.items}.{position}"] if isinstance(step, ForEach) else []
+    if ending.escalation or ending.reported or ending.status == "cancelled":
+        at.end(ending.model_copy(update={"cause": told, "output": None}))
+    elif step.on_failure == REVIEW and not progress.correction:
+        progress.first_failure = told
+        at.ask(questions.fan_failed(at, Problem.CALL_FAILED, told, paths))
+    else:
+        at.escalate(questions.fan_failed(at, Problem.RECOVERY_FAILED, told, paths))
+    return None
+
+
+def rerun(at: Position, correction: str) -> None:
+    fan_of(at)[1].correction = correction
+    at.note("retry", f"Review: retry. {correction}")
+    at.move(Phase.FORK)

@@ -1,0 +1,72 @@
+"""Brings answers to a strand, and puts what it concluded in the ledger."""
+
+from orchestration.core.outbound import calls, effects
+from orchestration.core.queue.handlers import Reply
+from workflows.engine import undoing
+from workflows.engine.calling import Calling
+from workflows.engine.cursor import Phase
+from workflows.engine.store import Work
+from workflows.models import UNDO, Strand, StrandState
+
+
+def hear(work: Work, reply: Reply | None) -> None:
+    """With no reply, the call's answer is lost."""
+    if believe_the_ledger(work):
+        return
+    calling = Calling(work.at)
+    if reply is None:
+        calling.answered(calls.settle_lost(work.sender, writes=calling.writes))
+    else:
+        calling.answered(
+            reply.outcome, spared=calls.settle(work.sender, reply.ticket, reply.outcome)
+        )
+    record_findings(work)
+
+
+def believe_the_ledger(work: Work) -> bool:
+    """Takes up a success that a stale worker recorded. True if it settled the strand's doubt."""
+    progress = work.at.cursor.call
+    if not (progress and (progress.in_doubt or work.at.cursor.phase is Phase.SENDING)):
+        return False
+    # This also takes the effect's lock, which comes before the connection's.
+    if effects.lock_in_doubt(work.run.subject, work.strand.key):
+        return False
+    sent = Calling(work.at).last_send()
+    if sent.key is None:
+        return False
+    effect = (
+        effects.applied_by(work.run.subject)
+        .filter(connection=sent.request.target, key=sent.key)
+        .first()
+    )
+    if effect:
+        how = "A late answer shows that it went through."
+        Calling(work.at).concluded(applied=True, how=how, result=effect.result)
+        work.at.cursor.question = None
+        record_findings(work)
+    return effect is not None
+
+
+def record_findings(work: Work) -> None:
+    """Settles the writes that are no longer in doubt, and keeps the undos of those that stand."""
+    at, run = work.at, work.run
+    while at.conclusions:
+        found = at.conclusions.pop(0)
+        effects.conclude(
+            run.subject, work.strand.key, applied=found.applied, how=found.how, result=found.result
+        )
+    while at.undos:
+        undo = at.undos.pop(0)
+        run.forked = True
+        Strand.objects.create(
+            run=run,
+            parent_id=run.strands.values_list("pk", flat=True).get(parent=None),
+            fan=UNDO,
+            name=undoing.name_of(undo.cursor)[:200],
+            given=undo.data,
+            output=undo.write,
+            step=undo.cursor.step,
+            cursor=undo.cursor.model_dump(mode="json", exclude_defaults=True),
+            state=StrandState.SPARE,
+            active=False,
+        )

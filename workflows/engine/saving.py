@@ -1,0 +1,164 @@
+"""Writes a batch back, and passes the turn on from the strands and runs that ended in it."""
+
+import uuid
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import Case, Model, Value, When
+
+from orchestration.core import audit
+from orchestration.core.inbox import incidents
+from orchestration.core.models import AuditEntry, IncidentKind, Subject
+from orchestration.core.queue import jobs
+from workflows.engine import store
+from workflows.engine.cursor import Phase
+from workflows.engine.store import Batch, Work
+from workflows.models import ACTIVE, UNDO, HistoryEntry, Run, RunStatus, Strand, StrandState
+
+# These outlive their strand: someone must still deal with them.
+LASTING = (IncidentKind.UNKNOWN_OUTCOME, IncidentKind.ESCALATION)
+
+_RUN_FIELDS = [
+    *("status", "steps_used", "step", "retrying", "attempts", "last_error", "defaulted", "forked"),
+    *("output", "finished_at", "ending", "stopping", "undo_by", "reported", "changed_by"),
+]
+_STRAND_FIELDS = [
+    *("cursor", "vars", "results", "given", "output", "revision", "in_flight"),
+    *("state", "active", "stopping", "step", "attempts", "last_error"),
+]
+
+
+def save(batch: Batch) -> None:
+    """Call it once, last."""
+    works = list(batch.works.values())
+    history = [entry for work in works for entry in (*_absorb(work), *work.history)]
+    _update(Strand, [work.strand for work in works], _STRAND_FIELDS)
+    HistoryEntry.objects.bulk_create(history)
+    ended = [work for work in works if work.state_before in ACTIVE and not work.strand.active]
+    _pass_on(ended)
+
+    trunks = {work.run.pk: work.strand for work in works if work.is_trunk}
+    moved = {work.run.pk: work.run for work in works}
+    for run in moved.values():
+        _sum_up(run, trunks.get(run.pk))
+    _update(Run, list(batch.runs.values()), _RUN_FIELDS)
+    AuditEntry.objects.bulk_create(
+        audit.entry(
+            f"run.{run.status}",
+            subject=run.subject,
+            actor=batch.actor,
+            before=batch.statuses_before[run.pk],
+            after=run.status,
+            reason=f"At {run.step}.",
+        )
+        for run in moved.values()
+        if run.status != batch.statuses_before[run.pk]
+    )
+    _tidy(batch, ended)
+
+
+def start_pending(run: Run, parent_id: int, places: int) -> int:
+    """Gives free places to the children that are next in line. Returns how many started."""
+    line = Strand.objects.filter(parent=parent_id, state=StrandState.PENDING).order_by("position")
+    first = list(line.values_list("pk", flat=True)[: max(places, 0)])
+    if first:
+        Strand.objects.filter(pk__in=first).update(state=StrandState.RUNNING, active=True)
+    for pk in first:
+        jobs.enqueue(store.ADVANCE, subject=run.subject, strand=str(pk))
+    return len(first)
+
+
+def _absorb(work: Work) -> list[HistoryEntry]:
+    """Copies the position onto its rows, and returns its notes as history."""
+    run, strand = work.run, work.strand
+    strand.in_flight = strand.active and work.in_flight
+    if not work.has_position:
+        return []
+    at = work.at
+    cursor, call = at.cursor, at.cursor.call
+    work.batch.root_of(run).steps_used += cursor.entered - strand.cursor.get("entered", 0)
+    without = {"ending": {"output"}} if not strand.active else None
+    strand.cursor = cursor.model_dump(mode="json", exclude_defaults=True, exclude=without)
+    if not (strand.stopping and cursor.phase is Phase.ARRIVE):  # it will never get there
+        strand.step = cursor.step
+    strand.attempts, strand.last_error = (call.sends.used, call.last_error) if call else (0, "")
+    if strand.fan == UNDO:
+        strand.given = {root: value for root, value in at.data.items() if root != "run"}
+    else:
+        strand.vars, strand.results = at.own("vars"), at.own("steps")
+        if at.data.get("item") is not at.inherited.get("item"):
+            strand.given = {"item": at.data["item"]}
+        if at.data["input"] is not work.input_before:
+            run.input, run.input_token = at.data["input"], uuid.uuid4()
+            run.save(update_fields=["input", "input_token"])
+    defaulted = [note.detail["path"] for note in at.notes if note.kind == "defaulted"]
+    run.defaulted = list(dict.fromkeys([*run.defaulted, *defaulted]))
+    return [HistoryEntry(run=run, strand=strand, at=at.now, **asdict(note)) for note in at.notes]
+
+
+def _pass_on(ended: Sequence[Work]) -> None:
+    """A child's place goes to a sibling, and the last child to end wakes its parent."""
+    freed = Counter((work.run, work.strand.parent_id) for work in ended if work.strand.parent_id)
+    for (run, parent_id), places in freed.items():
+        siblings = Strand.objects.filter(parent=parent_id, state__in=ACTIVE)
+        if not (start_pending(run, parent_id, places) or siblings.exists()):
+            parent = Strand.objects.filter(pk=parent_id, active=True)
+            parent.filter(state=StrandState.JOINING).update(state=StrandState.RUNNING)
+            if parent.exists():
+                jobs.enqueue(store.ADVANCE, subject=run.subject, strand=str(parent_id))
+    callers = [work.run.parent_id for work in ended if work.is_trunk and work.run.parent_id]
+    waiting = Strand.objects.filter(pk__in=callers, active=True).values_list("run", "pk")
+    for run_id, pk in waiting if callers else ():
+        jobs.enqueue(store.ADVANCE, subject=Subject("run", str(run_id)), strand=str(pk))
+
+
+def foremost(run: Run) -> Strand | None:
+    """The active strand that most needs attention."""
+    urgency = Case(
+        When(state=StrandState.BLOCKED, then=Value(0)),
+        When(state=StrandState.JOINING, then=Value(4)),
+        When(last_error__gt="", then=Value(1)),
+        When(state=StrandState.RUNNING, then=Value(2)),
+        default=Value(3),
+    )
+    active = Strand.objects.filter(run=run, active=True).defer("vars", "results", "given", "cursor")
+    # Of those that wait for children, the latest is the innermost.
+    innermost = Case(When(state=StrandState.JOINING, then="pk"), default=Value(0))
+    return active.order_by(urgency, innermost.desc(), "pk").first()
+
+
+def _sum_up(run: Run, trunk: Strand | None) -> None:
+    strand = foremost(run) if run.forked and not run.is_finished else trunk
+    if strand is None:
+        return
+    run.step, run.attempts, run.last_error = strand.step, strand.attempts, strand.last_error
+    if not run.is_finished:
+        run.status = RunStatus.WAITING if strand.state == StrandState.JOINING else strand.state
+    run.retrying = bool(run.last_error) and run.status in (RunStatus.RUNNING, RunStatus.WAITING)
+
+
+def _tidy(batch: Batch, ended: Sequence[Work]) -> None:
+    finished = [work.run.subject for work in ended if work.is_trunk]
+    stopped = [work for work in ended if work.strand.state == StrandState.STOPPED]
+    if finished:
+        ids = [subject.id for subject in finished]
+        left_open = incidents.all_open().filter(subject_type="run", subject_id__in=ids)
+        for incident in left_open.exclude(kind__in=LASTING).order_by("pk"):
+            incidents.close(incident, "run_ended", actor=batch.actor)
+    jobs.withdraw(None, finished, sparing=batch.own_jobs)
+    subjects, keys = [work.run.subject for work in stopped], [work.strand.key for work in stopped]
+    jobs.withdraw(store.ADVANCE, subjects, strands=keys, sparing=batch.own_jobs)
+
+
+def _update(model: type[Model], rows: Sequence[Any], fields: list[str]) -> None:
+    whole = [row for row in rows if not row.get_deferred_fields()]
+    if len(whole) > 1:
+        # An upsert is several times faster than bulk_update.
+        model._default_manager.bulk_create(
+            whole, update_conflicts=True, unique_fields=["id"], update_fields=fields
+        )
+    for row in rows:
+        if len(whole) <= 1 or row.get_deferred_fields():
+            row.save(update_fields=fields)

@@ -1,0 +1,69 @@
+"""Applies a workflow's defaults, and checks an input against its schema."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from orchestration.core.errors import Invalid
+from orchestration.core.values import describe, shorten
+from workflows.language.paths import MISSING, Location, apply_patch, lookup, split
+
+_MOST_FAULTS = 10
+_FORMATS = FormatChecker(["date", "email", "uuid", "ipv4", "ipv6"])
+
+
+def with_defaults(
+    data: dict[str, Any], defaults: Mapping[str, Any], under: Location
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The data with the defaults under that path filled in, and a sentence on each one used."""
+    used = {}
+    for path, value in defaults.items():
+        found = lookup(data, path)
+        applies = list(map(str, split(path)[: len(under)])) == list(map(str, under))
+        if applies and (found is MISSING or found is None):
+            with suppress(Invalid):  # something that has no fields is in the way
+                data = apply_patch(data, {path: value})
+                was = "null" if found is None else "missing"
+                used[path] = f"{path} was {was}, so its default {describe(value)} is used."
+    return data, used
+
+
+def faults(schema: Mapping[str, Any], given: Any) -> dict[str, str]:
+    """What is wrong with the input, by path."""
+    # With an empty registry, no $ref is ever fetched.
+    validator = Draft202012Validator(schema, registry=Registry(), format_checker=_FORMATS)
+    try:
+        errors = list(islice(validator.iter_errors(given), _MOST_FAULTS))
+    except (Unresolvable, RecursionError):
+        return {"input": "cannot be checked: a $ref in the schema leads nowhere, or to itself"}
+    return dict(fault for error in errors for fault in _explained(error))
+
+
+def admit(
+    schema: Mapping[str, Any] | None, defaults: Mapping[str, Any], given: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The input that a run starts with, and the defaults that went into it."""
+    data, used = with_defaults({"input": given}, defaults, ("input",))
+    if schema and (found := faults(schema, data["input"])):
+        said = " ".join(f"{path} {fault}." for path, fault in found.items())
+        raise Invalid("bad_input", f"The input does not fit the workflow. {said}", faults=found)
+    return data["input"], used
+
+
+def _explained(error: ValidationError) -> Iterator[tuple[str, str]]:
+    path = ".".join(map(str, ["input", *error.absolute_path]))
+    wanted: Any = error.validator_value
+    given: Any = error.instance
+    if error.validator == "required":
+        yield from ((f"{path}.{name}", "is missing") for name in wanted if name not in given)
+    elif error.validator == "type":
+        types = " or ".join(wanted) if isinstance(wanted, list) else wanted
+        yield path, f"must be of type {types}, not {describe(given)}"
+    else:
+        said = error.message.replace(repr(given), describe(given), 1)
+        yield path, f"is refused: {shorten(said)}"

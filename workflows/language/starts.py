@@ -1,0 +1,145 @@
+"""Reads what a workflow says about starting: `input`, `defaults` and `triggers`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from orchestration.core.errors import Invalid
+from orchestration.core.values import shorten
+from workflows.language import inputs, schedules, templates
+from workflows.language.definition import Cron
+from workflows.language.outline import Mention, Reference
+from workflows.language.paths import Location, split
+from workflows.language.sections import Section
+from workflows.language.spelling import code, keyword
+
+MOST_TRIGGERS = 20
+CRON_KEYS = ("cron", "timezone", "missed", "input")
+_SCHEMA = "{type: object, required: [order_id], properties: {order_id: {type: integer}}}"
+_TRIGGER = '{cron: "0 9 * * 1-5", timezone: Europe/Paris}'
+
+
+def read_schema(section: Section) -> Mapping[str, Any] | None:
+    schema = section.mapping("input", _SCHEMA)
+    if schema is None:
+        return None
+    problems = list(_schema_problems(schema))
+    for at, message in problems:
+        at = (*section.locate("input"), *at)
+        fix = f"Write a JSON Schema, like `input: {_SCHEMA}`."
+        section.outline.report("invalid", message, fix, at=at, step=None)
+    return None if problems else schema
+
+
+def _schema_problems(schema: dict[str, Any]) -> Iterator[tuple[Location, str]]:
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        yield tuple(error.absolute_path), f"The input schema is wrong: {shorten(error.message)}."
+        return
+    except (RecursionError, OverflowError):
+        yield (), "The input schema is too intricate to check."
+        return
+    if schema.get("type", "object") not in ("object", ["object"]):
+        yield ("type",), "A run's input is always an object."
+    if schema and not schema.keys() & {"type", *Draft202012Validator.VALIDATORS}:
+        yield (), "The input schema has no keyword, so it checks nothing."
+    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+    for at, target in templates.walk(schema, ()):
+        if at[-1:] in (("$ref",), ("$dynamicRef",)) and isinstance(target, str):
+            try:
+                resolver.lookup(target)
+            except (Unresolvable, ValueError, TypeError):
+                yield at, f"{code(target)} leads nowhere in this schema, and none is fetched."
+
+
+def read_defaults(section: Section) -> dict[str, Any]:
+    defaults = {}
+    for path, value in (section.mapping("defaults", "{input.priority: normal}") or {}).items():
+        at = (*section.locate("defaults"), path)
+        try:
+            root, *rest = split(path)
+        except Invalid:
+            root, rest = "", []
+        if root not in ("input", "steps") or not rest:
+            message = f"{code(path)} is not a field of `input`, or of a step's result."
+            fix = "Write it like `input.ticket.priority: normal`."
+            section.outline.report("bad-reference", message, fix, at=at, step=None)
+        elif value is None or any(templates.texts_in(value)):
+            message = f"The default of {code(path)} must be a fixed value, and not null."
+            section.outline.report("invalid", message, "Write the value out.", at=at, step=None)
+        else:
+            defaults[path] = value
+            nested = {step.id for body, step in section.outline.places.values() if body.outer}
+            if root == "input" or str(rest[0]) not in nested:
+                section.outline.references.append(Reference(path, at, None))
+    return defaults
+
+
+def read_triggers(section: Section, defaults: Mapping[str, Any]) -> tuple[Cron, ...]:
+    """Returns the schedules. Webhooks go to the outline."""
+    alone = isinstance(section.get("triggers"), dict)
+    written = (
+        [section.section("triggers", _TRIGGER)] if alone else section.sections("triggers", _TRIGGER)
+    )
+    if len(written) > MOST_TRIGGERS:
+        section.report("triggers", f"There are more than {MOST_TRIGGERS} triggers.", "Remove some.")
+        return ()
+    crons: dict[str, Cron] = {}
+    for trigger in filter(None, written):
+        if "webhook" in trigger.names():
+            _read_webhook(trigger)
+            continue
+        cron = _read_cron(trigger, defaults)
+        if cron and crons.setdefault(str(cron.schedule), cron) is not cron:
+            trigger.report("cron", "This schedule is written twice.", "Remove one.")
+    return tuple(crons.values())
+
+
+def _read_webhook(section: Section) -> None:
+    section.allow(("webhook",), "a webhook trigger")
+    section.require("webhook", "order-paid")
+    name, known = section.text("webhook", "order-paid"), section.outline.webhooks
+    if name and not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
+        message = "A webhook's name is 1 to 100 letters (A to Z), digits, `-` or `_`."
+        section.report("webhook", message, "Write it like `webhook: order-paid`.")
+    elif name in [each.text for each in known]:
+        section.report("webhook", "This webhook is written twice.", "Remove one.")
+    elif name:
+        known.append(Mention(name, section.locate("webhook"), None))
+
+
+def _read_cron(section: Section, defaults: Mapping[str, Any]) -> Cron | None:
+    section.allow(CRON_KEYS, "a trigger")
+    section.require("cron", '"0 9 * * 1-5"')
+    written = (section.text("timezone", "Europe/Paris") or "UTC").strip()
+    zone = schedules.zones().get(written.lower().replace(" ", "_"))
+    if zone is None:
+        known = schedules.zones().values()
+        fix = section.outline.speller.advice(written, known, "Use a name such as `Europe/Paris`.")
+        section.report("timezone", f"{code(written)} is not a time zone.", fix)
+    missed = keyword(section.text("missed", "once") or "once")
+    if missed not in ("once", "skip"):
+        section.mistyped("missed", "`once` or `skip`", "once")
+    given = section.mapping("input", "{region: north}") or {}
+    if any(templates.texts_in(given)):
+        fix = "Read the due time in a step, as `run.scheduled_for`."
+        section.report("input", "A trigger's input is fixed, so it cannot hold {{ }}.", fix)
+    try:
+        inputs.admit(section.outline.input_schema, defaults, given)
+    except Invalid as refusal:
+        section.report("input", refusal.detail, "Give the trigger an `input` that fits.")
+    if (text := section.text("cron", '"0 9 * * 1-5"')) is None:
+        return None
+    try:
+        schedule = schedules.Schedule.of(text, zone or "UTC")
+    except Invalid as refusal:
+        fix = 'Write minute, hour, day, month and weekday, like `cron: "0 9 * * 1-5"`.'
+        section.report("cron", f"{code(text)} is not a schedule. {refusal.detail}", fix)
+        return None
+    return Cron(schedule=schedule, catches_up=missed == "once", input=given)

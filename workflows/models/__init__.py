@@ -1,0 +1,19 @@
+from workflows.models.runs import FINISHED, Run, RunStatus
+from workflows.models.strands import ACTIVE, UNDO, HistoryEntry, Strand, StrandState
+from workflows.models.triggers import Firing, Trigger
+from workflows.models.workflows import Version, Workflow
+
+__all__ = [
+    "ACTIVE",
+    "FINISHED",
+    "UNDO",
+    "Firing",
+    "HistoryEntry",
+    "Run",
+    "RunStatus",
+    "Strand",
+    "StrandState",
+    "Trigger",
+    "Version",
+    "Workflow",
+]

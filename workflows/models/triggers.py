@@ -1,0 +1,85 @@
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from orchestration.core.models import Subject, User
+from workflows.language.definition import Cron
+from workflows.models.runs import Run
+from workflows.models.workflows import Workflow
+
+
+class Trigger(models.Model):
+    """A schedule or webhook of a workflow. Its switch and secret outlast versions."""
+
+    class Kind(models.TextChoices):
+        CRON = "cron"
+        WEBHOOK = "webhook"
+
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="triggers")
+    kind = models.CharField(max_length=10, choices=Kind)
+    name = models.CharField(max_length=200)  # the webhook's, or the schedule with its zone
+    enabled = models.BooleanField(default=True)
+    retired = models.BooleanField(default=False)  # the current version does not have it
+    runs_as = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    next_due = models.DateTimeField(null=True)
+    sealed_secret = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        default_permissions = ()
+        permissions = [
+            ("switch_trigger", "Can switch triggers on and off"),
+            ("key_webhook", "Can make webhook secrets"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["workflow", "kind", "name"], name="one_trigger"),
+            models.UniqueConstraint(
+                fields=["name"], condition=Q(kind="webhook", retired=False), name="one_webhook"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        what = "webhook" if self.kind == Trigger.Kind.WEBHOOK else "schedule"
+        return f"The {what} {self.name} of {self.workflow}"
+
+    def get_absolute_url(self) -> str:
+        return f"{self.workflow.get_absolute_url()}#triggers"
+
+    @property
+    def subject(self) -> Subject:
+        return Subject("trigger", str(self.pk))
+
+    @property
+    def is_on(self) -> bool:
+        return self.enabled and not self.retired
+
+    @property
+    def cron(self) -> Cron | None:
+        crons = self.workflow.current.definition.crons if self.workflow.current else ()
+        return next((each for each in crons if str(each.schedule) == self.name), None)
+
+    @property
+    def path(self) -> str | None:
+        return reverse("webhook", args=[self.name]) if self.kind == Trigger.Kind.WEBHOOK else None
+
+
+class Firing(models.Model):
+    """What came of one due instant."""
+
+    class Status(models.TextChoices):
+        FIRED = "fired"
+        MISSED = "missed"
+        REFUSED = "refused"
+
+    trigger = models.ForeignKey(Trigger, models.PROTECT, related_name="firings", db_index=False)
+    due_at = models.DateTimeField()
+    status = models.CharField(max_length=10, choices=Status)
+    run = models.OneToOneField(Run, models.PROTECT, null=True, related_name="+")
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["trigger", "due_at"], name="one_firing")]
+
+    def __str__(self) -> str:
+        return f"{self.status} at {self.due_at}"

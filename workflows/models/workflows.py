@@ -1,0 +1,52 @@
+from functools import lru_cache
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from orchestration.core.models import AppendOnly, Team, User
+from workflows.language import definition
+from workflows.language.loading import load
+
+
+class Workflow(models.Model):
+    name = models.SlugField(max_length=100, unique=True)
+    current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["name"]
+        default_permissions = ["view"]
+        permissions = [("publish_workflow", "Can publish workflows")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("admin:workflows_workflow_change", args=[self.pk])
+
+
+class Version(AppendOnly):
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    source = models.TextField()
+    digest = models.CharField(max_length=64, db_index=True)
+    format = models.PositiveSmallIntegerField(default=definition.FORMAT_VERSION)
+    owner = models.ForeignKey(Team, models.PROTECT, related_name="+")
+    published_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    published_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="one_version")]
+
+    def __str__(self) -> str:
+        return f"{self.workflow} v{self.number}"
+
+    @property
+    def definition(self) -> definition.Workflow:
+        return _load(self.digest)
+
+
+@lru_cache(maxsize=256)
+def _load(digest: str) -> definition.Workflow:
+    return load(Version.objects.filter(digest=digest).values_list("source", flat=True)[0])

@@ -1,0 +1,287 @@
+"""Runs a workflow's strands in the order of virtual time, as the engine's jobs would."""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from workflows.engine import decisions, fanning, machine, questions, undoing
+from workflows.engine.cursor import Cursor, Ending, Problem, Question
+from workflows.engine.needs import Ask, Fork, Join, Listen, Note, Send, Sleep, Undo
+from workflows.engine.position import Position
+from workflows.language import definition, inputs
+from workflows.language.definition import UNDO_DEADLINE, Workflow
+from workflows.simulation.partner import Partner
+from workflows.simulation.script import Script
+
+START = datetime(2000, 1, 1, tzinfo=UTC)
+_SCRIPT_KEYS = {
+    Problem.BLOCK: "",
+    Problem.APPROVAL: "",
+    Problem.CALL_FAILED: ".review",
+    Problem.UNKNOWN_OUTCOME: ".outcome",
+}
+
+
+@dataclass
+class Simulation:
+    status: str = "running"
+    calls: Counter[str] = field(default_factory=Counter)  # sends of each step's own call
+    all_calls: int = 0  # with fallbacks and look-ups
+    incidents: list[dict[str, str]] = field(default_factory=list)
+    timeline: list[tuple[timedelta, Note]] = field(default_factory=list)
+    elapsed: timedelta = timedelta(0)
+    output: Any = None
+
+    @property
+    def path(self) -> list[str]:
+        return [note.step for _, note in self.timeline if note.enters]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "path": self.path,
+            "calls": dict(self.calls),
+            "incidents": self.incidents,
+            "seconds": self.elapsed.total_seconds(),
+            "output": self.output,
+        }
+
+
+@dataclass(eq=False)
+class _Strand:
+    at: Position
+    parent: "_Strand | None" = None
+    branch: fanning.Branch | None = None
+    ending: Ending | None = None
+    fans: dict[str, list["_Strand"]] = field(default_factory=dict)  # by visit
+    pending: deque["_Strand"] = field(default_factory=deque)
+    running: list["_Strand"] = field(default_factory=list)
+
+
+def simulate(workflow: Workflow, input: dict[str, Any], script: Script) -> Simulation:
+    return _Simulator(workflow, input, script).run()
+
+
+class _Simulator:
+    def __init__(self, workflow: Workflow, input: dict[str, Any], script: Script) -> None:
+        self.workflow, self.script, self.result = workflow, script, Simulation()
+        self.partner = Partner(script)
+        self.facts = {
+            "id": 1,
+            "workflow": workflow.name,
+            "version": 1,
+            "started_by": "simulator",
+            "started_at": START.isoformat(),
+            "scheduled_for": START.isoformat() if workflow.crons else None,
+        }
+        self.input, used = inputs.admit(workflow.input_schema, workflow.defaults, input)
+        self.result.timeline += [
+            (timedelta(0), Note("defaulted", "", each)) for each in used.values()
+        ]
+        self.undos: list[Undo] = []
+        self.ready: list[_Strand] = []  # those that wait for nothing but time
+        self.now, self.last_step, self.steps_used = START, workflow.start, 0
+
+    def run(self) -> Simulation:
+        data = {"input": self.input, "vars": {}, "steps": {}}
+        ending = self._drive(Cursor(step=self.workflow.start), data, START + self.workflow.deadline)
+        if ending and ending.undoes and self.undos:
+            ending = self._undo(ending)
+        result = self.result
+        if ending and ending.escalation:
+            self._open(ending.escalation)
+        result.status, result.output = (
+            (ending.status, ending.output) if ending else ("blocked", None)
+        )
+        result.calls, result.all_calls = self.partner.calls, self.partner.all_calls
+        result.elapsed = self.now - START
+        return result
+
+    def _undo(self, ending: Ending) -> Ending | None:
+        deadline, given_up, reasons = self.now + UNDO_DEADLINE, False, []
+        for undo in reversed(self.undos):
+            outcome = Ending(status="cancelled", cause=undoing.NOT_RUN)
+            if not given_up:
+                if (found := self._drive(undo.cursor, dict(undo.data), deadline)) is None:
+                    return None
+                outcome, given_up = found, found.status == "cancelled" or self.now >= deadline
+            if outcome.status != "succeeded":
+                reasons.append((undoing.name_of(undo.cursor), outcome.cause))
+        left = len(reasons)
+        return undoing.concluded(
+            ending, self.workflow.name, undone=len(self.undos) - left, left=left, reasons=reasons
+        )
+
+    def _drive(self, cursor: Cursor, data: dict[str, Any], deadline: datetime) -> Ending | None:
+        """Runs one strand and its branches. None means a question that the script leaves open."""
+        top = _Strand(Position(self.workflow, cursor, data | {"run": self.facts}, self.now))
+        self.ready = [top]
+        while top.ending is None:
+            strand = min(self.ready, key=lambda each: each.at.now)
+            self.now = max(self.now, min(strand.at.now, deadline))
+            if not cursor.scope and self.steps_used >= definition.STEP_BUDGET:
+                return self._cut_short(top, questions.over_budget(self.workflow.name))
+            if strand.at.now >= deadline:
+                name, allowed = self.workflow.name, self.workflow.deadline
+                return self._cut_short(top, questions.deadline(name, self.last_step, allowed, ""))
+            answer = self._take_turn(strand)
+            if answer == "":
+                return None
+            if answer == "cancel":
+                return self._cut_short(top, None)
+        return top.ending
+
+    def _take_turn(self, strand: _Strand) -> str | None:
+        """Returns the script's answer, if a person was asked."""
+        at, answer, entered = strand.at, None, strand.at.cursor.entered
+        need = machine.advance(at)
+        self.steps_used += at.cursor.entered - entered
+        self.last_step = at.cursor.step
+        match need:
+            case Sleep():
+                self._collect(at)
+                at.now = need.until
+            case Send():
+                self.partner.send(at, need, before_waiting=lambda: self._collect(at))
+            case Ask():
+                answer = self._ask(at, need)
+            case Listen():
+                self._listen(at, need)
+            case Fork():
+                self._fork(strand)
+            case Join():
+                self._join(strand)
+            case Ending():
+                self._collect(at)
+                self._end(strand, need)
+        self._collect(at)
+        return answer
+
+    def _collect(self, at: Position) -> None:
+        self.result.timeline += [(at.now - START, note) for note in at.notes]
+        self.undos += at.undos
+        at.notes.clear()
+        at.undos.clear()
+        self.partner.believe(at)
+
+    def _listen(self, at: Position, need: Listen) -> None:
+        if at.now >= need.until:
+            machine.heard_nothing(at)
+            return
+        answer, data = self.script.next(at.cursor.step, "timeout", at.step)
+        if answer == "event":
+            machine.heard(at, {} if data is None else data)
+        else:
+            self._collect(at)
+            at.now = need.until
+
+    def _ask(self, at: Position, ask: Ask) -> str:
+        machine.asked(at)
+        self._open(ask.question)
+        if ask.question.problem not in _SCRIPT_KEYS:
+            return ""
+        key = at.cursor.step + _SCRIPT_KEYS[ask.question.problem]
+        answer, patch = self.script.next(key, "", at.step)
+        if answer == "timeout":
+            assert ask.until is not None
+            self._collect(at)
+            at.now = ask.until
+        elif answer not in ("", "cancel"):
+            action = {"approved": "approve", "rejected": "reject"}.get(answer, answer)
+            note, before = "scripted" * (action == "retry"), at.data["input"]
+            decisions.decide(at, action, by="The script", note=note, patch=patch)
+            if at.data["input"] is not before:
+                self._share_input(at.data["input"])
+        return answer
+
+    def _share_input(self, changed: dict[str, Any]) -> None:
+        for strand in self.ready:
+            above: _Strand | None = strand
+            while above:
+                for each in (above, *above.pending):
+                    each.at.data = {**each.at.data, "input": changed}
+                above = above.parent
+
+    def _fork(self, parent: _Strand) -> None:
+        at, visit = parent.at, fanning.visit_name(parent.at)
+        before = {each.branch.slot: each for each in parent.fans.get(visit, []) if each.branch}
+        earlier = [
+            fanning.Earlier(slot, each.branch.given, _succeeded(each))
+            for slot, each in before.items()
+            if each.branch
+        ]
+        parent.fans[visit], inherited = [], dict(at.data)
+        for branch in fanning.plan(at, earlier):
+            if branch.cursor:
+                data = inherited | branch.given
+                position = Position(self.workflow, branch.cursor, data, at.now, inherited=inherited)
+                parent.pending.append(_Strand(position, parent, branch))
+            parent.fans[visit].append(parent.pending[-1] if branch.cursor else before[branch.slot])
+        self._start_pending(parent, fanning.fan_of(at)[0].concurrency, at.now)
+        if parent.running:
+            self.ready.remove(parent)
+
+    def _start_pending(self, parent: _Strand, places: int, now: datetime) -> None:
+        for _ in range(min(places, len(parent.pending))):
+            child = parent.pending.popleft()
+            child.at.now = now
+            parent.running.append(child)
+            self.ready.append(child)
+
+    def _join(self, parent: _Strand) -> None:
+        branches = [(each, each.branch) for each in parent.fans[fanning.visit_name(parent.at)]]
+        for place, (each, branch) in enumerate(branches):
+            if branch and each.ending and not _succeeded(each):
+                if escalation := fanning.failed(parent.at, branch.name, place, each.ending):
+                    self._open(escalation)
+                return
+        ends = [
+            fanning.Finished(branch.name, each.ending.output, each.at.own("steps"))
+            for each, branch in branches
+            if branch and each.ending
+        ]
+        fanning.succeeded(parent.at, ends)
+
+    def _end(self, strand: _Strand, ending: Ending) -> None:
+        strand.ending = ending
+        self.ready.remove(strand)
+        if (parent := strand.parent) is None:
+            return
+        parent.running.remove(strand)
+        if not _succeeded(strand):
+            self._halt_children(parent)
+        self._start_pending(parent, 1, strand.at.now)
+        if not parent.running:
+            parent.at.now = strand.at.now
+            self.ready.append(parent)
+
+    def _halt_children(self, parent: _Strand) -> None:
+        parent.pending.clear()
+        while parent.running:
+            self._halt(parent.running.pop(0))
+
+    def _halt(self, strand: _Strand) -> None:
+        self._halt_children(strand)
+        if strand in self.ready:
+            self.ready.remove(strand)
+        cursor = strand.at.cursor
+        if cursor.call and cursor.call.in_doubt:
+            self._open(Question(problem=Problem.UNKNOWN_OUTCOME, cause="", step=cursor.step))
+
+    def _cut_short(self, top: _Strand, escalation: Question | None) -> Ending:
+        self._halt(top)
+        ending = Ending(status="cancelled", cause="Cancelled by the script.")
+        if escalation:
+            ending = Ending(status="failed", cause=escalation.cause, escalation=escalation)
+        note = Note(ending.status, self.last_step, ending.cause)
+        self.result.timeline.append((self.now - START, note))
+        return ending
+
+    def _open(self, question: Question) -> None:
+        step, owner = question.step or self.last_step, question.owner or self.workflow.owner
+        self.result.incidents.append({"kind": question.problem.kind, "step": step, "owner": owner})
+
+
+def _succeeded(strand: _Strand) -> bool:
+    return strand.ending is not None and strand.ending.status == "succeeded"

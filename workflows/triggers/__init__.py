@@ -1,0 +1,1 @@
+"""Starts runs on a schedule, or from a signed webhook."""

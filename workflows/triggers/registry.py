@@ -1,0 +1,99 @@
+"""Keeps trigger rows in step with what is published, and switches them on and off."""
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from orchestration.core import audit, sealing
+from orchestration.core import webhooks as signing
+from orchestration.core.actors import Actor
+from orchestration.core.errors import NotFound, Refused
+from orchestration.core.inbox import incidents
+from orchestration.core.queue import jobs
+from orchestration.core.values import is_id
+from workflows.language import definition
+from workflows.models import Trigger, Workflow
+
+FIRE = "trigger.fire"
+SWITCH, KEY = "workflows.switch_trigger", "workflows.key_webhook"
+
+
+def current() -> QuerySet[Trigger]:
+    return Trigger.objects.filter(retired=False).select_related("workflow", "runs_as")
+
+
+def webhooks() -> QuerySet[Trigger]:
+    return current().filter(kind=Trigger.Kind.WEBHOOK)
+
+
+def find_trigger(trigger_id: int | str, *, lock: bool = False) -> Trigger:
+    """By its id, or by a webhook's name."""
+    name = str(trigger_id)
+    found = Trigger.objects.filter(pk=name) if is_id(name) else webhooks().filter(name=name)
+    if lock:
+        found = found.select_for_update(no_key=True, of=["self"])
+    if trigger := found.first():
+        return trigger
+    raise NotFound("unknown_trigger", f"There is no trigger {name}. See `trigger list`.")
+
+
+def bring_in_step(workflow: Workflow, published: definition.Workflow, actor: Actor) -> None:
+    """Its runs have the permissions of whoever published it last."""
+    wanted = [(Trigger.Kind.CRON, str(cron.schedule)) for cron in published.crons]
+    wanted += [(Trigger.Kind.WEBHOOK, name) for name in published.webhooks]
+    known = {
+        (each.kind, each.name): each for each in workflow.triggers.select_for_update(no_key=True)
+    }
+    for kind, name in dict.fromkeys([*known, *wanted]):
+        trigger = known.get((kind, name)) or Trigger(workflow=workflow, kind=kind, name=name)
+        trigger.retired, trigger.runs_as = (kind, name) not in wanted, actor.user
+        try:
+            with transaction.atomic():
+                trigger.save()
+        except IntegrityError as clash:
+            raise Refused("webhook_taken", f"Another workflow has the webhook {name}.") from clash
+        _set_timer(trigger, actor)
+
+
+@transaction.atomic
+def switch(*, trigger_id: int | str, on: bool, actor: Actor, reason: str = "") -> Trigger:
+    actor.require(SWITCH)
+    trigger, word = _lock_current(trigger_id), "on" if on else "off"
+    if trigger.enabled == on:
+        raise Refused("unchanged", f"{trigger} is {word} already.")
+    trigger.enabled = on
+    _set_timer(trigger, actor)
+    audit.record(f"trigger.{word}", subject=trigger.subject, actor=actor, reason=reason)
+    return trigger
+
+
+@transaction.atomic
+def renew_secret(*, trigger_id: int | str, actor: Actor) -> tuple[Trigger, str]:
+    actor.require(KEY)
+    trigger, secret = _lock_current(trigger_id), signing.new_secret()
+    if trigger.kind != Trigger.Kind.WEBHOOK:
+        raise Refused("not_a_webhook", f"{trigger} has no secret.")
+    trigger.sealed_secret = sealing.seal(secret)
+    trigger.save()
+    audit.record("trigger.secret_renewed", subject=trigger.subject, actor=actor)
+    return trigger, secret
+
+
+def _lock_current(trigger_id: int | str) -> Trigger:
+    trigger = find_trigger(trigger_id, lock=True)
+    if trigger.retired:
+        raise Refused("retired", f"{trigger} is not in the workflow's current version.")
+    return trigger
+
+
+def _set_timer(trigger: Trigger, actor: Actor) -> None:
+    """Time spent switched off is not caught up."""
+    if not trigger.is_on:
+        trigger.next_due = None
+        for incident in incidents.open_for(trigger.subject):
+            incidents.close(incident, "switched_off", actor=actor)
+        jobs.withdraw(FIRE, [trigger.subject])
+    elif cron := trigger.cron:
+        trigger.next_due = trigger.next_due or next(cron.schedule.after(timezone.now()), None)
+        jobs.enqueue(FIRE, subject=trigger.subject, at=trigger.next_due)
+    trigger.save()
