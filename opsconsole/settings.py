@@ -156,6 +156,8 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
         "NegotiationState": "orchestration.negotiations.api.shapes.STATES",
+        "IncidentKind": "orchestration.core.models.IncidentKind",
+        "TriggerKind": "workflows.models.triggers.Trigger.Kind",
         "OrderStatus": "orders.models.Status",
         "RunStatus": "workflows.models.RunStatus",
         "IncidentStatus": "orchestration.core.models.IncidentStatus",

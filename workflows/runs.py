@@ -19,6 +19,7 @@ from workflows.publishing import find_version
 @transaction.atomic
 def start_run(*, workflow: str, input: Any, actor: Actor) -> Run:
     actor.require(starting.PERMISSION)
+    starting.require_input(input)
     return starting.start(find_version(workflow), input, actor)
 
 
