@@ -131,6 +131,7 @@ class Cursor(BaseModel):
     scope: str = ""  # of its body
     # Tells a branch's writes from its siblings', and stays the same if the branch is run again.
     path: str = ""
+    listed: str = ""  # a digest of its item as the list had it
     round: int = 0  # tells one start of its parent's branches from another
     label: str = ""  # names the item that it works on
     owner: str = ""  # of an enclosing step

@@ -12,7 +12,7 @@ from orchestration.core.values import describe, shorten, summary_of
 from workflows.engine import questions
 from workflows.engine.cursor import Cursor, Ending, FanProgress, Phase, Problem, Question
 from workflows.engine.position import MAX_DATA_BYTES, Position
-from workflows.language.definition import ESCALATE, MAX_ITEMS, REVIEW, Fan, ForEach
+from workflows.language.definition import ESCALATE, MAX_ITEMS, REVIEW, Fan, ForEach, Step, WaitFor
 from workflows.language.paths import MISSING, lookup
 from workflows.language.templates import MissingData
 
@@ -21,8 +21,10 @@ class Earlier(NamedTuple):
     """A branch of this same visit, from before it failed."""
 
     slot: int
+    listed: str
     given: Mapping[str, Any]
     succeeded: bool
+    kept: bool  # its output is at hand, so it need not run again
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,21 @@ def visit_name(at: Position) -> str:
     return f"{at.cursor.step}#{fan_of(at)[1].visit}"
 
 
+def forget_events(at: Position) -> None:
+    """Or the event of an earlier visit would pass for that of a wait which times out in this."""
+    stale = set(_waits_in(at.step)) - set(at.workflow.bodies[at.cursor.scope].steps)
+    at.data["steps"] = {name: each for name, each in at.data["steps"].items() if name not in stale}
+
+
+def _waits_in(step: Step) -> Iterator[str]:
+    if isinstance(step, WaitFor):
+        yield step.id
+    elif isinstance(step, Fan) and not isinstance(step, ForEach):
+        for body in step.bodies.values():
+            for inner in body.steps.values():
+                yield from _waits_in(inner)
+
+
 def is_ready(at: Position) -> bool:
     step, _ = fan_of(at)
     if not isinstance(step, ForEach):
@@ -66,7 +83,7 @@ def plan(at: Position, earlier: Iterable[Earlier]) -> Iterator[Branch]:
     """The branches to have. A slot names a branch's writes, so a rerun repeats none of them."""
     step, progress = fan_of(at)
     before = list(earlier)
-    done = {each.slot for each in before if each.succeeded}
+    done = {each.slot for each in before if each.kept}
     if isinstance(step, ForEach):
         items = lookup(at.data, step.items)
         parts = (
@@ -78,11 +95,11 @@ def plan(at: Position, earlier: Iterable[Earlier]) -> Iterator[Branch]:
     left = total = 0
     for slot, name, given, body in parts:
         label = ", ".join(filter(None, [at.cursor.label, name if given else ""]))
-        identity = json.dumps([at.cursor.path, step.id, progress.visit, slot])
         cursor = Cursor(
             step=body.start,
             scope=body.scope,
-            path=f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.",
+            path=path_of(at, slot),
+            listed=_digest(given["item"]) if given else "",
             round=at.cursor.entered * 2 + bool(progress.correction),
             label=label,
             owner=step.owner or at.cursor.owner,
@@ -98,6 +115,15 @@ def plan(at: Position, earlier: Iterable[Earlier]) -> Iterator[Branch]:
     at.move(Phase.JOIN)
 
 
+def path_of(at: Position, slot: int) -> str:
+    step, progress = fan_of(at)
+    return f"{_digest([at.cursor.path, step.id, progress.visit, slot])}."
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _item_name(number: int, item: Any) -> str:
     about = (isinstance(item, dict) and summary_of(item)) or describe(item)
     return f"Item {number} ({shorten(about, 120)})"
@@ -107,12 +133,22 @@ def _slots(items: Sequence[Any], earlier: Sequence[Earlier]) -> list[int]:
     """An unchanged item keeps its slot wherever it moved. A changed one takes an unfinished one."""
     if not earlier:
         return list(range(len(items)))
-    by_value: defaultdict[str, deque[int]] = defaultdict(deque)
-    for each in sorted(earlier, key=lambda each: (not each.succeeded, each.slot)):
-        by_value[json.dumps(each.given["item"], sort_keys=True)].append(each.slot)
-    same = [by_value.get(json.dumps(item, sort_keys=True)) for item in items]
-    kept = [slots.popleft() if slots else None for slots in same]
-    free = deque(sorted({each.slot for each in earlier if not each.succeeded} - set(kept)))
+    digests = [_digest(item) for item in items]
+    ranked = sorted(earlier, key=lambda each: (not each.succeeded, each.slot))
+    kept: list[int | None] = [None] * len(items)
+    taken: set[int] = set()
+    # An item that a person patched is known both as the list had it and as it became.
+    for as_listed in (True, False):
+        by_value: defaultdict[str, deque[int]] = defaultdict(deque)
+        for each in ranked:
+            by_value[each.listed if as_listed else _digest(each.given["item"])].append(each.slot)
+        for index, digest in enumerate(digests):
+            while kept[index] is None and by_value[digest]:
+                if (slot := by_value[digest].popleft()) not in taken:
+                    kept[index] = slot
+                    taken.add(slot)
+    finished = {each.slot for each in earlier if each.succeeded}
+    free = deque(sorted({each.slot for each in earlier} - finished - taken))
     new = count(max(each.slot for each in earlier) + 1)
     return [slot if slot is not None else free.popleft() if free else next(new) for slot in kept]
 

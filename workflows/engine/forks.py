@@ -2,13 +2,13 @@
 
 from itertools import islice
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from workflows.engine import asking, fanning, saving
 from workflows.engine.cursor import Ending
 from workflows.engine.store import Work
 from workflows.language.definition import ForEach
-from workflows.models import ACTIVE, Strand, StrandState
+from workflows.models import ACTIVE, Run, Strand, StrandState
 
 _CHUNK = 500
 _BAD_ENDS = (StrandState.FAILED, StrandState.CANCELLED)
@@ -21,11 +21,7 @@ def _branches(work: Work) -> QuerySet[Strand]:
 def fork(work: Work) -> None:
     at, run, branches = work.at, work.run, _branches(work)
     run.forked = True
-    before = list(branches.values_list("pk", "slot", "given", "state"))
-    earlier = [
-        fanning.Earlier(slot, given, state == "succeeded") for _, slot, given, state in before
-    ]
-    rows = {slot: pk for pk, slot, _, _ in before}
+    earlier, rows = _earlier(work)
     visit = fanning.visit_name(at)
     # A rerun has new strands, so that a write which an old one left in doubt holds it up.
     branches.update(fan="")
@@ -54,6 +50,47 @@ def fork(work: Work) -> None:
             for each in chunk
             if each.cursor
         )
+
+
+def _earlier(work: Work) -> tuple[list[fanning.Earlier], dict[int, int]]:
+    """This visit's branches so far, and by slot the strands of those that can be kept."""
+    at, strand = work.at, work.strand
+    is_loop = isinstance(at.step, ForEach)
+    parents = [strand.pk, *(_forerunners(strand) if is_loop else [])]
+    found = Strand.objects.filter(parent__in=parents, fan__in=[fanning.visit_name(at), ""])
+    columns = ("pk", "parent", "slot", "given", "state", "cursor__path", "cursor__listed")
+    earlier, rows = [], {}
+    for pk, parent, slot, given, state, path, listed in found.order_by("pk").values_list(*columns):
+        if path == fanning.path_of(at, slot):
+            succeeded = state == StrandState.SUCCEEDED
+            if kept := succeeded and parent == strand.pk:
+                rows[slot] = pk
+            earlier.append(fanning.Earlier(slot, str(listed), given, succeeded, kept))
+    return earlier, rows
+
+
+def _forerunners(strand: Strand) -> list[int]:
+    """The strands that did its work before something around it was rerun. It shares their keys."""
+    if strand.parent_id:
+        parents = [strand.parent_id, *_forerunners(_placed(strand.parent_id))]
+        ended = (*_BAD_ENDS, StrandState.STOPPED)
+        same = Strand.objects.filter(
+            # Naming the states spares a first run from reading every sibling.
+            Q(parent=parents[0], state__in=ended) | Q(parent__in=parents[1:]),
+            slot=strand.slot,
+            cursor__path=strand.cursor["path"],
+        )
+        return list(same.values_list("pk", flat=True))
+    caller, lineage = Run.objects.values_list("parent", "lineage").get(pk=strand.run_id)
+    if caller is None:
+        return []
+    callers = [caller, *_forerunners(_placed(caller))]
+    trunks = Strand.objects.filter(run__parent__in=callers, run__lineage=lineage, parent=None)
+    return list(trunks.exclude(pk=strand.pk).values_list("pk", flat=True))
+
+
+def _placed(pk: int) -> Strand:
+    return Strand.objects.only("run", "parent", "slot", "cursor").get(pk=pk)
 
 
 def join(work: Work) -> bool:

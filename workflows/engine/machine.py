@@ -139,6 +139,7 @@ def _start(at: Position) -> None:
             at.move(Phase.SEND)
         case Fan():
             at.cursor.fan = FanProgress(visit=at.begin_visit())
+            fanning.forget_events(at)
             at.move(Phase.FORK)
         case WaitFor():
             key = at.cursor.event_key = fit_key(requests.filled_key(at, step.key).strip())

@@ -207,7 +207,9 @@ class _Simulator:
         at, visit = parent.at, fanning.visit_name(parent.at)
         before = {each.branch.slot: each for each in parent.fans.get(visit, []) if each.branch}
         earlier = [
-            fanning.Earlier(slot, each.branch.given, _succeeded(each))
+            fanning.Earlier(
+                slot, each.at.cursor.listed, each.branch.given, _succeeded(each), _succeeded(each)
+            )
             for slot, each in before.items()
             if each.branch
         ]

@@ -6,6 +6,7 @@ import pytest
 from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
 
+from orchestration.core import events
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Refused
 from orchestration.core.inbox import incidents, resolving, watchdog
@@ -13,7 +14,7 @@ from orchestration.core.models import Incident, Job
 from orchestration.core.queue import turns
 from orchestration.core.queue.handlers import Reply
 from orchestration.core.subjects import Decision
-from tests.support.definitions import approve, ask, body, for_each, get, parallel, post
+from tests.support.definitions import approve, ask, body, child, for_each, get, parallel, post, wait_for
 from workflows import runs
 from workflows.engine import store
 from workflows.language import definition
@@ -181,6 +182,37 @@ def test_a_reviewed_loop_repeats_no_write(engine, partner, patch, sent, logged):
     assert len(partner.sent("/log")) == logged
 
 
+@pytest.mark.parametrize("listed", ["B", "B2"])
+def test_an_item_that_was_patched_and_succeeded_is_not_run_again(engine, partner, listed):
+    refuse(partner, "B")
+    run = engine.run(ITEMS, each=checked())
+    engine.resolve(run, "retry", patch={"item.sku": "B2"})
+    engine.resolve(run, "retry", patch={"input.items.1.sku": listed, "input.items.2.sku": "C2"})
+    assert (engine.status(run), skus(partner)) == ("succeeded", [*"AB", "B2", "C2", "D"])
+
+
+@pytest.mark.parametrize("within", ["branch", "child run", "child run in a branch"])
+def test_a_loop_that_is_rerun_from_further_up_knows_its_items(engine, partner, within):
+    step = checked(on_failure="lost")
+    if "child run" in within:
+        engine.publish("inner", each=step)
+        step = child("inner", {"items": "{{ input.items }}"})
+    if "branch" in within:
+        step = parallel({"a": body(inner=step | {"on_failure": "lost"})})
+    run = engine.run(ITEMS, outer=step)
+    engine.resolve(run, "retry", patch={"input.items": [{"sku": each} for each in "DBA"]})
+    assert (engine.status(run), skus(partner)) == ("succeeded", [*"ABD"])
+
+
+def test_an_item_that_is_taken_out_and_put_back_is_not_run_again(engine, partner):
+    once = {"limit": {"visits": 2, "within": "1d", "then": "lost"}}
+    mend = ask(next="each", **once)
+    run = engine.run(ITEMS, each=checked(on_failure="mend"), mend=mend)
+    for listed in ("AC", "ADB"):
+        engine.resolve(run, "resume", patch={"input.items": [{"sku": each} for each in listed]})
+    assert (engine.status(run), skus(partner)) == ("succeeded", [*"ABD"])
+
+
 def test_a_loop_gets_one_review_and_then_escalates(engine):
     run = engine.run(ITEMS, each=checked())
     engine.resolve(run, "retry", "Nothing, really.")
@@ -302,3 +334,16 @@ def test_an_items_work_does_not_grow_with_the_list(engine):
         sizes[count] = Counter(queries=len(statements), text=sum(map(len, statements)), reads=reads)
     assert all(sizes[300][what] <= 3.2 * sizes[100][what] for what in ("queries", "text"))
     assert sizes[300]["reads"] == sizes[100]["reads"] == 1
+
+
+def test_a_branchs_event_does_not_pass_for_that_of_a_later_visit(engine, partner):
+    events.post_event(name="paid", data={"n": 1}, actor=engine.actor)
+    twice = {"visits": 2, "within": "1d", "then": "done"}
+    came = {"if": "steps.pay is missing", "then": "done", "else": "ship", "unknown": "lost"}
+    engine.run(
+        fan=parallel({"a": body(pay=wait_for(on_timeout="done"))}, next="came", limit=twice),
+        came=came,
+        ship=post("/ship", next="fan"),
+    )
+    engine.settle()
+    assert len(partner.sent("/ship")) == 1
