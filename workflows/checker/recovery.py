@@ -49,7 +49,8 @@ def _check_call(step: StepOutline, reruns: Reruns) -> Iterator[Finding]:
             step=step.id,
             line=failure.line,
             message=f"A failure goes to {code(failure.target)}, and by way of a person back to "
-            f"this {'step' if step.bodies else 'call'}, more than once: each failed rerun can ask for another.",
+            f"this {'step' if step.bodies else 'call'}, more than once: "
+            "each failed rerun can ask for another.",
             fix="Use `on_failure: review`, which reruns once and then escalates, or give the step "
             "that asks the person `limit: {visits: 1, within: 7d, then: STEP}`.",
         )
