@@ -118,7 +118,8 @@ class Calling:
         )
         self.at.store_result(result)
         if sent:
-            undoing.prepare(self.at, self.step, sent)
+            write = None if sent.key is None else (sent.request.target, sent.key)
+            undoing.prepare(self.at, self.step, write)
         if expect and self._test(expect, result, "Expected") is not True:
             self.progress.last_error = f"The answer lacks the data expected ({expect.text})"
             self.progress.blame, self.progress.lasting = Blame.ITEM, True

@@ -135,6 +135,7 @@ class Cursor(BaseModel):
     round: int = 0  # tells one start of its parent's branches from another
     label: str = ""  # names the item that it works on
     owner: str = ""  # of an enclosing step
+    in_case: bool = False  # an undo whose write was still in doubt when its strand was stopped
     phase: Phase = Phase.ARRIVE
     wake_at: datetime | None = None
     entered: int = 0  # steps entered so far

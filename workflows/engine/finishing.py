@@ -1,17 +1,24 @@
 """Ends strands and runs, and leaves nothing of them unaccounted for."""
 
-from django.db.models import F
+from collections import Counter
+
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
 from orchestration.core.outbound import effects
 from orchestration.core.queue import jobs
-from workflows.engine import asking, children, saving, store, undoing
+from workflows.engine import asking, children, hearing, saving, store, undoing
 from workflows.engine.cursor import Ending, Phase, Problem, Question
 from workflows.engine.store import Work
 from workflows.language.definition import UNDO_DEADLINE
 from workflows.models import ACTIVE, UNDO, Run, Strand, StrandState
+
+_UNDO_IN_DOUBT = (
+    "If the run has failed or begun its undos by the time this is settled, none is run for this "
+    "write. Undo it by hand if need be."
+)
 
 
 def end(work: Work, ending: Ending) -> None:
@@ -71,6 +78,11 @@ def _halt(work: Work, why: Ending) -> bool:
     if work.in_flight and its_job.exists():
         work.note("stopping", "It stops once its call in flight has settled.")
         return False
+    if _may_have_doubts(work):
+        hearing.believe_the_ledger(work)
+    if strand.fan == UNDO and (ending := _own_ending(work)) and ending.status == "succeeded":
+        end(work, ending)  # or a person would be asked to undo it again
+        return True
     if effect := effects.abandon(run.subject, strand.key):
         question = Question(
             problem=Problem.UNKNOWN_OUTCOME,
@@ -80,11 +92,13 @@ def _halt(work: Work, why: Ending) -> bool:
             step=strand.step,
         )
         facts = {"For": strand.name} if strand.name else {}
-        facts |= (
-            {"Undo": "None is run for this write. Undo it by hand if need be."}
-            if why.undoes
-            else {}
-        )
+        has_undo = _may_have_doubts(work) and hearing.keep_undo_in_case(work, effect)
+        if has_undo and (why.undoes or not run.stopping):
+            facts["Undo"] = _UNDO_IN_DOUBT
+            doubts = incidents.open_for(run.subject).filter(code=question.problem)
+            if asked := doubts.filter(strand=strand.key).first():
+                asked.evidence["facts"] = asked.evidence.get("facts", {}) | facts
+                asked.save(update_fields=["evidence"])
         asking.put(work, question.with_facts(facts))
     its_own = incidents.open_for(run.subject).filter(strand=strand.key)
     for incident in its_own.exclude(kind__in=saving.LASTING):
@@ -93,6 +107,18 @@ def _halt(work: Work, why: Ending) -> bool:
         work.note("stopped", f"Stopped. {why.cause}")
         strand.enter(StrandState.STOPPED)
     return True
+
+
+def _may_have_doubts(work: Work) -> bool:
+    """Does not read the position, so that a strand whose cursor is damaged can be stopped."""
+    cursor = work.strand.cursor
+    call = cursor.get("call")
+    in_doubt = isinstance(call, dict) and bool(call.get("in_doubt"))
+    return work.has_position or in_doubt or cursor.get("phase") == Phase.SENDING
+
+
+def _own_ending(work: Work) -> Ending | None:
+    return work.at.cursor.ending if work.has_position or "ending" in work.strand.cursor else None
 
 
 def _halt_children(work: Work, parent_id: int, why: Ending) -> bool:
@@ -124,6 +150,8 @@ def _conclude(trunk: Work, ending: Ending) -> None:
     run = trunk.run
     spare = Strand.objects.filter(parent=trunk.strand, state=StrandState.SPARE)
     newest_first = {"state": StrandState.PENDING, "position": -F("pk")}
+    if run.forked and ending.undoes:
+        _drop_needless(run, spare)
     if run.forked and ending.undoes and (count := spare.update(**newest_first)):
         run.stopping = ending.model_dump(mode="json")
         run.undo_by = timezone.now() + UNDO_DEADLINE
@@ -137,6 +165,19 @@ def _conclude(trunk: Work, ending: Ending) -> None:
     _finish(trunk, ending)
 
 
+def _drop_needless(run: Run, spare: QuerySet[Strand]) -> None:
+    """An undo that was kept in case stays if its write went through, and has no other undo."""
+    in_case = list(spare.filter(cursor__in_case=True).order_by("pk").values_list("pk", "output"))
+    if not in_case:
+        return
+    writes = Counter(tuple(each or ()) for each in spare.values_list("output", flat=True))
+    for pk, (target, key) in in_case:
+        stands = effects.applied_by(run.subject).filter(connection=target, key=key).exists()
+        if not stands or writes[target, key] > 1:
+            writes[target, key] -= 1
+            spare.filter(pk=pk).delete()
+
+
 def _finish_once_undone(trunk: Work, ending: Ending) -> None:
     undos = Strand.objects.filter(parent=trunk.strand, fan=UNDO)
     running = trunk.batch.load(undos.filter(state__in=ACTIVE))
@@ -145,7 +186,8 @@ def _finish_once_undone(trunk: Work, ending: Ending) -> None:
     ):
         trunk.strand.enter(StrandState.JOINING)
         return
-    left = undos.exclude(state=StrandState.SUCCEEDED).order_by("position")
+    just_now = [each.strand.pk for each in running if each.strand.state == StrandState.SUCCEEDED]
+    left = undos.exclude(state=StrandState.SUCCEEDED).exclude(pk__in=just_now).order_by("position")
     reasons = [
         (undo.name, undo.cursor.get("ending", {}).get("cause", undoing.NOT_RUN))
         for undo in left[: undoing.MOST_LISTED]

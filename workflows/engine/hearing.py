@@ -1,11 +1,13 @@
 """Brings answers to a strand, and puts what it concluded in the ledger."""
 
+from orchestration.core.models import Effect
 from orchestration.core.outbound import calls, effects
 from orchestration.core.queue.handlers import Reply
 from workflows.engine import undoing
 from workflows.engine.calling import Calling
 from workflows.engine.cursor import Phase
 from workflows.engine.store import Work
+from workflows.language.definition import Call
 from workflows.models import UNDO, Strand, StrandState
 
 
@@ -45,6 +47,16 @@ def believe_the_ledger(work: Work) -> bool:
         work.at.cursor.question = None
         record_findings(work)
     return effect is not None
+
+
+def keep_undo_in_case(work: Work, effect: Effect) -> bool:
+    """For a strand that stops with a write in doubt. False if that write has no undo."""
+    step, progress = work.at.step, work.at.cursor.call
+    if not (isinstance(step, Call) and step.undo and progress and not progress.candidate):
+        return False
+    undoing.prepare(work.at, step, (effect.connection, effect.key), in_case=True)
+    record_findings(work)
+    return True
 
 
 def record_findings(work: Work) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from workflows.engine.cursor import Cursor, Ending, Problem, Question
-from workflows.engine.needs import Send, Undo
+from workflows.engine.needs import Undo
 from workflows.engine.position import Position
 from workflows.language.definition import Call
 from workflows.language.paths import MISSING, lookup, split
@@ -14,7 +14,9 @@ MOST_LISTED = 20
 NOT_RUN = "It was not run."
 
 
-def prepare(at: Position, step: Call, sent: Send) -> None:
+def prepare(
+    at: Position, step: Call, write: tuple[str, str] | None, *, in_case: bool = False
+) -> None:
     assert step.undo is not None
     undo = step.undo.steps[step.undo.start]
     assert isinstance(undo, Call) and at.cursor.call is not None
@@ -24,8 +26,8 @@ def prepare(at: Position, step: Call, sent: Send) -> None:
         label=at.cursor.label,
         owner=step.owner or at.cursor.owner,
         path=f"{at.cursor.path}{at.cursor.call.visit}.",
+        in_case=in_case,
     )
-    write = None if sent.key is None else (sent.request.target, sent.key)
     at.undos.append(Undo(cursor, _snapshot(at.data, _paths_read(undo)), write))
 
 

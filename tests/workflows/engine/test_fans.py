@@ -14,7 +14,17 @@ from orchestration.core.models import Incident, Job
 from orchestration.core.queue import turns
 from orchestration.core.queue.handlers import Reply
 from orchestration.core.subjects import Decision
-from tests.support.definitions import approve, ask, body, child, for_each, get, parallel, post, wait_for
+from tests.support.definitions import (
+    approve,
+    ask,
+    body,
+    child,
+    for_each,
+    get,
+    parallel,
+    post,
+    wait_for,
+)
 from workflows import runs
 from workflows.engine import store
 from workflows.language import definition
@@ -205,11 +215,12 @@ def test_a_loop_that_is_rerun_from_further_up_knows_its_items(engine, partner, w
 
 
 def test_an_item_that_is_taken_out_and_put_back_is_not_run_again(engine, partner):
-    once = {"limit": {"visits": 2, "within": "1d", "then": "lost"}}
-    mend = ask(next="each", **once)
-    run = engine.run(ITEMS, each=checked(on_failure="mend"), mend=mend)
-    for listed in ("AC", "ADB"):
-        engine.resolve(run, "resume", patch={"input.items": [{"sku": each} for each in listed]})
+    lists = [(200, [{"sku": each} for each in listed]) for listed in ("ABC", "AC", "ADB")]
+    partner.script("/due", *lists)
+    run = engine.run(
+        due=get("/due", next="each", limit={"visits": 3, "within": "1d", "then": "lost"}),
+        each=checked(on_failure="due", items="steps.due.body"),
+    )
     assert (engine.status(run), skus(partner)) == ("succeeded", [*"ABD"])
 
 

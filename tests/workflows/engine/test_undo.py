@@ -1,10 +1,12 @@
 import pytest
 
+from orchestration.core.inbox import incidents, resolving
 from orchestration.core.models import Effect, Incident, Job
 from orchestration.core.outbound import holds
 from orchestration.core.queue import turns
 from orchestration.core.queue.handlers import Reply
-from tests.support.definitions import body, child, for_each, parallel, post, undo
+from orchestration.core.subjects import Decision
+from tests.support.definitions import body, child, for_each, lookup, parallel, post, undo
 from workflows import runs
 from workflows.models import Strand
 
@@ -145,3 +147,68 @@ def test_a_child_that_is_cut_short_by_a_failure_undoes_its_own_writes(engine, pa
     engine.later("1h")
     assert (engine.status(run), paths(partner)) == ("failed", ["/a", "/undo/a"])
     assert not Incident.objects.exists()
+
+
+@pytest.mark.parametrize("answered", ["before", "after"])
+def test_an_undo_that_succeeds_as_the_run_is_cancelled_counts(engine, partner, answered):
+    run = engine.run(a=booked("a", "nap", key="one"), nap={"wait": "1h", "next": "lost"})
+    holds.pause(scope="all", actor=engine.actor)
+    engine.later("1h")
+    holds.resume(scope="all", actor=engine.actor)
+    job, call = engine.begin_call()
+    reply = turns.Turn(job, Reply(call.ticket, call.perform()))
+    if answered == "before":
+        turns.take_alone(reply)
+    runs.cancel_run(run_id=run.pk, actor=engine.actor)
+    if answered == "after":
+        turns.take_alone(reply)
+    engine.work()
+    assert (engine.status(run), engine.kinds(run)) == ("failed", [])
+    assert Effect.objects.get(key="one").state == "not_applied"
+
+
+def test_a_write_that_only_a_late_answer_confirms_is_undone(engine, partner):
+    engine.publish(top={"deadline": "10s"}, a=booked("a", "done", verify=lookup()))
+    run = engine.start()
+    job, call = engine.begin_call()
+    reply = Reply(call.ticket, call.perform())
+    engine.expire_leases()
+    engine.work()
+    turns.take_alone(turns.Turn(job, reply))
+    engine.later("11s")
+    assert (paths(partner), engine.incident(run).code) == (["/a", "/undo/a"], "deadline")
+
+
+def stopped_in_doubt(engine, partner, **more):
+    partner.script("/a", (504, {}), (200, {}))
+    branches = {
+        "a": body(a=post("/a", undo=undo("/undo/a"))),
+        "b": body(nap={"wait": "1h", "next": "lost"}),
+    }
+    run = engine.run(fan=parallel(branches, **more))
+    engine.later("1h")
+    return run
+
+
+@pytest.mark.parametrize(
+    ("found", "review", "sent"),
+    [
+        ("applied", "close", ["/a", "/undo/a"]),
+        ("applied", "retry", ["/a", "/undo/a"]),
+        ("not_applied", "close", ["/a"]),
+        ("not_applied", "retry", ["/a", "/a", "/undo/a"]),
+    ],
+)
+def test_a_stopped_branchs_write_is_undone_once_it_is_known(engine, partner, found, review, sent):
+    run = stopped_in_doubt(engine, partner)
+    decision = Decision(found, engine.actor)
+    resolving.resolve_incident(incident_id=incidents.open_for(run.subject)[0].pk, decision=decision)
+    engine.resolve(run, review, "Looked.")
+    engine.settle()
+    assert (engine.status(run), paths(partner)) == ("failed", sent)
+
+
+def test_a_write_that_stays_in_doubt_is_left_to_a_person_who_is_told(engine, partner):
+    run = stopped_in_doubt(engine, partner, on_failure="lost")
+    assert "by hand" in engine.incident(run).evidence["facts"]["Undo"]
+    assert (engine.status(run), paths(partner)) == ("failed", ["/a"])
