@@ -122,3 +122,10 @@ def test_the_formats_schema_accepts_the_examples(validator, file):
 def test_the_formats_schema_refuses_slips(validator, old, new):
     text = (EXAMPLES / "checkout.yaml").read_text()
     assert not validator.is_valid(read_document(text.replace(old, new)).value)
+
+
+def test_a_number_too_large_to_check_is_refused(engine, api):
+    schema = {"properties": {"price": {"multipleOf": 0.01}}}
+    engine.publish(top={"input": schema}, out={"end": "succeeded"})
+    answer = api.post("/api/v1/runs/", {"workflow": "flow", "input": {"price": 10**400}})
+    assert answer.status_code == 422
