@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import CharField, Exists, OuterRef
+from django.db.models import CharField, Exists, OuterRef, Q
 from django.db.models.functions import Cast
 from django.urls import reverse
 
@@ -132,13 +132,17 @@ def _decide(work: Work, decision: Decision) -> None:
 
 
 def _require_no_call_under_way(work: Work) -> None:
-    """A write is looked up and resent from the run's data, so that must not change under it."""
+    """A call is described, looked up and resent from the run's data, so that must hold still."""
     if work.is_trunk or work.strand.fan == UNDO:
         return
-    if effects.in_doubt(work.run.subject).exclude(strand=work.strand.key).exists():
+    others = work.run.strands.filter(active=True).exclude(pk=work.strand.pk)
+    if (
+        effects.in_doubt(work.run.subject).exclude(strand=work.strand.key).exists()
+        or others.filter(Q(in_flight=True) | Q(cursor__call__in_doubt=True)).exists()
+    ):
         raise Refused(
             "write_under_way",
-            "Another branch has a write that is not settled yet, so the shared input cannot "
+            "Another branch has a call that is not settled yet, so the shared input cannot "
             "change now. Try again shortly, or change `item` or `vars`, which are this branch's.",
         )
 

@@ -358,3 +358,15 @@ def test_a_branchs_event_does_not_pass_for_that_of_a_later_visit(engine, partner
     )
     engine.settle()
     assert len(partner.sent("/ship")) == 1
+
+
+def test_the_input_holds_still_under_a_siblings_read(engine, partner, clock):
+    partner.script("/orders/1", (422, {}))
+    reads = body(nap=SLEEP | {"next": "read"}, read=get("/orders/{{ input.id }}"))
+    run = engine.run({"id": 1}, fan=parallel({"a": body(help=ask()), "b": reads}))
+    clock.shift(3600)
+    job, call = engine.begin_call()
+    with pytest.raises(Refused, match="not settled yet"):
+        engine.resolve(run, "resume", patch={"input.id": None})
+    turns.take_alone(turns.Turn(job, Reply(call.ticket, call.perform())))
+    assert engine.kinds(run) == ["blocked", "needs_review"]
