@@ -47,8 +47,9 @@ def fan_of(at: Position) -> tuple[Fan, FanProgress]:
     return at.step, at.cursor.fan
 
 
-def visit_name(at: Position) -> str:
-    return f"{at.cursor.step}#{fan_of(at)[1].visit}"
+def visit_name(cursor: Cursor) -> str:
+    assert cursor.fan is not None
+    return f"{cursor.step}#{cursor.fan.visit}"
 
 
 def forget_events(at: Position) -> None:
@@ -185,7 +186,7 @@ def failed(at: Position, name: str, position: int, ending: Ending) -> Question |
     """Acts on the first branch that did not succeed. Returns an escalation to open now, if any."""
     step, progress = fan_of(at)
     who = name if isinstance(step, ForEach) else f"The branch “{name}”"
-    told = ending.cause if name in ending.cause else f"{who} of “{step.id}”: {ending.cause}"
+    told = ending.cause if who in ending.cause else f"{who} of “{step.id}”: {ending.cause}"
     if step.on_failure not in (REVIEW, ESCALATE):
         at.cursor.unfinished.append(step.id)
         at.cursor.last_choice = {"facts": {f"Failure in {step.id}": told}}

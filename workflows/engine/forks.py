@@ -5,7 +5,7 @@ from itertools import islice
 from django.db.models import Q, QuerySet
 
 from workflows.engine import asking, fanning, saving
-from workflows.engine.cursor import Ending
+from workflows.engine.cursor import Cursor, Ending, Phase
 from workflows.engine.store import Work
 from workflows.language.definition import ForEach
 from workflows.models import ACTIVE, Run, Strand, StrandState
@@ -15,14 +15,14 @@ _BAD_ENDS = (StrandState.FAILED, StrandState.CANCELLED)
 
 
 def _branches(work: Work) -> QuerySet[Strand]:
-    return Strand.objects.filter(parent=work.strand, fan=fanning.visit_name(work.at))
+    return Strand.objects.filter(parent=work.strand, fan=fanning.visit_name(work.at.cursor))
 
 
 def fork(work: Work) -> None:
     at, run, branches = work.at, work.run, _branches(work)
     run.forked = True
     earlier, rows = _earlier(work)
-    visit = fanning.visit_name(at)
+    visit = fanning.visit_name(at.cursor)
     # A rerun has new strands, so that a write which an old one left in doubt holds it up.
     branches.update(fan="")
     planned = fanning.plan(at, earlier)
@@ -57,7 +57,7 @@ def _earlier(work: Work) -> tuple[list[fanning.Earlier], dict[int, int]]:
     at, strand = work.at, work.strand
     is_loop = isinstance(at.step, ForEach)
     parents = [strand.pk, *(_forerunners(strand) if is_loop else [])]
-    found = Strand.objects.filter(parent__in=parents, fan__in=[fanning.visit_name(at), ""])
+    found = Strand.objects.filter(parent__in=parents, fan__in=[fanning.visit_name(at.cursor), ""])
     columns = ("pk", "parent", "slot", "given", "state", "cursor__path", "cursor__listed")
     earlier, rows = [], {}
     for pk, parent, slot, given, state, path, listed in found.order_by("pk").values_list(*columns):
@@ -101,13 +101,30 @@ def join(work: Work) -> bool:
     if saving.start_pending(work.run, work.strand.pk, step.concurrency - running) or running:
         return False
     if culprits := work.batch.load(branches.filter(state__in=_BAD_ENDS).order_by("pk")[:1]):
-        strand = culprits[0].strand
-        ending = Ending.model_validate(strand.cursor["ending"])
+        culprit = culprits[0]
+        ending = Ending.model_validate(culprit.strand.cursor["ending"])
+        if ending.status == "failed" and not ending.escalation and (lost := _cut_off(branches)):
+            (culprit,), ending = work.batch.load(branches.filter(pk=lost[0])), lost[1]
+        strand = culprit.strand
         if escalation := fanning.failed(at, strand.name, strand.position, ending):
-            asking.put(culprits[0], escalation)
+            asking.put(culprit, escalation)
     else:
         # An item's results stay with it, and would only fill memory here.
         wanted = ["name", "output", *([] if isinstance(step, ForEach) else ["results"])]
         rows = branches.order_by("position").values_list(*wanted).iterator(_CHUNK // 10)
         fanning.succeeded(at, (fanning.Finished(*row) for row in rows))
     return True
+
+
+def _cut_off(branches: QuerySet[Strand]) -> tuple[int, Ending] | None:
+    """A branch that was stopped before it could pass on an escalation, which must not be lost."""
+    ended = branches.filter(state__in=[StrandState.STOPPED, StrandState.FAILED])
+    telling = Q(cursor__ending__has_key="escalation") | Q(cursor__phase=Phase.JOIN.value)
+    for pk, stored in ended.filter(telling).order_by("pk").values_list("pk", "cursor"):
+        cursor = Cursor.model_validate(stored)
+        if cursor.ending:
+            return pk, cursor.ending
+        inner = Strand.objects.filter(parent=pk, fan=fanning.visit_name(cursor))
+        if found := _cut_off(inner):
+            return pk, found[1]
+    return None

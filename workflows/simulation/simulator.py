@@ -204,7 +204,7 @@ class _Simulator:
                 above = above.parent
 
     def _fork(self, parent: _Strand) -> None:
-        at, visit = parent.at, fanning.visit_name(parent.at)
+        at, visit = parent.at, fanning.visit_name(parent.at.cursor)
         before = {each.branch.slot: each for each in parent.fans.get(visit, []) if each.branch}
         earlier = [
             fanning.Earlier(
@@ -232,7 +232,7 @@ class _Simulator:
             self.ready.append(child)
 
     def _join(self, parent: _Strand) -> None:
-        branches = [(each, each.branch) for each in parent.fans[fanning.visit_name(parent.at)]]
+        branches = [(each, each.branch) for each in parent.fans[fanning.visit_name(parent.at.cursor)]]
         for place, (each, branch) in enumerate(branches):
             if branch and each.ending and not _succeeded(each):
                 if escalation := fanning.failed(parent.at, branch.name, place, each.ending):

@@ -370,3 +370,39 @@ def test_the_input_holds_still_under_a_siblings_read(engine, partner, clock):
         engine.resolve(run, "resume", patch={"input.id": None})
     turns.take_alone(turns.Turn(job, Reply(call.ticket, call.perform())))
     assert engine.kinds(run) == ["blocked", "needs_review"]
+
+
+@pytest.mark.parametrize("on_failure", ["review", "done"])
+def test_an_escalation_on_its_way_up_outlasts_a_siblings_failure(engine, partner, clock, on_failure):
+    def after(minutes, step):
+        return body(nap={"wait": f"{minutes}m", "next": "then"}, then=step)
+
+    partner.script("/a", (422, {}))
+    inner = {"a": after(2, post("/a", on_failure="escalate")), "b": after(1, post("/b"))}
+    branches = {"x": body(inner=parallel(inner)), "y": after(3, FAIL)}
+    engine.run(fan=parallel(branches, on_failure=on_failure))
+    clock.shift(60)
+    job, call = engine.begin_call()
+    engine.later("1m")
+    engine.later("1m")
+    turns.take_alone(turns.Turn(job, Reply(call.ticket, call.perform())))
+    engine.work()
+    incident = Incident.objects.get()
+    assert incident.kind == "escalation" and "HTTP 422" in incident.cause
+
+
+def test_a_rerun_that_fails_as_it_is_stopped_gets_no_second_review(engine, partner):
+    partner.script("/a", (422, {}))
+    run = engine.run(fan=parallel({"a": body(a=post("/a")), "b": body(nap=SLEEP | {"next": "lost"})}))
+    decision = Decision("retry", engine.actor, "Mended.")
+    resolving.resolve_incident(incident_id=engine.incident(run).pk, decision=decision)
+    job, call = engine.begin_call()
+    engine.later("1h")
+    turns.take_alone(turns.Turn(job, Reply(call.ticket, call.perform())))
+    engine.work()
+    assert (engine.status(run), engine.kinds(run)) == ("failed", ["escalation"])
+
+
+def test_a_review_names_the_branch_however_short_its_name(engine):
+    run = engine.run(fan=parallel({"a": body(no=FAIL)}))
+    assert engine.incident(run).cause.startswith("The branch “a” of “fan”")
