@@ -232,7 +232,9 @@ class _Simulator:
             self.ready.append(child)
 
     def _join(self, parent: _Strand) -> None:
-        branches = [(each, each.branch) for each in parent.fans[fanning.visit_name(parent.at.cursor)]]
+        branches = [
+            (each, each.branch) for each in parent.fans[fanning.visit_name(parent.at.cursor)]
+        ]
         for place, (each, branch) in enumerate(branches):
             if branch and each.ending and not _succeeded(each):
                 if escalation := fanning.failed(parent.at, branch.name, place, each.ending):

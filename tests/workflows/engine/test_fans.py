@@ -373,7 +373,9 @@ def test_the_input_holds_still_under_a_siblings_read(engine, partner, clock):
 
 
 @pytest.mark.parametrize("on_failure", ["review", "done"])
-def test_an_escalation_on_its_way_up_outlasts_a_siblings_failure(engine, partner, clock, on_failure):
+def test_an_escalation_on_its_way_up_outlasts_a_siblings_failure(
+    engine, partner, clock, on_failure
+):
     def after(minutes, step):
         return body(nap={"wait": f"{minutes}m", "next": "then"}, then=step)
 
@@ -393,7 +395,9 @@ def test_an_escalation_on_its_way_up_outlasts_a_siblings_failure(engine, partner
 
 def test_a_rerun_that_fails_as_it_is_stopped_gets_no_second_review(engine, partner):
     partner.script("/a", (422, {}))
-    run = engine.run(fan=parallel({"a": body(a=post("/a")), "b": body(nap=SLEEP | {"next": "lost"})}))
+    run = engine.run(
+        fan=parallel({"a": body(a=post("/a")), "b": body(nap=SLEEP | {"next": "lost"})})
+    )
     decision = Decision("retry", engine.actor, "Mended.")
     resolving.resolve_incident(incident_id=engine.incident(run).pk, decision=decision)
     job, call = engine.begin_call()
