@@ -9,7 +9,7 @@ from django.db.models.functions import Cast
 from django.urls import reverse
 
 from orchestration.core import subjects
-from orchestration.core.errors import Forbidden, Refused
+from orchestration.core.errors import Forbidden, Invalid, Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
 from orchestration.core.outbound import effects
@@ -20,6 +20,7 @@ from workflows.engine import approvals, asking, decisions, finishing, hearing, s
 from workflows.engine.cursor import Problem
 from workflows.engine.store import Batch, Work
 from workflows.language.paths import MISSING, lookup, split
+from workflows.language.templates import MissingData
 from workflows.models import ACTIVE, UNDO, Run, Strand, StrandState
 
 
@@ -125,9 +126,12 @@ def _decide(work: Work, decision: Decision) -> None:
     root = work.batch.root_of(work.run)
     if patch and actor.user and actor.user.pk not in root.changed_by:
         root.changed_by = [*root.changed_by, actor.user.pk]
-    decisions.decide(
-        work.at, decision.action, by=str(actor), note=decision.note.strip(), patch=patch
-    )
+    try:
+        decisions.decide(
+            work.at, decision.action, by=str(actor), note=decision.note.strip(), patch=patch
+        )
+    except MissingData as missing:
+        raise Invalid("still_missing", f"The call needs its data, and {missing}") from missing
     hearing.record_findings(work)
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents, resolving
 from orchestration.core.models import Effect, Incident, Job
 from orchestration.core.outbound import holds
@@ -212,3 +213,10 @@ def test_a_write_that_stays_in_doubt_is_left_to_a_person_who_is_told(engine, par
     run = stopped_in_doubt(engine, partner, on_failure="lost")
     assert "by hand" in engine.incident(run).evidence["facts"]["Undo"]
     assert (engine.status(run), paths(partner)) == ("failed", ["/a"])
+
+
+def test_a_patch_cannot_blank_what_names_the_write_to_undo(engine, partner):
+    partner.script("/a", (504, {}))
+    run = engine.run({"id": 1}, a=booked("a", "done", key="a-{{ input.id }}"))
+    with pytest.raises(Invalid, match="is missing"):
+        engine.resolve(run, "applied", patch={"input.id": None})
