@@ -171,7 +171,8 @@ def _drop_needless(run: Run, spare: QuerySet[Strand]) -> None:
     if not in_case:
         return
     writes = Counter(tuple(each or ()) for each in spare.values_list("output", flat=True))
-    for pk, (target, key) in in_case:
+    for pk, write in in_case:
+        target, key = write or ("", "")
         stands = effects.applied_by(run.subject).filter(connection=target, key=key).exists()
         if not stands or writes[target, key] > 1:
             writes[target, key] -= 1

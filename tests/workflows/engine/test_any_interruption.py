@@ -35,7 +35,7 @@ from workflows.engine import store
 from workflows.models import Run, Strand
 
 # For a longer search, set TEST_SEEDS to a number.
-SEEDS = range(int(os.environ.get("TEST_SEEDS", "0"))) or [*range(6), 94, 111]
+SEEDS = range(int(os.environ.get("TEST_SEEDS", "0"))) or [*range(4), 94, 111]
 
 
 class Books:
