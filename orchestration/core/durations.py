@@ -2,6 +2,9 @@
 
 import re
 from datetime import timedelta
+from typing import Annotated
+
+from pydantic import BeforeValidator, PlainSerializer
 
 from orchestration.core.errors import Invalid
 
@@ -41,6 +44,16 @@ def parse_duration(value: object) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def _read_setting(text: object) -> timedelta:
+    try:
+        duration = parse_duration(text)
+    except Invalid as refusal:
+        raise ValueError(refusal.detail) from refusal
+    if duration < timedelta(seconds=1):
+        raise ValueError("it must be at least 1s")
+    return duration
+
+
 def format_duration(duration: timedelta) -> str:
     """Exact to the second, in a form that `parse_duration` reads back."""
     if timedelta(0) < duration < timedelta(seconds=1):
@@ -51,3 +64,7 @@ def format_duration(duration: timedelta) -> str:
         if count:
             parts.append(f"{count}{unit}")
     return " ".join(parts) or "0s"
+
+
+# A setting of at least a second, read from and saved as the text that people type.
+Duration = Annotated[timedelta, BeforeValidator(_read_setting), PlainSerializer(format_duration)]

@@ -7,20 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
-from orchestration.core.durations import format_duration, parse_duration
-from orchestration.core.errors import Invalid
+from orchestration.core.durations import Duration, format_duration
 from orchestration.negotiations import tree
 from orchestration.negotiations.speech.templates import LANGUAGES
-
-
-def _duration(text: Any) -> timedelta:
-    try:
-        duration = parse_duration(text)
-    except Invalid as refusal:
-        raise ValueError(refusal.detail) from refusal
-    if duration < timedelta(seconds=1):
-        raise ValueError("it must be at least 1s")
-    return duration
 
 
 def _parts(text: Any) -> list[str]:
@@ -48,7 +37,6 @@ def _language(code: Any) -> str:
     return str(code)
 
 
-Duration = Annotated[timedelta, BeforeValidator(_duration), PlainSerializer(format_duration)]
 Delays = Annotated[
     list[Duration],
     BeforeValidator(_parts),

@@ -1,0 +1,1 @@
+"""Routes each chat message to the workflow that it belongs to."""

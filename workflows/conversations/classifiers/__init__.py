@@ -1,0 +1,1 @@
+"""Classifiers: each sees a message in its context, and gives a choice and a probability."""
