@@ -41,6 +41,151 @@ flows:
       - quiero comprar entradas
       - je voudrais acheter un billet
       - ich möchte Tickets kaufen
+      - I want two tickets
+      - I need a pass
+      - buy tickets
+      - book tickets
+      - book a pass please
+      - register me
+      - tickets please
+      - one VIP pass please
+      - 2 standard passes
+      - three tickets for my team please
+      - I'll take the VIP
+      - I'll have two standard ones
+      - I'd like to purchase a pass
+      - I would like to attend, please book me in
+      - I want to attend the conference
+      - I want to come, sign me up
+      - put me down for a standard pass
+      - reserve a seat for me
+      - reserve my place at the summit
+      - save me a spot at the event
+      - can you book me a ticket?
+      - could you reserve three passes for us?
+      - can I get a ticket please?
+      - can I book two VIP passes?
+      - could I order four standard tickets?
+      - may I register for the event?
+      - can you help me buy a pass?
+      - help me get tickets
+      - help with booking passes please
+      - I need help purchasing badges for my team
+      - how do I buy a ticket?
+      - how can I register? I want to go
+      - where do I pay? I'm ready to buy
+      - I'm ready to book
+      - ready to purchase my pass
+      - let's book the tickets
+      - let's do the registration
+      - take me to checkout
+      - start my booking
+      - start the ticket order
+      - open a delegate enquiry for me
+      - I'd like to make an enquiry about attending as a delegate
+      - delegate enquiry please
+      - I want to send six people from our office
+      - we'd like to bring our team of ten, please get us registered
+      - group booking for eight people please
+      - I need to get my boss a VIP badge
+      - buying passes for my colleagues
+      - I'm looking to buy a couple of tickets
+      - looking to get a delegate pass
+      - I'm interested in buying a ticket
+      - interested in attending, can you get me set up with a pass?
+      - I wanna grab a ticket
+      - gimme 2 tix
+      - need tix for me and my cofounder
+      - sort me out with a pass
+      - hook me up with a VIP badge
+      - get us in, there are four of us attending
+      - I'd love to secure my place
+      - we've decided to attend and need passes
+      - my manager approved it, so I'd like to book
+      - the price is fine, I'll buy one
+      - 495 works for me, book it
+      - ok I'm sold, one ticket please
+      - that sounds good, I'd like to buy the VIP
+      - thanks! now I'd like to book my pass
+      - hi, I'd like to get tickets for the conference
+      - hello, can you register me as an attendee?
+      - good morning, we wish to purchase five delegate places
+      - I don't have a ticket yet, can I get one?
+      - I haven't registered yet and want to
+      - I still need to buy my pass
+      - actually I want to buy tickets
+      - actually, let's book passes first
+      - switch to tickets
+      - switch me to booking a pass
+      - go back to my ticket booking
+      - back to the tickets please
+      - can we do the tickets now?
+      - resume my pass order
+      - let's finish buying the passes
+      - leave this for now and book me a ticket
+      - before that, I need to buy a pass
+      - I also want to buy two tickets
+      - can I also book a delegate pass?
+      - I'd rather just attend, get me a pass
+      - I just want a ticket
+      - I only want to attend as a visitor
+      - we're sponsors already and want to buy extra passes
+      - I saw the agenda and want to book a ticket
+      - the speakers look great, I want to register
+      - my hotel is sorted, now I need a pass
+      - I want to pay for my admission
+      - I'd like to order entry for both days
+      - enrol me for the conference
+      - add a VIP ticket to my basket
+      - I want to purchase a conference badge
+      - please invoice us for three passes
+      - how much is VIP? I want to buy two
+      - I'd like to get a quote and book for 12 delegates
+      - can you get me into the conference?
+      - count me in for the conference, one pass
+      - register two attendees from Acme
+      - I'd like to make a booking for the event
+      - i want to by a tiket
+      - buy tikets pls
+      - wanna book a pas
+      - i need 2 tickts
+      - regster me for the confrence
+      - purchse vip pass
+      - can u book me a tkt
+      - quiero dos entradas
+      - necesito un pase VIP
+      - me gustaría reservar un pase
+      - ayúdame a comprar boletos
+      - quiero inscribirme en la conferencia
+      - queremos asistir, resérvanos tres plazas
+      - ¿puedes reservarme una entrada?
+      - quisiera adquirir un billete
+      - je veux réserver deux places
+      - aidez-moi à acheter un pass
+      - je souhaite m'inscrire à la conférence
+      - il me faut trois billets
+      - j'aimerais prendre un pass VIP
+      - nous voulons commander des billets
+      - ich will ein Ticket buchen
+      - ich brauche zwei Eintrittskarten
+      - bitte melden Sie mich zur Konferenz an
+      - wir möchten drei Pässe bestellen
+      - ich hätte gern eine VIP-Karte
+      - kann ich zwei Karten kaufen?
+      - ich möchte mich anmelden
+      - quero comprar ingressos
+      - gostaria de reservar dois bilhetes
+      - preciso de um passe VIP
+      - quero me inscrever na conferência
+      - ajude-me a comprar um ingresso
+      - vorrei comprare un biglietto
+      - voglio acquistare due biglietti
+      - vorrei iscrivermi alla conferenza
+      - aiutami a prenotare un pass
+      - ik wil een kaartje kopen
+      - ik wil graag twee tickets bestellen
+      - meld me aan voor de conferentie
+      - wij willen drie kaarten boeken
     details:
       - standard
       - VIP
@@ -112,6 +257,138 @@ flows:
       - queremos patrocinar el evento
       - nous souhaitons exposer
       - wir möchten Aussteller werden
+      - I want to sponsor the conference
+      - we would like to sponsor this year
+      - help us exhibit
+      - help me become a sponsor
+      - I need help with sponsorship
+      - help with exhibiting please
+      - can you help me sponsor?
+      - could you help us exhibit at the show?
+      - can you set us up as a sponsor?
+      - can you get us a booth?
+      - could you reserve a stand for our company?
+      - please book us exhibition space
+      - we need a booth
+      - we want a stand in the expo hall
+      - reserve a table in the exhibition for us
+      - I'd like to rent floor space
+      - I want to buy a sponsorship package
+      - we'll take the gold sponsorship
+      - sign us up as sponsors
+      - sign my company up as an exhibitor
+      - register us as an exhibitor
+      - put us down for a booth
+      - I'd like to apply to exhibit
+      - become a sponsor
+      - book a stand
+      - sponsor enquiry please
+      - open an exhibitor enquiry
+      - I'd like to make a sponsorship enquiry
+      - we're interested in sponsoring
+      - we are interested in exhibiting, what's the next step?
+      - interested in a booth, please get in touch
+      - we're keen to sponsor, who do I talk to? please connect me
+      - we're looking to exhibit our product
+      - I'm looking to sponsor the event
+      - how do we sign up as a sponsor? we're ready
+      - how do I book a booth?
+      - put me in touch with the sponsorship team
+      - connect me with your partnerships manager
+      - can you introduce me to someone about exhibiting?
+      - I'd like to talk to someone about sponsoring
+      - I want to speak to sales about a stand
+      - have the sponsorship team call me
+      - get someone to contact us about exhibition space
+      - arrange a call about sponsor packages
+      - I'd like that introduction to the sponsor team
+      - make the intro to the exhibition team
+      - please introduce us
+      - we want to discuss a partnership
+      - we'd like to partner with the event
+      - we want to be a commercial partner
+      - we want to showcase our product at the conference
+      - we'd like to demo our platform on the show floor
+      - help us promote our brand at your event
+      - we want our logo on the lanyards
+      - we'd like to sponsor the lunch
+      - I want to sponsor the AI track
+      - we'd like to sponsor a session on the agenda
+      - we want to sponsor the badges
+      - we want to advertise at the conference
+      - get our brand in front of your attendees
+      - we have budget to sponsor and want to move ahead
+      - our CEO wants us to exhibit, can you help?
+      - we sponsored last year and want to do it again
+      - we'd love to support the event as a sponsor
+      - our startup would like a pod in the expo
+      - send me a sponsorship proposal for our company
+      - I need a quote for a booth for us
+      - let's get the sponsorship going
+      - let's set up a stand
+      - hi, I'm from Acme and we want to exhibit
+      - hello, we wish to become sponsors
+      - thanks, now help me sponsor
+      - great, we'd like to go ahead with a booth
+      - actually I want to sponsor
+      - actually we'd rather exhibit, help us with that
+      - switch to sponsorship
+      - switch me to the exhibitor enquiry
+      - go back to the sponsorship enquiry
+      - back to our booth request please
+      - can we do the sponsorship now?
+      - resume my exhibiting enquiry
+      - leave this and help me get a stand
+      - we also want to sponsor
+      - I'd also like to book a booth
+      - we have tickets already and now want to exhibit
+      - I saw the agenda and we want to sponsor
+      - I just want a booth
+      - we only want to sponsor
+      - we want to be a vendor at the show
+      - secure us a spot in the exhibition hall
+      - I'd like help arranging a sponsorship deal
+      - please start the process for exhibiting
+      - walk me through becoming an exhibitor
+      - I'd like to get my company involved as a sponsor
+      - we wnat to sponser
+      - help me sponsr the evnt
+      - we want to exibit
+      - need a boot at the expo
+      - intrested in sponsership, pls connect me
+      - can u help us exhbit
+      - quiero ser patrocinador
+      - ayúdame a patrocinar
+      - queremos un stand
+      - nos gustaría exponer en la feria
+      - queremos ser expositores
+      - ponme en contacto con el equipo de patrocinio
+      - necesitamos ayuda para reservar un stand
+      - mi empresa quiere patrocinar
+      - nous voulons sponsoriser l'événement
+      - aidez-nous à devenir sponsor
+      - je voudrais réserver un stand
+      - nous aimerions être exposants
+      - mettez-moi en relation avec l'équipe partenariats
+      - je souhaite devenir partenaire
+      - wir möchten Sponsor werden
+      - wir wollen ausstellen
+      - ich möchte einen Messestand buchen
+      - helfen Sie uns beim Sponsoring
+      - wir brauchen einen Stand
+      - wir würden die Konferenz gern sponsern
+      - queremos patrocinar a conferência
+      - gostaríamos de expor no evento
+      - quero reservar um estande
+      - ajude-nos a ser patrocinadores
+      - vogliamo sponsorizzare l'evento
+      - vorremmo uno stand
+      - aiutami a diventare sponsor
+      - vorremmo esporre in fiera
+      - wij willen sponsor worden
+      - we willen graag een stand boeken
+      - help ons het evenement te sponsoren
+      - wij willen exposeren
     details:
       - sponsor
       - exhibit
@@ -181,6 +458,139 @@ flows:
       - hazme una agenda personalizada
       - créez mon programme personnalisé
       - erstelle mir eine persönliche Agenda
+      - I want a personal agenda
+      - I'd like a personalised schedule
+      - I need a custom agenda
+      - personal agenda please
+      - build my agenda
+      - make my schedule
+      - plan my day
+      - can you build me an agenda?
+      - could you put together a schedule for me?
+      - can you make me a plan for the two days?
+      - can I get a personalized agenda?
+      - could I have a tailored programme?
+      - help me build my schedule
+      - help me choose which sessions to attend
+      - help me decide which talks to go to
+      - help me pick talks
+      - I need help planning my conference
+      - recommend sessions for me based on my interests
+      - suggest a schedule for a CTO
+      - which sessions should I attend? plan it for me
+      - work out which talks I should see
+      - choose the best talks for me
+      - curate a programme around security
+      - tailor the agenda to my interests
+      - personalise the schedule for me
+      - customize my agenda
+      - put together an itinerary focused on payments
+      - draft a timetable for me
+      - generate my conference plan
+      - design my day around leadership talks
+      - organise my two days at the event
+      - map out my sessions
+      - line up some talks for me on AI
+      - I'm into AI and security, build me a schedule
+      - I work in payments, make me an agenda
+      - I only have one day, plan it for me
+      - I want my own schedule
+      - I want to plan which sessions I go to
+      - I'd like to create my agenda
+      - let's build my agenda
+      - let's plan my sessions
+      - start my personal agenda
+      - set up an agenda for me
+      - give me a personalised session list
+      - shortlist talks for me
+      - sort out a schedule for me
+      - prepare an agenda for my team
+      - create an agenda for my boss
+      - send me my agenda
+      - send my personal schedule to my inbox
+      - mail me my itinerary
+      - can you email my agenda to me?
+      - email me a personalised programme
+      - email my schedule to sam@example.com
+      - resend my agenda
+      - I'd like my agenda by email
+      - please mail the agenda you made for me
+      - update my agenda
+      - edit my schedule
+      - I want to change my personal agenda
+      - can you change my schedule?
+      - add the security talks to my agenda
+      - add the keynote to my schedule
+      - remove the morning sessions from my agenda
+      - take payments off my schedule
+      - swap a session in my plan
+      - redo my agenda with more AI
+      - rebuild my itinerary
+      - rearrange my programme for day two
+      - I need to adjust my agenda
+      - modify my session plan
+      - hi, can you plan my conference schedule?
+      - thanks, now build me an agenda
+      - actually, make me an agenda first
+      - actually I'd rather plan my schedule
+      - switch to the agenda
+      - switch to building my agenda
+      - go back to my agenda
+      - back to my schedule please
+      - can we do my agenda now?
+      - resume my personal agenda
+      - leave this for now and plan my sessions
+      - I also want a personal agenda
+      - can you also build my schedule?
+      - before that, help me plan which talks to see
+      - I've got my ticket, now plan my days
+      - I have a VIP pass, build me a schedule
+      - we're exhibiting, make me an agenda around our booth hours
+      - I just want my agenda made
+      - I saw the programme, can you make one just for me?
+      - too many sessions to choose from, build me a plan
+      - I'd love a bespoke agenda
+      - use the agenda builder for me
+      - I'm interested in getting a tailored agenda
+      - help me with my agenda
+      - help me make the most of my time at the conference
+      - bild me an agneda
+      - make me a schedual
+      - creat my agend
+      - personalized shedule pls
+      - emial me my agenda
+      - can u plan my sesions
+      - quiero una agenda personalizada
+      - ayúdame a planificar mi agenda
+      - créame un horario con charlas de IA
+      - envíame mi agenda por correo
+      - cambia mi agenda
+      - ¿puedes armar mi programa?
+      - prepárame un itinerario
+      - je voudrais un agenda personnalisé
+      - aidez-moi à choisir mes sessions
+      - faites-moi un planning
+      - envoyez-moi mon programme par e-mail
+      - modifier mon agenda
+      - peux-tu me préparer un programme sur mesure ?
+      - ich möchte einen persönlichen Zeitplan
+      - stell mir ein Programm zusammen
+      - hilf mir, meinen Tag zu planen
+      - schick mir meine Agenda per E-Mail
+      - bitte meine Agenda ändern
+      - können Sie mir eine Agenda erstellen?
+      - quero uma agenda personalizada
+      - monte minha programação
+      - crie um roteiro de palestras para mim
+      - envie a minha agenda por e-mail
+      - creami un'agenda personalizzata
+      - vorrei un programma su misura
+      - aiutami a scegliere le sessioni
+      - mandami la mia agenda via email
+      - maak een persoonlijke agenda voor mij
+      - ik wil mijn eigen programma samenstellen
+      - stuur mijn agenda per mail
+      - help me mijn dag te plannen
     details:
       - AI
       - payments
@@ -347,3 +757,326 @@ information:
         - is there a livestream?
         - can I watch online?
         - will slides be shared?
+  examples:
+    - how much are tickets?
+    - how much does it cost to attend?
+    - what's the ticket price?
+    - price of VIP?
+    - prices
+    - pricing please
+    - cost?
+    - how much is it?
+    - how much for two passes?
+    - what would five standard tickets cost?
+    - how much would it be to buy three VIP passes?
+    - I want to know the price of a pass
+    - I'd like to know how much tickets are
+    - can you tell me the ticket prices?
+    - just wondering what a delegate pass costs
+    - I need the prices for my manager
+    - before I book, how much is VIP?
+    - just the price
+    - just asking about the cost
+    - what's the registration fee?
+    - is VAT included?
+    - is it free to attend?
+    - do prices go up later?
+    - are there discounts for startups?
+    - are tickets still available?
+    - is it sold out?
+    - when do ticket sales close?
+    - when does registration open?
+    - what types of pass are there?
+    - is there a one-day ticket?
+    - do I need a ticket for the expo?
+    - do children need a pass?
+    - what payment methods do you accept?
+    - do you take credit cards?
+    - can tickets be bought at the door?
+    - what's the cancellation policy?
+    - what happens if I can't attend?
+    - does the badge cover workshops?
+    - does VIP include the dinner?
+    - what comes with the standard badge?
+    - is VIP worth it?
+    - tell me about the VIP pass
+    - explain the pass options
+    - what are the VIP perks?
+    - where do I collect my badge?
+    - does my ticket include a hotel?
+    - will I get a receipt?
+    - wait, what does VIP include again?
+    - "quick question: is lunch provided?"
+    - by the way, where is it held?
+    - before I answer, when is the event?
+    - sorry, what were the dates again?
+    - can companies sponsor the event?
+    - can I sponsor?
+    - can my company exhibit?
+    - could we have a stand there, is that possible?
+    - can startups exhibit?
+    - is sponsorship possible?
+    - is exhibiting an option?
+    - is it still possible to become a sponsor?
+    - do you take sponsors?
+    - do you offer sponsorships?
+    - do you have booths?
+    - are you still accepting exhibitors?
+    - is there an exhibition?
+    - is there any exhibition space left?
+    - are there options for partners?
+    - would it be possible for us to exhibit?
+    - I was wondering whether we could sponsor
+    - just curious if sponsoring is an option
+    - I want to know if we can exhibit
+    - can you tell me whether you have sponsor packages?
+    - are vendors allowed?
+    - who are the sponsors?
+    - who is exhibiting this year?
+    - which companies sponsored last year?
+    - where is the exhibitor list?
+    - what do sponsors get?
+    - what are the sponsorship tiers?
+    - what does a booth include?
+    - how big are the stands?
+    - what does it cost to exhibit?
+    - do sponsors get free passes?
+    - when is the sponsorship deadline?
+    - when does the expo hall open?
+    - how does sponsorship work?
+    - tell me about sponsorship
+    - where can I see the agenda?
+    - is there an agenda?
+    - do you have a schedule?
+    - show me the agenda
+    - can I see the programme?
+    - I want to see the full schedule
+    - I'm looking for the agenda page
+    - I can't find the agenda
+    - where do I download the programme?
+    - is there a PDF of the schedule?
+    - when will the agenda be out?
+    - has the schedule changed?
+    - is the agenda final?
+    - send me the link to the programme
+    - what's on day two?
+    - what time is the keynote?
+    - when is the lunch break?
+    - what sessions are there about payments?
+    - are there any leadership talks?
+    - what is the AI track about?
+    - how long are the sessions?
+    - which room is the security panel in?
+    - are there workshops?
+    - do sessions need booking?
+    - what time do doors open?
+    - what time does day one end?
+    - who's talking about AI?
+    - tell me about the speakers
+    - any famous speakers?
+    - I want to know who is presenting
+    - list the speakers
+    - speakers
+    - who gives the opening talk?
+    - how do I apply to speak?
+    - is there a call for papers?
+    - dates
+    - what day does it begin?
+    - is it in October?
+    - remind me when it is
+    - I need the event dates
+    - which city is it in?
+    - location
+    - what's the nearest airport?
+    - how do I get from the station to the venue?
+    - can I park there?
+    - help me find the venue
+    - I need directions
+    - help me find a hotel
+    - can you suggest somewhere to stay?
+    - I want a cheap hotel nearby
+    - is there a hotel discount for delegates?
+    - where can I book accommodation?
+    - can you book me a hotel?
+    - which hotel is closest?
+    - best area to stay?
+    - I'm looking for a place to stay
+    - any good restaurants near the venue?
+    - do I need a visa?
+    - can I get an invitation letter?
+    - is there wifi?
+    - what's the dress code?
+    - is there a cloakroom?
+    - is there an afterparty?
+    - are there networking events?
+    - is there an app?
+    - how many people attend?
+    - who attends?
+    - who organises this?
+    - what is this conference about?
+    - tell me about the event
+    - what language are the talks in?
+    - is there a code of conduct?
+    - can I bring a guest?
+    - how do I contact the organisers?
+    - what's your privacy policy?
+    - what can you do?
+    - are you a bot?
+    - I want to read an article about leadership
+    - find me an article on fraud
+    - any blog posts about AI in banking?
+    - show me your latest articles
+    - summarise the article on payments
+    - can you recommend a report on cybersecurity?
+    - do you have a write-up of last year's event?
+    - I'd like some reading on open banking
+    - is there a whitepaper about security?
+    - where's the article about sponsoring?
+    - any news on payments trends?
+    - thanks for the agenda
+    - thanks for booking that
+    - thank you for the ticket info
+    - thanks for the intro
+    - how mcuh is a tiket
+    - wat is the price
+    - wen is the confrence
+    - were is the venu
+    - whos speeking
+    - any hotle tips
+    - wher is the agneda
+    - can we sponser?
+    - ¿cuál es el precio del pase VIP?
+    - ¿qué incluye la entrada?
+    - ¿cuándo es la conferencia?
+    - ¿dónde es el evento?
+    - ¿dónde está la agenda?
+    - ¿quiénes son los ponentes?
+    - ¿se puede patrocinar?
+    - ¿es posible exponer?
+    - ¿podemos ser patrocinadores?
+    - ¿me recomiendas un hotel?
+    - ¿hay descuentos?
+    - quiero saber cuánto cuestan los boletos
+    - ¿tienen artículos sobre IA?
+    - ¿a qué hora empieza?
+    - quel est le prix du pass VIP ?
+    - que comprend le badge ?
+    - quand a lieu la conférence ?
+    - où se déroule l'événement ?
+    - où trouver le programme ?
+    - qui sont les intervenants ?
+    - est-il possible de sponsoriser ?
+    - peut-on exposer ?
+    - un hôtel à conseiller ?
+    - quelles sont les dates ?
+    - c'est combien ?
+    - y a-t-il un parking ?
+    - wie viel kostet der VIP-Pass?
+    - was ist im Ticket enthalten?
+    - wann findet die Konferenz statt?
+    - wo ist der Veranstaltungsort?
+    - wo finde ich die Agenda?
+    - wer sind die Redner?
+    - kann man Sponsor werden?
+    - ist es möglich auszustellen?
+    - gibt es Hotels in der Nähe?
+    - wie teuer sind die Karten?
+    - wann beginnt das Programm?
+    - gibt es Rabatte?
+    - quanto custa o ingresso?
+    - o que inclui o passe?
+    - quando é o evento?
+    - onde encontro a programação?
+    - quem são os palestrantes?
+    - é possível patrocinar?
+    - algum hotel perto?
+    - qual é o preço do bilhete?
+    - quanto costa il biglietto?
+    - cosa include il pass VIP?
+    - quando si tiene la conferenza?
+    - dove trovo il programma?
+    - chi sono i relatori?
+    - è possibile sponsorizzare?
+    - mi consigli un albergo?
+    - hoeveel kost een kaartje?
+    - wat zit er bij een VIP-ticket?
+    - wanneer is de conferentie?
+    - waar vind ik de agenda?
+    - wie zijn de sprekers?
+    - is sponsoren mogelijk?
+    - is er een hotel in de buurt?
+continues:
+  - it's for my manager
+  - we're coming from Madrid
+  - we came last year too
+  - this is my first time at the conference
+  - please send the confirmation to my assistant
+  - can you use a different email?
+  - please contact me by email only
+  - can you send it to my colleague as well?
+  - help me with this step
+  - can you help me fill this in?
+  - I need help with this
+  - I want to change my answer
+  - I'd like to correct something
+  - I want to cancel
+  - I'd like to stop here
+  - please cancel the enquiry
+  - let's keep going
+  - let's finish this
+  - can you make it quick?
+  - yes that's right, book it
+  - yes, email it to me
+  - I'm happy for you to contact me
+  - ok, you have my consent
+  - no, that's not my email
+  - no, the other one
+  - I'll decide later
+  - whatever you recommend
+  - I need wheelchair access
+  - I'm vegetarian
+  - what are my options?
+  - is that all you need?
+  - I'll sort out tickets later
+  - we might sponsor next year
+  - maybe an agenda afterwards
+  - my colleague is handling the booth
+  - sí, confirmo
+  - quiero cancelar
+  - cámbialo a cuatro
+  - oui, c'est correct
+  - je veux annuler
+  - ja, ich stimme zu
+  - bitte stornieren
+  - pode enviar
+  - va bene, confermo
+uncertain:
+  - I want to buy a train ticket
+  - book me a flight to Rome
+  - I need tickets for the football match
+  - get me cinema tickets
+  - two tickets for the concert tonight
+  - I got a parking ticket
+  - open a support ticket for my laptop
+  - will you sponsor my marathon?
+  - I need someone to sponsor my work visa
+  - I want to sponsor a child
+  - I need a stand for my monitor
+  - I can't stand Mondays
+  - he has a hidden agenda
+  - schedule a meeting with my dentist
+  - plan my holiday in Greece
+  - make me a meal plan
+  - help me pass my exam
+  - reset my password
+  - recommend a book about pirates
+  - I want to buy a sofa
+  - order me a taxi
+  - tickets or sponsorship or maybe an agenda
+  - either attend or exhibit, no idea yet
+  - something about the thing next month
+  - my boss told me to message you
+  - it's about my company
+  - I might come, I might not
+  - I want to talk to a person
+  - get me a human
