@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 # These work on files alone, so they must run where there is no home and no database.
 STATELESS = {
@@ -12,7 +13,13 @@ STATELESS = {
     ("connection", "classify"),
     ("negotiation", "decide"),
 }
-_NEED_A_DATABASE = {"--connection", "--playbook"}
+_NEED_A_DATABASE = {"--connection", "--playbook", "--published", "llm"}
+
+
+def _scores_a_file(arguments: list[str]) -> bool:
+    """`router eval` needs a database only for a router that is neither shipped nor a file."""
+    named = [each for each in arguments[2:] if each == "event" or Path(each).is_file()]
+    return arguments[:2] == ["router", "eval"] and len(named) == 2
 
 
 def main() -> None:
@@ -21,8 +28,9 @@ def main() -> None:
     if "--demo" in arguments:
         arguments.remove("--demo")
         os.environ["OPSCONSOLE_DEMO"] = "1"
-    options = {argument.partition("=")[0] for argument in arguments}
-    if tuple(arguments[:2]) in STATELESS and not options & _NEED_A_DATABASE:
+    options = {part for argument in arguments for part in argument.split("=")}
+    stateless = tuple(arguments[:2]) in STATELESS or _scores_a_file(arguments)
+    if stateless and not options & _NEED_A_DATABASE:
         os.environ["OPSCONSOLE_STATELESS"] = "1"
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "opsconsole.settings")
 

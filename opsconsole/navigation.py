@@ -50,6 +50,7 @@ UNFOLD: dict[str, Any] = {
                     _item("Orders", "swap_horiz", "orders.order"),
                     _item("Positions", "account_balance_wallet", "orders.position"),
                     _item("Negotiations", "handshake", "negotiations.negotiation"),
+                    _item("Conversations", "forum", "conversations.conversation"),
                 ]
             },
             {
@@ -63,6 +64,7 @@ UNFOLD: dict[str, Any] = {
                     _item("Trading rules", "gavel", "orders.tradingrules"),
                     _item("Accounts", "badge", "negotiations.account"),
                     _item("Playbooks", "menu_book", "negotiations.playbook"),
+                    _item("Routers", "alt_route", "conversations.router"),
                     _item("Users", "person", "core.user"),
                     _item("API tokens", "key", "knox.authtoken"),
                     {"title": "API reference", "icon": "api", "link": reverse_lazy("api-docs")},

@@ -57,6 +57,7 @@ INSTALLED_APPS = [
     "orchestration.core",
     "orchestration.negotiations",
     "workflows",
+    "workflows.conversations",
     "orders",
     *environment.items("OPSCONSOLE_APPS"),
 ]

@@ -9,12 +9,15 @@ from orchestration.core.api import audit, events, incidents, pauses, problems
 from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
 from workflows.api import runs, triggers, workflows
+from workflows.conversations import api as conversations
 
 api = SimpleRouter()
 api.register("workflows", workflows.WorkflowRoutes)
 api.register("runs", runs.RunRoutes)
 api.register("triggers", triggers.TriggerRoutes)
 api.register("events", events.EventRoutes)
+api.register("routers", conversations.RouterRoutes)
+api.register("conversations", conversations.ConversationRoutes)
 api.register("orders", orders.OrderRoutes)
 api.register("prices", orders.PriceRoutes)
 api.register("accounts", accounts.AccountRoutes)

@@ -12,6 +12,7 @@ from orchestration.core.inbox import routes
 from orchestration.core.models import Connection, User
 from orchestration.core.outbound import connections
 from workflows import publishing, runs
+from workflows.conversations import routers
 from workflows.models import Run
 
 RUNS: list[tuple[str, dict[str, Any]]] = [
@@ -53,6 +54,7 @@ def install(sandbox_url: str) -> None:
         publishing.publish(source=source, actor=actor)
     for name, given in RUNS:
         runs.start_run(workflow=name, input=given, actor=actor)
+    routers.install(name="event", actor=actor)
 
 
 def connect(name: str, url: str, actor: Actor, **settings: str) -> None:

@@ -18,6 +18,7 @@ _ITEM_FIELDS = {
     "/refunds": "refund",
     "/mail": "address",
     "/alerts": "title",
+    "/enquiries": "email",
     "/reservations": "order",
     "/reservations/release": "order",
     "/charges": "order",

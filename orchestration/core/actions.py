@@ -34,6 +34,7 @@ class Invocation:
     idempotency_key: str = ""  # set for writes
     connection: Any = None  # the Connection named by the `connection` argument
     team: Any = None  # the Team that owns the work
+    subject: Any = None  # the Subject that it is done for, such as a run
 
 
 @dataclass(frozen=True)

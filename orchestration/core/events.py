@@ -47,6 +47,10 @@ def consume(slot: EventKey, *, by: Subject, until: datetime) -> Event | None:
     return event
 
 
+def is_waiting(name: str, key: str) -> bool:
+    return Event.objects.filter(key__name=name, key__key=fit_key(key), consumed_at=None).exists()
+
+
 def queue_of(slot: EventKey) -> str:
     """What a waiting job is parked behind."""
     return f"event:{slot.pk}"

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -10,6 +11,7 @@ from opsconsole import run_chart
 from orchestration.core.models import AuditEntry, Connection, Hold, Incident, Team, User
 from tests.support.definitions import approve, ask, body, for_each, parallel, post, source, wait_for
 from tests.support.desk import BUY
+from workflows.conversations.models import Message
 from workflows.models import Run, Workflow
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -40,6 +42,19 @@ def busy(engine, partner, alerts_sent, api, talks):
     partner.script("/odd", (504, {}))
     engine.run({"text": MARKUP, MARKUP: 1}, **{MARKUP: ask("{{ input.text }}")})
     api.post("/api/v1/orders/", BUY | {"reasoning": MARKUP})
+    flow = {"description": MARKUP, "workflow": "flow", "examples": [MARKUP, "book a table"]}
+    answers = [{"questions": [MARKUP], "answer": MARKUP}]
+    router = {
+        "name": "desk",
+        "owner": "ops",
+        "flows": {"book": flow},
+        "information": {"answers": answers},
+    }
+    api.post("/api/v1/routers/", {"source": json.dumps(router)})
+    api.post(
+        "/api/v1/conversations/c1/messages/", {"router": "desk", "text": f"zzz {MARKUP[::-1]}"}
+    )
+    Message.objects.update(text=MARKUP, needs_review=True)
     triggers = [{"cron": "0 9 * * *"}, {"webhook": "paid"}]
     each = for_each(body(**{MARKUP: wait_for(key="{{ item }}")}))
     engine.publish("loop", top={"triggers": triggers}, fan=parallel({MARKUP: body(each=each)}))

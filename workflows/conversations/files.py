@@ -53,6 +53,10 @@ def _as_typed(document: Document, value: Any, at: Location) -> Any:
     return document.spellings.get(at, value)
 
 
+def _keywords(at: Location) -> list[str]:
+    return [keyword(str(part)) for part in at]
+
+
 def _fault(document: Document, error: Any) -> tuple[int, str]:
     at = tuple(part for part in error["loc"] if part != "[key]")
     said = error["msg"].removeprefix("Value error, ").rstrip(".")
@@ -61,4 +65,7 @@ def _fault(document: Document, error: Any) -> tuple[int, str]:
     elif error["type"] == "string_type" and isinstance(error["input"], dict):
         said = "text that holds a colon needs quotes around it"
     place = ".".join(str(part) for part in at if not isinstance(part, int))
-    return document.line_of(at), f"`{place}`: {said}." if place else f"{said.capitalize()}."
+    written = (each for each in document.lines if _keywords(each) == _keywords(at))
+    return document.line_of(
+        next(written, at)
+    ), f"`{place}`: {said}." if place else f"{said.capitalize()}."

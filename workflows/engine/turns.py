@@ -1,7 +1,9 @@
 """The jobs that move runs: they drive the machine, and do what it needs."""
 
+import logging
 from collections.abc import Sequence
 
+from django.db import transaction
 from django.utils import timezone
 
 from orchestration.core import actions, events
@@ -31,6 +33,10 @@ from workflows.language import definition
 from workflows.language.definition import CHILD_RUN, MAX_DEPTH, UNDO_DEADLINE
 from workflows.models import UNDO, HistoryEntry, RunStatus, Strand, StrandState
 
+logger = logging.getLogger(__name__)
+
+HURRIED_TURNS = 20
+
 
 def _advance(job: Job, reply: Reply | None) -> Next:
     batch = Batch(own_jobs=[job])
@@ -57,6 +63,34 @@ def _advance(job: Job, reply: Reply | None) -> Next:
         following = _carry_on(work, has_locked_more=heard)
     saving.save(batch)
     return following
+
+
+def hurry(run_id: int) -> None:
+    """Takes a trunk's turns in the caller's process, as far as they need no outside call.
+
+    Its job is left due, so a worker does whatever is left, or meets the same error and reports it.
+    """
+    try:
+        for _ in range(HURRIED_TURNS):
+            with transaction.atomic():
+                if not _hurry_once(Batch().lock(run_id)):
+                    return
+    except Exception:
+        logger.exception("Run %s could not be hurried", run_id)
+
+
+def _hurry_once(work: Work) -> bool:
+    strand = work.strand
+    held_up = strand.in_flight or strand.stopping or strand.state == StrandState.BLOCKED
+    if held_up or not strand.active or _is_overdue(work) or _is_over_budget(work):
+        return False
+    need = machine.advance(work.at)
+    strand.enter(StrandState.RUNNING)
+    goes_outside = isinstance(need, Send) and not actions.named(need.request.action).in_transaction
+    goes_on = not goes_outside and isinstance(_meet(work, need), Again)
+    work.wake()
+    saving.save(work.batch)
+    return goes_on
 
 
 def _carry_on(work: Work, *, has_locked_more: bool) -> Next:

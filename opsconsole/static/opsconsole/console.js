@@ -35,8 +35,8 @@ const page = () => document.getElementById("ops-page");
 // Replacing the page would lose a dialog, an unfolded section, typing, a selection or the focus.
 const inUse = () =>
   document.hidden ||
-  page().querySelector("dialog[open], details[open], :focus-visible") ||
-  page().querySelector("[data-keeps-typing] textarea")?.value ||
+  page().querySelector("dialog[open], details[open], :focus-visible:not([data-keeps-typing] *)") ||
+  page().querySelector("[data-keeps-typing] [name=text]")?.value ||
   !getSelection().isCollapsed;
 
 async function refresh() {
@@ -45,7 +45,9 @@ async function refresh() {
   if (response.redirected || !fresh.getElementById("ops-page") || inUse()) return;
   const scrolled = page().querySelector(".ops-graph")?.scrollLeft;
   document.querySelector(".ops-banners").replaceWith(fresh.querySelector(".ops-banners"));
+  const wasTyping = document.activeElement.closest("[data-keeps-typing]");
   page().replaceWith(fresh.getElementById("ops-page"));
+  if (wasTyping) page().querySelector("[data-keeps-typing] [name=text]")?.focus({ preventScroll: true });
   page().querySelector(".ops-graph")?.scrollTo({ left: scrolled });
 }
 

@@ -52,6 +52,7 @@ class Dialog:
     about: str = ""
     panel: str = ""  # HTML
     confirm: str = ""  # the confirming button's words, if not the label
+    own_page: bool = False  # it is too large to carry on every page that offers it
 
 
 def allowed(request: HttpRequest, *dialogs: Dialog) -> list[Dialog]:

@@ -121,7 +121,7 @@ def begin(
     deadline = send_at + timeout.total_seconds()
     idempotency_key = intent.idempotency_key if intent else ""
     invocation = Invocation(
-        checked, sender.actor, deadline, idempotency_key, connection, sender.team
+        checked, sender.actor, deadline, idempotency_key, connection, sender.team, sender.subject
     )
     perform = partial(_perform, action, invocation, send_at, writes=key is not None)
     return Started(Call(perform, (way.delay + timeout).total_seconds(), ticket), sent_at)

@@ -13,12 +13,12 @@ import httpx2
 from django.db import transaction
 from pydantic import BaseModel
 
-from orchestration.core import audit
+from orchestration.core import audit, teams
 from orchestration.core.actions import Action, Invocation, Request
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import LanguageModel, Subject
-from orchestration.core.outbound import client, connections
+from orchestration.core.outbound import breaker, client, connections, gate
 from orchestration.core.outbound.http_arguments import HttpArguments
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
 from orchestration.core.values import parse_json
@@ -78,14 +78,42 @@ def clear(*, actor: Actor) -> None:
     LanguageModel.objects.all().delete()
 
 
+def ask_now(messages: Sequence[Said], *, seconds: float) -> str:
+    """For a caller that cannot wait: what would hold a job's call is a refusal here."""
+    model = _require_model()
+    with transaction.atomic():
+        way = gate.admit(model.connection, (), has_failed=False)
+    if isinstance(way, gate.Held):
+        raise Refused("held", way.reason)
+    time.sleep(way.delay.total_seconds())
+    outcome = _ask(model, messages, seconds)
+    with transaction.atomic():
+        team = teams.administrators()
+        breaker.record(model.connection.name, outcome, probe=way.probe, team=team)
+    return _text_of(model, outcome)
+
+
 def try_model(*, actor: Actor) -> str:
     """One short question, which neither a pause nor the breaker holds."""
     actor.require(ACTION.permission)
+    model, question = _require_model(), [Said(role="user", content="Say OK.")]
+    return _text_of(model, _ask(model, question, TIMEOUT.total_seconds()))
+
+
+def _require_model() -> LanguageModel:
     if (model := current()) is None:
         raise Refused("no_model", "No language model is set up. Choose one with `model set`.")
-    prompt = ACTION.check(request(model, [Said(role="user", content="Say OK.")]).arguments)
-    deadline = time.monotonic() + TIMEOUT.total_seconds()
-    outcome = _perform(Invocation(prompt, actor, deadline, connection=model.connection))
+    return model
+
+
+def _ask(model: LanguageModel, messages: Sequence[Said], seconds: float) -> Outcome:
+    prompt = ACTION.check(request(model, messages).arguments)
+    return _perform(
+        Invocation(prompt, None, time.monotonic() + seconds, connection=model.connection)
+    )
+
+
+def _text_of(model: LanguageModel, outcome: Outcome) -> str:
     if not outcome.ok:
         raise Refused("not_ok", f"{model} failed ({outcome.verdict}): {outcome.detail}")
     return str(outcome.result)

@@ -27,9 +27,9 @@ _TONES = {
     for tone, words in {
         "good": "fired undone traded gifted redirected Accepted InEscrow "
         "executed filled succeeded ok applied sent true done resolved found",
-        "busy": "initiating awaiting_reply replying Active "
+        "busy": "open entry change initiating awaiting_reply replying Active "
         "approved buy running live sending approval pending queued",
-        "warn": "missed defaulted undoing removing draft taken_over "
+        "warn": "fallback missed defaulted undoing removing draft taken_over "
         "warning blocked needs_review transient retrying asked paused unrouted held limit",
         "bad": "sell error failed escalation stall stalled persistent urgent refused none failure",
         "doubt": "unknown unknown_outcome late",

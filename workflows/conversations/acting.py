@@ -1,0 +1,157 @@
+"""Does what a routed message's destination means."""
+
+from django.db import transaction
+
+from orchestration.core import audit
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Forbidden, Invalid
+from orchestration.core.inbox import alerts
+from orchestration.core.values import shorten
+from workflows.conversations import (
+    answering,
+    flows,
+    handing_over,
+    lapsing,
+    reading,
+)
+from workflows.conversations.classifiers import base
+from workflows.conversations.models import Conversation, FlowRun, Message, Router
+from workflows.conversations.routing import Routed
+from workflows.conversations.selection import Source
+from workflows.conversations.spec import INFORMATION, UNCERTAIN
+
+MOST_UNCERTAIN = 3
+# A confident answer this near its threshold is worth a look too.
+REVIEW_MARGIN = 0.05
+
+
+class Turn:
+    """Acts on one routed message, with the conversation locked."""
+
+    def __init__(self, conversation: Conversation, actor: Actor) -> None:
+        self.conversation, self.actor = conversation, actor
+        self.spec = conversation.router.spec
+
+    def take(
+        self, question: base.Question, routed: Routed, event: str
+    ) -> tuple[Message, FlowRun | None]:
+        """Returns the stored message, and the run that now owes an answer."""
+        conversation, selection = self.conversation, routed.selection
+        if not lapsing.carries_on(conversation, event):
+            lapsing.end_session(conversation, "The conversation lapsed, or moved to another event.")
+        lapsing.touch(conversation, self.actor)
+        conversation.event, conversation.offer = event or conversation.event, ""
+        conversation.active = question.active or ""
+        message, fed = self._store(question, routed), None
+        is_uncertain = selection.destination == UNCERTAIN and not conversation.taken_over
+        conversation.uncertain_in_a_row = (
+            min(conversation.uncertain_in_a_row + 1, 99) * is_uncertain
+        )
+        if conversation.taken_over:
+            pass  # the person who has it reads the message
+        elif reading.asks_for_a_person(question.text):
+            self._hand_over("The visitor asked for a person.")
+        elif conversation.uncertain_in_a_row >= MOST_UNCERTAIN:
+            self._hand_over(f"The router did not understand {MOST_UNCERTAIN} messages in a row.")
+        elif is_uncertain:
+            self._say(self.spec.replies.uncertain)
+        elif selection.destination == INFORMATION:
+            self._inform(message)
+        else:
+            fed = self._go_to(selection.destination, message)
+        conversation.save()
+        if routed.trouble:
+            _report_trouble(conversation.router, routed.trouble)
+        return message, fed
+
+    def _store(self, question: base.Question, routed: Routed) -> Message:
+        selection, choice, least = routed.selection, routed.choice, self.spec.thresholds
+        threshold = least.information if choice and choice.name == INFORMATION else least.flow
+        is_doubtful = (
+            selection.source is Source.FALLBACK
+            or (selection.probability or 0) < threshold + REVIEW_MARGIN
+        )
+        return self.conversation.messages.create(
+            session=self.conversation.session,
+            role=Message.Role.VISITOR,
+            text=question.text,
+            page=question.page,
+            active_before=question.active or "",
+            choice=shorten(choice.name, 100) if choice else "",
+            probability=selection.probability,
+            destination=selection.destination,
+            source=selection.source,
+            trouble=routed.trouble,
+            needs_review=bool(choice or routed.trouble) and is_doubtful,
+        )
+
+    def _say(self, text: str) -> None:
+        self.conversation.messages.create(
+            session=self.conversation.session, role=Message.Role.ASSISTANT, text=text
+        )
+
+    def _hand_over(self, cause: str) -> None:
+        handing_over.call_a_person(self.conversation, cause)
+        self._say(self.spec.replies.handed_over)
+
+    def _inform(self, message: Message) -> None:
+        conversation = self.conversation
+        found = answering.answer_to(self.spec, message.text, conversation.event)
+        self._say(found.answer if found else self.spec.replies.no_answer)
+        if conversation.active:
+            # Or a "yes" meant for this answer would be taken as one to the run's question.
+            self._repeat_question(
+                flows.unfinished(conversation).filter(flow=conversation.active).first()
+            )
+        elif found and found.offer:
+            conversation.offer = found.offer
+
+    def _repeat_question(self, flow_run: FlowRun | None) -> bool:
+        prompt = flow_run and flows.is_listening(flow_run.run) and flows.last_words(flow_run)
+        if prompt:
+            self._say(prompt.text)
+        return bool(prompt)
+
+    def _go_to(self, flow: str, message: Message) -> FlowRun | None:
+        conversation, before = self.conversation, self.conversation.active
+        flow_run, fed = flows.unfinished(conversation).filter(flow=flow).first(), None
+        if conversation.is_rehearsal:
+            verb = "gets this message" if flow == before else "would take it from here"
+            self._say(f"(The workflow {self.spec.flows[flow].workflow} {verb}.)")
+        elif flow_run and flow == before:
+            flows.feed(fed := flow_run, message)
+        elif flow_run:
+            # The request to come back answers nothing, so the parked run only asks again.
+            if not self._repeat_question(flow_run):
+                self._say(self.spec.replies.delayed)
+        elif (fed := self._start(flow, message)) is None:
+            return None
+        conversation.active = flow
+        if flow != before:
+            audit.record(
+                "conversation.routed",
+                subject=conversation.subject,
+                actor=self.actor,
+                before=before,
+                after=flow,
+            )
+        return fed
+
+    def _start(self, flow: str, message: Message) -> FlowRun | None:
+        try:
+            with transaction.atomic():
+                return flows.start(self.conversation, flow, message, self.actor)
+        except (Invalid, Forbidden) as refusal:
+            self._hand_over(f"The flow {flow} could not be started ({refusal.code}).")
+            message.trouble = refusal.detail
+            message.save(update_fields=["trouble"])
+            return None
+
+
+def _report_trouble(router: Router, trouble: str) -> None:
+    alerts.raise_alert(
+        topic=f"classifier:{router.pk}",
+        team=router.owner,
+        title=f"The router {router} is falling back",
+        body=f"{trouble}\n{alerts.link(router.get_absolute_url())}",
+    )

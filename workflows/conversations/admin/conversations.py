@@ -1,0 +1,117 @@
+from typing import Any
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse
+
+from orchestration.core import subjects
+from orchestration.core.actors import Actor
+from orchestration.core.admin import incident_dialogs
+from orchestration.core.admin.base import (
+    Dialog,
+    Form,
+    Pages,
+    ReadOnlyAdmin,
+    allowed,
+    long_text,
+    posted,
+)
+from orchestration.core.inbox import incidents
+from orchestration.core.values import make_storable
+from workflows.conversations import flows, handing_over, lapsing, routing, sessions
+from workflows.conversations.models import Conversation, Message, Router
+from workflows.conversations.spec import LONGEST_MESSAGE
+
+PAGE, MOST_MESSAGES = 50, 300
+
+
+class WritingForm(Form):
+    text = long_text("Message", required=True, max_length=LONGEST_MESSAGE)
+
+
+def _writing(conversation: Conversation, data: QueryDict | None = None) -> Dialog:
+    """Staff play the visitor in a trial, and answer the visitor in any other conversation."""
+
+    def perform(given: dict[str, Any], actor: Actor) -> HttpResponse:
+        send = sessions.receive if conversation.is_trial else handing_over.write
+        send(key=conversation.key, text=given["text"], actor=actor)
+        return redirect(f"{conversation.get_absolute_url()}#write")
+
+    return Dialog(
+        label="Send",
+        text="",
+        url=reverse("admin:conversations_conversation_write", args=[conversation.key]),
+        permission=flows.SEND if conversation.is_trial else handing_over.ANSWER,
+        form=WritingForm(data),
+        perform=perform,
+    )
+
+
+@admin.register(Conversation)
+class ConversationsAdmin(Pages, ReadOnlyAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", self.conversations, "changelist"),
+            self.route("<str:key>/", self.conversation, "change"),
+            self.route("<str:key>/write/", self.write, "write"),
+        ]
+
+    def conversations(self, request: HttpRequest) -> HttpResponse:
+        asked = incidents.all_open().filter(subject_type="conversation", subject_id=OuterRef("key"))
+        said = Message.objects.filter(conversation=OuterRef("pk"), role=Message.Role.VISITOR)
+        found = (
+            Conversation.objects.select_related("router")
+            .defer("router__definition")
+            .annotate(
+                with_a_person=Exists(asked), last_text=Subquery(said.reverse().values("text")[:1])
+            )
+        )
+        views = {
+            "": ("All", found),
+            "open": ("Open", found.filter(lapses_at__isnull=False)),
+            "person": ("With a person", found.filter(with_a_person=True)),
+        }
+        view = request.GET.get("view", "") if request.GET.get("view") in views else ""
+        found = views[view][1]
+        if key := make_storable(request.GET.get("q", "").strip())[0]:
+            found = found.filter(key=key)
+        return self.page(
+            request,
+            "conversations/conversations.html",
+            "Conversations",
+            view=view,
+            views=[(name, label) for name, (label, _) in views.items()],
+            page=Paginator(found.order_by("-last_used_at"), PAGE).get_page(request.GET.get("page")),
+            routers=Router.objects.defer("definition"),
+        )
+
+    def conversation(self, request: HttpRequest, key: str) -> HttpResponse:
+        conversation = lapsing.find_conversation(make_storable(key)[0])
+        if conversation.is_trial:  # so that it is trained by the time they have typed
+            routing.prepare(conversation.router.spec, conversation.router.digest)
+        why = subjects.why("conversation", key, actor=Actor.of(request))
+        incident = incidents.all_open().filter(pk=why.incident or 0).first()
+        said = conversation.messages.select_related("user", "said_by").reverse()[:MOST_MESSAGES]
+        return self.page(
+            request,
+            "conversations/conversation.html",
+            str(conversation),
+            conversation=conversation,
+            active=sessions.active_flow(conversation),
+            said=list(said)[::-1],
+            why=why,
+            incident=incident,
+            dialogs=allowed(request, *incident_dialogs.resolutions(incident)) if incident else [],
+            writing=next(iter(allowed(request, _writing(conversation))), None),
+            flow_runs=conversation.flow_runs.select_related("run").defer(
+                "run__input", "run__output"
+            ),
+        )
+
+    def write(self, request: HttpRequest, key: str) -> HttpResponse:
+        conversation = lapsing.find_conversation(make_storable(key)[0])
+        dialog = _writing(conversation, posted(request))
+        return self.confirm(request, dialog, conversation.get_absolute_url())

@@ -1,0 +1,21 @@
+from django.apps import AppConfig
+
+
+class ConversationsConfig(AppConfig):
+    name = "workflows.conversations"
+
+    def ready(self) -> None:
+        from orchestration.core import actions, roles, subjects
+        from orchestration.core.queue import handlers
+        from workflows.conversations import flows, lapsing
+        from workflows.conversations.conversation_kind import ConversationKind
+
+        handlers.register(lapsing.HANDLER)
+        actions.register(flows.SAY)
+        subjects.register(ConversationKind())
+
+        roles.grant(roles.ROLES, "conversations.view_conversation", "conversations.view_router")
+        roles.grant(["operator", "author", "integration"], "conversations.send_message")
+        roles.grant(["operator"], "conversations.answer_conversation")
+        roles.grant(["operator", "author"], "conversations.teach_router")
+        roles.grant(["author"], "conversations.change_router")

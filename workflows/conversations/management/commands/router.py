@@ -1,0 +1,67 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import get_args
+
+from orchestration.core.management import base
+from orchestration.core.management.base import Options, actor_of
+from workflows.checker.files import read_source
+from workflows.conversations import evaluation, files, routers
+from workflows.conversations.api import RouterSerializer
+from workflows.conversations.models import Router
+from workflows.conversations.spec import ClassifierKind, RouterSpec
+
+
+class Command(base.Command):
+    help = "Scores, publishes and exports the routers of conversations."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        commands = base.Subcommands(parser)
+        scoring = commands.add("eval", self.evaluate)
+        scoring.add_argument("router", metavar="NAME|FILE")
+        scoring.add_argument("cases", type=Path, metavar="CASES.jsonl")
+        scoring.add_argument("--classifier", choices=get_args(ClassifierKind))
+        scoring.add_argument(
+            "--published", action="store_true", help="Score your copy of a shipped router."
+        )
+        publishing = commands.add("publish", self.publish, acts=True)
+        publishing.add_argument("router", metavar="FILE|event")
+        commands.add("export", self.export).add_argument("name")
+        commands.add("list", self.list)
+
+    def evaluate(self, options: Options) -> None:
+        """Routes each case. A shipped router or a file needs no database."""
+        router = _named(options["router"], published=options["published"])
+        router = router.model_copy(
+            update={"classifier": options["classifier"] or router.classifier}
+        )
+        cases = evaluation.read_cases(options["cases"], router)
+        results = list(evaluation.route_all(router, cases))
+        rows = [each.as_json() for each in results]
+        self.report(options, rows, evaluation.report(router, cases, results))
+
+    def publish(self, options: Options) -> None:
+        """Publishes a file, or the shipped router with its workflows."""
+        name, actor = options["router"], actor_of(options)
+        if files.shipped_source(name):
+            router = routers.install(name=name, actor=actor)
+        else:
+            router = routers.publish(spec=files.read_router(read_source(Path(name))), actor=actor)
+        self.report(options, RouterSerializer(router).data, f"Published the router {router}.")
+
+    def export(self, options: Options) -> None:
+        """Prints a published router as YAML, with the examples that staff have added."""
+        source = routers.export(routers.find_router(options["name"]))
+        self.report(options, {"source": source}, source.rstrip())
+
+    def list(self, options: Options) -> None:
+        """Lists the published routers."""
+        rows = [dict(RouterSerializer(each).data) for each in Router.objects.all()]
+        self.report(options, rows, base.table(rows, "No router is published."))
+
+
+def _named(name: str, *, published: bool) -> RouterSpec:
+    if not published and (source := files.shipped_source(name)):
+        return files.read_router(source)
+    if not published and ("." in name or "/" in name or Path(name).is_file()):
+        return files.read_router(read_source(Path(name)))
+    return routers.find_router(name).spec

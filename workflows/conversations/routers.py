@@ -1,0 +1,142 @@
+"""Publishes, edits and teaches routers."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+from django.db import transaction
+from django.db.models import QuerySet
+
+from orchestration.core import audit, teams
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, NotFound, Refused, read
+from workflows import publishing
+from workflows.conversations import files
+from workflows.conversations.models import Message, Router
+from workflows.conversations.spec import CONTINUE, INFORMATION, UNCERTAIN, RouterSpec
+from workflows.models import Workflow
+
+CHANGE, TEACH = "conversations.change_router", "conversations.teach_router"
+
+Draft = dict[str, Any]
+
+
+def find_router(name: str, *, lock: bool = False) -> Router:
+    found = Router.objects.select_for_update(no_key=True) if lock else Router.objects.all()
+    if router := found.filter(name=name).first():
+        return router
+    raise NotFound("unknown_router", f"There is no router {name!r}. Add it with `router publish`.")
+
+
+@transaction.atomic
+def publish(*, spec: RouterSpec, actor: Actor, seen: str = "") -> Router:
+    """`seen` is the digest that the editor started from, if they started from one."""
+    actor.require(CHANGE)
+    router = Router.objects.select_for_update(no_key=True).filter(name=spec.name).first()
+    if router:
+        _require_unchanged(router, seen)
+    return _save(router or Router(name=spec.name), spec, actor, "router.published")
+
+
+@transaction.atomic
+def install(*, name: str, actor: Actor) -> Router:
+    """Publishes a shipped router, and those of its workflows that do not exist yet."""
+    spec = files.read_router(files.shipped_source(name) or "")
+    if Router.objects.filter(name=spec.name).exists():
+        raise Refused("exists", f"The router {spec.name} exists, and may have been edited since.")
+    for flow in spec.flows.values():
+        if not Workflow.objects.filter(name=flow.workflow).exists():
+            source = (files.SHIPPED / name / f"{flow.workflow}.yaml").read_text(encoding="utf-8")
+            try:
+                publishing.publish(source=source, actor=actor)
+            except publishing.Unsound as refusal:
+                first = refusal.report.errors[0]
+                raise Invalid(
+                    "not_ready", f"{flow.workflow}: {first.message} {first.fix}"
+                ) from refusal
+    return publish(spec=spec, actor=actor)
+
+
+@transaction.atomic
+def edit(*, name: str, change: Callable[[Draft], None], actor: Actor, seen: str = "") -> Router:
+    actor.require(CHANGE)
+    router = find_router(name, lock=True)
+    _require_unchanged(router, seen)
+    return _change(router, change, actor, "router.changed")
+
+
+def to_review(router: Router) -> QuerySet[Message]:
+    return Message.objects.filter(conversation__router=router, needs_review=True).order_by("-pk")
+
+
+def labels_for(spec: RouterSpec, message: Message) -> list[str]:
+    active = message.active_before if message.active_before in spec.flows else ""
+    others = [name for name in spec.flows if name != active]
+    return [*[CONTINUE] * bool(active), *others, INFORMATION, UNCERTAIN]
+
+
+@transaction.atomic
+def teach(*, name: str, message_id: int, label: str | None, actor: Actor) -> Message:
+    """Makes a message an example of `label`. With none, it only leaves the review list."""
+    actor.require(TEACH)
+    router = find_router(name, lock=True)
+    message = to_review(router).filter(pk=message_id).first()
+    if message is None:
+        raise Refused("reviewed", "That message has been reviewed already.")
+
+    def add(draft: Draft) -> None:
+        flows = draft["flows"]
+        lists = {name: flow["examples"] for name, flow in flows.items()}
+        lists |= {INFORMATION: draft["information"]["examples"], UNCERTAIN: draft["uncertain"]}
+        # The latest label stands, or the classifier would be taught both.
+        for other, examples in lists.items() if label != CONTINUE else ():
+            if other != label and message.text in examples and len(examples) > 1:
+                examples.remove(message.text)
+        chosen = flows[message.active_before]["details"] if label == CONTINUE else lists[str(label)]
+        chosen += [message.text] * (message.text not in chosen)
+
+    if label is not None:
+        if label not in (labels := labels_for(router.spec, message)):
+            raise Invalid("bad_label", f"The label must be one of: {', '.join(labels)}.")
+        _change(router, add, actor, "router.taught")
+    alike = to_review(router).filter(text=message.text, active_before=message.active_before)
+    alike.update(needs_review=False)
+    return message
+
+
+def export(router: Router) -> str:
+    kept = router.spec.model_dump(mode="json", exclude_defaults=True)
+    return yaml.dump(kept, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _require_unchanged(router: Router, seen: str) -> None:
+    if seen and seen != router.digest:
+        raise Refused(
+            "conflict",
+            "Someone changed this router while you were editing. Copy what you typed, and reload.",
+        )
+
+
+def _change(router: Router, change: Callable[[Draft], None], actor: Actor, event: str) -> Router:
+    draft = router.spec.model_dump(mode="json")
+    change(draft)
+    return _save(router, read(RouterSpec, draft), actor, event)
+
+
+def _save(router: Router, spec: RouterSpec, actor: Actor, event: str) -> Router:
+    for flow in spec.flows.values():
+        publishing.find_version(flow.workflow)
+    before, router.owner = router.digest, teams.find_team(spec.owner)
+    router.definition = spec.model_dump_json()
+    router.digest = hashlib.sha256(router.definition.encode()).hexdigest()
+    router.save()
+    if router.digest != before:
+        after = router.digest[:12]
+        audit.record(event, subject=router.subject, actor=actor, before=before[:12], after=after)
+    return router
