@@ -7,17 +7,19 @@ from scipy import linalg, special
 
 from workflows.conversations.spec import UNCERTAIN
 
-_RIDGE = 0.25
-_NOTHING_FITS = 0.22  # the score that a label must beat, or the message is like none of them
-_SHARPNESSES = np.geomspace(4, 24, 25)
+_RIDGE = 0.2
+_NOTHING_FITS = 0.18  # the score that a label must beat, or the message is like none of them
+_SHARPNESSES = np.geomspace(4, 32, 16)
 _USUAL_SHARPNESS, _PULL = 8.0, 10.0  # a few examples should not move it far
 
 
 class Calibrated:
-    def __init__(self, likeness: np.ndarray, labels: Sequence[str]) -> None:
+    """An example whose weight is under 1 counts for less, and is left out of calibration."""
+
+    def __init__(self, likeness: np.ndarray, labels: Sequence[str], weights: np.ndarray) -> None:
         self._names = sorted({*labels, UNCERTAIN})
         truth = np.searchsorted(self._names, labels)
-        targets = np.eye(len(self._names), dtype=np.float32)[truth]
+        targets = np.eye(len(self._names), dtype=np.float32)[truth] * weights[:, None]
         ridged = likeness + _RIDGE * np.eye(len(labels), dtype=np.float32)
         root, _ = linalg.lapack.strtri(linalg.cholesky(ridged, lower=True), lower=True)
         self._weights = root.T @ (root @ targets)
@@ -26,7 +28,7 @@ class Calibrated:
         def loss(sharpness: float) -> float:
             right = self._spread(left_out, sharpness)[np.arange(len(labels)), truth]
             # The floor keeps a few mislabelled examples from flattening everything.
-            surprise = -np.log(right + 0.01).sum()
+            surprise = -np.log(right + 0.01) @ (weights == 1)
             return float(surprise + _PULL * np.log(sharpness / _USUAL_SHARPNESS) ** 2)
 
         self._sharpness = float(min(_SHARPNESSES, key=loss))

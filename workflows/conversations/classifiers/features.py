@@ -10,13 +10,12 @@ from scipy import sparse
 from workflows.conversations.classifiers.wording import Speller, phrases, words
 
 Embed = Callable[[Sequence[str]], np.ndarray]
-_MEANING_SHARE = 0.55
 
 
 class Likeness:
     """Compares a message with every known text, giving 1 for the same and 0 for unrelated."""
 
-    def __init__(self, texts: Sequence[str], embed: Embed | None) -> None:
+    def __init__(self, texts: Sequence[str], embed: Embed | None, meaning_share: float) -> None:
         split = [words(text) for text in texts]
         counts = Counter(word for each in split for word in each)
         self._speller = Speller(word for word, _ in counts.most_common())
@@ -25,7 +24,7 @@ class Likeness:
             (0.50, _View(_character_grams, split)),
             (0.15, _View(_shape, split)),
         ]
-        self._embed = embed
+        self._embed, self._meaning_share = embed, meaning_share
         self._vectors = np.asarray(embed(texts), dtype=np.float32) if embed else None
 
     def among(self, rows: Sequence[int]) -> np.ndarray:
@@ -34,24 +33,24 @@ class Likeness:
         for share, view in self._views:
             wording += share * view.among(rows)
         if self._vectors is None:
-            return _blend(wording, None)
-        return _blend(wording, self._vectors[rows] @ self._vectors[rows].T)
+            return self._blend(wording, None)
+        return self._blend(wording, self._vectors[rows] @ self._vectors[rows].T)
 
     def to(self, text: str) -> np.ndarray:
+        """Of this message, to every known text."""
         mended = [self._speller.mend(word) for word in words(text)]
         wording = np.sum([share * view.to(mended) for share, view in self._views], axis=0)
         if self._embed is None or self._vectors is None:
-            return _blend(wording, None)
-        return _blend(wording, self._vectors @ np.asarray(self._embed([text]), np.float32)[0])
+            return self._blend(wording, None)
+        return self._blend(wording, self._vectors @ np.asarray(self._embed([text]), np.float32)[0])
 
-
-def _blend(wording: np.ndarray, meaning: np.ndarray | None) -> np.ndarray:
-    # Squares let features count in pairs: a topic means one thing asked about, another asked for.
-    likeness: np.ndarray = wording * (0.7 + 0.3 * wording)
-    if meaning is not None:
-        likeness *= 1 - _MEANING_SHARE
-        likeness += _MEANING_SHARE * meaning * (0.5 + 0.5 * meaning * meaning)
-    return likeness
+    def _blend(self, wording: np.ndarray, meaning: np.ndarray | None) -> np.ndarray:
+        # Powers let features count together: a topic asked about is not that topic asked for.
+        likeness: np.ndarray = wording * (0.7 + 0.3 * wording)
+        if meaning is not None:
+            likeness *= 1 - self._meaning_share
+            likeness += self._meaning_share * meaning * (0.5 + 0.5 * meaning * meaning)
+        return likeness
 
 
 class _View:

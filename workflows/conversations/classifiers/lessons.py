@@ -8,12 +8,13 @@ import numpy as np
 from workflows.conversations.classifiers.calibration import Calibrated
 from workflows.conversations.classifiers.features import Embed, Likeness
 from workflows.conversations.classifiers.offers import subject
-from workflows.conversations.classifiers.wording import phrases, words
+from workflows.conversations.classifiers.wording import phrases, plain, sentences, words
 from workflows.conversations.spec import CONTINUE, INFORMATION, UNCERTAIN, RouterSpec
 
 Lesson = dict[str, str]  # each text's label
 _MOST_LEARNED = 6000  # memory grows with the square of this
 _RESEMBLES = 0.4
+_AMPLE, _LIGHTEST = 100, 0.3
 _FEWEST_EXPLICIT_WORDS = 3
 
 
@@ -22,17 +23,28 @@ class Model:
 
     def __init__(self, likeness: Likeness, rows: dict[str, int], own: Lesson, base: Lesson) -> None:
         self._likeness = likeness
+        self._verbatim = {plain(text): label for text, label in own.items()}
         lesson = own | {text: label for text, label in base.items() if text not in own}
         known = [rows[text] for text in lesson]
         labels = np.array(list(lesson.values()))
         among = likeness.among(known)
         kept = np.ones(len(known), dtype=bool)
-        if own:
-            nearest = among[len(own) :, : len(own)].argmax(axis=1)
-            close = among[len(own) :, : len(own)].max(axis=1) > _RESEMBLES
-            kept[len(own) :] = ~close | (labels[nearest] == labels[len(own) :])
+        to_own = among[len(own) :, : len(own)]
+        agrees = labels[to_own.argmax(axis=1)] == labels[len(own) :]
+        kept[len(own) :] = agrees | (to_own.max(axis=1) < _RESEMBLES)
         self._rows = np.array(known)[kept]
-        self._calibrated = Calibrated(among[np.ix_(kept, kept)], labels[kept].tolist())
+        weights = np.ones(len(known), dtype=np.float32)
+        # Hundreds of off-topic examples would drown flows that have a handful each.
+        usual = np.median(list(Counter(own.values()).values()))
+        off_topic = (np.arange(len(known)) >= len(own)) & (labels == UNCERTAIN)
+        weights[off_topic] = np.clip(np.sqrt(usual / _AMPLE), _LIGHTEST, 1)
+        self._calibrated = Calibrated(
+            among[np.ix_(kept, kept)], labels[kept].tolist(), weights[kept]
+        )
+
+    def recalls(self, text: str) -> str | None:
+        """The label that staff gave this very message."""
+        return self._verbatim.get(plain(text))
 
     def __call__(self, text: str) -> dict[str, float]:
         return self._calibrated.probabilities(self._likeness.to(text)[self._rows])
@@ -41,11 +53,14 @@ class Model:
 class Models:
     def __init__(self, spec: RouterSpec, embed: Embed | None) -> None:
         lessons = [(_thinned(own), base) for own, base in (_entry(spec), _change(spec))]
-        lessons.append(_offered(spec))
+        lessons += [_offered(spec), _topic(spec)]
         texts = list(dict.fromkeys(text for pair in lessons for each in pair for text in each))
-        likeness = Likeness(texts, embed)
+        # Meaning makes up for few examples; given many, wording tells close labels apart better.
+        usual = np.median([len(flow.examples) for flow in spec.flows.values()])
+        likeness = Likeness(texts, embed, float(np.interp(usual, (20, 150), (0.8, 0.4))))
         rows = {text: row for row, text in enumerate(texts)}
-        self.entry, self.change, self.offered = (Model(likeness, rows, *each) for each in lessons)
+        models = [Model(likeness, rows, *each) for each in lessons]
+        self.entry, self.change, self.offered, self.topic = models
 
 
 def _entry(spec: RouterSpec) -> tuple[Lesson, Lesson]:
@@ -71,13 +86,27 @@ def _change(spec: RouterSpec) -> tuple[Lesson, Lesson]:
 
 
 def _offered(spec: RouterSpec) -> tuple[Lesson, Lesson]:
-    most = max(5, 450 // len(spec.flows))
-    own = _taught(INFORMATION, _spaced(spec.information_examples, 100))
-    for name, flow in spec.flows.items():
-        own |= _taught(name, (*_spaced(flow.examples, most), flow.description))
-        own |= _taught(name, map(subject, flow.offers))
+    own = _taught(INFORMATION, _spaced(spec.information_examples, 100)) | _about_flows(spec)
     base = _taught(UNCERTAIN, (*_spaced(phrases("off_topic"), 80), *phrases("empty_offers")))
     return own, base | _taught(INFORMATION, phrases("information_offers"))
+
+
+def _topic(spec: RouterSpec) -> tuple[Lesson, Lesson]:
+    """Which flow a statement is near, though it asks for nothing and offers nothing."""
+    own: Lesson = {}
+    for each in spec.information.answers:
+        own |= _taught(each.offer or UNCERTAIN, (*each.questions, sentences(each.answer)[0]))
+    base = (*_spaced(phrases("off_topic"), 80), *_spaced(phrases("courtesies"), 30))
+    return _thinned(own | _about_flows(spec)), _taught(UNCERTAIN, base)
+
+
+def _about_flows(spec: RouterSpec) -> Lesson:
+    most = max(5, 450 // len(spec.flows))
+    own: Lesson = {}
+    for name, flow in spec.flows.items():
+        own |= _taught(name, (*_spaced(flow.examples, most), flow.description))
+        own |= _taught(name, map(subject, _spaced(flow.offers, most)))
+    return own
 
 
 def _taught(label: str, texts: Iterable[str]) -> Lesson:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 
 from workflows.conversations.classifiers.base import Choice
-from workflows.conversations.classifiers.wording import pattern, phrases, plain, sentences, words
+from workflows.conversations.classifiers.wording import pattern, plain, sentences, vocabulary, words
 from workflows.conversations.spec import INFORMATION, LONGEST_MESSAGE, UNCERTAIN
 
 Judge = Callable[[str], dict[str, float]]
 NOTHING = Choice(UNCERTAIN, 1.0)
-_CLEAR = 0.7
+_CLEAR, _SURE = 0.7, 0.9
+_CONTEXT_ODDS = 6
 _MOST_PARTS = 6
 _ALTERNATIVES = re.compile(r",|\b(?:or|and|o|ou|oder|oppure)\b")
 
@@ -19,30 +20,35 @@ def subject(offer: str) -> str:
     return " ".join(pattern("offering").sub(" ", plain(offer)).split())
 
 
-def read_offer(reply: str, judge: Judge) -> Choice:
+def read_offer(reply: str, offered: Judge, topic: Judge) -> Choice:
     said = sentences(reply[-LONGEST_MESSAGE:])[-_MOST_PARTS:]
     offers = [each for each in said if _offers(each)]
-    if not offers:
+    if not offers or _several(offers, offered):
         return NOTHING
-    parts = [part for each in offers for part in _ALTERNATIVES.split(subject(each))]
-    if len(parts) > 1:
-        named = {_best(judge(part)) for part in parts[:_MOST_PARTS] if not _points_back(part)}
-        flows = {each.name for each in named if each.probability >= _CLEAR}
-        flows -= {UNCERTAIN} if re.search(r"\bor\b", offers[-1]) else {UNCERTAIN, INFORMATION}
-        if len(flows) > 1:
-            return NOTHING
-    for offer in reversed(offers):
-        if pattern("informing").search(plain(offer)):
-            return Choice(INFORMATION, 0.9)
-        if not _points_back(subject(offer)):
-            return _best(judge(subject(offer)))
-    # As in "Shall I help with that?": the sentences before it say what with.
-    before = " ".join(said[: said.index(offers[-1])][-2:])
-    chances = judge(before)
-    if not before or _best(chances).name == UNCERTAIN:
-        return NOTHING
-    rest = 1 - chances.pop(INFORMATION, 0.0)
-    return _best({name: chance / max(rest, 1e-9) for name, chance in chances.items()})
+    offer = next((each for each in reversed(offers) if not _points_back(subject(each))), offers[0])
+    if pattern("informing").search(plain(offer)):
+        return Choice(INFORMATION, _SURE)
+    before = " ".join(said[: said.index(offer)][-2:])
+    if _points_back(subject(offer)):  # as in "Shall I help with that?"
+        return _best(topic(before)) if before else NOTHING
+    chances = offered(subject(offer))
+    if before and _best(chances).probability < _SURE:
+        # A loosely worded offer is surer when what comes before it is on the same subject.
+        for name, chance in topic(before).items():
+            if name != UNCERTAIN and name in chances:
+                chances[name] *= 1 + _CONTEXT_ODDS * chance
+    return _best(chances)
+
+
+def _several(offers: list[str], offered: Judge) -> bool:
+    split = (part for each in offers for part in _ALTERNATIVES.split(subject(each)))
+    parts = [part for part in split if not _points_back(part)][:_MOST_PARTS]
+    if len(parts) < 2:
+        return False
+    named = {best.name for best in map(_best, map(offered, parts)) if best.probability >= _CLEAR}
+    # "X or some tips" leaves a yes open; "X and some tips" does not.
+    named -= {UNCERTAIN} if "or" in words(offers[-1]) else {UNCERTAIN, INFORMATION}
+    return len(named) > 1
 
 
 def _offers(sentence: str) -> bool:
@@ -53,8 +59,9 @@ def _offers(sentence: str) -> bool:
 
 
 def _points_back(offered: str) -> bool:
-    return set(words(offered)) <= {word for line in phrases("padding") for word in line.split()}
+    return set(words(offered)) <= vocabulary("padding")
 
 
 def _best(chances: dict[str, float]) -> Choice:
-    return Choice(*max(chances.items(), key=lambda each: each[1]))
+    name = max(chances, key=chances.__getitem__)
+    return Choice(name, chances[name] / sum(chances.values()))

@@ -38,6 +38,11 @@ def phrases(name: str) -> tuple[str, ...]:
 
 
 @cache
+def vocabulary(name: str) -> frozenset[str]:
+    return frozenset(word for line in phrases(name) for word in line.split())
+
+
+@cache
 def pattern(name: str) -> re.Pattern[str]:
     """A built-in list of regular expressions, any of which may match plain text."""
     return re.compile(rf"(?<!\w)(?:{'|'.join(phrases(name))})(?!\w)")

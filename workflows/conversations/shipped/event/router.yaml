@@ -28,6 +28,10 @@ flows:
       - ¿Quieres que te ayude a comprar entradas?
       - Voulez-vous réserver des billets ?
       - Soll ich Tickets für Sie buchen?
+      - Would you like help choosing and buying a pass?
+      - Shall I pass you to the delegate desk?
+      - Would you like to register?
+      - Do you want me to help you attend?
     examples:
       - I want to buy a ticket
       - I'd like to book two passes
@@ -186,6 +190,65 @@ flows:
       - ik wil graag twee tickets bestellen
       - meld me aan voor de conferentie
       - wij willen drie kaarten boeken
+      - I want in, one standard pass
+      - one ticket
+      - a VIP for me please
+      - we'll take four
+      - put two VIPs on my card
+      - I'm coming! How do I get my pass?
+      - where can I buy a ticket? I want one
+      - I'd like to join the conference as a delegate
+      - I'd like to come to the event
+      - we plan to attend, can you sort out our places?
+      - help me attend
+      - can you help my team get passes?
+      - can you help with a delegate booking?
+      - can we book tickets?
+      - can we buy five passes?
+      - I'd rather buy a ticket
+      - I want to book a pass instead
+      - get me tickets instead
+      - forget that, book me a pass
+      - can I order a badge now?
+      - take my order for two delegate seats
+      - I'm after a couple of passes
+      - I'll go for the standard pass
+      - I need to sign up three colleagues
+      - would love a ticket
+      - please arrange registration for our CFO
+      - trying to buy a ticket
+      - I want to upgrade and buy a VIP pass
+      - help me with tickets
+      - I'd like help with a delegate pass
+      - I want to enquire about passes for my team
+      - can someone help me register?
+      - book me in for both days
+      - I've decided to go, let's get me a ticket
+      - begin a new ticket booking
+      - I want tickets for the AI sessions
+      - buy a pass for my exhibitor colleague
+      - apúntame al congreso
+      - prefiero comprar una entrada
+      - inscrivez-moi à l'événement
+      - je préfère acheter un billet
+      - buch mir bitte ein Ticket
+      - ich will lieber Tickets kaufen
+      - reserve um bilhete para mim
+      - mi servono tre biglietti
+      - ik heb een ticket nodig
+      - I want to go to the conference
+      - I'd like to be there, get me a place
+      - I do want a pass
+      - two VIPs please
+      - where do I sign up? I want to attend
+      - register my colleague
+      - please register our whole team
+      - can I get 3 standard?
+      - can I have a VIP?
+      - I'd like to book for my team of five
+      - we'd like twelve badges
+      - book for our security team, four people
+      - I want to book but don't know how
     details:
       - standard
       - VIP
@@ -222,6 +285,34 @@ flows:
       - zwei VIP bitte
       - due standard
       - twee standaard
+      - standard, VIP is too expensive
+      - VIP costs too much, so standard
+      - I'll go with VIP
+      - I'd prefer standard
+      - one VIP and two standard
+      - VIP for my boss
+      - let's say five
+      - three people
+      - for four delegates
+      - sorry, two not three
+      - add another ticket
+      - remove one pass
+      - change the quantity
+      - I picked the wrong pass
+      - the one with the lounge
+      - the basic one
+      - the regular pass is enough
+      - we'll pay by card
+      - four, including our booth staff
+      - two, we sponsored last year
+      - just me, I want to see the keynote
+      - para tres personas
+      - pour deux personnes
+      - für vier Personen
+      - mejor VIP
+      - whichever is cheapest
+      - whichever includes the dinner
+      - can we make it 2 tickets?
   spex:
     description: Asks for help to sponsor or exhibit, or accepts an introduction.
     workflow: event-spex
@@ -245,6 +336,13 @@ flows:
       - ¿Quieres que te presente al equipo de patrocinio?
       - Voulez-vous une mise en relation avec l'équipe sponsoring ?
       - Soll ich Sie mit dem Sponsoring-Team verbinden?
+      - Would you like to speak to our sponsorship team?
+      - Shall I have someone contact you about sponsor packages?
+      - Want an intro to the team?
+      - Would you like help with a sponsorship or exhibition enquiry?
+      - Shall I put you in touch with the team?
+      - Shall I set up an introduction?
+      - Would you like me to connect you with them?
     examples:
       - help me sponsor the event
       - we want to sponsor
@@ -389,6 +487,65 @@ flows:
       - we willen graag een stand boeken
       - help ons het evenement te sponsoren
       - wij willen exposeren
+      - can you help my company sponsor?
+      - can you help our firm exhibit?
+      - will you help us get exhibition space?
+      - can you arrange a booth for us?
+      - can you introduce me to the sponsorship people?
+      - can someone help us sponsor?
+      - help my company exhibit
+      - help us get a booth
+      - help me with sponsoring
+      - I'd like help exhibiting
+      - I want to exhibit
+      - I'd like to sponsor
+      - I want to be a sponsor
+      - we'd rather sponsor
+      - I want to book a stand instead
+      - let's do sponsorship instead
+      - forget that, we want to exhibit
+      - I want to reserve a booth
+      - I'd like to buy booth space
+      - book a booth for my company
+      - we'll take a corner stand
+      - get me set up as an exhibitor
+      - I'm after a sponsorship slot
+      - trying to get a stand organised
+      - we've decided to sponsor
+      - we plan to exhibit, get us started
+      - we would love to have a presence on the expo floor
+      - I want to enquire about exhibiting
+      - I'd like to discuss sponsorship options for my company
+      - talk to the sponsorship team
+      - I need an intro to your exhibition sales people
+      - we want to host a branded reception
+      - we'd like to fund the coffee breaks in return for branding
+      - we want to show our products to your delegates
+      - we want to be the headline sponsor
+      - please pass my details to the sponsorship manager
+      - begin a new exhibitor application
+      - we want a booth, and can you tell us what happens next?
+      - quiero reservar un stand
+      - prefiero patrocinar
+      - ayúdanos a exponer
+      - nous préférons exposer
+      - notre entreprise veut sponsoriser
+      - wir wollen lieber sponsern
+      - unsere Firma möchte als Aussteller dabei sein
+      - quero ser patrocinador
+      - vogliamo essere espositori
+      - ons bedrijf wil sponsoren
+      - vorrei sponsorizzare
+      - je veux sponsoriser la conférence
+      - quiero patrocinar la conferencia
+      - who do I speak to about exhibiting? put me through
+      - ask your partnerships people to get in touch with me
+      - we're ready to sign for a platinum package
+      - we want the bronze package
+      - how do we get signed up as exhibitors? please help
+      - we want to exhibit but don't know how to begin
+      - I'd like to sponsor, where do I start?
+      - we want to sponsor, can you help?
     details:
       - sponsor
       - exhibit
@@ -426,6 +583,35 @@ flows:
       - la empresa es Ejemplo SA
       - notre société est Exemple SARL
       - die Firma heißt Beispiel GmbH
+      - exhibitor
+      - as a sponsor
+      - we'd go for exhibiting
+      - sponsor, I think
+      - probably a stand
+      - make it sponsorship instead
+      - Bright Owl Labs
+      - Redwood Partners LLC
+      - it's Smith & Daughters
+      - PassPoint Inc
+      - TicketWorks
+      - Schedule Cloud BV
+      - I'm with Fabrikam
+      - on behalf of Tailspin AI
+      - SecurePay Solutions
+      - sorry, the company name is spelled Akme
+      - change the company to Example Group
+      - silver tier
+      - a bigger stand
+      - we need power and a screen
+      - we'd need three badges for the booth staff
+      - we'd want a speaking slot too
+      - a slot on the agenda would be nice
+      - we can spend up to 20,000
+      - patrocinar
+      - exposer
+      - ausstellen
+      - can you include some passes in the package
+      - can we add a second stand to that
   agenda:
     description: Wants a personal agenda built, changed or mailed.
     workflow: event-agenda
@@ -446,6 +632,11 @@ flows:
       - ¿Quieres que te prepare una agenda personalizada?
       - Voulez-vous un programme personnalisé ?
       - Soll ich Ihnen eine persönliche Agenda erstellen?
+      - I can make you a personalised version.
+      - Would you like session recommendations?
+      - Shall I suggest talks that match your interests?
+      - Would you like it emailed to you?
+      - Want help choosing sessions?
     examples:
       - build me an agenda
       - create a personal schedule for me
@@ -591,6 +782,49 @@ flows:
       - ik wil mijn eigen programma samenstellen
       - stuur mijn agenda per mail
       - help me mijn dag te plannen
+      - can you help me plan my agenda?
+      - can someone build a schedule for me?
+      - I want an agenda
+      - I need a schedule made for me
+      - I'd rather build my agenda
+      - I want a personal schedule instead
+      - forget that, plan my day
+      - build an agenda instead
+      - draw up a plan of talks for me
+      - make me a list of sessions to attend
+      - tell me which talks I should go to, I like AI
+      - what should I attend as a security lead? make me a plan
+      - recommend talks for me
+      - suggest some sessions for me
+      - match sessions to my interests
+      - find the right sessions for my role and put them in a plan
+      - I'm after a schedule that fits my job
+      - trying to plan my sessions
+      - I want to organise my time at the event
+      - put the AI workshop in my schedule
+      - drop the keynote from my agenda
+      - make my agenda lighter
+      - can you send my agenda again?
+      - get my schedule emailed to me
+      - email me the agenda
+      - can I have my itinerary mailed?
+      - fill my two days with payments talks
+      - begin a new agenda
+      - I want a day by day plan for the conference
+      - make an agenda with no sponsor sessions
+      - schedule my conference for me
+      - quiero planificar mis sesiones
+      - mándame mi horario
+      - planifiez ma journée
+      - je veux mon propre planning
+      - plane meine Sessions für mich
+      - ich brauche einen eigenen Tagesplan
+      - ajude-me a planejar minha agenda
+      - organizza la mia giornata
+      - stel een schema voor mij samen
+      - help me plan what to see
+      - help me decide what to attend
+      - make a timetable for me
     details:
       - AI
       - payments
@@ -628,6 +862,41 @@ flows:
       - IA y pagos
       - sécurité et paiements
       - KI und Sicherheit
+      - cybersecurity
+      - artificial intelligence
+      - data and cloud
+      - generative AI, regulation
+      - marketing and partnerships
+      - event ticketing
+      - sponsorship strategy
+      - management and culture
+      - open banking, crypto
+      - anything technical
+      - a bit of everything
+      - mainly payments with some security
+      - I'm most interested in leadership
+      - I like AI
+      - focus on security
+      - I'd like more on payments
+      - I want to learn about fraud prevention
+      - I want to meet the sponsors
+      - I'd like time to see the exhibition
+      - I want to visit the booths
+      - networking with vendors
+      - include the keynotes
+      - I prefer panels to talks
+      - swap AI for leadership
+      - no payments stuff
+      - I arrive at noon
+      - I leave early on day two
+      - leave room for lunch
+      - make it shorter
+      - seguridad y liderazgo
+      - Zahlungen und Führung
+      - pagamenti e sicurezza
+      - AI and how to use it in banks
+      - leadership, and how to grow a team
+      - how to attract sponsors and partners
 information:
   description: >-
     A factual question, a hotel tip, an article, a greeting or thanks. That includes prices, what a
@@ -1005,6 +1274,129 @@ information:
     - wie zijn de sprekers?
     - is sponsoren mogelijk?
     - is er een hotel in de buurt?
+    - does a standard ticket get me into the expo?
+    - will my pass get me into the workshops?
+    - can I attend every talk with a standard badge?
+    - can I get into the lounge with VIP?
+    - if I buy two tickets what's the total?
+    - how much do we pay if we register ten people?
+    - if I book now, can I cancel later?
+    - can I upgrade my pass later?
+    - can I change the name on a ticket?
+    - can two people share a pass?
+    - can I pay by invoice?
+    - is it cheaper if I book early?
+    - what's the deadline to register?
+    - do I have to register in advance?
+    - how many tickets are left?
+    - which pass is best for a first-timer?
+    - VIP price
+    - ticket cost
+    - info on passes please
+    - I'd like some information about tickets
+    - I have a question about the pass prices
+    - give me the prices
+    - can I get the price list?
+    - can we be a sponsor?
+    - can we have a booth?
+    - can anyone exhibit?
+    - can a non-profit sponsor?
+    - could my company sponsor something?
+    - are we able to exhibit?
+    - am I allowed to sponsor a track?
+    - any chance of sponsoring?
+    - do you need more sponsors?
+    - what kinds of booths are there?
+    - what are the benefits of sponsoring?
+    - how many exhibitors will there be?
+    - is there a sponsor brochure?
+    - only asking whether exhibiting is possible
+    - can I get the agenda somewhere online?
+    - what does the schedule look like?
+    - what's the programme for the first morning?
+    - is it possible to see last year's agenda?
+    - how many sessions are there?
+    - do talks overlap?
+    - when is the payments panel?
+    - are there talks about fraud?
+    - which speakers cover security?
+    - who is moderating the panel?
+    - is anyone from a bank speaking?
+    - can you tell me who the keynote is?
+    - what's the weather like there in October?
+    - is there a shuttle bus?
+    - is the venue near the metro?
+    - when is check-in?
+    - I need a hotel for two nights
+    - recommend a hotel for my team
+    - we want to stay close to the venue, any tips?
+    - got a link to that article?
+    - what does the article say about AI agents?
+    - I liked your article on leadership, are there more?
+    - what is open banking?
+    - what's new in payments security?
+    - ¿qué temas hay?
+    - ¿cuánto cuesta patrocinar?
+    - ¿dónde puedo ver el programa?
+    - ¿dónde me puedo alojar?
+    - pouvons-nous sponsoriser ?
+    - où est l'agenda ?
+    - à quelle heure ça commence ?
+    - können wir ausstellen?
+    - wo gibt es den Zeitplan?
+    - können Sie ein Hotel empfehlen?
+    - onde fica o local?
+    - podemos expor?
+    - dove si svolge?
+    - possiamo esporre?
+    - waar is het?
+    - kunnen wij sponsoren?
+    - and the VIP?
+    - what about VIP?
+    - and the standard one?
+    - how about for a group?
+    - and for exhibitors?
+    - what about day two?
+    - what do I get for the money?
+    - what do I get for 495?
+    - may we exhibit?
+    - may I sponsor part of it?
+    - when's the last session?
+    - when is the opening talk?
+    - I want a refund
+    - how do I cancel a ticket I bought?
+    - I haven't received my ticket, when are they sent?
+    - what is a delegate pass?
+    - what is a personal agenda?
+    - how does the agenda builder work?
+    - what's the difference between sponsoring and exhibiting?
+    - I want more information about the event
+    - I'd like to know more about the speakers
+    - I need to know where it is
+    - I'd like to know whether sponsoring is possible
+    - help me understand what the badge includes
+    - can you help me find the agenda?
+    - can you help me with hotels?
+    - I want to see the prices
+    - I'd like to read about AI
+    - somewhere cheap to sleep near the venue?
+    - just tell me the dates
+    - just give me the address
+    - could our company exhibit?
+    - can our firm be a sponsor?
+    - can our startup have a stand?
+    - could we sponsor?
+    - could I sponsor the event?
+    - can our organisation sponsor the conference?
+    - can we still sponsor this year?
+    - can we sponsor or exhibit?
+    - could a firm like ours take a booth?
+    - can I exhibit there?
+    - is our business able to sponsor?
+    - is there a chance for our company to exhibit?
+    - ¿puede mi empresa patrocinar?
+    - notre société peut-elle exposer ?
+    - kann unsere Firma sponsern?
 continues:
   - it's for my manager
   - we're coming from Madrid
@@ -1050,6 +1442,16 @@ continues:
   - bitte stornieren
   - pode enviar
   - va bene, confermo
+  - use the same email as my ticket booking
+  - same details as the sponsorship enquiry
+  - the address I gave for my agenda
+  - it's the one on my pass
+  - I already told you that
+  - like I said earlier
+  - I'm also a sponsor, by the way
+  - we already have a booth
+  - I've already got tickets
+  - I already have an agenda
 uncertain:
   - I want to buy a train ticket
   - book me a flight to Rome
@@ -1080,3 +1482,85 @@ uncertain:
   - I might come, I might not
   - I want to talk to a person
   - get me a human
+  - I need a gym pass
+  - get me a ski pass
+  - I want to buy lottery tickets
+  - book me a plane ticket
+  - I want theatre tickets
+  - book me a haircut
+  - I want to book a holiday
+  - I want to register my car
+  - register a domain for me
+  - I want a photo booth for my party
+  - create a cleaning schedule for my flat
+  - write an agenda for my board meeting
+  - build me a shed
+  - make me a logo
+  - help me plan my retirement
+  - email my mum
+  - send me money
+  - what's the weather on the moon
+  - what's the best pizza topping
+  - what is the square root of 81
+  - who won the world cup?
+  - where is Timbuktu?
+  - how much is a used car?
+  - how do I bake bread?
+  - what's the tallest building in the world?
+  - when was Napoleon born?
+  - can you do my taxes?
+  - is a tomato a fruit?
+  - can I ask you something?
+  - can we talk?
+  - I'd like some
+  - I want to change it
+  - send it to me
+  - what about the other thing
+  - I need it for next week
+  - I already have a ticket
+  - I bought my pass last week
+  - I lost my badge
+  - tickets are so expensive
+  - my friend is a sponsor
+  - we sponsored something else once
+  - sponsors are annoying
+  - our booth was great last year
+  - the agenda looks boring
+  - my schedule is busy
+  - I have no agenda
+  - I like tickets
+  - my colleague might buy a ticket
+  - we may exhibit some day
+  - I'm a sponsor
+  - I'm an exhibitor
+  - I'm a delegate
+  - I'll book later
+  - I'll check with my boss first
+  - I need to think about it
+  - I want to buy a coat
+  - I want to buy groceries
+  - I'd like to buy a laptop
+  - I'd like to purchase some flowers
+  - can I buy a drink?
+  - help me buy a house
+  - can you order me a burger?
+  - order some paper for the office
+  - book me a taxi
+  - I'd like to book a spa day
+  - can you book a cleaner?
+  - get me a beer
+  - I need two batteries
+  - I need a new charger
+  - we need a bigger office
+  - I want a puppy
+  - we want to hire a designer
+  - we'd like to rent a van
+  - reserve a tennis court for me
+  - I need a rail pass
+  - I want a bus ticket
+  - can you make me a playlist?
+  - build me an app
+  - plan a birthday party for me
+  - quiero comprar zapatos
+  - je veux acheter un vélo
+  - ich brauche einen Kaffee
