@@ -249,6 +249,10 @@ flows:
       - we'd like twelve badges
       - book for our security team, four people
       - I want to book but don't know how
+      - wir brauchen vier Tickets
+      - necesitamos cuatro entradas
+      - quiero registrarme
+      - nous avons besoin de deux billets
     details:
       - standard
       - VIP
@@ -313,6 +317,7 @@ flows:
       - whichever is cheapest
       - whichever includes the dinner
       - can we make it 2 tickets?
+      - VIP if possible
   spex:
     description: Asks for help to sponsor or exhibit, or accepts an introduction.
     workflow: event-spex
@@ -546,6 +551,8 @@ flows:
       - we want to exhibit but don't know how to begin
       - I'd like to sponsor, where do I start?
       - we want to sponsor, can you help?
+      - I need a booth for my company
+      - I need an exhibition stand for our product
     details:
       - sponsor
       - exhibit
@@ -612,6 +619,7 @@ flows:
       - ausstellen
       - can you include some passes in the package
       - can we add a second stand to that
+      - both, if that is possible
   agenda:
     description: Wants a personal agenda built, changed or mailed.
     workflow: event-agenda
@@ -897,6 +905,7 @@ flows:
       - AI and how to use it in banks
       - leadership, and how to grow a team
       - how to attract sponsors and partners
+      - afternoons if possible
 information:
   description: >-
     A factual question, a hotel tip, an article, a greeting or thanks. That includes prices, what a
