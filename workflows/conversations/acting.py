@@ -8,7 +8,6 @@ from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.inbox import alerts
 from orchestration.core.values import shorten
 from workflows.conversations import (
-    answering,
     flows,
     handing_over,
     lapsing,
@@ -18,7 +17,7 @@ from workflows.conversations.classifiers import base
 from workflows.conversations.models import Conversation, FlowRun, Message, Router
 from workflows.conversations.routing import Routed
 from workflows.conversations.selection import Source
-from workflows.conversations.spec import INFORMATION, UNCERTAIN
+from workflows.conversations.spec import INFORMATION, UNCERTAIN, Answer
 
 MOST_UNCERTAIN = 3
 # A confident answer this near its threshold is worth a look too.
@@ -33,7 +32,7 @@ class Turn:
         self.spec = conversation.router.spec
 
     def take(
-        self, question: base.Question, routed: Routed, event: str
+        self, question: base.Question, routed: Routed, found: Answer | None, event: str
     ) -> tuple[Message, FlowRun | None]:
         """Returns the stored message, and the run that now owes an answer."""
         conversation, selection = self.conversation, routed.selection
@@ -56,7 +55,7 @@ class Turn:
         elif is_uncertain:
             self._say(self.spec.replies.uncertain)
         elif selection.destination == INFORMATION:
-            self._inform(message)
+            self._inform(found)
         else:
             fed = self._go_to(selection.destination, message)
         conversation.save()
@@ -94,9 +93,8 @@ class Turn:
         handing_over.call_a_person(self.conversation, cause)
         self._say(self.spec.replies.handed_over)
 
-    def _inform(self, message: Message) -> None:
+    def _inform(self, found: Answer | None) -> None:
         conversation = self.conversation
-        found = answering.answer_to(self.spec, message.text, conversation.event)
         self._say(found.answer if found else self.spec.replies.no_answer)
         if conversation.active:
             # Or a "yes" meant for this answer would be taken as one to the run's question.

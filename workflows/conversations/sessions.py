@@ -13,6 +13,7 @@ from orchestration.core.queue import heartbeat
 from orchestration.core.values import require_storable
 from workflows.conversations import (
     acting,
+    answering,
     flows,
     handing_over,
     lapsing,
@@ -24,7 +25,7 @@ from workflows.conversations.classifiers import base
 from workflows.conversations.models import Conversation, FlowRun, Message, Router
 from workflows.conversations.routing import Routed
 from workflows.conversations.selection import Selection, select
-from workflows.conversations.spec import LONGEST_MESSAGE
+from workflows.conversations.spec import INFORMATION, LONGEST_MESSAGE
 from workflows.engine import turns
 from workflows.models import Run, RunStatus
 
@@ -51,6 +52,9 @@ def receive(
     for tries_left in (2, 1, 0):
         question = _question(conversation, text, event, page)
         routed = _route(conversation, question)
+        found = None
+        if routed.selection.destination == INFORMATION:
+            found = answering.answer_to(conversation.router.spec, text, event or conversation.event)
         with transaction.atomic():
             seen, conversation = conversation, lapsing.find_conversation(key, lock=True)
             if _marks(seen, question.active) != _marks(
@@ -62,7 +66,7 @@ def receive(
                 routed = routing.by_rule(conversation.router.spec, question) or _unrouted(
                     conversation, question
                 )
-            message, fed = acting.Turn(conversation, actor).take(question, routed, event)
+            message, fed = acting.Turn(conversation, actor).take(question, routed, found, event)
         break
     pending = _let_it_answer(fed, message) if fed else False
     said = conversation.messages.filter(pk__gt=message.pk).exclude(role=Message.Role.VISITOR)
