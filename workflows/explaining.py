@@ -104,7 +104,7 @@ def _progress(run: Run, strand: Strand) -> dict[str, str]:
     if run.undo_by and run.stopping:
         facts["It is undoing because"] = run.stopping["cause"]
     if run.defaulted:
-        facts["Defaults used; mend the source"] = ", ".join(run.defaulted)
+        facts["Defaults used"] = ", ".join(run.defaulted)
     return facts
 
 

@@ -129,7 +129,8 @@ def record_late(intent: Attempt, outcome: Outcome, *, team: Team) -> None:
     effect = Effect.objects.select_for_update().get(pk=intent.effect_id)
     since = effect.attempts.filter(pk__gt=intent.pk)
     same_request = effect.idempotency_key == intent.idempotency_key
-    if outcome.ok and same_request and effect.state != EffectState.APPLIED:
+    stands = outcome.ok and not since.filter(event=UNDONE).exists()
+    if stands and same_request and effect.state != EffectState.APPLIED:
         effect.state, effect.result = EffectState.APPLIED, outcome.result
     _save(effect, "late", f"{outcome.verdict}: {outcome.detail}")
     if outcome.ok and since.filter(event=EffectState.NOT_APPLIED).exists():

@@ -220,3 +220,16 @@ def test_a_patch_cannot_blank_what_names_the_write_to_undo(engine, partner):
     run = engine.run({"id": 1}, a=booked("a", "done", key="a-{{ input.id }}"))
     with pytest.raises(Invalid, match="is missing"):
         engine.resolve(run, "applied", patch={"input.id": None})
+
+
+def test_an_answer_that_comes_after_the_undo_does_not_bring_the_write_back(engine, partner):
+    engine.publish(a=booked("a", "lost", key="one", idempotent=True))
+    engine.start()
+    job, call = engine.begin_call()
+    reply = Reply(call.ticket, call.perform())
+    engine.expire_leases()
+    engine.later("1m")
+    assert paths(partner) == ["/a", "/a", "/undo/a"]
+    turns.take_alone(turns.Turn(job, reply))
+    effect = Effect.objects.get(key="one")
+    assert (effect.state, effect.attempts.filter(event="late").count()) == ("not_applied", 1)
