@@ -27,8 +27,8 @@ REVIEW_MARGIN = 0.05
 class Turn:
     """Acts on one routed message, with the conversation locked."""
 
-    def __init__(self, conversation: Conversation, actor: Actor) -> None:
-        self.conversation, self.actor = conversation, actor
+    def __init__(self, conversation: Conversation, actor: Actor, heard: Message | None) -> None:
+        self.conversation, self.actor, self.heard = conversation, actor, heard
         self.spec = conversation.router.spec
 
     def take(
@@ -117,7 +117,7 @@ class Turn:
             verb = "gets this message" if flow == before else "would take it from here"
             self._say(f"(The workflow {self.spec.flows[flow].workflow} {verb}.)")
         elif flow_run and flow == before:
-            flows.feed(fed := flow_run, message)
+            flows.feed(fed := flow_run, message, self.heard)
         elif flow_run:
             # The request to come back answers nothing, so the parked run only asks again.
             if not self._repeat_question(flow_run):

@@ -40,13 +40,16 @@ def start(conversation: Conversation, flow: str, message: Message, actor: Actor)
     return conversation.flow_runs.create(session=conversation.session, flow=flow, run=run)
 
 
-def feed(flow_run: FlowRun, message: Message) -> None:
-    data = _as_data(message, last_words(flow_run))
+def feed(flow_run: FlowRun, message: Message, heard: Message | None) -> None:
+    """`heard` was said last when the message arrived. It may be the run's question, repeated."""
+    prompt = last_words(flow_run)
+    answers_it = prompt and heard and heard.pk >= prompt.pk and heard.text == prompt.text
+    data = _as_data(message, prompt if answers_it else None)
     events.post_event(name=EVENT, key=str(flow_run.run_id), data=data, actor=ENGINE)
 
 
 def _as_data(message: Message, prompt: Message | None) -> dict[str, Any]:
-    """`replying_to` tells a yes to this question from one that was typed before it was asked."""
+    """`replying_to` tells a yes to this question from an early one, or one to someone else."""
     extra = {
         "page": message.page,
         "source": message.source,

@@ -48,6 +48,7 @@ def receive(
     actor.require(flows.SEND)
     _require_usable(key, text, event, page)
     conversation = _find_or_open(key, router)
+    heard = conversation.messages.exclude(role=Message.Role.VISITOR).last()
     # The classifier runs under no lock, so its answer holds only if nothing changed meanwhile.
     for tries_left in (2, 1, 0):
         question = _question(conversation, text, event, page)
@@ -66,7 +67,8 @@ def receive(
                 routed = routing.by_rule(conversation.router.spec, question) or _unrouted(
                     conversation, question
                 )
-            message, fed = acting.Turn(conversation, actor).take(question, routed, found, event)
+            turn = acting.Turn(conversation, actor, heard)
+            message, fed = turn.take(question, routed, found, event)
         break
     pending = _let_it_answer(fed, message) if fed else False
     said = conversation.messages.filter(pk__gt=message.pk).exclude(role=Message.Role.VISITOR)

@@ -1,0 +1,38 @@
+"""A yes is consent only as an answer to the question that asks for it."""
+
+from tests.conversations.test_sessions import BUY, enquiries, to_consent
+from workflows.conversations import sessions
+
+
+def test_an_ok_to_a_hand_over_is_no_consent(visitor, partner):
+    to_consent(visitor)
+    assert "colleague" in visitor.says("Can I talk to a real person?")
+    assert "May we store" in visitor.says("ok") and enquiries(partner) == []
+    visitor.says("yes")
+    assert len(enquiries(partner)) == 1
+
+
+def test_a_yes_to_a_colleague_is_no_consent(visitor, engine, partner):
+    to_consent(visitor)
+    visitor.says("Can I talk to a real person?")
+    engine.resolve(visitor.conversation, "reply", patch={"text": "Shall I hold off for now?"})
+    assert "May we store" in visitor.says("yes") and enquiries(partner) == []
+
+
+def test_a_yes_to_the_repeated_question_is_consent(visitor, partner):
+    to_consent(visitor)
+    visitor.says("Where is the venue?", "yes")
+    assert len(enquiries(partner)) == 1
+
+
+def test_a_yes_that_arrived_before_the_question_is_no_consent(visitor, partner, monkeypatch):
+    visitor.says(BUY, "VIP", "2")
+    route = sessions._route
+
+    def overtaken(conversation, question):
+        monkeypatch.setattr(sessions, "_route", route)
+        visitor.says("buyer@example.com")
+        return route(conversation, question)
+
+    monkeypatch.setattr(sessions, "_route", overtaken)
+    assert "May we store" in visitor.says("ok") and enquiries(partner) == []
