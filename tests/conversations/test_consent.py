@@ -1,7 +1,9 @@
 """A yes is consent only as an answer to the question that asks for it."""
 
+import pytest
+
 from tests.conversations.test_sessions import BUY, enquiries, to_consent
-from workflows.conversations import sessions
+from workflows.conversations import reading, sessions
 
 
 def test_an_ok_to_a_hand_over_is_no_consent(visitor, partner):
@@ -36,3 +38,24 @@ def test_a_yes_that_arrived_before_the_question_is_no_consent(visitor, partner, 
 
     monkeypatch.setattr(sessions, "_route", overtaken)
     assert "May we store" in visitor.says("ok") and enquiries(partner) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "please correct",
+        "correct, please",
+        "please confirm",
+        "yes, buyer@example",
+        "ok\N{FULLWIDTH QUESTION MARK}",
+        "\N{INVERTED QUESTION MARK}vale",
+        "ok \N{THUMBS DOWN SIGN}",
+    ],
+)
+def test_a_request_a_question_or_a_correction_is_no_yes(text):
+    assert not reading.read(text)["yes"]
+
+
+@pytest.mark.parametrize("text", ["Correct.", "yes, confirm", "Yes please \N{THUMBS UP SIGN}"])
+def test_a_plain_yes_is_one(text):
+    assert reading.read(text)["yes"]

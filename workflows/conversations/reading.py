@@ -12,6 +12,9 @@ _YES = (
     r"|i (agree|consent|confirm)|(that is|thats) (right|correct|fine)|correct|sounds good"
     r"|si|sim|oui|ja|daccord|de acuerdo|vale|claro"
 )
+# These ask us to do something.
+_NOT_YES = re.compile(r"\b(please|pls) (correct|confirm)\b|^correct (please|pls)\b")
+_THUMBS_DOWN = "\N{THUMBS DOWN SIGN}"
 _NO = r"n|no|nope|nah|not now|non|nein|nao|nee|(do not|dont) (send|submit)( it)?"
 _CANCEL = (
     r"(actually |no |ok )?(i (want|would like) to |lets |just )?"
@@ -65,11 +68,13 @@ def read(text: str) -> dict[str, Any]:
     numbers += [
         _NUMBERS.index(each) + 1 for each in _ONE.sub("", words).split() if each in _NUMBERS
     ]
-    is_a_statement = "?" not in text and not emails
+    # A mistyped address is a correction too.
+    is_a_statement = not re.search("[?¿\u061f@]", unicodedata.normalize("NFKC", text))
+    has_doubts = _THUMBS_DOWN in text or _NOT_YES.search(words) is not None
     return {
         "text": text.strip(),
         "words": words.split(),
-        "yes": is_a_statement and _says_only(_YES, words),
+        "yes": is_a_statement and not has_doubts and _says_only(_YES, words),
         "no": is_a_statement and _says_only(_NO, words),
         "cancel": _says_only(_CANCEL, words),
         "number": numbers[0] if len(set(numbers)) == 1 else None,
