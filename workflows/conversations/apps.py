@@ -7,10 +7,13 @@ class ConversationsConfig(AppConfig):
     def ready(self) -> None:
         from orchestration.core import actions, roles, subjects
         from orchestration.core.queue import handlers
-        from workflows.conversations import flows, lapsing
+        from workflows.conversations import closing, flows, lapsing
         from workflows.conversations.conversation_kind import ConversationKind
+        from workflows.engine import saving
 
         handlers.register(lapsing.HANDLER)
+        handlers.register(closing.HANDLER)
+        saving.when_finished.append(closing.notice)
         actions.register(flows.SAY)
         subjects.register(ConversationKind())
 

@@ -51,6 +51,7 @@ def feed(flow_run: FlowRun, message: Message, heard: Message | None) -> None:
 def _as_data(message: Message, prompt: Message | None) -> dict[str, Any]:
     """`replying_to` tells a yes to this question from an early one, or one to someone else."""
     extra = {
+        "id": message.pk,
         "page": message.page,
         "source": message.source,
         "replying_to": prompt.pk if prompt else 0,

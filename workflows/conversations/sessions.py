@@ -14,6 +14,7 @@ from orchestration.core.values import require_storable
 from workflows.conversations import (
     acting,
     answering,
+    closing,
     flows,
     handing_over,
     lapsing,
@@ -170,11 +171,10 @@ def _let_it_answer(flow_run: FlowRun, message: Message) -> bool:
         time.sleep(0.05)
     is_busy = not (run.is_finished or flows.is_listening(run))
     conversation = flow_run.conversation
-    if not flow_run.messages.filter(pk__gt=message.pk).exists() and (
-        is_busy or run.status == RunStatus.FAILED
-    ):
-        replies = conversation.router.spec.replies
-        text = replies.delayed if is_busy else replies.failed
+    if run.is_finished:
+        closing.close_flow(conversation.key, run.pk)
+    elif is_busy and not flow_run.messages.filter(pk__gt=message.pk).exists():
+        text = conversation.router.spec.replies.delayed
         conversation.messages.create(
             session=message.session, role=Message.Role.ASSISTANT, text=text
         )

@@ -70,6 +70,7 @@ class Replies(_Part):
     handed_over: Text = "I have passed this to a colleague, who will answer you here."
     delayed: Text = "This is taking longer than usual. I will answer here once it is done."
     failed: Text = "Sorry, that did not go through."
+    finished: Text = "That is finished. Is there anything else?"
 
 
 class RouterSpec(_Part):

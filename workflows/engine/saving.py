@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -19,6 +19,9 @@ from workflows.models import ACTIVE, UNDO, HistoryEntry, Run, RunStatus, Strand,
 
 # These outlive their strand: someone must still deal with them.
 LASTING = (IncidentKind.UNKNOWN_OUTCOME, IncidentKind.ESCALATION)
+
+# Each is given the runs that have just finished, in their transaction and under their locks.
+when_finished: list[Callable[[list[Run]], None]] = []
 
 _RUN_FIELDS = [
     *("status", "steps_used", "step", "retrying", "attempts", "last_error", "defaulted", "forked"),
@@ -147,6 +150,8 @@ def _tidy(batch: Batch, ended: Sequence[Work]) -> None:
         left_open = incidents.all_open().filter(subject_type="run", subject_id__in=ids)
         for incident in left_open.exclude(kind__in=LASTING).order_by("pk"):
             incidents.close(incident, "run_ended", actor=batch.actor)
+        for listener in when_finished:
+            listener([work.run for work in ended if work.is_trunk])
     jobs.withdraw(None, finished, sparing=batch.own_jobs)
     subjects, keys = [work.run.subject for work in stopped], [work.strand.key for work in stopped]
     jobs.withdraw(store.ADVANCE, subjects, strands=keys, sparing=batch.own_jobs)
