@@ -71,3 +71,11 @@ def test_a_write_that_may_have_gone_through_is_never_called_a_failure(visitor, e
     engine.work()
     (said,) = said_since(visitor)
     assert "colleague" in said and incidents.open_for(visitor.conversation.subject).exists()
+
+
+def test_a_side_question_does_not_hide_that_an_answer_is_pending(visitor, partner):
+    partner.script("/enquiries", (422, {"error": "closed"}))
+    to_consent(visitor)
+    for text in ("yes", "Where is the venue?", AGENDA, "Let's go back to booking my tickets"):
+        visitor.says(text)
+        assert visitor.last["pending"], text

@@ -73,17 +73,24 @@ def is_listening(run: Run) -> bool:
     return 0 < len(listening) == len(cursors)
 
 
+def is_busy(run: Run) -> bool:
+    """Whether an unfinished run has more to do before it needs the visitor."""
+    return events.is_waiting(EVENT, str(run.pk)) or not is_listening(run)
+
+
+def any_is_busy(conversation: Conversation) -> bool:
+    """A parked run may still speak, and so may one that outlived its session."""
+    going = conversation.flow_runs.filter(run__finished_at=None).select_related("run")
+    return any(is_busy(each.run) for each in going.defer("run__input", "run__output"))
+
+
 def abandon(conversation: Conversation, why: str) -> None:
     """A run that is past its questions, such as one that is submitting, is left to finish."""
     batch, ids = Batch(), list(unfinished(conversation).values_list("run", flat=True))
     batch.lock_runs(ids)
     for run_id in ids:
         trunk = batch.trunk_of(run_id)
-        if (
-            not trunk.run.is_finished
-            and is_listening(trunk.run)
-            and not events.is_waiting(EVENT, str(run_id))
-        ):
+        if not (trunk.run.is_finished or is_busy(trunk.run)):
             runs.cancel(trunk, why)
     saving.save(batch)
 

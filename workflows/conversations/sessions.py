@@ -71,9 +71,11 @@ def receive(
             turn = acting.Turn(conversation, actor, heard)
             message, fed = turn.take(question, routed, found, event)
         break
-    pending = _let_it_answer(fed, message) if fed else False
+    if fed:
+        _let_it_answer(fed, message)
+    # Before the replies are read, so that none can slip between the two.
+    pending = handing_over.is_with_a_person(conversation) or flows.any_is_busy(conversation)
     said = conversation.messages.filter(pk__gt=message.pk).exclude(role=Message.Role.VISITOR)
-    pending |= handing_over.is_with_a_person(conversation)
     return Reception(message, routed.selection, list(said), pending)
 
 
@@ -160,8 +162,8 @@ def _route(conversation: Conversation, question: base.Question) -> Routed:
     return routing.route(conversation.router.spec, conversation.router.digest, question)
 
 
-def _let_it_answer(flow_run: FlowRun, message: Message) -> bool:
-    """Runs its quick steps here, and gives a worker a moment for a call. True if still busy."""
+def _let_it_answer(flow_run: FlowRun, message: Message) -> None:
+    """Runs its quick steps here, and gives a worker a moment for a call."""
     turns.hurry(flow_run.run_id)
     found = Run.objects.defer("input", "output").filter(pk=flow_run.run_id)
     # Inside a transaction, as with an Idempotency-Key, no worker can see the message yet.
@@ -169,13 +171,11 @@ def _let_it_answer(flow_run: FlowRun, message: Message) -> bool:
     give_up_at = time.monotonic() + WAIT_SECONDS * can_wait
     while (run := found.get()).status == RunStatus.RUNNING and time.monotonic() < give_up_at:
         time.sleep(0.05)
-    is_busy = not (run.is_finished or flows.is_listening(run))
     conversation = flow_run.conversation
     if run.is_finished:
         closing.close_flow(conversation.key, run.pk)
-    elif is_busy and not flow_run.messages.filter(pk__gt=message.pk).exists():
+    elif flows.is_busy(run) and not flow_run.messages.filter(pk__gt=message.pk).exists():
         text = conversation.router.spec.replies.delayed
         conversation.messages.create(
             session=message.session, role=Message.Role.ASSISTANT, text=text
         )
-    return is_busy
