@@ -6,7 +6,7 @@ from collections import OrderedDict
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
-from django.db import connections
+from django.db import connection, connections
 
 from orchestration.core.errors import Refused
 from workflows.conversations.classifiers.base import Choice, Classifier, Question
@@ -67,7 +67,16 @@ def route(router: RouterSpec, digest: str, question: Question) -> Routed:
         return routine
     try:
         classifier = prepare(router, digest).result(TRAINING_SECONDS)
-        choice = _threads.submit(_classify, classifier, question).result(SECONDS[router.classifier])
+        if (
+            router.classifier == "llm"
+            and connection.vendor == "sqlite"
+            and connection.in_atomic_block
+        ):
+            # Another thread would wait for our write lock. The call has a deadline of its own.
+            choice = classifier.classify(question)
+        else:
+            asked = _threads.submit(_classify, classifier, question)
+            choice = asked.result(SECONDS[router.classifier])
         return Routed(select(router, question.active, choice), choice)
     except TimeoutError:
         trouble = "The classifier was too slow."
