@@ -42,6 +42,8 @@ def start(conversation: Conversation, flow: str, message: Message, actor: Actor)
 
 def feed(flow_run: FlowRun, message: Message, heard: Message | None) -> None:
     """`heard` was said last when the message arrived. It may be the run's question, repeated."""
+    # Before the event's key: with an Idempotency-Key, that stays locked while the run is hurried.
+    Batch().lock_runs([flow_run.run_id])
     prompt = last_words(flow_run)
     answers_it = prompt and heard and heard.pk >= prompt.pk and heard.text == prompt.text
     data = _as_data(message, prompt if answers_it else None)
