@@ -8,6 +8,7 @@ from orchestration.core.errors import NotFound
 from orchestration.core.models import Job
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
+from orchestration.core.values import make_storable
 from workflows.conversations import flows
 from workflows.conversations.models import Conversation
 
@@ -15,7 +16,7 @@ LAPSE = "conversation.lapse"
 
 
 def find_conversation(key: str, *, lock: bool = False) -> Conversation:
-    found = Conversation.objects.filter(key=key).select_related("router__owner")
+    found = Conversation.objects.filter(key=make_storable(key)[0]).select_related("router__owner")
     if lock:
         found = found.select_for_update(no_key=True, of=["self"])
     if conversation := found.first():

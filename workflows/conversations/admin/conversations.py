@@ -89,7 +89,7 @@ class ConversationsAdmin(Pages, ReadOnlyAdmin):
         )
 
     def conversation(self, request: HttpRequest, key: str) -> HttpResponse:
-        conversation = lapsing.find_conversation(make_storable(key)[0])
+        conversation = lapsing.find_conversation(key)
         if conversation.is_trial:  # so that it is trained by the time they have typed
             routing.prepare(conversation.router.spec, conversation.router.digest)
         why = subjects.why("conversation", key, actor=Actor.of(request))
@@ -112,6 +112,6 @@ class ConversationsAdmin(Pages, ReadOnlyAdmin):
         )
 
     def write(self, request: HttpRequest, key: str) -> HttpResponse:
-        conversation = lapsing.find_conversation(make_storable(key)[0])
+        conversation = lapsing.find_conversation(key)
         dialog = _writing(conversation, posted(request))
         return self.confirm(request, dialog, conversation.get_absolute_url())
