@@ -228,6 +228,7 @@ def test_an_answer_that_comes_after_the_undo_does_not_bring_the_write_back(engin
     job, call = engine.begin_call()
     reply = Reply(call.ticket, call.perform())
     engine.expire_leases()
+    engine.work()
     engine.later("1m")
     assert paths(partner) == ["/a", "/a", "/undo/a"]
     turns.take_alone(turns.Turn(job, reply))
