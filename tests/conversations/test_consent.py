@@ -40,6 +40,21 @@ def test_a_yes_that_arrived_before_the_question_is_no_consent(visitor, partner, 
     assert "May we store" in visitor.says("ok") and enquiries(partner) == []
 
 
+def test_a_yes_to_a_question_that_was_never_shown_is_no_consent(visitor, partner):
+    visitor.says(BUY, "VIP", "2")
+    shown = visitor.last["last_id"]
+    visitor.says("buyer@example.com")
+    assert visitor.says("ok", after=shown).count("May we store") == 2 and enquiries(partner) == []
+    visitor.says("ok", after=visitor.last["last_id"])
+    assert len(enquiries(partner)) == 1
+
+
+@pytest.mark.parametrize("after", [-1, "soon", 2**63])
+def test_after_must_be_an_id(visitor, after):
+    response = visitor.post(BUY, after=after)
+    assert response.status_code in (400, 422) and "after" in response.text
+
+
 @pytest.mark.parametrize(
     "text",
     [

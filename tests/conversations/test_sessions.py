@@ -213,6 +213,7 @@ def test_a_flow_that_cannot_start_reaches_a_person(visitor, engine):
     engine.publish("event-tickets", top={"input": {"required": ["seat"]}}, out={"end": "succeeded"})
     assert "colleague" in visitor.says(BUY)
     assert "could not be started" in engine.incident(visitor.conversation).cause
+    assert visitor.routed() == ("tickets", None, "entry")
 
 
 def test_a_lost_timer_is_a_stall(visitor, engine):

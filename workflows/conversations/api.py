@@ -23,6 +23,13 @@ class VisitorInput(Input):
     )
     page = serializers.CharField(default="", allow_blank=True, allow_null=True)
     text = serializers.CharField()
+    after = serializers.IntegerField(
+        default=None,
+        allow_null=True,
+        min_value=0,
+        max_value=2**63 - 1,
+        help_text="The id of the last message that the visitor was shown.",
+    )
 
 
 class StaffInput(Input):
@@ -120,8 +127,10 @@ class ConversationRoutes(Routes):
     @messages.mapping.post
     def receive(self, request: Request, key: str) -> Response:
         """Routes a visitor's message. The first one opens the conversation."""
-        given = {name: value or "" for name, value in self.read(VisitorInput).items()}
-        got = sessions.receive(key=key, actor=self.actor, **given)
+        given = self.read(VisitorInput)
+        after = given.pop("after")
+        texts = {name: value or "" for name, value in given.items()}
+        got = sessions.receive(key=key, actor=self.actor, after=after, **texts)
         replies = [each.text for each in got.replies]
         last_id = max(each.pk for each in (got.message, *got.replies))
         more = {"replies": replies, "pending": got.pending, "last_id": last_id}

@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db import connection, transaction
 
@@ -44,12 +44,21 @@ class Reception:
 
 
 def receive(
-    *, key: str, text: str, actor: Actor, router: str = "", event: str = "", page: str = ""
+    *,
+    key: str,
+    text: str,
+    actor: Actor,
+    router: str = "",
+    event: str = "",
+    page: str = "",
+    after: int | None = None,
 ) -> Reception:
+    """`after` is the last message that the visitor was shown. They cannot answer a later one."""
     actor.require(flows.SEND)
     _require_usable(key, text, event, page)
     conversation = _find_or_open(key, router)
-    heard = conversation.messages.exclude(role=Message.Role.VISITOR).last()
+    ours = conversation.messages.exclude(role=Message.Role.VISITOR)
+    heard = (ours if after is None else ours.filter(pk__lte=after)).last()
     # The classifier runs under no lock, so its answer holds only if nothing changed meanwhile.
     for tries_left in (2, 1, 0):
         question = _question(conversation, text, event, page)
@@ -75,8 +84,10 @@ def receive(
         _let_it_answer(fed, message)
     # Before the replies are read, so that none can slip between the two.
     pending = handing_over.is_with_a_person(conversation) or flows.any_is_busy(conversation)
-    said = conversation.messages.filter(pk__gt=message.pk).exclude(role=Message.Role.VISITOR)
-    return Reception(message, routed.selection, list(said), pending)
+    said = ours.filter(pk__gt=message.pk if after is None else min(after, message.pk))
+    # A flow that could not be started is not active.
+    selection = replace(routed.selection, active=turn.conversation.active or None)
+    return Reception(message, selection, list(said), pending)
 
 
 def open_trial(router: Router, *, rehearsal: bool, actor: Actor) -> Conversation:
