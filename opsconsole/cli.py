@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 
 # These work on files alone, so they must run where there is no home and no database.
 STATELESS = {
@@ -18,8 +17,10 @@ _NEED_A_DATABASE = {"--connection", "--playbook", "--published", "llm"}
 
 def _scores_a_file(arguments: list[str]) -> bool:
     """`router eval` needs a database only for a router that is neither shipped nor a file."""
-    named = [each for each in arguments[2:] if each == "event" or Path(each).is_file()]
-    return arguments[:2] == ["router", "eval"] and len(named) == 2
+    if arguments[:2] != ["router", "eval"]:
+        return False
+    is_file = os.path.isfile  # pathlib's raises for a name that is too long
+    return sum(each == "event" or is_file(each) for each in arguments[2:]) == 2
 
 
 def main() -> None:
