@@ -12,7 +12,6 @@ from workflows.engine.store import Batch
 _BLOCKED = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one write lock.")
 @pytest.mark.django_db(transaction=True)
 def test_a_message_with_an_idempotency_key_does_not_deadlock_with_a_worker(visitor, caplog):
     visitor.says(BUY)
@@ -24,8 +23,10 @@ def test_a_message_with_an_idempotency_key_does_not_deadlock_with_a_worker(visit
             with transaction.atomic(), connection.cursor() as cursor:
                 Batch().lock(run_id)
                 locked.set()
-                while not (answered.wait(0.01) or cursor.execute(_BLOCKED).fetchone()):
-                    pass
+                # SQLite has one write lock, and no way to see who waits for it.
+                while connection.vendor == "postgresql" and not answered.wait(0.01):
+                    if cursor.execute(_BLOCKED).fetchone():
+                        break
                 turns.append(events.lock(flows.EVENT, str(run_id)))
         finally:
             connections.close_all()
