@@ -9,7 +9,7 @@ from opsconsole import run_chart
 from orchestration.core.inbox import rows
 from orchestration.core.models import IncidentKind
 from orchestration.core.queue import heartbeat
-from workflows.models import Run, Workflow
+from workflows import publishing, runs
 
 ROWS_SHOWN = 12
 
@@ -37,10 +37,10 @@ def _inbox(request: HttpRequest) -> dict[str, Any]:
 
 
 def _runs(request: HttpRequest) -> dict[str, Any]:
-    moving = Run.objects.filter(status__in=["running", "waiting"])
+    moving = runs.listed().filter(status__in=["running", "waiting"])
     return {
         "chart": run_chart.build(request.GET.get("period", "")),
         "moving": dict(moving.values_list("status").annotate(Count("pk"))),
-        "retrying": Run.objects.filter(retrying=True).count(),
-        "no_workflows": not Workflow.objects.exists(),
+        "retrying": runs.listed().filter(retrying=True).count(),
+        "no_workflows": not publishing.listed().exists(),
     }

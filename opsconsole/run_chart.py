@@ -67,7 +67,7 @@ def build(name: str) -> Chart:
     now = timezone.now()
     last = now - (now - datetime.fromtimestamp(0, UTC)) % width
     counts = {last - width * back: Counter[str]() for back in reversed(range(period.bars))}
-    runs = Run.objects.filter(started_at__range=(min(counts), now))
+    runs = Run.objects.filter(unlisted=False, started_at__range=(min(counts), now))
     by_bar = runs.values_list(Trunc("started_at", period.unit), "status").annotate(Count("pk"))
     for start, status, count in by_bar:
         counts[start][status] = count

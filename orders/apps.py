@@ -8,7 +8,7 @@ class OrdersConfig(AppConfig):
     name = "orders"
 
     def ready(self) -> None:
-        from orchestration.core import actions, roles, subjects
+        from orchestration.core import actions, records, roles, subjects
         from orchestration.core.outbound import holds
         from orchestration.core.queue import handlers
         from orders import executor, prices
@@ -16,12 +16,14 @@ class OrdersConfig(AppConfig):
         from orders.order_kind import OrderKind
         from orders.position_kind import PositionKind
         from orders.propose_action import PROPOSE
+        from orders.records import ORDERS
         from orders.venues import calling
 
         for handler in (*executor.HANDLERS, prices.HANDLER):
             handlers.register(handler)
         actions.register(PROPOSE)
         actions.register(calling.ACTION)
+        records.register(ORDERS)
         subjects.register(OrderKind())
         subjects.register(PositionKind())
         holds.register("venue", lambda: Venue.objects.values_list("name", flat=True))

@@ -5,21 +5,23 @@ class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
-        from orchestration.core import actions, roles, subjects
+        from orchestration.core import actions, records, roles, subjects
         from orchestration.core.outbound import holds
         from orchestration.core.queue import handlers
+        from workflows import publishing
         from workflows.engine import children, turns
-        from workflows.models import Workflow
         from workflows.run_kind import RunKind
+        from workflows.run_records import RUNS
         from workflows.triggers import scheduler
         from workflows.triggers.trigger_kind import TriggerKind
 
         for handler in (*turns.HANDLERS, scheduler.HANDLER):
             handlers.register(handler)
         actions.register(children.ACTION)
+        records.register(RUNS)
         subjects.register(RunKind())
         subjects.register(TriggerKind())
-        holds.register("workflow", lambda: Workflow.objects.values_list("name", flat=True))
+        holds.register("workflow", publishing.names)
 
         roles.grant(roles.ROLES, "workflows.view_workflow", "workflows.view_run")
         roles.grant(["operator", "author", "integration"], "workflows.start_run")

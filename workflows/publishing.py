@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
@@ -35,12 +36,20 @@ class Publication:
         return f"Published {self.version}." if self.changed else f"{self.version} is unchanged."
 
 
+def listed() -> QuerySet[Workflow]:
+    return Workflow.objects.filter(unlisted=False)
+
+
+def names() -> list[str]:
+    return list(listed().values_list("name", flat=True))
+
+
 def check_here(source: str) -> Report:
     """The checker's report, with the names that exist in this installation."""
     site = Site(
         teams=list(Team.objects.values_list("slug", flat=True)),
         connections=list(Connection.objects.values_list("name", flat=True)),
-        workflows=list(Workflow.objects.values_list("name", flat=True)),
+        workflows=names(),
         webhooks=dict(registry.webhooks().values_list("name", "workflow__name")),
     )
     return check(source, site)
@@ -52,24 +61,15 @@ def publish(*, source: str, actor: Actor) -> Publication:
     report = check_here(source)
     if report.workflow is None:
         raise Unsound(report)
-    digest = hashlib.sha256(source.encode()).hexdigest()
     with transaction.atomic():
         locked = Workflow.objects.select_for_update(no_key=True)
         workflow, _ = locked.get_or_create(name=report.workflow.name)
         previous = workflow.current
-        if previous and previous.digest == digest:
+        if previous and previous.digest == _digest(source):
             # Someone else can so take over the triggers of a publisher who has left.
             registry.bring_in_step(workflow, report.workflow, actor)
             return Publication(previous, report, changed=False)
-        version = workflow.current = Version.objects.create(
-            workflow=workflow,
-            number=previous.number + 1 if previous else 1,
-            source=source,
-            digest=digest,
-            owner=teams.find_team(report.workflow.owner),
-            published_by=actor.user,
-        )
-        workflow.save()
+        version = _add_version(workflow, source, report.workflow.owner, actor)
         registry.bring_in_step(workflow, report.workflow, actor)
         subject = Subject("workflow", workflow.name)
         audit.record(
@@ -78,9 +78,36 @@ def publish(*, source: str, actor: Actor) -> Publication:
     return Publication(version, report, changed=True)
 
 
+def publish_unlisted(*, source: str, made_for: Subject, actor: Actor) -> Version:
+    """For work whose lock the caller holds. Nothing else can start it."""
+    report = check_here(source)
+    if report.workflow is None:
+        raise Unsound(report)
+    name = f"{made_for.type}:{made_for.id}"
+    workflow, _ = Workflow.objects.get_or_create(name=name, unlisted=True)
+    return _add_version(workflow, source, report.workflow.owner, actor)
+
+
+def _digest(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()
+
+
+def _add_version(workflow: Workflow, source: str, owner: str, actor: Actor) -> Version:
+    version = workflow.current = Version.objects.create(
+        workflow=workflow,
+        number=workflow.current.number + 1 if workflow.current else 1,
+        source=source,
+        digest=_digest(source),
+        owner=teams.find_team(owner),
+        published_by=actor.user,
+    )
+    workflow.save()
+    return version
+
+
 def find_version(name: str, number: int | None = None) -> Version:
     """The current version, unless another is asked for."""
-    workflow = Workflow.objects.select_related("current").filter(name=name).first()
+    workflow = listed().select_related("current").filter(name=name).first()
     if workflow is None or workflow.current is None:
         raise Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
     version = workflow.versions.filter(number=number).first() if number else workflow.current

@@ -9,6 +9,7 @@ from django.db.models.functions import Cast
 from django.urls import reverse
 
 from orchestration.core import subjects
+from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
@@ -57,6 +58,9 @@ class RunKind(SubjectKind):
         if subject_id:
             strands = strands.filter(run=int(subject_id))
         return [(str(run), str(strand)) for run, strand in strands.values_list("run", "pk")]
+
+    def require_reader(self, subject_id: str, actor: Actor) -> None:
+        runs.read_run(subject_id, actor)
 
     def why(self, subject_id: str) -> Why:
         return explaining.explain(runs.find_run(subject_id))

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from orchestration.core import audit
+from orchestration.core import audit, subjects
 from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound, Refused
 from orchestration.core.values import is_id
@@ -26,6 +26,7 @@ def start_run(*, workflow: str, input: Any, actor: Actor) -> Run:
 @transaction.atomic
 def cancel_run(*, run_id: int, actor: Actor, reason: str = "") -> Run:
     actor.require("workflows.cancel_run")
+    read_run(run_id, actor)
     batch = Batch(actor)
     trunk = batch.lock(run_id)
     run = trunk.run
@@ -50,12 +51,26 @@ def cancellation_sentence(run: Run) -> str:
 
 
 def listed() -> QuerySet[Run]:
+    return every_run().filter(unlisted=False)
+
+
+def every_run() -> QuerySet[Run]:
     """Runs without their data, which can be large."""
     runs = Run.objects.select_related("version__workflow", "version__owner", "started_by")
     return runs.defer("version__source", "input", "output")
 
 
 def find_run(run_id: int | str) -> Run:
-    if is_id(str(run_id)) and (run := listed().filter(pk=run_id).first()):
+    if is_id(str(run_id)) and (run := every_run().filter(pk=run_id).first()):
         return run
     raise NotFound("unknown_run", f"There is no run {run_id}.")
+
+
+def read_run(run_id: int | str, actor: Actor) -> Run:
+    """An unlisted run is for those who may read the work that it was made for."""
+    actor.require("workflows.view_run")
+    run = find_run(run_id)
+    if run.unlisted:
+        kind, subject_id = run.version.workflow.made_for
+        subjects.kind_named(kind).require_reader(subject_id, actor)
+    return run

@@ -1,6 +1,6 @@
 """Actions: the named things that a workflow can call. Each app registers its own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -37,6 +37,11 @@ class Invocation:
     subject: Any = None  # the Subject that it is done for, such as a run
 
 
+def never(arguments: Mapping[str, Any]) -> bool:
+    """The `writes` of an action that only reads."""
+    return False
+
+
 @dataclass(frozen=True)
 class Action:
     name: str
@@ -54,6 +59,13 @@ class Action:
     literal: frozenset[str] = frozenset()
     # How filled-in data is escaped, by argument.
     escapes: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+    # The connection that it always uses, for one that takes no `connection` argument.
+    connection: str = ""
+    # If false, an open breaker fails the call, so that someone who waits gets a fallback's answer.
+    waits_out_outages: bool = True
+    # Whether the planner may call it, and the reads that it tries when this read fails.
+    is_tool: bool = True
+    alternatives: Callable[[Mapping[str, Any]], Sequence[Request]] = lambda arguments: ()
 
     def check(self, arguments: Mapping[str, Any]) -> BaseModel:
         try:

@@ -16,8 +16,8 @@ class CoreConfig(AppConfig):
     verbose_name = "Operations"
 
     def ready(self) -> None:
-        from orchestration.core import actions, roles, subjects
-        from orchestration.core.inbox import delivery, ladder, notify_action
+        from orchestration.core import actions, records, roles, subjects
+        from orchestration.core.inbox import delivery, incident_records, ladder, notify_action
         from orchestration.core.models import Connection
         from orchestration.core.outbound import holds, language_model
         from orchestration.core.outbound.connection_kind import ConnectionKind
@@ -30,6 +30,7 @@ class CoreConfig(AppConfig):
         actions.register(HTTP)
         actions.register(notify_action.NOTIFY)
         actions.register(language_model.ACTION)
+        records.register(incident_records.INCIDENTS)
         handlers.register(delivery.HANDLER)
         handlers.register(ladder.HANDLER)
         subjects.register(ConnectionKind())

@@ -116,6 +116,9 @@ class SubjectKind(ABC):
     def resolve(self, incident: Incident, decision: Decision) -> None:
         """Carries out a decision. The subject is locked, and the incident already closed."""
 
+    def require_reader(self, subject_id: str, actor: Actor) -> None:
+        actor.require(self.view_permission)
+
     def mark_stalled(self, subject_id: str, strand: str) -> None:  # noqa: B027 - optional
         """Lets the subject's own status show that it waits on a stall."""
 
@@ -175,5 +178,5 @@ def kind_named(name: str) -> SubjectKind:
 
 def why(kind_name: str, subject_id: str, *, actor: Actor) -> Why:
     kind = kind_named(kind_name)
-    actor.require(kind.view_permission)
+    kind.require_reader(subject_id, actor)
     return kind.why(subject_id)

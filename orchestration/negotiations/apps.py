@@ -8,17 +8,19 @@ class NegotiationsConfig(AppConfig):
     name = "orchestration.negotiations"
 
     def ready(self) -> None:
-        from orchestration.core import actions, roles, subjects
+        from orchestration.core import actions, records, roles, subjects
         from orchestration.core.outbound import holds
         from orchestration.core.queue import handlers
         from orchestration.negotiations import gateway, worker
         from orchestration.negotiations.models import Account
         from orchestration.negotiations.negotiation_kind import NegotiationKind
         from orchestration.negotiations.queues import runner
+        from orchestration.negotiations.records import NEGOTIATIONS
 
         for handler in (worker.HANDLER, *runner.HANDLERS):
             handlers.register(handler)
         actions.register(gateway.ACTION)
+        records.register(NEGOTIATIONS)
         subjects.register(NegotiationKind())
         holds.register("account", lambda: Account.objects.values_list("name", flat=True))
 

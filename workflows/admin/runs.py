@@ -122,7 +122,7 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         return relative(run.started_at)
 
     def run(self, request: HttpRequest, run_id: int) -> HttpResponse:
-        run = runs.find_run(run_id)
+        run = runs.read_run(run_id, Actor.of(request))
         why = explaining.explain(run)
         incident = incidents.all_open().filter(pk=why.incident or 0).first()
         wanted = request.GET.get("strand", "")
@@ -147,5 +147,5 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         )
 
     def cancel(self, request: HttpRequest, run_id: int) -> HttpResponse:
-        run = runs.find_run(run_id)
+        run = runs.read_run(run_id, Actor.of(request))
         return self.confirm(request, _cancel_dialog(run, posted(request)), run.get_absolute_url())

@@ -23,7 +23,7 @@ from workflows import publishing, runs
 from workflows.admin import triggers
 from workflows.admin.start_form import start_form
 from workflows.graph import draw
-from workflows.models import Run, Workflow
+from workflows.models import Workflow
 from workflows.triggers import registry
 
 
@@ -80,7 +80,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def workflows(self, request: HttpRequest) -> HttpResponse:
-        unfinished = Run.objects.filter(status__in=["running", "waiting", "blocked"])
+        unfinished = runs.listed().filter(status__in=["running", "waiting", "blocked"])
         counts: dict[int, list[tuple[str, int]]] = {}
         for workflow_id, status, count in (
             unfinished.values_list("version__workflow", "status")
@@ -88,7 +88,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             .order_by("status")
         ):
             counts.setdefault(workflow_id, []).append((status, count))
-        every = Workflow.objects.select_related("current__owner").defer("current__source")
+        every = publishing.listed().select_related("current__owner").defer("current__source")
         return self.page(
             request,
             "workflows/workflows.html",
@@ -98,7 +98,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         )
 
     def workflow(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
-        workflow = get_object_or_404(Workflow, pk=workflow_id)
+        workflow = get_object_or_404(publishing.listed(), pk=workflow_id)
         number = request.GET.get("version", "")
         version = publishing.find_version(workflow.name, int(number) if is_id(number) else None)
         dialogs = [
@@ -131,7 +131,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         return self.confirm(request, _publish_dialog(request, "Publish a workflow"), back)
 
     def start(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
-        workflow = get_object_or_404(Workflow, pk=workflow_id)
+        workflow = get_object_or_404(publishing.listed(), pk=workflow_id)
         return self.confirm(
             request, _start_dialog(workflow, posted(request)), workflow.get_absolute_url()
         )

@@ -81,6 +81,9 @@ class RunRoutes(RetrieveModelMixin, Routes):
     filterset_class = RunFilter
     view_permission = "workflows.view_run"
 
+    def get_object(self) -> Run:
+        return runs.read_run(self.kwargs["pk"], self.actor)
+
     def get_serializer_class(self) -> type[RunSummarySerializer]:
         return RunSummarySerializer if self.action == "list" else RunSerializer
 
@@ -103,14 +106,14 @@ class RunRoutes(RetrieveModelMixin, Routes):
     @action(detail=True, pagination_class=OldestFirst)
     def history(self, request: Request, pk: str) -> Response:
         """Everything that has happened in the run, oldest first."""
-        page = self.paginate_queryset(runs.find_run(pk).history.all())
+        page = self.paginate_queryset(self.get_object().history.all())
         return self.get_paginated_response(HistorySerializer(page, many=True).data)
 
     @extend_schema(responses=StrandSerializer(many=True), filters=False)
     @action(detail=True, pagination_class=OldestFirst)
     def strands(self, request: Request, pk: str) -> Response:
         """Its branches, items and undos, and how each stands."""
-        strands = runs.find_run(pk).strands.exclude(parent=None).exclude(state=StrandState.SPARE)
+        strands = self.get_object().strands.exclude(parent=None).exclude(state=StrandState.SPARE)
         page = self.paginate_queryset(strands.defer("vars", "results", "given", "output"))
         return self.get_paginated_response(StrandSerializer(page, many=True).data)
 

@@ -46,7 +46,7 @@ class PublicationSerializer(serializers.Serializer[publishing.Publication]):
 class WorkflowRoutes(RetrieveModelMixin, Routes):
     """Published workflows."""
 
-    queryset = Workflow.objects.select_related("current__owner")
+    queryset = publishing.listed().select_related("current__owner")
     view_permission = "workflows.view_workflow"
     lookup_field = "name"
     lookup_value_regex = r"[\w-]+"

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from orchestration.core import actions
 from workflows.language.definition import CHILD_RUN
 from workflows.language.outline import Mention, Outline, RequestOutline
 from workflows.language.spelling import code
@@ -38,6 +39,10 @@ class Site:
             named.append(("name", "workflow", [*self.workflows, outline.name or ""]))
         elif request.action.text == "notify":
             named.append(("team", "team", self.teams))
+        action = actions.registered().get(request.action.text)
+        if action and action.connection:
+            own = Mention(action.connection, request.action.at, request.action.step)
+            _require(outline, "connection", own, self.connections)
         for argument, kind, known in named:
             name = (request.arguments or {}).get(argument)
             if isinstance(name, str) and "{{" not in name:

@@ -126,4 +126,5 @@ SAY = Action(
     perform=_say,
     permission=SEND,
     in_transaction=True,
+    is_tool=False,
 )

@@ -15,7 +15,6 @@ from workflows import publishing
 from workflows.conversations import files
 from workflows.conversations.models import Message, Router
 from workflows.conversations.spec import CONTINUE, INFORMATION, UNCERTAIN, RouterSpec
-from workflows.models import Workflow
 
 CHANGE, TEACH = "conversations.change_router", "conversations.teach_router"
 
@@ -46,7 +45,7 @@ def install(*, name: str, actor: Actor) -> Router:
     if Router.objects.filter(name=spec.name).exists():
         raise Refused("exists", f"The router {spec.name} exists, and may have been edited since.")
     for flow in spec.flows.values():
-        if not Workflow.objects.filter(name=flow.workflow).exists():
+        if not publishing.listed().filter(name=flow.workflow).exists():
             source = (files.SHIPPED / name / f"{flow.workflow}.yaml").read_text(encoding="utf-8")
             try:
                 publishing.publish(source=source, actor=actor)

@@ -106,6 +106,8 @@ def put(work: Work, question: Question, barred: Collection[int] = ()) -> None:
     handling, run = HANDLING[question.problem], work.run
     if run.root_id:
         question = question.with_facts({"Part of": f"Run {run.root_id}"})
+    if question.problem is Problem.APPROVAL and len(question.cause) > incidents.LONGEST_CAUSE:
+        question = question.with_facts({"In full": question.cause})
     if question.problem is Problem.UNKNOWN_OUTCOME:
         for effect in effects.in_doubt(work.run.subject).filter(strand=work.strand.key):
             question = question.with_facts({"Sent with Idempotency-Key": effect.idempotency_key})

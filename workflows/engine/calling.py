@@ -205,6 +205,8 @@ class Calling:
         at, step, progress = self.at, self.step, self.progress
         left = list(enumerate(requests.candidates(step)))[progress.candidate + 1 :]
         if usable := [index for index, each in left if not (progress.applied and each.writes)]:
+            text = f"Turning to fallback {usable[0]}. {progress.last_error}."
+            at.note("fallback", text, {"error": progress.last_error})
             progress.candidate = usable[0]
             progress.sends, progress.reported = Budget(), False
             at.move(Phase.SEND)
@@ -220,7 +222,7 @@ class Calling:
             if progress.applied or progress.child:
                 at.cursor.unfinished.append(step.id)
             text = f"Failed, so the run goes to {step.on_failure}. {progress.last_error}."
-            at.leave("on_failure", step.on_failure, "failure", text)
+            at.leave("on_failure", step.on_failure, "failure", text, {"error": progress.last_error})
 
     def _trouble(self, problem: Problem) -> Question:
         return questions.call_trouble(

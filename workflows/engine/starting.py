@@ -33,16 +33,19 @@ def start(
     *,
     by: str = "",
     within: timedelta | None = None,
+    unlisted: bool = False,
     **origin: Any,
 ) -> Run:
     """`by` says what started it, if not the actor. `origin` holds the run's fields for that."""
-    actor.require(PERMISSION)
+    if not unlisted:  # the work that it was made for has a permission of its own
+        actor.require(PERMISSION)
     definition, now = version.definition, timezone.now()
     input, defaults = inputs.admit(
         definition.input_schema, definition.defaults, require_input(input)
     )
     run = Run.objects.create(
         version=version,
+        unlisted=unlisted,
         input=input,
         defaulted=list(defaults),
         label=summary_of(input),

@@ -37,6 +37,7 @@ class Run(models.Model):
     defaulted = models.JSONField(default=list)  # the paths whose defaults it used
     label = models.CharField("about", max_length=200, blank=True)  # from its input, to search by
     output = models.JSONField(null=True)
+    unlisted = models.BooleanField(default=False)  # as its workflow is, so that lists need no join
     # Actions check this user's permissions at each call. Null is the command line.
     started_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     started_through = models.CharField(max_length=20)

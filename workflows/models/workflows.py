@@ -4,7 +4,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from orchestration.core.models import AppendOnly, Team, User
+from orchestration.core import subjects
+from orchestration.core.models import AppendOnly, Subject, Team, User
 from workflows.language import definition
 from workflows.language.loading import load
 
@@ -12,6 +13,8 @@ from workflows.language.loading import load
 class Workflow(models.Model):
     name = models.SlugField(max_length=100, unique=True)
     current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+    # Made for one piece of work, such as a plan, and named KIND:ID after it.
+    unlisted = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["name"]
@@ -22,7 +25,13 @@ class Workflow(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
+        if self.unlisted:
+            return subjects.kind_named(self.made_for.type).url(self.made_for.id)
         return reverse("admin:workflows_workflow_change", args=[self.pk])
+
+    @property
+    def made_for(self) -> Subject:
+        return Subject(*self.name.split(":", 1))
 
 
 class Version(AppendOnly):

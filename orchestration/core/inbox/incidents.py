@@ -17,11 +17,13 @@ from orchestration.core.models import (
     Rung,
     Subject,
     Team,
+    User,
 )
 from orchestration.core.queue import jobs
 from orchestration.core.values import shorten
 
 CLIMB = "incident.climb"
+LONGEST_CAUSE = 2000
 
 
 def as_subject(incident: Incident) -> Subject:
@@ -50,23 +52,27 @@ def open_incident(
     group_title: str = "",
     urgent: bool = False,
     barred: Collection[int] = (),
+    assignee: User | None = None,
 ) -> Incident:
     """Opens it, or returns the one already open for this cause.
 
     A team's incidents that share a `group_title` are one row in the inbox and one alert.
-    `barred` holds the ids of users who may not resolve it.
+    `barred` holds the ids of users who may not resolve it. `assignee` stands in for whoever is
+    on call.
     """
     if existing := open_for(subject).filter(strand=strand, code=code).first():
         return existing
     now = timezone.now()
-    person, routing_note = teams.responder(team, Rung.ON_CALL, kind, barred)
+    person, routing_note = (
+        (assignee, "") if assignee else teams.responder(team, Rung.ON_CALL, kind, barred)
+    )
     shared = group_title or f"{subject} {strand} {code}"
     incident = Incident.objects.create(
         kind=kind,
         strand=strand,
         step=step,
         code=code,
-        cause=shorten(cause, 2000),
+        cause=shorten(cause, LONGEST_CAUSE),
         evidence=evidence or {},
         next_action=next_action,
         group=hashlib.sha256(shared.encode()).hexdigest()[:20],

@@ -7,7 +7,7 @@ import hashlib
 import json
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -47,6 +47,7 @@ class Ticket:
     connection: str
     probe: bool
     intent: Attempt | None  # for a write
+    waits_out_outages: bool = True
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ def begin(
     try:
         sender.actor.require(action.permission)
         checked = action.check(request.arguments)
-        connection = _connection_of(request.arguments)
+        connection = _find_connection(
+            request.arguments.get("connection", action.connection or None)
+        )
         if connection and connection.reserved_for and not action.internal:
             raise Refused(
                 "reserved",
@@ -103,7 +106,8 @@ def begin(
                 return obstacle
     way = gate.admit(connection, sender.scopes, has_failed=has_failed)
     if isinstance(way, Held):
-        return way
+        is_down = connection and way.by == breaker.queue_of(connection)
+        return refused_here(way.reason) if is_down and not action.waits_out_outages else way
 
     # Both clocks are read here, so whoever takes over knows when the request can no longer leave.
     send_at = time.monotonic() + way.delay.total_seconds()
@@ -117,7 +121,8 @@ def begin(
             fingerprint=_fingerprint(request),
             deadline=sent_at + timeout,
         )
-    ticket = Ticket(sender.revision, connection.name if connection else "", way.probe, intent)
+    name = connection.name if connection else ""
+    ticket = Ticket(sender.revision, name, way.probe, intent, action.waits_out_outages)
     deadline = send_at + timeout.total_seconds()
     idempotency_key = intent.idempotency_key if intent else ""
     invocation = Invocation(
@@ -133,7 +138,8 @@ def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
         effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team)
     if not ticket.connection:
         return False
-    return breaker.record(ticket.connection, outcome, probe=ticket.probe, team=sender.team)
+    is_down = breaker.record(ticket.connection, outcome, probe=ticket.probe, team=sender.team)
+    return is_down and ticket.waits_out_outages
 
 
 def settle_lost(sender: Sender, *, writes: bool) -> Outcome:
@@ -150,12 +156,12 @@ def settle_late(ticket: Ticket, outcome: Outcome, *, team: Team) -> None:
         effects.record_late(ticket.intent, outcome, team=team)
 
 
-def _connection_of(arguments: Mapping[str, Any]) -> Connection | None:
-    if "connection" not in arguments:
+def _find_connection(name: str | None) -> Connection | None:
+    if name is None:
         return None
-    if connection := Connection.objects.filter(name=arguments["connection"]).first():
+    if connection := Connection.objects.filter(name=name).first():
         return connection
-    raise Refused("unknown_connection", f"There is no connection {arguments['connection']!r}.")
+    raise Refused("unknown_connection", f"There is no connection {name!r}.")
 
 
 def _fingerprint(request: Request) -> str:

@@ -24,4 +24,5 @@ HTTP = Action(
     writes=is_write,
     literal=frozenset({"connection", "method", "read", "soft_errors"}),
     escapes={"path": partial(quote, safe="")},
+    is_tool=False,  # staff say which requests a plan may make, as HTTP tools
 )

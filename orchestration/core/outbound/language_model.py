@@ -13,12 +13,12 @@ import httpx2
 from django.db import transaction
 from pydantic import BaseModel
 
-from orchestration.core import audit, teams
-from orchestration.core.actions import Action, Invocation, Request
+from orchestration.core import audit
+from orchestration.core.actions import Action, Invocation, Request, never
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import LanguageModel, Subject
-from orchestration.core.outbound import breaker, client, connections, gate
+from orchestration.core.outbound import client, connections, direct
 from orchestration.core.outbound.http_arguments import HttpArguments
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
 from orchestration.core.values import parse_json
@@ -81,15 +81,7 @@ def clear(*, actor: Actor) -> None:
 def ask_now(messages: Sequence[Said], *, seconds: float) -> str:
     """For a caller that cannot wait: what would hold a job's call is a refusal here."""
     model = _require_model()
-    with transaction.atomic():
-        way = gate.admit(model.connection, (), has_failed=False)
-    if isinstance(way, gate.Held):
-        raise Refused("held", way.reason)
-    time.sleep(way.delay.total_seconds())
-    outcome = _ask(model, messages, seconds)
-    with transaction.atomic():
-        team = teams.administrators()
-        breaker.record(model.connection.name, outcome, probe=way.probe, team=team)
+    outcome = direct.read_now(model.connection, lambda: _ask(model, messages, seconds))
     return _text_of(model, outcome)
 
 
@@ -169,5 +161,5 @@ ACTION = Action(
     perform=_perform,
     permission="core.use_connection",
     internal=True,
-    writes=lambda arguments: False,
+    writes=never,
 )

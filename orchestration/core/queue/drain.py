@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
+from django.db.models import Q
 
 from orchestration.core.inbox import stalls
 from orchestration.core.models import Job
@@ -29,9 +30,15 @@ LOCK_FAILURES_BEFORE_ALERT = 30
 class Drain:
     """Serves several lanes, each with a share of its own, so a slow one starves no other."""
 
-    def __init__(self, lanes: Sequence[str], may_claim: Callable[[], bool] = lambda: True) -> None:
+    def __init__(
+        self,
+        lanes: Sequence[str],
+        may_claim: Callable[[], bool] = lambda: True,
+        only: Sequence[Q] = (),
+    ) -> None:
         """`may_claim` is called several times a second, and doubles as a sign of life."""
         self._lanes = lanes
+        self._only = only
         self._may_claim = may_claim
         self._ready: deque[Turn] = deque()
         self._locked_out: deque[Turn] = deque()
@@ -105,7 +112,8 @@ class Drain:
         held = Counter(job.lane for job in self._held())
         with_room = [lane for lane in self._lanes if held[lane] < HELD_PER_LANE]
         for lane in leases.lanes_with_work(with_room):
-            self._ready += map(Turn, leases.claim(lane, min(BATCH, HELD_PER_LANE - held[lane])))
+            room = min(BATCH, HELD_PER_LANE - held[lane])
+            self._ready += map(Turn, leases.claim(lane, room, *self._only))
 
     def _keep_leases(self) -> None:
         if time.monotonic() - self._renewed_at > settings.OPSCONSOLE_LEASE / 4:

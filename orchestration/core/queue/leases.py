@@ -53,11 +53,11 @@ def overdue(by: timedelta) -> QuerySet[Job]:
 
 
 @transaction.atomic
-def claim(lane: str, most: int) -> list[Job]:
+def claim(lane: str, most: int, *only: Q) -> list[Job]:
     """Leases up to `most` jobs, those of dead workers first."""
 
     def take(jobs: QuerySet[Job], count: int) -> list[Job]:
-        return list(jobs.filter(lane=lane).select_for_update(skip_locked=True)[:count])
+        return list(jobs.filter(*only, lane=lane).select_for_update(skip_locked=True)[:count])
 
     orphans = take(_expired().order_by("pk"), most)
     # Which job killed the last worker is not known yet, so all of them become suspects.

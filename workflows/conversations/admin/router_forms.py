@@ -7,8 +7,8 @@ from django import forms
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.models import Team
 from orchestration.core.values import MEGABYTE
+from workflows import publishing
 from workflows.conversations.spec import ClassifierKind
-from workflows.models import Workflow
 
 
 class Lines(forms.CharField):
@@ -48,7 +48,7 @@ class EditForm(Form):
 class FlowForm(EditForm):
     name = forms.SlugField(label="Flow", max_length=100)
     description = long_text("It is for a visitor who", required=True)
-    workflow = Named(Workflow.objects.all(), to_field_name="name")
+    workflow = Named(publishing.listed(), to_field_name="name")
     examples = Lines("Examples", rows=8, required=True, hint="Requests that should start it.")
     details = Lines("Details", rows=3, hint="What visitors say while it is active.")
     offers = Lines("Offers", rows=2, hint="How a reply offers it.")

@@ -8,10 +8,10 @@ from django.urls import URLPattern, reverse
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
 from orchestration.core.errors import Forbidden, Refused
+from workflows import publishing
 from workflows.conversations import routers
 from workflows.conversations.admin import router_dialogs
 from workflows.conversations.models import Router
-from workflows.models import Workflow
 
 PAGE = 30
 
@@ -49,7 +49,7 @@ class RoutersAdmin(Pages, ReadOnlyAdmin):
     def router(self, request: HttpRequest, name: str) -> HttpResponse:
         router = routers.find_router(name)
         editing, spec = router_dialogs.Editing(router), router.spec
-        workflows = Workflow.objects.in_bulk(field_name="name")
+        workflows = publishing.listed().in_bulk(field_name="name")
         return self.page(
             request,
             "conversations/router.html",

@@ -1,0 +1,25 @@
+"""Makes a read at once, for a caller that cannot wait in the queue."""
+
+import time
+from collections.abc import Callable
+
+from django.db import transaction
+
+from orchestration.core import teams
+from orchestration.core.errors import Refused
+from orchestration.core.models import Connection
+from orchestration.core.outbound import breaker, gate
+from orchestration.core.outbound.outcomes import Outcome
+
+
+def read_now(connection: Connection, perform: Callable[[], Outcome]) -> Outcome:
+    """What would hold a job's call is a refusal here. The outcome counts for the breaker."""
+    with transaction.atomic():
+        way = gate.admit(connection, (), has_failed=False)
+    if isinstance(way, gate.Held):
+        raise Refused("held", way.reason)
+    time.sleep(way.delay.total_seconds())
+    outcome = perform()
+    with transaction.atomic():
+        breaker.record(connection.name, outcome, probe=way.probe, team=teams.administrators())
+    return outcome
