@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
 
-.PHONY: run test lint check latency idle scaling lock
+.PHONY: run test lint check latency idle scaling plans lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
@@ -28,6 +28,9 @@ idle: .venv/.dev
 
 scaling: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.for_each
+
+plans: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.parallel_plan
 
 lock: .venv/.dev
 	$(BIN)/python -m pip freeze --exclude-editable > .ci/constraints.txt

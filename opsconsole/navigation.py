@@ -51,6 +51,7 @@ UNFOLD: dict[str, Any] = {
                     _item("Positions", "account_balance_wallet", "orders.position"),
                     _item("Negotiations", "handshake", "negotiations.negotiation"),
                     _item("Conversations", "forum", "conversations.conversation"),
+                    _item("Ask", "contact_support", "planner.plan"),
                 ]
             },
             {
@@ -65,6 +66,7 @@ UNFOLD: dict[str, Any] = {
                     _item("Accounts", "badge", "negotiations.account"),
                     _item("Playbooks", "menu_book", "negotiations.playbook"),
                     _item("Routers", "alt_route", "conversations.router"),
+                    _item("Tools", "handyman", "planner.httptool"),
                     _item("Users", "person", "core.user"),
                     _item("API tokens", "key", "knox.authtoken"),
                     {"title": "API reference", "icon": "api", "link": reverse_lazy("api-docs")},

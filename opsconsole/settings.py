@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "orchestration.negotiations",
     "workflows",
     "workflows.conversations",
+    "workflows.planner",
     "orders",
     *environment.items("OPSCONSOLE_APPS"),
 ]
@@ -160,6 +161,7 @@ SPECTACULAR_SETTINGS = {
         "IncidentKind": "orchestration.core.models.IncidentKind",
         "TriggerKind": "workflows.models.triggers.Trigger.Kind",
         "OrderStatus": "orders.models.Status",
+        "StepStatus": "workflows.planner.api.STEP_STATUSES",
         "RunStatus": "workflows.models.RunStatus",
         "IncidentStatus": "orchestration.core.models.IncidentStatus",
     },

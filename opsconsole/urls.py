@@ -10,6 +10,7 @@ from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
 from workflows.api import runs, triggers, workflows
 from workflows.conversations import api as conversations
+from workflows.planner import api as planner
 
 api = SimpleRouter()
 api.register("workflows", workflows.WorkflowRoutes)
@@ -18,6 +19,7 @@ api.register("triggers", triggers.TriggerRoutes)
 api.register("events", events.EventRoutes)
 api.register("routers", conversations.RouterRoutes)
 api.register("conversations", conversations.ConversationRoutes)
+api.register("plans", planner.PlanRoutes)
 api.register("orders", orders.OrderRoutes)
 api.register("prices", orders.PriceRoutes)
 api.register("accounts", accounts.AccountRoutes)

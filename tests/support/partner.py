@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 DROP = "drop the connection"
 HANG = "hang until released"
@@ -27,6 +27,10 @@ class Request:
     @property
     def key(self):
         return self.headers.get("idempotency-key")
+
+
+def query_of(request):
+    return dict(parse_qsl(urlsplit(request.target).query))
 
 
 class _Server(ThreadingHTTPServer):

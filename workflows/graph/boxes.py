@@ -48,6 +48,7 @@ class Box:
     stop_status: str | None  # the run's status, if this is where it is
     was_left: bool  # true even with no visit, when a limit turned the run away
     panels: Sequence[Panel] = ()
+    tag: str = ""
 
     @cached_property
     def size(self) -> Size:
@@ -80,7 +81,8 @@ class Box:
         if self.visits > 1:
             parts.append(_count(self.visits, rect.width))
         if self.stop_status:
-            parts.append(_tag(self.stop_status, rect.height - _TAG_HEIGHT, rect.width))
+            words = self.tag or f"{self.stop_status.capitalize()} here"
+            parts.append(_tag(words, rect.height - _TAG_HEIGHT, rect.width))
         # Beside the box's group and not in it, so that its state does not colour the inner boxes.
         return "".join([*parts, "</g>", *self._panels(rect)])
 
@@ -148,7 +150,7 @@ def _count(visits: int, box_width: int) -> str:
     )
 
 
-def _tag(status: str, top: int, width: int) -> str:
+def _tag(words: str, top: int, width: int) -> str:
     """A band across the foot of the box, so the status never rests on colour alone."""
     corner = f"a{_RADIUS} {_RADIUS} 0 0 1 -{_RADIUS}"
     outline = (
@@ -156,5 +158,5 @@ def _tag(status: str, top: int, width: int) -> str:
     )
     return (
         f'<g class="tag"><path d="{outline}"/><text x="{width // 2}" y="{top + 15}" '
-        f'font-size="11.5">{escape(status.capitalize())} here</text></g>'
+        f'font-size="11.5">{escape(words)}</text></g>'
     )

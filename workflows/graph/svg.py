@@ -36,6 +36,7 @@ def _draw(diagram: Diagram, trace: Trace | None) -> Panel:
             is_start=node.id == diagram.start,
             visits=trace.visits.get(node.id, 0) if trace else 0,
             stop_status=trace.status_at(node.id) if trace else None,
+            tag=trace.tags.get(node.id, "") if trace else "",
             was_left=node.id in left_from,
             panels=[_draw(body, trace) for body in node.bodies],
         )

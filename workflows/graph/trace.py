@@ -11,6 +11,7 @@ class Trace:
     stop: str | None  # the step the run is at, or ended on
     status: str  # running, waiting, blocked, succeeded, failed or cancelled
     inside: Mapping[str, str] = field(default_factory=dict)  # the status at steps in bodies
+    tags: Mapping[str, str] = field(default_factory=dict)  # what to say there, if not the status
 
     def status_at(self, node: str) -> str | None:
         return self.status if node == self.stop else self.inside.get(node)

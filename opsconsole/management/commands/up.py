@@ -12,6 +12,7 @@ from django.db import connection
 
 from opsconsole.demo import sample_negotiations, sample_orders, samples
 from opsconsole.demo.pretend_steam import PretendSteam
+from opsconsole.demo.pretend_weather import PretendWeather
 from opsconsole.demo.sandbox import Sandbox
 from orchestration.core.errors import Refused
 from orchestration.core.management import base, processes
@@ -40,6 +41,7 @@ class Command(base.Command):
             self._create_first_user()
             if settings.OPSCONSOLE_DEMO:
                 samples.install(running.enter_context(Sandbox()).url)
+                running.enter_context(PretendWeather()).install()
                 sample_orders.install()
                 sample_negotiations.install(running.enter_context(PretendSteam(address)))
             connection.close()

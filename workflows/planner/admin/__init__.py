@@ -1,0 +1,3 @@
+from workflows.planner.admin import plans, tools
+
+__all__ = ["plans", "tools"]

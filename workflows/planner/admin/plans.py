@@ -1,0 +1,127 @@
+import json
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse
+from django.utils.safestring import mark_safe
+
+from orchestration.core import subjects
+from orchestration.core.actors import Actor
+from orchestration.core.admin import incident_dialogs
+from orchestration.core.admin.base import (
+    Dialog,
+    Form,
+    Pages,
+    ReadOnlyAdmin,
+    ReasonForm,
+    allowed,
+    posted,
+)
+from orchestration.core.inbox import incidents
+from orchestration.core.outbound import language_model
+from workflows import runs
+from workflows.planner import answering, drawing, plans, suggestions, verifying
+from workflows.planner.asking import ASK
+from workflows.planner.models import Plan
+from workflows.planner.steps import Status
+from workflows.planner.tools.toolbox import toolbox_of
+
+PAGE = 20
+
+
+class QuestionForm(Form):
+    question = forms.CharField(max_length=plans.LONGEST_QUESTION)
+
+
+def _ask_dialog(data: QueryDict | None) -> Dialog:
+    return Dialog(
+        label="Ask",
+        text="",
+        url=reverse("admin:planner_plan_ask"),
+        permission=ASK,
+        form=QuestionForm(data),
+        perform=lambda given, actor: redirect(plans.ask(actor=actor, **given)),
+    )
+
+
+def _cancel_dialog(plan: Plan, actor: Actor, data: QueryDict | None = None) -> Dialog:
+    def cancel(given: dict[str, Any], actor: Actor) -> str:
+        ended = plans.cancel_plan(plan_id=plan.pk, actor=actor, **given).outcome
+        return f"{plan} is stopped." if ended else f"{plan} stops once its calls have settled."
+
+    return Dialog(
+        label="Stop",
+        text="It sends nothing new, and ends for good. What was already sent stays sent.",
+        url=reverse("admin:planner_plan_cancel", args=[plan.pk]),
+        permission=plans.VIEW if plans.is_asker(plan, actor) else "workflows.cancel_run",
+        form=ReasonForm(data),
+        tone="danger",
+        perform=cancel,
+    )
+
+
+@admin.register(Plan)
+class PlansAdmin(Pages, ReadOnlyAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", self.plans, "changelist"),
+            self.route("ask/", self.ask, "ask"),
+            self.route("<id:plan_id>/", self.plan, "change"),
+            self.route("<id:plan_id>/cancel/", self.cancel, "cancel"),
+        ]
+
+    def plans(self, request: HttpRequest) -> HttpResponse:
+        actor = Actor.of(request)
+        found = plans.readable(actor).defer("stored_steps").order_by("-pk")
+        return self.page(
+            request,
+            "planner/ask.html",
+            "Ask",
+            may_ask=actor.may(ASK),
+            model=language_model.current(),
+            suggestions=suggestions.suggest(toolbox_of(actor)),
+            page=Paginator(found, PAGE).get_page(request.GET.get("page")),
+        )
+
+    def ask(self, request: HttpRequest) -> HttpResponse:
+        back = reverse("admin:planner_plan_changelist")
+        return self.confirm(request, _ask_dialog(posted(request)), back)
+
+    def plan(self, request: HttpRequest, plan_id: int) -> HttpResponse:
+        actor = Actor.of(request)
+        plan = plans.read_plan(plan_id, actor)
+        why, steps = subjects.why("plan", str(plan_id), actor=actor), verifying.current_steps(plan)
+        incident = incidents.all_open().filter(pk=why.incident or 0).first()
+        dialogs = incident_dialogs.resolutions(incident) if incident else []
+        if incident and incident.subject == plan.subject:
+            has_a_say = plans.is_asker(plan, actor) or actor.may("core.resolve_incident")
+            dialogs = dialogs if has_a_say else []
+        elif not plan.outcome:
+            dialogs.append(_cancel_dialog(plan, actor))
+        known = {step.id for step in steps if plan.answer or step.status is Status.SUCCEEDED}
+        its_runs = runs.every_run().filter(version__workflow__name=f"plan:{plan.pk}")
+        return self.page(
+            request,
+            "planner/plan.html",
+            str(plan),
+            plan=plan,
+            why=why,
+            incident=incident,
+            dialogs=allowed(request, *dialogs),
+            may_ask=actor.may(ASK),
+            lines=[line for line in answering.lines(plan.question, steps) if line.step in known],
+            steps=[(step, json.dumps(step.args, ensure_ascii=False)) for step in steps],
+            graph=mark_safe(drawing.draw(plan, steps)) if steps else "",
+            runs=its_runs.order_by("pk"),
+            suggestions=[] if steps else suggestions.suggest(toolbox_of(actor)),
+        )
+
+    def cancel(self, request: HttpRequest, plan_id: int) -> HttpResponse:
+        actor = Actor.of(request)
+        plan = plans.read_plan(plan_id, actor)
+        dialog = _cancel_dialog(plan, actor, posted(request))
+        return self.confirm(request, dialog, plan.get_absolute_url())

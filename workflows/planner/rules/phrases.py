@@ -1,0 +1,113 @@
+"""Plans a clause that is one tool's own phrase: an HTTP tool's, a search or a notice."""
+
+import re
+from itertools import product
+from typing import Any
+
+from orchestration.core.inbox.notify_action import NOTIFY
+from workflows.language.templates import paths_in
+from workflows.planner import labels
+from workflows.planner.rules.draft import Draft
+from workflows.planner.steps import PLACEHOLDER, CannotPlan, as_literal, value_of
+from workflows.planner.tools.http_spec import HttpToolSpec
+from workflows.planner.tools.search import SEARCH_WEB
+from workflows.planner.tools.toolbox import Toolbox
+from workflows.planner.wording import language_of
+
+_LEAD_IN = (
+    r"(?:(?:please|what is|what['\u2019]s|what are|get|show|tell|give|me|check|compare|look up|"
+    r"find|the|total|average)\s+){0,5}"
+)
+_TAIL = r"(?:[을를은는]?\s*(?:알려|비교해|확인해)\s*(?:줘|주세요)?|[은는]|,? please)?"
+_JOINT = re.compile(
+    r"""("[^"]*"|“[^”]*”)|\s*,\s+(?:and\s+)?|\s+(?:and|vs\.?|versus)\s+|(?:이랑|랑|와|과|하고)\s+"""
+)
+_SEARCH = re.compile(
+    r"(?:search(?: the web| the internet| online)?(?: for)?|web search(?: for)?:?|google) (.+)|"
+    r"(?:look up|find) (.+) (?:online|on the web)|"
+    r"(?:웹에서 )?(.+?)[을를]?\s*검색\s*(?:해)?\s*(?:줘|주세요|봐)?",
+    re.IGNORECASE,
+)
+_NOTICE = re.compile(
+    r"(?:notify|tell|alert|message|send (?:it|that|them|the results?) to) (?:the )?(?:team )?"
+    r"(?P<team>[\w-]+)(?: team)?(?:(?::| that) (?P<text>.+))?|"
+    r"(?P<korean>[a-z0-9_-]+)\s*팀?(?:에|에게)\s*(?:알려|보내)\s*(?:줘|주세요)?",
+    re.IGNORECASE,
+)
+
+
+def plan(clause: str, draft: Draft, toolbox: Toolbox) -> bool:
+    for spec in (tool.spec for tool in toolbox.tools.values() if tool.spec):
+        for phrase in spec.phrases:
+            if found := _pattern(phrase).fullmatch(clause):
+                _call(spec, found, draft)
+                return True
+    if found := _SEARCH.fullmatch(clause):
+        query = as_literal(next(filter(None, found.groups())).strip('"“”'))
+        draft.add(SEARCH_WEB.name, {"query": query})
+        return True
+    found = _NOTICE.fullmatch(clause)
+    if found and (team := (found["team"] or found["korean"]).lower()) in toolbox.teams:
+        message = as_literal(found["text"] or "") or _figures(draft, language_of(clause))
+        draft.add(NOTIFY.name, {"team": team, "message": message})
+        return True
+    return False
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    parts = [
+        f"(?P<{paths_in(piece)[0]}>.{{1,200}}?)"
+        if odd % 2
+        else re.escape(piece).replace(r"\ ", r"\s+")
+        for odd, piece in enumerate(PLACEHOLDER.split(phrase.strip(" ?.!")))
+    ]
+    return re.compile(_LEAD_IN + "".join(parts) + _TAIL, re.IGNORECASE)
+
+
+def _call(spec: HttpToolSpec, found: re.Match[str], draft: Draft) -> None:
+    """A read is made for each item of a list. A write is made once, with what was written."""
+    options = [
+        [_typed(spec, name, each, draft) for each in ([text] if spec.writes else _items(text))]
+        for name, text in found.groupdict().items()
+    ]
+    add = draft.add if spec.writes else draft.once
+    calls = (dict(zip(found.groupdict(), each, strict=True)) for each in product(*options))
+    draft.figures = draft.latest = [add(spec.name, args) for args in calls]
+    asked = {
+        "compare|vs|versus|비교해": "difference",
+        "^(.* )?total": "total",
+        "^(.* )?average": "average",
+    }
+    for words, role in asked.items():
+        if len(draft.figures) > 1 and re.search(rf"\b(?:{words})", found[0], re.IGNORECASE):
+            draft.latest = [draft.combine(role, draft.figures)]
+
+
+def _items(text: str) -> list[str]:
+    marked = _JOINT.sub(lambda found: found[1] or "\0", text)
+    return [item for item in marked.split("\0") if item.strip()]
+
+
+def _typed(spec: HttpToolSpec, name: str, text: str, draft: Draft) -> Any:
+    text, kind = text.strip(), spec.arguments[name].type
+    if text.lower() in ("it", "that", "the result") and len(draft.latest) == 1:
+        return value_of(draft.latest[0])
+    if kind == "text":
+        return as_literal(text.strip('"“”'))
+    if kind == "boolean" and text.lower() in ("true", "yes", "false", "no"):
+        return text.lower() in ("true", "yes")
+    if kind == "number" and re.fullmatch(r"-?[0-9]{1,12}(\.[0-9]{1,3})?|-?0\.[0-9]{1,15}", text):
+        return float(text) if "." in text else int(text)
+    form = "a number like 1234.5" if kind == "number" else "yes or no"
+    raise CannotPlan(f"The {name} of {spec.name} must be {form}, and not “{text}”.")
+
+
+def _figures(draft: Draft, language: str) -> str:
+    wanted = dict.fromkeys([*draft.figures, *draft.latest])
+    if not wanted:
+        raise CannotPlan("Say what to tell them, as in “notify ops: the stock is low”.")
+    return "\n".join(
+        f"{as_literal(labels.label(step, draft.steps, language))}: {value_of(step.id)}"
+        for step in draft.steps
+        if step.id in wanted
+    )

@@ -1,0 +1,110 @@
+"""An HTTP tool, as staff define it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
+
+from orchestration.core.actions import Request
+from orchestration.core.errors import Refused
+from orchestration.core.outbound import addresses
+from orchestration.core.outbound.http_arguments import is_write
+from workflows.language.templates import malformed_placeholder, paths_in, render, texts_in
+from workflows.planner.steps import PLACEHOLDER
+from workflows.planner.tools.http_value import HTTP_VALUE
+
+NAME = r"[a-z][a-z0-9_]{0,49}"
+_TYPES: dict[str, Any] = {"text": str, "number": int | float, "boolean": bool}
+
+
+class Argument(BaseModel):
+    type: Literal["text", "number", "boolean"] = "text"
+    description: str = Field(default="", max_length=300)
+
+
+class HttpToolSpec(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(pattern=f"^{NAME}$")
+    description: str = Field(min_length=1, max_length=500)
+    connection: str
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    read: bool = False
+    path: str = Field(default="/", max_length=500)
+    query: dict[str, str] = Field(default={}, max_length=20)
+    body: Any = None
+    pick: str = ""
+    arguments: dict[str, Argument] = Field(default={}, max_length=20)
+    phrases: list[str] = Field(default=[], max_length=20)
+    alternative: str = ""
+
+    @model_validator(mode="after")
+    def _hangs_together(self) -> Self:
+        for _, text in texts_in([*self._templates, self.phrases]):
+            if odd := malformed_placeholder(text):
+                raise ValueError(f"{odd} is not a placeholder like {{{{ sku }}}}")
+        used = paths_in(self._templates)
+        for name in used:
+            if not re.fullmatch(NAME, name) or hasattr(BaseModel, name):
+                raise ValueError(f"{name} cannot name an argument. Use a plain word, like sku")
+        if spare := [name for name in self.arguments if name not in used]:
+            raise ValueError(f"the argument {spare[0]} is not in the path, query or body")
+        self.arguments = {name: self.arguments.get(name, Argument()) for name in used}
+        for phrase in self.phrases:
+            self._check_phrase(phrase)
+        if self.alternative and self.writes:
+            raise ValueError("a tool that writes can have no alternative")
+        if "?" in self.path:
+            raise ValueError("put what follows the path's ? under the query")
+        try:
+            request = self.request(dict.fromkeys(used, "1"))
+            HTTP_VALUE.check(request.arguments)
+            addresses.join("http://connection.invalid", request.arguments["path"])
+        except Refused as refusal:
+            raise ValueError(refusal.detail) from refusal
+        return self
+
+    def _check_phrase(self, phrase: str) -> None:
+        slots = [paths_in(each) for each in PLACEHOLDER.findall(phrase)]
+        if sorted(slots) != sorted((name,) for name in self.arguments) or len(slots) > 4:
+            wanted = ", ".join(self.arguments) or "no placeholder"
+            raise ValueError(f"the phrase “{phrase}” must hold, once each and 4 at most: {wanted}")
+        if len(re.findall(r"\w", PLACEHOLDER.sub("", phrase))) < 2:
+            raise ValueError(f"the phrase “{phrase}” needs words of its own")
+
+    @property
+    def _templates(self) -> list[Any]:
+        return [self.path, self.query, self.body]
+
+    @property
+    def writes(self) -> bool:
+        return is_write({"method": self.method, "read": self.read})
+
+    def shape(self) -> type[BaseModel]:
+        fields: dict[str, Any] = {
+            name: (_TYPES[each.type], Field(description=each.description))
+            for name, each in self.arguments.items()
+        }
+        config = ConfigDict(extra="forbid", strict=True)
+        model: type[BaseModel] = create_model(self.name, __config__=config, **fields)
+        return model
+
+    def request(self, args: Mapping[str, Any]) -> Request:
+        """Placeholders in the arguments pass through, for the engine to fill in and escape."""
+        arguments = {
+            "connection": self.connection,
+            "method": self.method,
+            "read": self.read,
+            "path": render(self.path, args, escape=_quote_around_placeholders),
+            "query": render(self.query, args),
+            "body": render(self.body, args),
+            "pick": self.pick,
+        }
+        return Request(HTTP_VALUE.name, {key: each for key, each in arguments.items() if each})
+
+
+def _quote_around_placeholders(text: str) -> str:
+    pieces = PLACEHOLDER.split(text)
+    return "".join(each if index % 2 else quote(each, safe="") for index, each in enumerate(pieces))

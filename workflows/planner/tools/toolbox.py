@@ -1,0 +1,131 @@
+"""The tools of this installation, as one asker meets them."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from orchestration.core import actions, records
+from orchestration.core.actions import Action, Request
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Forbidden
+from orchestration.core.models import Connection, Team
+from workflows.planner.models import HttpTool
+from workflows.planner.tools import weather
+from workflows.planner.tools.http_spec import HttpToolSpec
+from workflows.planner.tools.http_value import HTTP_VALUE
+from workflows.planner.tools.search import SEARCH_WEB
+
+Args = Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    permission: str
+    connections: Sequence[str] = ()
+    request: Callable[[Args], Request]  # the action's call that does it
+    writes: Callable[[Args], bool]
+    alternatives: Callable[[Args], Sequence[Request]]  # calls of other tools
+    spec: HttpToolSpec | None = None
+    obstacle: str = ""  # why this asker cannot use it
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return self.arguments.model_json_schema()
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    """Holds no query, so that planning can be done in a thread or a test."""
+
+    tools: Mapping[str, Tool]
+    # What a question may name: by kind of record and argument, such as runs and workflow.
+    names: Mapping[tuple[str, str], Collection[str]]
+    teams: Collection[str]
+
+    @property
+    def usable(self) -> dict[str, Tool]:
+        return {name: tool for name, tool in self.tools.items() if not tool.obstacle}
+
+    def alternatives(self, name: str, args: Args) -> list[Request]:
+        """Only a read stands in, and only for a read, so that no approval is passed by."""
+        usable = self.usable
+        if name not in self.tools or self.tools[name].writes(args):
+            return []
+        declared = self.tools[name].alternatives(args)
+        return [
+            each
+            for each in declared
+            if each.action in usable and not usable[each.action].writes(each.arguments)
+        ]
+
+
+def toolbox_of(actor: Actor) -> Toolbox:
+    specs = {each.name: HttpToolSpec(**each.definition) for each in HttpTool.objects.all()}
+    tools = [_of_action(each) for each in actions.registered().values() if each.is_tool]
+    tools += [_of_spec(spec, specs) for spec in specs.values()]
+    connections = set(Connection.objects.values_list("name", flat=True))
+    return Toolbox(
+        {
+            tool.name: replace(tool, obstacle=_obstacle(tool, actor, connections))
+            for tool in sorted(tools, key=lambda tool: tool.name)
+        },
+        {
+            (kind.name, argument): set(named.known())
+            for kind in records.registered().values()
+            if actor.may(kind.permission)
+            for argument, named in kind.names.items()
+        },
+        list(Team.objects.values_list("slug", flat=True)),
+    )
+
+
+def _obstacle(tool: Tool, actor: Actor, connections: Collection[str]) -> str:
+    try:
+        actor.require(tool.permission)
+    except Forbidden as refusal:
+        return refusal.detail
+    if absent := [name for name in tool.connections if name not in connections]:
+        return f"It needs the connection {absent[0]}. An administrator can set it up under Tools."
+    return ""
+
+
+def _of_action(action: Action) -> Tool:
+    also = [weather.GEOCODING] if action is weather.GET_WEATHER else []
+    return Tool(
+        name=action.name,
+        description=action.description,
+        arguments=action.arguments,
+        permission=action.permission,
+        connections=[action.connection, *also] if action.connection else [],
+        request=lambda args: Request(action.name, args),
+        writes=action.writes,
+        alternatives=action.alternatives,
+    )
+
+
+def _of_spec(spec: HttpToolSpec, specs: Mapping[str, HttpToolSpec]) -> Tool:
+    def alternatives(args: Args) -> list[Request]:
+        if spec.alternative == SEARCH_WEB.name:
+            words = [spec.name.replace("_", " "), *map(str, args.values())]
+            return [Request(SEARCH_WEB.name, {"query": " ".join(words)})]
+        other = specs.get(spec.alternative)
+        if other is None or not other.arguments.keys() <= args.keys():
+            return []
+        return [Request(other.name, {name: args[name] for name in other.arguments})]
+
+    return Tool(
+        name=spec.name,
+        description=spec.description,
+        arguments=spec.shape(),
+        permission=HTTP_VALUE.permission,
+        connections=[spec.connection],
+        request=spec.request,
+        writes=lambda args: spec.writes,
+        alternatives=alternatives,
+        spec=spec,
+    )

@@ -1,0 +1,62 @@
+"""The jobs that move a plan: asking the model, and reviewing a run that has ended."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from orchestration.core.errors import Refused
+from orchestration.core.models import Job
+from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here
+from orchestration.core.queue import jobs
+from orchestration.core.queue.handlers import Call, Done, Handler, Next, Reply
+from workflows.models import Run
+from workflows.planner import consulting, executing, plans
+from workflows.planner.models import Plan, Stage
+from workflows.planner.steps import Step
+from workflows.planner.tools.toolbox import Toolbox, toolbox_of
+
+
+def notice(ended: list[Run]) -> None:
+    """Only enqueues, because a plan's lock comes before its runs'."""
+    if ids := [run.pk for run in ended if run.unlisted]:
+        for plan in Plan.objects.filter(run__in=ids).only("pk"):
+            jobs.enqueue(executing.REVIEW, subject=plan.subject)
+
+
+def _review(job: Job, reply: Reply | None) -> Next:
+    plan = plans.find_plan(job.subject_id, lock=True)
+    if plan.stage == Stage.EXECUTING and not plan.unfinished_run:
+        executing.review(plan)
+        plan.store()
+    return Done()
+
+
+def _consult(job: Job, reply: Reply | None) -> Next:
+    plan = plans.find_plan(job.subject_id, lock=True)
+    toolbox = toolbox_of(plan.actor)
+    if plan.stage == Stage.PLANNING:
+        plan.stage = Stage.CONSULTING
+        plan.store()
+        ask = partial(_ask_the_model, plan.question, toolbox, plan.steps)
+        return Call(ask, consulting.CHANCES * (consulting.SECONDS + 10))
+    if plan.stage != Stage.CONSULTING:
+        return Done()
+    outcome = reply.outcome if reply else refused_here("The model's answer was lost.")
+    if outcome.ok:
+        executing.adopt(plan, outcome.result, "model", toolbox)
+    else:
+        executing.plan_by_rules(plan, toolbox, outcome.detail)
+    plan.store()
+    return Done()
+
+
+def _ask_the_model(question: str, toolbox: Toolbox, so_far: Sequence[Step]) -> Outcome:
+    try:
+        return Outcome(Verdict.OK, result=consulting.consult(question, toolbox, so_far))
+    except Refused as refusal:
+        return refused_here(refusal.detail)
+
+
+HANDLERS = [
+    Handler(executing.CONSULT, "ai", _consult),
+    Handler(executing.REVIEW, "orchestration", _review),
+]

@@ -1,0 +1,125 @@
+"""The words of an answer, in English and in Korean."""
+
+import re
+
+_PHRASES = {
+    "cannot": ("I can't plan that. {why}", "그 질문은 계획할 수 없습니다. {why}"),
+    "tools": ("The tools that you can use:", "사용할 수 있는 도구:"),
+    "example": ("For example: “{text}”", "예: “{text}”"),
+    "difference": ("Difference", "차이"),
+    "total": ("Total", "합계"),
+    "average": ("Average", "평균"),
+    "share": ("Share of {of}", "{of}의 비율"),
+    "calculate": ("Result", "계산 결과"),
+    "higher": ("{high} is higher than {low}", "{high} 쪽이 {low}보다 높습니다"),
+    "spread": ("{high} is highest, and {low} lowest", "최고는 {high}, 최저는 {low}"),
+    "same": ("they are the same", "같습니다"),
+    "by_zero": ("none, because it divides by zero", "0으로 나누므로 값이 없습니다"),
+    "from": ("{id}, from {ids}", "{id}, 출처: {ids}"),
+    "weather": ("Weather in {place}, {date}", "{place} 날씨, {date}"),
+    "high": ("high {} °C", "최고 {} °C"),
+    "low": ("low {} °C", "최저 {} °C"),
+    "rain": ("rain {} mm", "강수량 {} mm"),
+    "search": ("Web search for “{query}”", "“{query}” 웹 검색"),
+    "pages": ("these pages, unverified", "검증되지 않은 검색 결과"),
+    "newest": ("the newest {count}", "최근 {count}건"),
+    "done": ("done", "완료"),
+    "given": ("{value}, given by {who}", "{value} ({who} 님이 입력)"),
+    "stood_in": (
+        "{tool} failed ({error}), so this comes from {other}.",
+        "{tool} 실패 ({error}). 대신 {other} 결과입니다.",
+    ),
+    "failed": ("{tool} failed ({error}).", "{tool} 실패 ({error})."),
+    "missing": ("missing", "값 없음"),
+    "not_done": ("not done", "실행되지 않음"),
+    "lacks": ("It needs {what}, which is missing.", "필요한 {what} 값이 없습니다."),
+    "skipped_by": ("{who} skipped it.", "{who} 님이 건너뛰었습니다."),
+    "rejected_by": ("{who} rejected it.", "{who} 님이 거절했습니다."),
+    "unapproved": ("Nobody approved it in time.", "기한 안에 승인되지 않았습니다."),
+    "replaced": ("The plan went another way.", "다른 방법으로 다시 계획했습니다."),
+    "not_run": ("It did not run.", "실행되지 않았습니다."),
+    "in_doubt": ("not known", "알 수 없음"),
+    "cut_off": (
+        "It was stopped after it had been sent. Its run says whether it went through.",
+        "전송 후 중단되었습니다. 반영 여부는 실행 기록에서 확인하세요.",
+    ),
+    "stopped": ("It was stopped before it was planned.", "계획하기 전에 중단되었습니다."),
+}
+
+_KOREAN = {
+    "runs": "실행",
+    "incidents": "인시던트",
+    "orders": "주문",
+    "negotiations": "협상",
+    "failed": "실패한",
+    "succeeded": "성공한",
+    "cancelled": "취소된",
+    "running": "실행 중인",
+    "waiting": "대기 중인",
+    "blocked": "막힌",
+    "retrying": "재시도 중인",
+    "finished": "완료된",
+    "unfinished": "미완료",
+    "open": "미해결",
+    "resolved": "해결된",
+    "needs_review": "검토 필요",
+    "unknown_outcome": "결과 불명",
+    "approval": "승인",
+    "escalation": "에스컬레이션",
+    "pending": "승인 대기",
+    "approved": "승인된",
+    "executed": "체결된",
+    "rejected": "거절된",
+    "expired": "만료된",
+    "buy": "매수",
+    "sell": "매도",
+    "awaiting_reply": "답변 대기",
+    "completed": "완료된",
+    "traded": "성사된",
+    "no_deal": "결렬된",
+    "started": "시작된",
+    "opened": "발생한",
+    "proposed": "제안된",
+    "ended": "종료된",
+    "changed": "변경된",
+    "today": "오늘",
+    "yesterday": "어제",
+    "tomorrow": "내일",
+    "2 days ago": "그저께",
+    "in 2 days": "모레",
+    "this week": "이번 주",
+    "last week": "지난주",
+    "this month": "이번 달",
+    "last month": "지난달",
+    "this year": "올해",
+    "last year": "작년",
+}
+_KOREAN_UNITS = {"minute": "분", "hour": "시간", "day": "일", "week": "주"}
+
+
+def is_korean(text: str) -> bool:
+    return re.search("[가-힣]", text) is not None
+
+
+def language_of(question: str) -> str:
+    return "ko" if is_korean(question) else "en"
+
+
+def say(language: str, phrase: str, *values: object, **named: object) -> str:
+    return _PHRASES[phrase][language == "ko"].format(*values, **named)
+
+
+def word_in(language: str, word: str) -> str:
+    plain = word.replace("_", " ")
+    return _KOREAN.get(word, plain) if language == "ko" else plain
+
+
+def period_in(language: str, period: str) -> str:
+    if language != "ko":
+        return period
+    if found := re.fullmatch(r"last ([0-9]+) (minute|hour|day|week)s?", period):
+        return f"최근 {found[1]}{_KOREAN_UNITS[found[2]]}"
+    if found := re.fullmatch(r"(since|before) (.+)", period):
+        return f"{period_in(language, found[2])} {'이후' if found[1] == 'since' else '이전'}"
+    parts = (_KOREAN.get(part, part) for part in period.split(" to "))
+    return re.sub(r"([0-9]+) days ago", r"\1일 전", " ~ ".join(parts))
