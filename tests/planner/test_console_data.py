@@ -175,7 +175,7 @@ def test_each_wording_gives_the_databases_figures(asker, engine, staff):
         "Failed runs yesterday (2030-03-03 UTC): 3 [s1]\n"
         "Failed runs today (2030-03-04 UTC): 6 [s2]\n"
         "Difference: 3 [s3, from s1, s2]\n"
-        "  Today is higher than yesterday: abs(3 - 6)"
+        "  Today is higher than yesterday: 6 - 3"
     )
     assert (
         "오늘 (2030-03-04 UTC) 실패한 실행: 6 [s1]"

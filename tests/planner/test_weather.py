@@ -27,7 +27,7 @@ def test_the_comparison_in_english_and_korean(asker, partner):
         "Weather in Seoul, South Korea, today (2030-03-04): "
         "high 11.4 °C, low 1.5 °C, rain 0.0 mm [s2]\n"
         "Difference: 3.3 °C [s3, from s1, s2]\n"
-        "  Today is higher than yesterday: high abs(8.1 - 11.4)"
+        "  Today is higher than yesterday: 11.4 - 8.1, by the day's high"
     )
     korean = asker.ask("서울 어제랑 오늘 날씨 비교해줘")
     assert korean.status == "succeeded"

@@ -21,8 +21,13 @@ MOST_QUOTED = 3
 
 @dataclass(frozen=True)
 class Item:
-    text: str
+    rest: str
+    name: str = ""
     url: str = ""  # only ever one of the console's own
+
+    @property
+    def text(self) -> str:
+        return self.name + self.rest
 
 
 @dataclass(frozen=True)
@@ -176,9 +181,10 @@ class _Writer:
         )
         phrase = "same" if not step.value else "higher" if len(ranked) == 2 else "spread"
         said = self.say(phrase, high=high, low=low)
+        least = str(ranked[0].value)
+        working = f"{ranked[-1].value} - {f'({least})' if '-' in least else least}"
         if compared[0].tool == weather.GET_WEATHER.name:
-            measure = compared[0].args.get("measure", "high")
-            working = self.say(measure, working).rpartition(" ")[0]
+            working = self.say(f"of_{compared[0].args.get('measure', 'high')}", working)
         return f"{said[:1].upper()}{said[1:]}: {working}"
 
     def _items(self, step: Step) -> Iterator[Item]:
@@ -189,4 +195,5 @@ class _Writer:
         elif labels.records_of(step.tool):
             for row in step.result.get("items", ()):
                 at = row["at"][:16].replace("T", " ")
-                yield Item(f"{row['name']}, {row['status']}, {at}: {row['about']}", row["url"])
+                status = word_in(self.language, row["status"])
+                yield Item(f", {status}, {at}: {row['about']}", row["name"], row["url"])

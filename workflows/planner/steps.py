@@ -12,6 +12,7 @@ from workflows.language.paths import MISSING, lookup, split
 from workflows.language.templates import paths_in
 
 MAX_STEPS = 20
+TOO_LONG = f"It takes more than the {MAX_STEPS} steps that a plan may have."
 PLACEHOLDER = re.compile(r'(\{\{ "\{\{" \}\}|\{\{.*?\}\})')
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workflows.planner.rules.frames import Frame
-from workflows.planner.steps import MAX_STEPS, CannotPlan, Step, value_of
+from workflows.planner.steps import MAX_STEPS, TOO_LONG, CannotPlan, Step, value_of
 from workflows.planner.tools.calculate import CALCULATE
 
 
@@ -20,7 +20,7 @@ class Draft:
 
     def add(self, tool: str, args: Mapping[str, Any], role: str = "") -> str:
         if len(self.steps) == MAX_STEPS:
-            raise CannotPlan(f"It takes more than the {MAX_STEPS} steps that a plan may have.")
+            raise CannotPlan(TOO_LONG)
         step = Step(id=f"s{len(self.steps) + 1}", tool=tool, args=dict(args), role=role)
         step.after = [] if step.reads else list(self.after)
         self.steps.append(step)

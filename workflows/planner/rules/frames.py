@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from math import prod
 
 from orchestration.core import records
 from workflows.planner.rules.scanning import Token
 from workflows.planner.rules.times import NOW
+from workflows.planner.steps import MAX_STEPS, TOO_LONG, CannotPlan
 from workflows.planner.wording import is_korean
 
 Slot = list[Token]  # the alternatives at one place, such as “yesterday and today”
@@ -38,7 +40,10 @@ def frames_of(tokens: Sequence[Token], earlier: Sequence[Frame]) -> list[Frame]:
 
 def combinations(frame: Frame) -> Iterator[tuple[Token, ...]]:
     """With the period changing fastest, so that those to compare stand together."""
-    return product(*sorted(frame, key=lambda slot: slot[0].kind == "period"))
+    slots = [list({token[:2]: token for token in slot}.values()) for slot in frame]
+    if prod(map(len, slots)) > MAX_STEPS:
+        raise CannotPlan(TOO_LONG)
+    return product(*sorted(slots, key=lambda slot: slot[0].kind == "period"))
 
 
 def _pieces(tokens: Sequence[Token]) -> Iterator[tuple[str, Frame]]:

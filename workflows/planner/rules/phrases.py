@@ -61,7 +61,10 @@ def _pattern(phrase: str) -> re.Pattern[str]:
         else re.escape(piece).replace(r"\ ", r"\s+")
         for odd, piece in enumerate(PLACEHOLDER.split(phrase.strip(" ?.!")))
     ]
-    return re.compile(_LEAD_IN + "".join(parts) + _TAIL, re.IGNORECASE)
+    # Each slot but the last ends where its next words first fit, or four would take minutes.
+    first, *slots = [parts[0], *map("".join, zip(parts[1::2], parts[2::2], strict=True))]
+    body = "".join([first, *(f"(?>{each})" for each in slots[:-1]), *slots[-1:]])
+    return re.compile(_LEAD_IN + body + _TAIL, re.IGNORECASE)
 
 
 def _call(spec: HttpToolSpec, found: re.Match[str], draft: Draft) -> None:
@@ -85,7 +88,7 @@ def _call(spec: HttpToolSpec, found: re.Match[str], draft: Draft) -> None:
 
 def _items(text: str) -> list[str]:
     marked = _JOINT.sub(lambda found: found[1] or "\0", text)
-    return [item for item in marked.split("\0") if item.strip()]
+    return list(dict.fromkeys(item for item in marked.split("\0") if item.strip()))
 
 
 def _typed(spec: HttpToolSpec, name: str, text: str, draft: Draft) -> Any:

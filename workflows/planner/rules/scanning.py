@@ -16,6 +16,7 @@ _LIMIT = re.compile(
     rf"(?:last|latest|newest|top) {times.COUNT}|{times.COUNT} (?:latest|newest|most recent)|"
     r"(?:최근\s*)?([0-9]{1,4})\s*[개건]만?"
 )
+_LONGEST_PLACE = 20
 _AFTER_A_CONSONANT, _AFTER_A_VOWEL = ("이랑", "과", "은", "을"), ("랑", "와", "는", "를")
 _NEVER_AFTER_A_PLACE = ("의", "에", "하고", "보다", "날씨", "기온", "온도")
 
@@ -51,6 +52,8 @@ class Scanner:
         self, text: str, names: Mapping[tuple[str, str], Collection[str]], today: date
     ) -> None:
         self.text, self.today = text, today
+        # A long Korean word is tried from each of its syllables, which would be quadratic.
+        self.seen: dict[tuple[int, bool], Token | None] = {}
         # Character by character, so that places in the two stay the same.
         self.folded = "".join(each.lower()[0] for each in text)
         self.names = [
@@ -84,6 +87,11 @@ class Scanner:
         return None
 
     def _longest(self, at: int, *, is_rest: bool) -> Token | None:
+        if (at, is_rest) not in self.seen:
+            self.seen[at, is_rest] = self._find_longest(at, is_rest=is_rest)
+        return self.seen[at, is_rest]
+
+    def _find_longest(self, at: int, *, is_rest: bool) -> Token | None:
         matches = [each for each in self._matches(at, is_rest) if self._ends_a_word(each[2])]
         if not matches:
             return None
@@ -112,7 +120,7 @@ class Scanner:
     def _unknown_word(self, at: int) -> tuple[list[Token], int]:
         found = _WORD.match(self.text, at)
         end = found.end() if found else at + 1
-        for cut in range(at + 2, end):
+        for cut in range(at + 2, min(end, at + _LONGEST_PLACE)):
             rest = self._known_word(cut, is_rest=True) if is_korean(self.text[cut]) else None
             if rest and self._may_follow_a_place(cut, *rest):
                 return [Token(UNKNOWN, None, self.text[at:cut]), *rest[0]], rest[1]
