@@ -27,7 +27,10 @@ UNFOLD: dict[str, Any] = {
     "SITE_FAVICONS": [{"rel": "icon", "href": lambda request: static("opsconsole/icon.svg")}],
     "SHOW_VIEW_ON_SITE": False,
     "STYLES": [lambda request: static("opsconsole/console.css")],
-    "SCRIPTS": [lambda request: static("opsconsole/console.js")],
+    "SCRIPTS": [
+        lambda request: static("opsconsole/console.js"),
+        lambda request: static("opsconsole/graph.js"),
+    ],
     "DASHBOARD_CALLBACK": "opsconsole.dashboard.fill",
     "COLORS": {
         "primary": {

@@ -57,6 +57,7 @@ INSTALLED_APPS = [
     "orchestration.core",
     "orchestration.negotiations",
     "workflows",
+    "workflows.builder",
     "workflows.conversations",
     "workflows.planner",
     "orders",

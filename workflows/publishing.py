@@ -44,15 +44,18 @@ def names() -> list[str]:
     return list(listed().values_list("name", flat=True))
 
 
-def check_here(source: str) -> Report:
-    """The checker's report, with the names that exist in this installation."""
-    site = Site(
+def site_here() -> Site:
+    """The names that exist in this installation."""
+    return Site(
         teams=list(Team.objects.values_list("slug", flat=True)),
         connections=list(Connection.objects.values_list("name", flat=True)),
         workflows=names(),
         webhooks=dict(registry.webhooks().values_list("name", "workflow__name")),
     )
-    return check(source, site)
+
+
+def check_here(source: str) -> Report:
+    return check(source, site_here())
 
 
 def publish(*, source: str, actor: Actor) -> Publication:

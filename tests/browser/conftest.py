@@ -19,7 +19,7 @@ def page(site):
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(base_url=site.url)
+        page = browser.new_context(base_url=site.url).new_page()
         problems = []
         page.on("pageerror", problems.append)
         page.on(

@@ -11,6 +11,7 @@ from opsconsole import run_chart
 from orchestration.core.models import AuditEntry, Connection, Hold, Incident, Team, User
 from tests.support.definitions import approve, ask, body, for_each, parallel, post, source, wait_for
 from tests.support.desk import BUY
+from workflows.builder import drafts
 from workflows.conversations.models import Message
 from workflows.models import Run, Workflow
 
@@ -56,6 +57,8 @@ def busy(engine, partner, alerts_sent, api, talks):
     )
     Message.objects.update(text=MARKUP, needs_review=True)
     triggers = [{"cron": "0 9 * * *"}, {"webhook": "paid"}]
+    for text in (source(**{MARKUP: ask(MARKUP)}), source(**{MARKUP: {"if": MARKUP}}), MARKUP):
+        drafts.start_draft(source=text, summary=MARKUP, actor=engine.actor)
     each = for_each(body(**{MARKUP: wait_for(key="{{ item }}")}))
     engine.publish("loop", top={"triggers": triggers}, fan=parallel({MARKUP: body(each=each)}))
     engine.start("loop", items=[MARKUP])
@@ -94,7 +97,7 @@ def test_a_viewer_can_post_to_no_dialog(busy, console, staff):
         url
         for page in crawl(console).values()
         for url in re.findall(r'method="post" action="(/admin/[^"]+)"', page.text)
-    } - {"/admin/logout/"}
+    } - {"/admin/logout/", reverse("admin:planner_plan_ask")}  # anyone may ask
     console.force_login(staff("viewer"))
     assert len(dialogs) > 30
     assert {console.post(url).status_code for url in dialogs} == {403}

@@ -15,6 +15,7 @@ from orchestration.core.inbox import incidents
 from orchestration.core.templatetags.console import badge, relative
 from orchestration.core.values import is_id, shorten
 from workflows import explaining, runs
+from workflows.admin.occupancy import AtStepFilter
 from workflows.graph import draw
 from workflows.models import HistoryEntry, Run, Strand, StrandState
 
@@ -75,7 +76,14 @@ class DefaultedFilter(admin.SimpleListFilter):
 @admin.register(Run)
 class RunsAdmin(Pages, ReadOnlyAdmin):
     list_display = ["name", "workflow", "label", "state", "step", "trouble", "started"]
-    list_filter = ["status", "retrying", DefaultedFilter, "version__workflow", "started_at"]
+    list_filter = [
+        "status",
+        "retrying",
+        DefaultedFilter,
+        "version__workflow",
+        "started_at",
+        AtStepFilter,
+    ]
     list_per_page = 50
     search_fields = ["id"]
     search_help_text = "A run, a workflow or an input"

@@ -1,7 +1,6 @@
-"""The form that starts a run: one field for each in the `input` schema, or else a box for JSON."""
+"""The form that starts a run: a field for each in the `input` schema, or else for each it reads."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +11,11 @@ from django.http import QueryDict
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
 from orchestration.core.values import MEGABYTE, describe, parse_json
+from workflows.admin import typed_values
 from workflows.language import inputs
-from workflows.language.paths import MISSING, apply_patch, lookup
-from workflows.models import Version
+from workflows.language.definition import Workflow
+from workflows.language.paths import MISSING, apply_patch, lookup, split
+from workflows.language.reading import read_outline
 
 MOST_FIELDS = 100
 _CODE = {"class": "ops-code", "spellcheck": "false"}
@@ -31,28 +32,43 @@ class _Leaf:
         return "input" + "".join(f"[{json.dumps(name, ensure_ascii=False)}]" for name in self.names)
 
 
-def start_form(version: Version, data: QueryDict | None) -> Form:
+def start_form(workflow: Workflow, source: str, data: QueryDict | None) -> Form:
     """It cleans to {"input": …}."""
-    leaves = list(_leaves(version.definition.input_schema or {}, (), required=True))
+    leaves = list(_leaves(workflow.input_schema or {}, (), required=True))
     if 0 < len(leaves) <= MOST_FIELDS:
-        return _FieldsForm(data, version, leaves)
-    return _JsonForm(data, initial={"input": _blank_input(version.source)})
+        return _FieldsForm(data, workflow, leaves)
+    return _FreeForm(data, _paths_read(source)[:MOST_FIELDS])
 
 
-class _JsonForm(Form):
-    input = long_text(
-        "Input", rows=6, max_length=MEGABYTE, help_text="JSON. These are the fields that it reads."
-    )
+class _FreeForm(Form):
+    folded, folded_label = ["input"], "Give it as JSON"
+    input = long_text("Input", rows=6, max_length=MEGABYTE, help_text="Fields above are added.")
     input.widget.attrs |= _CODE
+
+    def __init__(self, data: QueryDict | None, paths: list[str]) -> None:
+        super().__init__(data)
+        self.paths = {f"field{number}": path for number, path in enumerate(paths)}
+        for name, path in self.paths.items():
+            box = forms.TextInput({"placeholder": "Missing"})
+            self.fields[name] = forms.CharField(label=path, required=False, widget=box)
+            self.fields[name].help_text = typed_values.HELP * (path == paths[-1])
 
     def clean_input(self) -> Any:
         return _parsed(self.cleaned_data["input"] or "{}")
 
+    def clean(self) -> dict[str, Any]:
+        typed = {path: self.cleaned_data.get(name) for name, path in self.paths.items()}
+        try:
+            patch = {path: typed_values.read_value(text) for path, text in typed.items() if text}
+            return apply_patch({"input": self.cleaned_data.get("input", {})}, patch)
+        except Invalid as refusal:
+            raise forms.ValidationError(refusal.detail) from refusal
+
 
 class _FieldsForm(Form):
-    def __init__(self, data: QueryDict | None, version: Version, leaves: list[_Leaf]) -> None:
+    def __init__(self, data: QueryDict | None, workflow: Workflow, leaves: list[_Leaf]) -> None:
         super().__init__(data)
-        self.workflow = version.definition
+        self.workflow = workflow
         self.leaves = {f"field{number}": leaf for number, leaf in enumerate(leaves)}
         filled, _ = inputs.with_defaults({"input": {}}, self.workflow.defaults, ("input",))
         for name, leaf in self.leaves.items():
@@ -156,7 +172,11 @@ def _parsed(text: str) -> Any:
         raise forms.ValidationError(refusal.detail) from refusal
 
 
-def _blank_input(source: str) -> str:
-    paths = sorted(set(re.findall(r"\binput(?:\.[^\W\d]\w*)+", source)))
-    leaves = [path for path in paths if not any(other.startswith(f"{path}.") for other in paths)]
-    return json.dumps(apply_patch({"input": {}}, dict.fromkeys(leaves, ""))["input"], indent=2)
+def _paths_read(source: str) -> list[str]:
+    read = {split(each.text): each.text for each in read_outline(source).references}
+    holders = {parts[:length] for parts in read for length in range(len(parts))}
+    return sorted(
+        path
+        for parts, path in read.items()
+        if parts[0] == "input" and parts[1:] and parts not in holders
+    )

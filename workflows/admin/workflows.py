@@ -20,9 +20,9 @@ from orchestration.core.admin.base import (
 from orchestration.core.admin.pauses import pause_or_resume
 from orchestration.core.values import MEGABYTE, is_id
 from workflows import publishing, runs
-from workflows.admin import triggers
+from workflows.admin import occupancy, triggers
 from workflows.admin.start_form import start_form
-from workflows.graph import draw
+from workflows.graph import Overlay, draw
 from workflows.models import Workflow
 from workflows.triggers import registry
 
@@ -34,7 +34,7 @@ class PublishForm(Form):
     source.widget.attrs |= {"class": "ops-code", "spellcheck": "false", "wrap": "off"}
 
 
-def _publish_dialog(request: HttpRequest, label: str, source: str = "") -> Dialog:
+def _publish_dialog(request: HttpRequest) -> Dialog:
     def publish(given: dict[str, Any], actor: Actor) -> HttpResponse:
         # Browsers send CRLF, which would make unchanged text look new.
         published = publishing.publish(source=given["source"].replace("\r\n", "\n"), actor=actor)
@@ -42,18 +42,19 @@ def _publish_dialog(request: HttpRequest, label: str, source: str = "") -> Dialo
         return redirect(published.version.workflow)
 
     return Dialog(
-        label=label,
+        label="Publish from text",
         confirm="Publish",
         text="It is checked first. Runs that have started stay on their own version.",
         url=reverse("admin:workflows_workflow_publish"),
         permission="workflows.publish_workflow",
-        form=PublishForm(posted(request), initial={"source": source}),
-        tone="plain" if source else "primary",
+        form=PublishForm(posted(request)),
         perform=publish,
     )
 
 
 def _start_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
+    version = publishing.find_version(workflow.name)
+
     def start(given: dict[str, Any], actor: Actor) -> HttpResponse:
         return redirect(runs.start_run(workflow=workflow.name, input=given["input"], actor=actor))
 
@@ -62,7 +63,7 @@ def _start_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
         text=f"Runs {workflow.current} for real, with your permissions.",
         url=reverse("admin:workflows_workflow_start", args=[workflow.pk]),
         permission="workflows.start_run",
-        form=start_form(publishing.find_version(workflow.name), data),
+        form=start_form(version.definition, version.source, data),
         tone="primary",
         perform=start,
     )
@@ -94,18 +95,16 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             "workflows/workflows.html",
             "Workflows",
             rows=[(workflow, counts.get(workflow.pk, [])) for workflow in every],
-            dialogs=allowed(request, _publish_dialog(request, "Publish a workflow")),
+            dialogs=allowed(request, _publish_dialog(request)),
         )
 
     def workflow(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
         workflow = get_object_or_404(publishing.listed(), pk=workflow_id)
         number = request.GET.get("version", "")
         version = publishing.find_version(workflow.name, int(number) if is_id(number) else None)
-        dialogs = [
-            _start_dialog(workflow),
-            _publish_dialog(request, "Edit and publish", version.source),
-            pause_or_resume(f"workflow:{workflow}"),
-        ]
+        dialogs = [_start_dialog(workflow), pause_or_resume(f"workflow:{workflow}")]
+        marks = occupancy.marks_of(workflow)
+        steps = {scope + step.id for scope, step in version.definition.every_step()}
         return self.page(
             request,
             "workflows/workflow.html",
@@ -114,7 +113,9 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             version=version,
             triggers=triggers.rows(self, request, workflow),
             report=publishing.check_here(version.source),
-            graph=mark_safe(draw(version.definition)),
+            graph=mark_safe(draw(version.definition, overlay=Overlay(marks=marks))),
+            has_runs=bool(marks),
+            elsewhere=[mark for node in marks if node not in steps for mark in marks[node]],
             versions=workflow.versions.select_related("published_by")
             .defer("source")
             .order_by("-number")[:50],
@@ -128,7 +129,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
 
     def publish(self, request: HttpRequest) -> HttpResponse:
         back = reverse("admin:workflows_workflow_changelist")
-        return self.confirm(request, _publish_dialog(request, "Publish a workflow"), back)
+        return self.confirm(request, _publish_dialog(request), back)
 
     def start(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
         workflow = get_object_or_404(publishing.listed(), pk=workflow_id)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.values import decode_text
@@ -25,13 +25,17 @@ class FileReport:
 def read_source(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_SOURCE_BYTES + 1)
+            return read_upload(file, str(path))
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise Invalid("unreadable", f"{path} cannot be read: {reason}.") from error
+
+
+def read_upload(file: IO[bytes], name: str) -> str:
+    raw = file.read(MAX_SOURCE_BYTES + 1)
     if len(raw) > MAX_SOURCE_BYTES:
         raise Invalid("too_large", TOO_LARGE)
-    return decode_text(raw, str(path))
+    return decode_text(raw, name)
 
 
 def check_files(paths: Sequence[str]) -> list[FileReport]:

@@ -12,7 +12,7 @@ from workflows.language.spelling import code, listed
 ROOTS = ("input", "vars", "steps", "run")
 RUN_FIELDS = ("id", "workflow", "version", "started_at", "started_by", "scheduled_for")
 APPROVAL_FIELDS = ("decision", "by", "note")
-_RESULT_FIELDS = {"http": ("status", "headers", "body"), "workflow": ("id", "status", "output")}
+RESULT_FIELDS = {"http": ("status", "headers", "body"), "workflow": ("id", "status", "output")}
 _WITH_RESULTS = ("call", "approve", "wait_for", "parallel", "for_each")
 _NAME_ANOTHER = f"Name a {listed(_WITH_RESULTS)} step."
 
@@ -75,10 +75,15 @@ def _in_sight(body: Body, within: Collection[StepOutline | None], name: str) -> 
     return found or ([body.steps[name]] if name in body.steps else [])
 
 
-def _check_result(outline: Outline, reference: Reference, name: str, rest: Location) -> None:
-    bodies = outline.step_at(reference.at)[0].outwards()
+def steps_named(outline: Outline, at: Location, name: str) -> list[StepOutline]:
+    """What `steps.NAME` means at this place in the file."""
+    bodies = outline.step_at(at)[0].outwards()
     within = [body.holder for body in bodies]
-    found = next(filter(None, (_in_sight(body, within, name) for body in bodies)), [])
+    return next(filter(None, (_in_sight(body, within, name) for body in bodies)), [])
+
+
+def _check_result(outline: Outline, reference: Reference, name: str, rest: Location) -> None:
+    found = steps_named(outline, reference.at, name)
     if not found:
         _report_out_of_sight(outline, reference, name)
         return
@@ -92,7 +97,7 @@ def _check_result(outline: Outline, reference: Reference, name: str, rest: Locat
         _require_field(outline, reference, rest, "that `parallel`", tuple(step.bodies))
     elif step.kind == "call":
         called = {each.action.text for each in step.requests if each.role != "undo"}
-        if len(called) == 1 and (fields := _RESULT_FIELDS.get(action := called.pop())):
+        if len(called) == 1 and (fields := RESULT_FIELDS.get(action := called.pop())):
             # Only a warning: a person's patch, or a simulation, can give a result another shape.
             _require_field(outline, reference, rest, f"the result of `{action}`", fields, "warning")
     elif step.kind not in (*_WITH_RESULTS, None):

@@ -1,7 +1,7 @@
 """Runs every rule on one workflow's text."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from workflows.checker.arguments import check_request
 from workflows.checker.deadlines import check_deadlines
@@ -14,6 +14,7 @@ from workflows.checker.worst_case import WorstCase, worst_case
 from workflows.language.definition import Workflow
 from workflows.language.findings import Finding
 from workflows.language.outline import Body, Outline
+from workflows.language.paths import Location
 from workflows.language.reading import read_outline
 
 
@@ -30,12 +31,18 @@ class Report:
 
 def check(source: str, site: Site | None = None) -> Report:
     """Names are checked against a site only when one is given."""
-    outline = read_outline(source)
+    return check_outline(read_outline(source), site)
+
+
+def check_outline(outline: Outline, site: Site | None = None) -> Report:
     _check_names(outline, site)
     graphs = {body: graph_of(body) for body in outline.body.inwards()}
     everywhere = {step.id for _, step in outline.places.values()}
+    places = {(body, step.id): at for at, (body, step) in outline.places.items()}
     in_bodies = (
-        found for body in graphs for found in _check_body(outline, body, graphs, everywhere)
+        replace(found, at=_place_of(found, body, places))
+        for body in graphs
+        for found in _check_body(outline, body, graphs, everywhere)
     )
     findings = dict.fromkeys([*outline.findings, *in_bodies])
     report = Report(tuple(sorted(findings, key=lambda finding: finding.line or 0)))
@@ -43,6 +50,12 @@ def check(source: str, site: Site | None = None) -> Report:
         return report
     by_scope = {body.scope: graph for body, graph in graphs.items()}
     return Report(report.findings, outline.workflow, worst_case(outline.workflow, by_scope))
+
+
+def _place_of(found: Finding, body: Body, places: Mapping[tuple[Body, str], Location]) -> Location:
+    """A fault in a body's `start` belongs to the step that holds the body."""
+    homes = (places.get((each, found.step or "")) for each in body.outwards())
+    return next(filter(None, homes), ())
 
 
 def _check_names(outline: Outline, site: Site | None) -> None:

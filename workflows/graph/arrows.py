@@ -5,6 +5,7 @@ from math import ceil
 
 from workflows.graph.diagram import Edge
 from workflows.graph.layout import Point, Rect, Route, Size
+from workflows.graph.overlay import linked
 from workflows.graph.text import escape, width_of, wrap
 
 _FONT_SIZE = 10.5
@@ -24,17 +25,21 @@ def label_size(edge: Edge) -> Size:
     )
 
 
-def arrow(edge: Edge, route: Route, *, taken: bool) -> str:
+def arrow(edge: Edge, route: Route, *, taken: bool, href: str = "") -> str:
     classes = "edge" + " loop" * route.loops + " taken" * taken
     # Drawn from the tip, so that the dashes of loops that share a trunk fall in step.
     tip, *rest = reversed(route.points)
     base = _towards(tip, rest[0], _HEAD_LENGTH)
-    return (
+    line = _rounded([base, *rest])
+    grip = f'<path class="grip" d="{line}"/>' if href else ""
+    markup = (
         f'<g class="{classes}" data-from="{escape(edge.source)}" data-to="{escape(edge.target)}">'
         f"<title>{escape(f'{edge.source} → {edge.target} ({edge.detail})')}</title>"
-        f'<path d="{_rounded([base, *rest])}"/>{_head(tip, base)}'
+        f'<path d="{line}"/>{grip}{_head(tip, base)}'
         f"{_label(edge, route.label) if route.label else ''}</g>"
     )
+    # The keyboard reaches the same link from the step's form, with far fewer stops.
+    return linked(markup, href, f"Insert a step at {edge.source}: {edge.detail}", tabbable=False)
 
 
 def _label_lines(edge: Edge) -> list[str]:

@@ -6,8 +6,10 @@ from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
-from workflows.graph.diagram import Node
+from workflows.graph.diagram import GAP, Node
 from workflows.graph.layout import Rect, Size
+from workflows.graph.marks import ROW_HEIGHT, arranged, pill
+from workflows.graph.overlay import Mark, linked
 from workflows.graph.text import counted, escape, width_of, wrap
 
 _WIDTH = 156
@@ -49,6 +51,9 @@ class Box:
     was_left: bool  # true even with no visit, when a limit turned the run away
     panels: Sequence[Panel] = ()
     tag: str = ""
+    marks: Sequence[Mark] = ()
+    href: str = ""
+    is_selected: bool = False
 
     @cached_property
     def size(self) -> Size:
@@ -61,8 +66,13 @@ class Box:
 
     @property
     def _top(self) -> int:
-        """The height of its own text."""
-        return sum(style.line_height for style, _ in self._lines) + 2 * _PADDING
+        """The height of its own text and marks."""
+        rows = len({rect.y for _, _, rect in self._pills})
+        return sum(style.line_height for style, _ in self._lines) + 2 * _PADDING + rows * ROW_HEIGHT
+
+    @cached_property
+    def _pills(self) -> list[tuple[Mark, str, Rect]]:
+        return list(arranged(self.marks, self._width - 2 * _PADDING))
 
     def svg(self, rect: Rect) -> str:
         parts = [
@@ -78,13 +88,17 @@ class Box:
                 f'<text class="{style.name}" x="{_PADDING}" y="{baseline}" '
                 f'font-size="{style.size}">{escape(line)}</text>'
             )
+        if self._pills:
+            pills = "".join(pill(*each) for each in self._pills)
+            parts.append(f'<g transform="translate({_PADDING} {baseline + 7})">{pills}</g>')
         if self.visits > 1:
             parts.append(_count(self.visits, rect.width))
         if self.stop_status:
             words = self.tag or f"{self.stop_status.capitalize()} here"
             parts.append(_tag(words, rect.height - _TAG_HEIGHT, rect.width))
         # Beside the box's group and not in it, so that its state does not colour the inner boxes.
-        return "".join([*parts, "</g>", *self._panels(rect)])
+        spoken = ", ".join([self.node.title, *(mark.text for mark in self.marks)])
+        return "".join([linked("".join([*parts, "</g>"]), self.href, spoken), *self._panels(rect)])
 
     def _panels(self, rect: Rect) -> Iterator[str]:
         left, top = rect.x + _PADDING, rect.y + self._top
@@ -103,7 +117,7 @@ class Box:
     @cached_property
     def _lines(self) -> list[tuple[_Style, str]]:
         node = self.node
-        kind = f"start · {node.kind}" if self.is_start else node.kind
+        kind = " · ".join(["start"] * self.is_start + [node.kind] * (node.kind != GAP))
         texts = {
             _KIND: kind.replace("_", " ").upper(),
             _TITLE: node.title,
@@ -125,6 +139,7 @@ class Box:
         classes = ["node", f"kind-{self.node.kind}"]
         if self.node.outcome:
             classes.append(f"outcome-{self.node.outcome}")
+        classes += ["first"] * self.is_start + ["selected"] * self.is_selected
         if self.visits:
             classes.append("taken")
         if self.stop_status:

@@ -1,7 +1,7 @@
 """A workflow in the words that its diagram shows."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from orchestration.core.durations import format_duration
 from workflows.graph.diagram import Diagram, Edge, Node
@@ -38,18 +38,18 @@ def _diagram(title: str, body: Body) -> Diagram:
     return Diagram(
         title=title,
         start=body.scope + body.start,
-        nodes=tuple(_node(body.scope, step) for step in steps),
+        nodes=tuple(node_of(body.scope, step) for step in steps),
         edges=tuple(edge for step in steps for edge in _edges(body.scope, step)),
     )
 
 
-def _node(scope: str, step: Step) -> Node:
+def node_of(scope: str, step: Step) -> Node:
     kind, summary = _kind_and_summary(step)
     bodies = step.bodies if isinstance(step, Fan) else {}
     return Node(
         id=scope + step.id,
         bodies=tuple(
-            _diagram("each item" if isinstance(step, ForEach) else name, body)
+            _diagram(body_title(isinstance(step, ForEach), name), body)
             for name, body in bodies.items()
         ),
         title=step.id,
@@ -58,6 +58,10 @@ def _node(scope: str, step: Step) -> Node:
         note=" · ".join(_notes(step)),
         outcome=step.status if isinstance(step, End) else None,
     )
+
+
+def body_title(is_repeated: bool, name: str) -> str:
+    return "each item" if is_repeated else name
 
 
 def _notes(step: Step) -> Iterator[str]:
@@ -112,19 +116,24 @@ def _request_summary(request: Request) -> str:
 
 
 def _edges(scope: str, step: Step) -> Iterator[Edge]:
-    exits_by_target: dict[str, list[str]] = {}
-    for name, target in step.exits():
-        exits_by_target.setdefault(target, []).append(name)
-    if step.limit:
-        exits_by_target.setdefault(step.limit.then, []).append("limit")
+    ways = [*step.exits(), *([("limit", step.limit.then)] if step.limit else [])]
+    targets = ((name, scope + target) for name, target in ways)
+    return edges_from(scope + step.id, targets, _case_conditions(step))
 
-    conditions = _case_conditions(step)
+
+def edges_from(
+    source: str, targets: Iterable[tuple[str, str]], conditions: Mapping[str, str]
+) -> Iterator[Edge]:
+    """`targets` pairs each way on with the node that it leads to."""
+    exits_by_target: dict[str, list[str]] = {}
+    for name, target in targets:
+        exits_by_target.setdefault(target, []).append(name)
     for target, exits in exits_by_target.items():
         words = [_WORDING.get(name, name) for name in exits]
         in_full = (f"{word}: {conditions[word]}" if word in conditions else word for word in words)
         yield Edge(
-            source=scope + step.id,
-            target=scope + target,
+            source=source,
+            target=target,
             exits=tuple(exits),
             label="" if exits == ["next"] else conditions.get(", ".join(words), ", ".join(words)),
             detail=", ".join(in_full),

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+GAP = "gap"  # the kind of a box that stands where a step is still wanted
+
 
 @dataclass(frozen=True, kw_only=True)
 class Node:

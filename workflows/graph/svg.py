@@ -6,20 +6,23 @@ from workflows.graph.arrows import arrow, label_size
 from workflows.graph.boxes import Box, Panel
 from workflows.graph.diagram import Diagram, Edge
 from workflows.graph.layout import lay_out
+from workflows.graph.overlay import Overlay
 from workflows.graph.text import counted, escape
 from workflows.graph.trace import Trace
 
 _STYLE = " ".join(files("workflows.graph").joinpath("style.css").read_text("utf-8").split())
 
 
-def render(diagram: Diagram, trace: Trace | None = None) -> str:
-    _, (width, height), markup = _draw(diagram, trace)
+def render(diagram: Diagram, trace: Trace | None = None, overlay: Overlay | None = None) -> str:
+    overlay = overlay or Overlay()
+    _, (width, height), markup = _draw(diagram, trace, overlay)
+    role = "group" if overlay.has_links else "img"  # an image's links are hidden from readers
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" class="flow{" traced" if trace else ""}" '
             f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
             f'style="--width: {width}px" '
-            f'role="img" aria-label="{escape(_spoken(diagram, trace))}">',
+            f'role="{role}" aria-label="{escape(_spoken(diagram, trace))}">',
             f"<style>{_STYLE}</style>",
             markup,
             "</svg>",
@@ -27,7 +30,7 @@ def render(diagram: Diagram, trace: Trace | None = None) -> str:
     )
 
 
-def _draw(diagram: Diagram, trace: Trace | None) -> Panel:
+def _draw(diagram: Diagram, trace: Trace | None, overlay: Overlay) -> Panel:
     taken = _taken_edges(diagram, trace)
     left_from = {edge.source for edge in taken}
     boxes = {
@@ -38,7 +41,10 @@ def _draw(diagram: Diagram, trace: Trace | None) -> Panel:
             stop_status=trace.status_at(node.id) if trace else None,
             tag=trace.tags.get(node.id, "") if trace else "",
             was_left=node.id in left_from,
-            panels=[_draw(body, trace) for body in node.bodies],
+            panels=[_draw(body, trace, overlay) for body in node.bodies],
+            marks=overlay.marks.get(node.id, ()),
+            href=overlay.links.get(node.id, ""),
+            is_selected=node.id == overlay.selected,
         )
         for node in diagram.nodes
     }
@@ -49,9 +55,14 @@ def _draw(diagram: Diagram, trace: Trace | None) -> Panel:
     )
     # Edges share trunks, so the ones taken go on top.
     edges = sorted(diagram.edges, key=taken.__contains__)
+    # The keyboard meets the boxes from the top down.
+    downwards = sorted(boxes, key=lambda node: (layout.boxes[node].y, layout.boxes[node].x))
     parts = [
-        *(arrow(edge, layout.routes[edge], taken=edge in taken) for edge in edges),
-        *(box.svg(layout.boxes[node]) for node, box in boxes.items()),
+        *(
+            arrow(edge, layout.routes[edge], taken=edge in taken, href=overlay.edge_link(edge))
+            for edge in edges
+        ),
+        *(boxes[node].svg(layout.boxes[node]) for node in (downwards if overlay.links else boxes)),
     ]
     return Panel(diagram.title, layout.size, "\n".join(parts))
 

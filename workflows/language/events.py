@@ -57,9 +57,13 @@ _YAML_HINTS = {
 }
 
 
+def is_json(source: str) -> bool:
+    return _JSON_OPENING.match(source) is not None
+
+
 def read_events(source: str) -> list[Event]:
     """Raises Unusable for text that is neither format, or is nested too deeply."""
-    if _JSON_OPENING.match(source):
+    if is_json(source):
         return _within_nesting(_json_events(source))
     if libyaml.__with_libyaml__:
         # It is forty times as fast, but knows only YAML 1.1: what it refuses gets a second look.

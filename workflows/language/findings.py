@@ -1,7 +1,9 @@
 """What is wrong with a file, where, and how to mend it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from workflows.language.paths import Location
 
 Severity = Literal["error", "warning"]
 
@@ -15,6 +17,7 @@ class Finding:
     message: str
     fix: str
     steps: tuple[str, ...] = ()  # the members of a loop
+    at: Location = field(default=(), compare=False)  # the value at fault, or else its step
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -136,6 +136,12 @@ class Outline:
             line = self.document.line_of(at)
             self.findings.append(
                 Finding(
-                    code=code, severity=severity, step=step, line=line, message=message, fix=fix
+                    code=code,
+                    severity=severity,
+                    step=step,
+                    line=line,
+                    message=message,
+                    fix=fix,
+                    at=at,
                 )
             )

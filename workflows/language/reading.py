@@ -51,6 +51,7 @@ def _flaws_of(outline: Outline) -> list[Finding]:
             line=flaw.line,
             message=flaw.message,
             fix=flaw.fix,
+            at=flaw.at,
         )
         for flaw in outline.document.flaws
     ]

@@ -17,7 +17,7 @@ MAX_ID_LENGTH = 100
 MAX_VISITS = 1_000_000
 
 COMMON_KEYS = ("limit", "owner")
-_EXIT_KEYS = ("next", "then", "else", "unknown", "approved", "rejected", "on_timeout")
+EXIT_KEYS = ("next", "then", "else", "unknown", "approved", "rejected", "on_timeout")
 _STATUSES: dict[str, Literal["succeeded", "failed", "cancelled"]] = {
     "succeeded": "succeeded",
     "failed": "failed",
@@ -56,7 +56,7 @@ def _read_step(section: Section, step: StepOutline, body: Body) -> None:
     step.kind = _kind_of(section)
     if step.kind is None:
         # Its ways on still count, so that the rest of the graph is judged as its author meant it.
-        step.exits += filter(None, map(section.exit, _EXIT_KEYS))
+        step.exits += filter(None, map(section.exit, EXIT_KEYS))
         built = None
     else:
         kind = KINDS[step.kind]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from orchestration.core.errors import Invalid
 from workflows.engine import decisions, fanning, machine, questions, undoing
 from workflows.engine.cursor import Cursor, Ending, Problem, Question
 from workflows.engine.needs import Ask, Fork, Join, Listen, Note, Send, Sleep, Undo
@@ -59,13 +60,19 @@ class _Strand:
     running: list["_Strand"] = field(default_factory=list)
 
 
-def simulate(workflow: Workflow, input: dict[str, Any], script: Script) -> Simulation:
-    return _Simulator(workflow, input, script).run()
+def simulate(
+    workflow: Workflow, input: dict[str, Any], script: Script, most_steps: int | None = None
+) -> Simulation:
+    """It is refused if it takes more than `most_steps`."""
+    return _Simulator(workflow, input, script, most_steps).run()
 
 
 class _Simulator:
-    def __init__(self, workflow: Workflow, input: dict[str, Any], script: Script) -> None:
+    def __init__(
+        self, workflow: Workflow, input: dict[str, Any], script: Script, most_steps: int | None
+    ) -> None:
         self.workflow, self.script, self.result = workflow, script, Simulation()
+        self.most_steps = most_steps
         self.partner = Partner(script)
         self.facts = {
             "id": 1,
@@ -120,6 +127,11 @@ class _Simulator:
         while top.ending is None:
             strand = min(self.ready, key=lambda each: each.at.now)
             self.now = max(self.now, min(strand.at.now, deadline))
+            if self.most_steps and self.steps_used > self.most_steps:
+                detail = (
+                    f"The run takes more than {self.most_steps:,} steps, too many to show here."
+                )
+                raise Invalid("too_long", f"{detail} Use `opsconsole workflow simulate`.")
             if not cursor.scope and self.steps_used >= definition.STEP_BUDGET:
                 return self._cut_short(top, questions.over_budget(self.workflow.name))
             if strand.at.now >= deadline:

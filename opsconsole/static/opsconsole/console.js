@@ -35,7 +35,8 @@ const page = () => document.getElementById("ops-page");
 // Replacing the page would lose a dialog, an unfolded section, typing, a selection or the focus.
 const inUse = () =>
   document.hidden ||
-  page().querySelector("dialog[open], details[open], :focus-visible:not([data-keeps-typing] *)") ||
+  document.fullscreenElement ||
+  page().querySelector("dialog[open], details[open], .ops-graph:active, :focus-visible:not([data-keeps-typing] *)") ||
   page().querySelector("[data-keeps-typing] [name=text]")?.value ||
   !getSelection().isCollapsed;
 
@@ -43,12 +44,11 @@ async function refresh() {
   const response = await fetch(location.href);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (response.redirected || !fresh.getElementById("ops-page") || inUse()) return;
-  const scrolled = page().querySelector(".ops-graph")?.scrollLeft;
   document.querySelector(".ops-banners").replaceWith(fresh.querySelector(".ops-banners"));
   const wasTyping = document.activeElement.closest("[data-keeps-typing]");
   page().replaceWith(fresh.getElementById("ops-page"));
   if (wasTyping) page().querySelector("[data-keeps-typing] [name=text]")?.focus({ preventScroll: true });
-  page().querySelector(".ops-graph")?.scrollTo({ left: scrolled });
+  document.dispatchEvent(new Event("ops:refreshed"));
 }
 
 function keepFresh() {
@@ -76,12 +76,4 @@ document.addEventListener("input", (event) => {
   }, 250);
 });
 
-document.addEventListener("DOMContentLoaded", () => {
-  const graph = document.querySelector(".ops-graph");
-  const stop = graph?.querySelector(".stop")?.getBoundingClientRect();
-  if (stop) {
-    const frame = graph.getBoundingClientRect();
-    graph.scrollLeft = stop.left + stop.width / 2 - frame.left - frame.width / 2;
-  }
-  keepFresh();
-});
+document.addEventListener("DOMContentLoaded", keepFresh);

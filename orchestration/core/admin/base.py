@@ -28,6 +28,11 @@ class Form(forms.Form):
     def __init__(self, data: QueryDict | None = None, **kwargs: Any) -> None:
         super().__init__(data, auto_id=False, **kwargs)
 
+    def unfolds(self) -> bool:
+        return self.is_bound and any(
+            self[name].errors or self[name].data for name in self.folded if name in self.fields
+        )
+
 
 def long_text(label: str, *, required: bool = False, rows: int = 2, **more: Any) -> forms.CharField:
     more.setdefault("max_length", 2000)

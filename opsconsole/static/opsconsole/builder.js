@@ -1,0 +1,56 @@
+"use strict";
+
+// The server lays out every form. This only asks it again when a choice changes a form's shape.
+(() => {
+  const form = () => document.querySelector("[data-builds]");
+  let asked = 0, isLeaving = false;
+
+  async function reshape(pressed = "") {
+    const old = form(), sent = new FormData(old), turn = ++asked;
+    const before = new URLSearchParams(sent).toString();
+    sent.set("reshape", pressed);
+    old.ariaBusy = "true";
+    const response = await fetch(old.getAttribute("action"), { method: "POST", body: sent }).catch(() => null);
+    const fresh = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html").querySelector("[data-builds]");
+    if (turn !== asked) return;
+    old.ariaBusy = null;
+    if (!fresh || response.redirected || isLeaving) return;
+    // An answer that predates some typing would erase it.
+    if (before !== new URLSearchParams(new FormData(old)).toString()) return reshape(pressed);
+    const { name, type, selectionStart, selectionEnd } = document.activeElement;
+    const known = new Set([...old.elements].map((field) => field.name));
+    old.replaceWith(fresh);
+    const visible = [...fresh.elements].filter((field) => field.name && field.type !== "hidden");
+    const added = pressed && visible.find((field) => !known.has(field.name));
+    const kept = visible.find((field) => field.name === name && field.type === type && (name !== "reshape" || pressed.startsWith(field.value.replace(/rows$/, ""))));
+    const focused = added || kept;
+    focused?.focus({ preventScroll: !added });
+    if (!added && selectionStart != null) focused?.setSelectionRange(selectionStart, selectionEnd);
+  }
+
+  document.addEventListener("change", (event) => event.target.matches("[data-reshapes]") && reshape());
+  document.addEventListener("input", (event) => event.target.closest("[data-builds]")?.setAttribute("data-typed", ""));
+  document.addEventListener("toggle", (event) => {
+    const state = event.target.querySelector("[type=hidden][name$='-open']");
+    if (state) state.value = event.target.open ? "yes" : "";
+  }, true);
+  document.addEventListener("submit", (event) => {
+    if (!event.target.matches("[data-builds]")) return;
+    isLeaving = event.submitter?.name !== "reshape";
+    if (isLeaving) return;
+    event.preventDefault();
+    reshape(event.submitter.value);
+  });
+  document.addEventListener("click", (event) => {
+    isLeaving ||= Boolean(event.target.closest("[data-leaves]"));
+  });
+  window.addEventListener("beforeunload", (event) => {
+    if (!isLeaving && form()?.matches("[data-typed]:not([data-keeps-nothing])")) event.preventDefault();
+  });
+  window.addEventListener("pageshow", () => (isLeaving = false));
+  document.addEventListener("DOMContentLoaded", () => {
+    const first = form()?.matches("[data-keeps-nothing]") ? null : form()?.querySelector("[type=text]");
+    const wrong = document.querySelector("[data-trouble], [aria-invalid]");
+    (wrong ?? first)?.focus({ preventScroll: !wrong });
+  });
+})();

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class BuilderConfig(AppConfig):
+    name = "workflows.builder"
+    verbose_name = "Builder"
+
+    def ready(self) -> None:
+        from orchestration.core import roles
+
+        roles.grant(["author"], "builder.view_draft", "builder.change_draft")

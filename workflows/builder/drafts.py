@@ -1,0 +1,149 @@
+"""Opens, saves and publishes drafts. Every change names the revision that its author saw."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from orchestration.core import audit
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.values import require_storable, shorten
+from workflows import publishing
+from workflows.builder.models import Draft, Revision
+from workflows.language.document import MAX_SOURCE_BYTES, TOO_LARGE
+from workflows.language.reading import read_outline
+from workflows.models import Version, Workflow
+
+EDIT = "builder.change_draft"
+REVISIONS_KEPT = 100
+
+
+class Conflict(Refused):
+    def __init__(self, newest: Revision) -> None:
+        who, what = newest.saved_by or "Someone", newest.summary.replace("`", "")
+        self.news = f"{who} changed this draft after you opened the page ({what})."
+        super().__init__("edit_conflict", f"{self.news} Your change has not been saved.")
+
+
+def find_draft(draft_id: int) -> Draft:
+    if draft := Draft.objects.select_related("base__workflow").filter(pk=draft_id).first():
+        return draft
+    raise NotFound("unknown_draft", f"There is no draft {draft_id}.")
+
+
+def revision_seen(draft: Draft, number: int) -> Revision:
+    """The oldest that is kept, if that one is gone."""
+    return draft.revisions.filter(number__gte=number).order_by("number").first() or draft.newest
+
+
+def open_draft_of(workflow: Workflow) -> Draft | None:
+    editing = Draft.objects.filter(is_open=True, base__workflow=workflow, name=workflow.name)
+    return editing.order_by("-saved_at").first()
+
+
+@transaction.atomic
+def start_draft(*, source: str, summary: str, actor: Actor, base: Version | None = None) -> Draft:
+    actor.require(EDIT)
+    draft = Draft.objects.create(base=base)
+    _add_revision(draft, source, summary, actor, undoes_to=None)
+    audit.record("draft.started", subject=draft.subject, actor=actor, after=draft.name)
+    return draft
+
+
+@transaction.atomic
+def edit_workflow(*, version: Version, actor: Actor) -> Draft:
+    """Its editors share one draft, so that they see each other's work.
+
+    An earlier version becomes a revision of that draft, which Undo takes back.
+    """
+    actor.require(EDIT)
+    workflow = Workflow.objects.select_for_update(no_key=True).get(pk=version.workflow_id)
+    current = publishing.find_version(workflow.name)
+    draft = open_draft_of(workflow) or start_draft(
+        source=current.source, summary=f"Started from {current}", actor=actor, base=current
+    )
+    if version == current:
+        return draft
+    summary = f"Went back to {version}"
+    return save(draft.pk, seen=draft.number, source=version.source, summary=summary, actor=actor)
+
+
+@transaction.atomic
+def save(draft_id: int, *, seen: int, source: str, summary: str, actor: Actor) -> Draft:
+    draft = _lock(draft_id, seen, actor)
+    if source != draft.newest.source:
+        _add_revision(draft, source, summary, actor, undoes_to=draft.number)
+    return draft
+
+
+@transaction.atomic
+def undo(draft_id: int, *, seen: int, actor: Actor) -> Draft:
+    draft = _lock(draft_id, seen, actor)
+    earlier = draft.revisions.filter(number=draft.newest.undoes_to or 0).first()
+    if earlier is None:
+        raise Refused("nothing_to_undo", "There is nothing to undo.")
+    summary = f"Went back to revision {earlier.number}"
+    _add_revision(draft, earlier.source, summary, actor, undoes_to=earlier.undoes_to)
+    return draft
+
+
+@transaction.atomic
+def discard(draft_id: int, *, seen: int, actor: Actor) -> None:
+    draft = _lock(draft_id, seen, actor)
+    _close(draft, "Discarded it", actor)
+    audit.record("draft.discarded", subject=draft.subject, actor=actor, before=draft.name)
+
+
+@transaction.atomic
+def publish(draft_id: int, *, seen: int, replaces: int, actor: Actor) -> publishing.Publication:
+    """`replaces` is the published version's number as its publisher knew it, or 0 for none."""
+    draft = _lock(draft_id, seen, actor)
+    published = publishing.publish(source=draft.newest.source, actor=actor)
+    version = published.version
+    # Judged afterwards, under the workflow's lock. Raising takes the new version back.
+    if published.changed and version.number - 1 != replaces:
+        raise Refused(
+            "published_meanwhile",
+            f"{version.workflow} v{version.number - 1} was published in the meantime. "
+            "Compare your draft with it before you replace it.",
+        )
+    draft.base = version
+    _close(draft, f"Published it as {version}", actor)
+    return published
+
+
+def _lock(draft_id: int, seen: int, actor: Actor) -> Draft:
+    actor.require(EDIT)
+    draft = Draft.objects.select_for_update(no_key=True).get(pk=draft_id)
+    if draft.number != seen:
+        raise Conflict(draft.newest)
+    return draft
+
+
+def _close(draft: Draft, summary: str, actor: Actor) -> None:
+    newest = draft.newest
+    _add_revision(draft, newest.source, summary, actor, undoes_to=newest.undoes_to, is_open=False)
+
+
+def _add_revision(
+    draft: Draft,
+    source: str,
+    summary: str,
+    actor: Actor,
+    *,
+    undoes_to: int | None,
+    is_open: bool = True,
+) -> None:
+    require_storable(source, "The workflow")
+    if len(source.encode()) > MAX_SOURCE_BYTES:
+        raise Invalid("too_large", TOO_LARGE)
+    draft.name = shorten(read_outline(source).name or draft.name, 100)
+    draft.number, draft.saved_at, draft.is_open = draft.number + 1, timezone.now(), is_open
+    draft.save()
+    draft.newest = draft.revisions.create(
+        number=draft.number,
+        source=source,
+        summary=shorten(summary, 300),
+        undoes_to=undoes_to,
+        saved_by=actor.user,
+    )
+    draft.revisions.filter(number__lte=draft.number - REVISIONS_KEPT).delete()

@@ -1,0 +1,147 @@
+"""Adds, removes and renames steps, and keeps every way on and every path true."""
+
+import json
+import re
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from orchestration.core.errors import Invalid
+from workflows.builder import tree
+from workflows.builder.sheet import Place, Sheet, Way
+from workflows.checker.references import steps_named
+from workflows.language.definition import ESCALATE, REVIEW
+from workflows.language.outline import Body
+from workflows.language.paths import NAME_CHARACTER, PATH, Location, split
+from workflows.language.spelling import code, keyword
+from workflows.language.steps import MAX_ID_LENGTH
+
+_END_NAMES = {"succeeded": "done", "failed": "give_up", "cancelled": "cancel"}
+_PATHS_AND_TEXTS = re.compile(rf"""{PATH}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Where a new step goes: the ways that will lead to it."""
+
+    body: Body
+    ways: list[Way]
+    after: Place | None = None
+
+    @property
+    def onward(self) -> str | None:
+        """The step that they lead to now."""
+        return next((way.target for way in self.ways if way.target in self.body.steps), None)
+
+
+def steps_of(sheet: Sheet, body_at: Location) -> dict[str, Any]:
+    at = tree.locate(sheet.value, body_at, "steps")
+    if not isinstance(tree.get(sheet.value, at), dict):
+        tree.put(sheet.value, at, {})
+    steps: dict[str, Any] = tree.get(sheet.value, at)
+    return steps
+
+
+def free_name(steps: dict[str, Any], wanted: str) -> str:
+    stem = wanted[: MAX_ID_LENGTH - 6]
+    names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    return next(name for name in names if name not in steps)
+
+
+def checked_name(steps: dict[str, Any], name: str) -> str:
+    if len(name) > MAX_ID_LENGTH or len(name.splitlines()) != 1:
+        raise Invalid("bad_name", f"Use one line of at most {MAX_ID_LENGTH} characters.")
+    if name in steps:
+        raise Invalid("bad_name", f"Another step is already called {code(name)}.")
+    if keyword(name) in (REVIEW, ESCALATE):
+        raise Invalid(
+            "bad_name", f"{code(name)} means a built-in way to recover. Add a word to it."
+        )
+    return name
+
+
+def end_step(sheet: Sheet, body_at: Location, status: str) -> str:
+    """The name of a step that does nothing but end so. It is added if there is none."""
+    steps = steps_of(sheet, body_at)
+    name = next((name for name, step in steps.items() if step == {"end": status}), None)
+    name = name or free_name(steps, _END_NAMES[status])
+    steps[name] = {"end": status}
+    return name
+
+
+def add_step(sheet: Sheet, gap: Gap, name: str, step: dict[str, Any]) -> None:
+    steps = steps_of(sheet, sheet.location_of(gap.body))
+    if gap.onward and not gap.after:
+        tree.replace_key(steps, gap.onward, {name: step, gap.onward: steps[gap.onward]})
+    elif gap.after and "end" not in step:
+        tree.replace_key(steps, gap.after.name, {gap.after.name: steps[gap.after.name], name: step})
+    elif gap.after:
+        steps[name] = step
+    else:
+        later = dict(steps)
+        steps.clear()
+        steps.update({name: step, **later})
+    for way in gap.ways:
+        tree.put(sheet.value, way.at, name)
+    body = tree.get(sheet.value, sheet.location_of(gap.body))
+    if gap.body.start is None and "start" in body:  # a new `start` goes above `steps`
+        tree.replace_key(
+            body,
+            tree.spelt(body, "steps"),
+            {"start": body.pop("start"), tree.spelt(body, "steps"): steps},
+        )
+
+
+def remove_step(sheet: Sheet, place: Place) -> None:
+    """What led to it leads to its `next`. If it has none, the way is left open."""
+    onward = next((way.target for way in sheet.ways_from(place) if way.label == "next"), None)
+    for way in sheet.ways_to(place):
+        tree.put(sheet.value, way.at, None if onward == place.name else onward)
+    del steps_of(sheet, place.body_at)[place.name]
+
+
+def rename_step(sheet: Sheet, place: Place, name: str) -> None:
+    for way in sheet.ways_to(place):
+        tree.put(sheet.value, way.at, name)
+    outline = sheet.outline
+    readers = {
+        reference.at
+        for reference in outline.references
+        if _names(reference.text, place.name)
+        and any(step is place.step for step in steps_named(outline, reference.at, place.name))
+    }
+    for at in readers:
+        if keyword(str(at[0])) == "defaults":
+            old = str(at[1])
+            tree.rename_key(tree.get(sheet.value, at[:1]), old, _respelt(old, place.name, name))
+        else:
+            tree.put(sheet.value, at, _in_text(tree.get(sheet.value, at), place.name, name))
+    tree.rename_key(steps_of(sheet, place.body_at), place.name, name)
+
+
+def path_to(*parts: str | int) -> str:
+    root, *rest = map(str, parts)
+    return root + "".join(
+        f".{part}"
+        if re.fullmatch(f"{NAME_CHARACTER}+", part)
+        else f"[{json.dumps(part, ensure_ascii=False)}]"
+        for part in rest
+    )
+
+
+def _names(path: str, step: str) -> bool:
+    try:
+        return tuple(map(str, split(path)[:2])) == ("steps", step)
+    except Invalid:
+        return False
+
+
+def _in_text(text: str, old: str, new: str) -> str:
+    """A template's paths are those in braces. A condition's are those outside quotes."""
+    if "{{" in text:
+        return re.sub(rf"(\{{\{{\s*)({PATH})", lambda at: at[1] + _respelt(at[2], old, new), text)
+    return _PATHS_AND_TEXTS.sub(lambda found: _respelt(found[0], old, new), text)
+
+
+def _respelt(path: str, old: str, new: str) -> str:
+    return path_to("steps", new, *split(path)[2:]) if _names(path, old) else path

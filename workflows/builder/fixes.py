@@ -1,0 +1,154 @@
+"""One-click mends. None of them vouches for a partner: `idempotent` is for a person to state."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from workflows.builder import editing, tree
+from workflows.builder.sheet import Place, Sheet, Way
+from workflows.checker import Finding
+from workflows.language.spelling import code
+
+VISITS = 3
+_MOST_TEAMS = 4
+_GIVE_UP = "tell the owner and fail"
+_MEANT = re.compile(r"Did you mean `([^`…]+)`\?")
+_STRANGE_KEY = re.compile("` is (not a key of|no kind of step|not an argument of)")
+_MISTYPED = re.compile("` must be (a mapping|a list|true or false), not ")
+
+
+@dataclass(frozen=True)
+class Fix:
+    label: str
+    apply: Callable[[], object]  # changes the sheet that it was made for
+
+
+def fixes_for(sheet: Sheet, finding: Finding) -> list[Fix]:
+    if not sheet.is_editable:
+        return []
+    place = sheet.place_of(finding)
+    return [*_of_names(sheet, finding), *(_of_step(sheet, place, finding) if place else ())]
+
+
+def time_for_loop(place: Place, loop: Finding) -> str:
+    """Long enough for the waits of every visit, so that the count is what ends it."""
+    waits = (place.body.steps[name].waits or timedelta(0) for name in loop.steps)
+    days = math.floor(sum(waits, timedelta(0)) * VISITS / timedelta(days=1)) + 1
+    return f"{max(days, 7) if place.step.kind == 'block' else days}d"
+
+
+def _of_names(sheet: Sheet, finding: Finding) -> Iterator[Fix]:
+    put, at = partial(tree.put, sheet.value), finding.at
+    meant = found[1] if (found := _MEANT.match(finding.fix)) else None
+    if finding.code == "no-owner" or (finding.code == "unknown-team" and not meant):
+        teams = sorted(sheet.site.teams) if len(sheet.site.teams) <= _MOST_TEAMS else []
+        yield from (Fix(f"Give it to {code(team)}", partial(put, at, team)) for team in teams)
+    elif finding.code == "unknown-step" and meant:
+        place = sheet.place_of(finding)
+        inner = place.step.bodies.values() if place else [sheet.outline.body]
+        for way in (*(sheet.ways_from(place) if place else ()), *map(sheet.start_of, inner)):
+            if finding.message.startswith(f"{code(way.label)} leads to {code(way.target)},"):
+                yield Fix(f"Lead it to {code(meant)}", partial(put, way.at, meant))
+    elif (
+        finding.code.startswith("unknown-") and meant and isinstance(tree.get(sheet.value, at), str)
+    ):
+        if tree.get(sheet.value, at) in finding.message:
+            yield Fix(f"Use {code(meant)}", partial(put, at, meant))
+    elif (
+        finding.code == "invalid"
+        and at
+        and isinstance(holder := tree.get(sheet.value, at[:-1]), dict)
+    ):
+        is_strange = _STRANGE_KEY.search(finding.message)
+        if is_strange and meant and meant not in holder:
+            yield Fix(
+                f"Call it {code(meant)}", partial(tree.rename_key, holder, str(at[-1]), meant)
+            )
+        elif is_strange or _MISTYPED.search(finding.message):
+            yield Fix(f"Remove {code(at[-1])}", partial(put, at, None))
+
+
+def _of_step(sheet: Sheet, place: Place, finding: Finding) -> Iterator[Fix]:
+    put, ways = partial(tree.put, sheet.value), {way.label: way for way in sheet.ways_from(place)}
+    lacking = next((way for way in ways.values() if way.at == finding.at and not way.target), None)
+    if lacking:
+        yield from _of_lacking_way(sheet, place, lacking, ways)
+    elif finding.code == "unbounded-wait":
+        yield Fix("Wait at most 2 days", partial(put, finding.at, "2d"))
+    elif finding.code == "unbounded-loop":
+        within = time_for_loop(place, finding)
+        label = f"Allow {VISITS} visits within {within}, then {_GIVE_UP}"
+        if place.step.limit:
+            label = "Complete the limit" if place.step.limit.lacks else f"At the limit, {_GIVE_UP}"
+        yield Fix(label, partial(_limit, sheet, place, within))
+    elif finding.code in ("unsafe-retry", "recursive-recovery"):
+        label = "On failure, ask for a review and rerun once"
+        yield Fix(label, partial(put, ways["on_failure"].at, "review"))
+    elif finding.code == "unreachable":
+        yield Fix("Remove the step", partial(editing.remove_step, sheet, place))
+
+
+def _of_lacking_way(sheet: Sheet, place: Place, way: Way, ways: dict[str, Way]) -> Iterator[Fix]:
+    def end(status: str) -> None:
+        target = (
+            _giving_up(sheet, place)
+            if status == "failed"
+            else editing.end_step(sheet, place.body_at, status)
+        )
+        tree.put(sheet.value, way.at, target)
+
+    if way.label in ("else", "unknown"):
+        yield Fix("Ask a person, then check again", partial(_ask_a_person, sheet, place, way))
+    if way.label == "unknown" and (otherwise := ways["else"].target):
+        label = f"Treat it as a no, and go to {code(otherwise)}"
+        yield Fix(label, partial(tree.put, sheet.value, way.at, otherwise))
+    is_setback = way.label in ("unknown", "on_timeout", "limit", "else")
+    status = "failed" if is_setback else "cancelled" if way.label == "rejected" else "succeeded"
+    yield Fix(
+        _GIVE_UP.capitalize() if status == "failed" else f"End as {status}", partial(end, status)
+    )
+
+
+def _giving_up(sheet: Sheet, place: Place) -> str:
+    """A failed end tells nobody by itself, except in a body, whose step then asks for a review."""
+    end, steps = (
+        editing.end_step(sheet, place.body_at, "failed"),
+        editing.steps_of(sheet, place.body_at),
+    )
+    if place.body.outer:
+        return end
+    message = "Run {{ run.id }} of {{ run.workflow }} has given up."
+    step = {"call": "notify", "with": {"message": message}, "next": end}
+    name = next((name for name in steps if steps[name] == step), None)
+    if name is None:
+        name = editing.free_name(steps, "tell_owner")
+        tree.replace_key(steps, end, {name: step, end: steps[end]})
+    return name
+
+
+def _limit(sheet: Sheet, place: Place, within: str) -> None:
+    at, old = tree.locate(sheet.value, place.at, "limit"), place.step.limit
+    wanted: dict[str, object] = {"visits": VISITS, "within": within}
+    if old:
+        wanted = {key: wanted[key] for key in old.lacks}
+    if not (old and old.lacks and old.then):
+        wanted["then"] = _giving_up(sheet, place)
+    for key, value in wanted.items():
+        tree.put(sheet.value, tree.locate(sheet.value, at, key), value)
+
+
+def _ask_a_person(sheet: Sheet, place: Place, way: Way) -> None:
+    condition = tree.under(tree.get(sheet.value, place.at), "if")
+    about = f"“{condition}”" if isinstance(condition, str) and "{{" not in condition else "A check"
+    trouble = "cannot be evaluated" if way.label == "unknown" else "does not hold"
+    name = editing.free_name(editing.steps_of(sheet, place.body_at), f"ask_about_{place.name}")
+    give_up = _giving_up(sheet, place)
+    step = {
+        "block": f"{about} {trouble}. Correct the data, and resume.",
+        "limit": {"visits": VISITS, "within": "7d", "then": give_up},
+        "next": place.name,
+    }
+    editing.add_step(sheet, editing.Gap(place.body, [way], place), name, step)

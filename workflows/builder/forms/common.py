@@ -1,0 +1,68 @@
+"""Fields that several forms have."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from workflows.admin import typed_values
+from workflows.builder.forms import values
+from workflows.builder.forms.parts import Field, Group, Options, Part
+from workflows.builder.text.writing import same
+from workflows.language.spelling import code
+
+PATHS, PLACEHOLDERS = "ops-paths", "ops-placeholders"  # the page's lists of suggestions
+
+
+def options_of(names: Iterable[str], blank: str | None = None) -> Options:
+    return [*([("", blank)] if blank else []), *((name, name) for name in sorted(names))]
+
+
+def duration(part: Part, key: str, label: str, *, default: str = "", **more: Any) -> None:
+    asked = Field(
+        label=label, placeholder=default or "30s, 5m, 2h, 14d", required=not default, **more
+    )
+    part.bind(key, asked, read=values.read_duration)
+
+
+def count(part: Part, key: str, label: str, *, default: str = "", **more: Any) -> None:
+    asked = Field(label=label, placeholder=default, required=not default, **more)
+    part.bind(key, asked, read=values.read_count)
+
+
+def pairs(
+    part: Part, key: str, group: Group, *, noun: str, least: int = 0, names: str = ""
+) -> None:
+    """A mapping as rows of a name and a value."""
+    written = part.get(key) if isinstance(part.get(key), dict) else {}
+    old = [{"name": name, "value": value} for name, value in written.items()]
+    new: dict[str, Any] = {}
+    rows = part.rows(key, group, old, noun=noun, least=least)
+    for row in rows:
+        named = Field(label="Name", required=True, suggests=names)
+        name = row.ask("name", named, row.value.get("name", ""))
+        shown = typed_values.show_value(row.value["value"]) if row.value else ""
+        given = Field(label="Value", required=True, suggests=PLACEHOLDERS)
+        typed = row.ask("value", given, shown)
+        with row.blaming(given):
+            value = row.value.get("value") if typed == shown else typed_values.read_value(typed)
+            if name in new and part.typing.is_saving:
+                named.error = f"{code(name)} is here twice."
+            new[name] = value
+    group.help = typed_values.HELP if rows else ""
+    if not same(new, written):
+        part.put(key, new or None)
+
+
+def data(part: Part, key: str, label: str) -> None:
+    """Named fields, or else one value, such as a list or a whole `{{ path }}`."""
+    written = part.get(key)
+    is_whole = written is not None and not isinstance(written, dict)
+    shapes = [("fields", "Named fields"), ("whole", "One value")]
+    asked = Field(label=label, widget="select", options=shapes, reshapes=True)
+    if (part.ask(f"{key}-shape", asked, shapes[is_whole][0]) == "whole") != is_whole:
+        is_whole = not is_whole
+        part.put(key, None)
+    if is_whole:
+        whole = Field(label=f"{label}: value", suggests=PLACEHOLDERS, help=typed_values.HELP)
+        part.bind(key, whole, show=typed_values.show_value, read=typed_values.read_value)
+    else:
+        pairs(part, key, Group(), noun=f"a field to the {label.lower()}")

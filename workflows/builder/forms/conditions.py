@@ -1,0 +1,176 @@
+"""A condition as rows of field, operator and value. One that rows cannot hold is typed."""
+
+import re
+from typing import Any
+
+from orchestration.core.errors import Invalid
+from workflows.admin import typed_values
+from workflows.builder.forms import values
+from workflows.builder.forms.common import PATHS, PLACEHOLDERS
+from workflows.builder.forms.parts import Field, Group, Part
+from workflows.checker.references import ROOTS
+from workflows.language import logic
+from workflows.language.conditions import parse_condition
+from workflows.language.paths import PATH, QUOTED
+
+OPERATORS = {
+    "=": "is",
+    "!=": "is not",
+    ">": "is more than",
+    ">=": "is at least",
+    "<": "is less than",
+    "<=": "is at most",
+    "contains": "contains",
+    "starts with": "starts with",
+    "in": "is one of",
+    "not in": "is none of",
+    "is empty": "is empty",
+    "is not empty": "is not empty",
+    "is missing": "is missing",
+    "is not missing": "is present",
+}
+_JOINTS = [("and", "All of them"), ("or", "Any of them")]
+_LIST_ITEM = re.compile(rf"\s*({QUOTED}|[^,]+)\s*(?:,|$)")
+Row = dict[str, str]
+
+
+class _TooIntricate(Exception):
+    pass
+
+
+def condition(part: Part, key: str, label: str) -> None:
+    written = part.get(key)
+    joint, old = _rows_of(written) if written is not None else ("and", [])
+    inner = part.within(Group(label=label), key)
+    typed_out = Field(label="Type it as text", widget="check", reshapes=True)
+    # Asked first and shown last, because it decides which fields there are.
+    as_text = old is None or Part(part.typing, {}, prefix=inner.prefix).ask("as-text", typed_out)
+    if old is not None:
+        picked = _picked(
+            inner if not as_text else Part(part.typing, {}, prefix=inner.prefix), joint, old
+        )
+        if picked is not None:
+            part.put(key, picked or None)
+    if as_text:
+        asked = Field(label="As text", widget="long", required=True)
+        shown = values.show_text(part.get(key) or "")
+        if (text := inner.ask("text", asked, shown)) != shown:
+            with inner.blaming(asked):
+                part.put(key, parse_condition(text).text)
+    if old is not None:
+        inner.group.items.append(typed_out)
+
+
+def _picked(part: Part, joint: str, old: list[Row]) -> str | None:
+    """The text that the rows make, or None if they are as they were."""
+    rows = part.rows("tests", Group(), old, noun="another test", least=1)
+    new, tests = [], []
+    for row in rows:
+        subject = Field(label="Field", required=True, suggests=PATHS, placeholder="input.total")
+        typed = {"field": row.ask("field", subject, row.value.get("field", ""))}
+        choice = Field(
+            label="Operator", widget="select", options=list(OPERATORS.items()), reshapes=True
+        )
+        typed["operator"] = row.ask("operator", choice, row.value.get("operator", "="))
+        given = Field(label="Value", required=True, suggests=PLACEHOLDERS)
+        given.placeholder = "gold, silver" if typed["operator"].endswith("in") else ""
+        takes_one = not typed["operator"].startswith("is ")
+        typed["value"] = row.ask("value", given, row.value.get("value", "")) if takes_one else ""
+        new.append(typed)
+        with row.blaming(subject):
+            field = _field(typed["field"])
+            with row.blaming(given):
+                tests.append(parse_condition(f"{field} {typed['operator']} {_right(typed)}").text)
+    how = Field(label="Which must hold", widget="select", options=_JOINTS)
+    chosen = part.ask("joint", how, joint) if len(rows) > 1 else joint
+    return None if (new, chosen) == (old, joint) else f" {chosen} ".join(tests)
+
+
+def _field(typed: str) -> str:
+    """One that names no root is the input's."""
+    found = re.fullmatch(
+        rf"(?i:(number|text))\(\s*({PATH})\s*\)|(?:\{{\{{\s*)?({PATH})(?:\s*\}}\}})?", typed
+    )
+    if not found:
+        raise Invalid("bad_path", "Name a field, like `input.ticket.priority`.")
+    path = found[2] or found[3]
+    if re.split(r"[.\[]", path)[0] not in (*ROOTS, "item", "result"):
+        path = f"input.{path}"
+    return f"{found[1]}({path})" if found[1] else path
+
+
+def _right(row: Row) -> str:
+    if not row["value"]:
+        return ""
+    if row["operator"].endswith("in") and not re.fullmatch(
+        rf"\{{\{{\s*{PATH}\s*\}}\}}", row["value"]
+    ):
+        items = _LIST_ITEM.findall(row["value"].removeprefix("[").removesuffix("]"))
+        return f"[{', '.join(_operand(item.strip()) for item in items)}]"
+    return _operand(row["value"])
+
+
+def _operand(typed: str) -> str:
+    if found := re.fullmatch(rf"\{{\{{\s*({PATH})\s*\}}\}}", typed):
+        return found[1]
+    if re.fullmatch(QUOTED, typed) or not isinstance(typed_values.read_value(typed), str):
+        return typed
+    return _quoted(typed, "'")
+
+
+def _quoted(text: str, quote: str) -> str:
+    return quote + text.replace("\\", "\\\\").replace(quote, f"\\{quote}") + quote
+
+
+def _rows_of(written: Any) -> tuple[str, list[Row] | None]:
+    try:
+        test = parse_condition(values.show_text(written)).test
+        if isinstance(test, logic.Junction):
+            return "or" if test.decided_by else "and", [_row(each) for each in test.tests]
+        return "and", [_row(test)]
+    except (Invalid, _TooIntricate):
+        return "and", None
+
+
+def _row(test: logic.Test) -> Row:
+    negated = "not " * isinstance(test, logic.Not)
+    left: logic.Operand
+    match test.test if isinstance(test, logic.Not) else test:
+        case logic.IsEmpty(operand=left):
+            operator, value = f"is {negated}empty", ""
+        case logic.IsMissing(path=path):
+            left, operator, value = logic.Field(path), f"is {negated}missing", ""
+        case logic.IsTrue(operand=left) if not negated:
+            operator, value = "=", "true"
+        case logic.Comparison(left=logic.ListOf(items=items), operator="contains", right=left):
+            operator, value = f"{negated}in", ", ".join(map(_shown, items))
+            if len(items) == 1 and isinstance(items[0], logic.Field):
+                raise _TooIntricate  # alone in the box, it would be read as the list itself
+        case logic.Comparison(left=left, operator=sign, right=right) if not negated:
+            operator, value = "=" if sign == "==" else sign, _shown(right)
+        case _:
+            raise _TooIntricate
+    return {"field": _named(left), "operator": operator, "value": value}
+
+
+def _named(operand: logic.Operand) -> str:
+    match operand:
+        case logic.Field(path=path):
+            return path
+        case logic.Conversion(to=to, operand=logic.Field(path=path)):
+            return f"{to}({path})"
+    raise _TooIntricate
+
+
+def _shown(operand: logic.Operand) -> str:
+    match operand:
+        case logic.Field(path=path):
+            return f"{{{{ {path} }}}}"
+        case logic.Constant(data=str(text)):
+            is_bare = typed_values.show_value(text) == text and not re.search(
+                r"""^['"]|[,{\[\]]""", text
+            )
+            return text if is_bare else _quoted(text, '"')
+        case logic.Constant(data=other):
+            return typed_values.show_value(other)
+    raise _TooIntricate

@@ -1,0 +1,125 @@
+"""The `input` schema as rows of fields. Keywords that the rows do not show are kept."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+from orchestration.core.errors import Invalid
+from workflows.admin import typed_values
+from workflows.builder.editing import path_to
+from workflows.builder.forms import values
+from workflows.builder.forms.parts import Field, Group, Part
+from workflows.builder.text.writing import same
+from workflows.language.paths import split
+
+Schema = dict[str, Any]
+_TYPES = [
+    ("string", "Text"),
+    ("number", "Number"),
+    ("integer", "Whole number"),
+    ("boolean", "Yes or no"),
+    ("array", "List"),
+    ("object", "Group of fields"),
+    ("", "Anything"),
+]
+
+
+def input_fields(part: Part) -> None:
+    written = part.get("input") if isinstance(part.get("input"), dict) else {}
+    old = list(leaves(written, ()))
+    help = "Each becomes a field of the start form, and is checked at every start."
+    rows = part.rows(
+        "input", Group(label="Input fields", style="boxes", help=help), old, noun="an input field"
+    )
+    taken: list[tuple[str, ...]] = []
+    for row in rows:
+        _field(row, taken)
+    if not same(new := [row.value for row in rows], old):
+        part.put(
+            "input",
+            _rebuilt(written, new)
+            if new or set(written) - {"type", "properties", "required"}
+            else None,
+        )
+
+
+def leaves(schema: Schema, names: tuple[str, ...]) -> Iterator[Schema]:
+    properties, required = schema.get("properties"), schema.get("required")
+    for name, inner in properties.items() if isinstance(properties, dict) else ():
+        if isinstance(inner, dict) and inner.get("properties"):
+            yield from leaves(inner, (*names, name))
+        else:
+            is_required = isinstance(required, list) and name in required
+            yield {"names": [*names, name], "required": is_required, "schema": inner}
+
+
+def _field(row: Part, taken: list[tuple[str, ...]]) -> None:
+    line, leaf = row.within(Group(style="row")), row.value
+    asked = Field(label="Field name", required=True, placeholder="ticket.priority")
+    shown = path_to("input", *leaf["names"]).removeprefix("input").lstrip(".") if leaf else ""
+    typed = line.ask("name", asked, shown).removeprefix("input.")
+    schema = leaf.setdefault("schema", {"type": "string"})
+    with row.blaming(asked):
+        names = tuple(map(str, split(f"input{'.' * (typed[:1] != '[')}{typed}")[1:]))
+        if any(names[: len(each)] == each[: len(names)] for each in taken):
+            raise Invalid("bad_field", "Another field has this name, or lies inside or around it.")
+        leaf["names"] = list(names)
+        taken.append(names)
+    if isinstance(schema, dict):
+        line.value = schema
+        line.bind(
+            "type",
+            Field(label="Type", widget="select", options=_TYPES),
+            read=typed_values.read_value,
+        )
+        allowed = Field(label="Allowed values", placeholder="Any. Or: low, normal, high")
+        row.within(Group(), value=schema).bind(
+            "enum", allowed, show=_show_list, read=lambda text: _read_list(text, schema)
+        )
+    required = Field(label="Required", widget="check")
+    leaf["required"] = bool(row.ask("required", required, "yes" * leaf.get("required", False)))
+
+
+def _show_list(items: Any) -> str:
+    is_plain = isinstance(items, list) and not any(
+        "," in typed_values.show_value(each) for each in items
+    )
+    return ", ".join(map(typed_values.show_value, items)) if is_plain else values.show_text(items)
+
+
+def _read_list(text: str, schema: Schema) -> Any:
+    if text.startswith("["):
+        return typed_values.read_value(text)
+    items = filter(None, map(str.strip, text.split(",")))
+    is_text = schema.get("type") == "string"
+    return [each.strip('"') if is_text else typed_values.read_value(each) for each in items]
+
+
+def _rebuilt(old: Schema, fields: list[Schema]) -> Schema:
+    schema, was = deepcopy(old) or {"type": "object"}, old.get("properties")
+    was = was if isinstance(was, dict) else {}
+    groups: dict[str, list[Schema]] = {}
+    for leaf in fields:
+        if leaf.get("names"):
+            groups.setdefault(leaf["names"][0], []).append({**leaf, "names": leaf["names"][1:]})
+    listed = old["required"] if isinstance(old.get("required"), list) else []
+    required = [name for name in listed if name not in was]
+    schema["properties"] = {}
+    for name, inner in groups.items():
+        holder = (
+            was[name] if isinstance(was.get(name), dict) and was[name].get("properties") else {}
+        )
+        is_group = bool(inner[0]["names"])
+        schema["properties"][name] = _rebuilt(holder, inner) if is_group else inner[0]["schema"]
+        # A group stays as it was, unless one of its fields has just become required.
+        needed = [each["names"] for each in inner if each["required"]]
+        newly = any(
+            each not in [f["names"] for f in leaves(holder, ()) if f["required"]] for each in needed
+        )
+        required += [name] * (newly or (is_group and name in listed))
+    schema["required"] = sorted(required, key=lambda name: [*listed, name].index(name))
+    return {
+        key: value
+        for key, value in schema.items()
+        if value or key not in ("properties", "required")
+    }

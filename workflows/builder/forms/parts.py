@@ -1,0 +1,193 @@
+"""A form that is laid out and read in one pass: declaring a field also applies what was typed.
+
+A field that comes back as it was shown changes nothing. So a form never respells a value, and
+never drops one that it has no field for.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+from orchestration.core.errors import Invalid
+from orchestration.core.values import is_id, require_storable
+from workflows.builder import tree
+from workflows.builder.forms import values
+from workflows.builder.text.writing import same
+
+MOST_ROWS = 100
+Options = Sequence[tuple[str, str]]
+_NEW_ROW = "n"
+
+
+@dataclass(kw_only=True)
+class Field:
+    template = "builder/field.html"
+    label: str
+    name: str = ""
+    widget: str = "text"  # or long, select, check or hidden
+    value: str = ""
+    options: Options = ()
+    help: str = ""
+    placeholder: str = ""
+    suggests: str = ""  # the id of a <datalist>
+    required: bool = False
+    reshapes: bool = False  # other fields depend on it
+    error: str = ""
+
+
+@dataclass(kw_only=True)
+class Group:
+    template = "builder/group.html"
+    label: str = ""
+    style: str = "plain"  # or row, boxed or folded
+    items: list["Field | Group"] = field(default_factory=list)
+    help: str = ""
+    is_open: bool = False
+    button: tuple[str, str] | None = None  # its words, and what it posts as `reshape`
+
+    def fields(self) -> Iterator[Field]:
+        for item in self.items:
+            yield from item.fields() if isinstance(item, Group) else [item]
+
+    @property
+    def has_errors(self) -> bool:
+        return any(each.error for each in self.fields())
+
+
+@dataclass(frozen=True)
+class Typing:
+    posted: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_saving(self) -> bool:
+        return bool(self.posted) and "reshape" not in self.posted
+
+
+@dataclass
+class Part:
+    """One mapping of the file, and the group that shows it."""
+
+    typing: Typing
+    value: dict[str, Any]
+    group: Group = field(default_factory=Group)
+    prefix: str = "f"
+
+    def get(self, key: str) -> Any:
+        return tree.under(self.value, key)
+
+    def put(self, key: str, value: Any) -> None:
+        tree.put(self.value, (tree.spelt(self.value, key),), value)
+
+    def ask(self, key: str, asked: Field, shown: str = "") -> str:
+        """Shows a field that belongs to no key of the file, and returns what it holds."""
+        asked.name = f"{self.prefix}.{key}"
+        asked.value = str(self.typing.posted.get(asked.name, shown)).replace("\r\n", "\n")
+        if asked.widget == "text" and "\n" in shown:
+            asked.widget = "long"
+        if asked.widget == "select" and shown not in dict(asked.options):
+            asked.options = [(shown, shown or "Choose…"), *asked.options]
+        self.group.items.append(asked)
+        with self.blaming(asked):
+            require_storable(asked.value, "It")
+            if asked.required and not asked.value.strip():
+                raise Invalid("required", "Choose one." if asked.options else "Fill this in.")
+            if asked.widget == "select" and asked.value not in dict(asked.options):
+                raise Invalid("bad_choice", "That choice is no longer there.")
+        return asked.value if asked.value == shown else asked.value.strip()
+
+    def bind(
+        self,
+        key: str,
+        asked: Field,
+        *,
+        show: Callable[[Any], str] = values.show_text,
+        read: Callable[[str], Any] = str,
+    ) -> Any:
+        """Shows a key's value, and returns it as changed. Emptying the field removes the key."""
+        shown = "" if self.get(key) is None else show(self.get(key))
+        typed = self.ask(key, asked, shown)
+        if typed != shown and not asked.error:
+            with self.blaming(asked):
+                self.put(key, read(typed) if typed else None)
+        return self.get(key)
+
+    def flag(self, key: str, label: str, help: str = "") -> None:
+        asked = Field(label=label, widget="check", help=help)
+        self.bind(key, asked, show=values.show_flag, read=bool)
+
+    @contextmanager
+    def blaming(self, asked: Field) -> Iterator[None]:
+        """A refusal becomes the field's error, but nobody is scolded before they save."""
+        try:
+            yield
+        except Invalid as refusal:
+            asked.error = asked.error or (refusal.detail if self.typing.is_saving else "")
+
+    def within(self, group: Group, key: str = "", value: dict[str, Any] | None = None) -> "Part":
+        """A group inside this one: of the same mapping, unless it is given another."""
+        self.group.items.append(group)
+        prefix = f"{self.prefix}.{key}" if key else self.prefix
+        return Part(self.typing, self.value if value is None else value, group, prefix)
+
+    def folded(self, key: str, label: str, *, is_open: bool = False) -> "Part":
+        group = Group(label=label, style="folded")
+        part = self.within(group)
+        # The page's script keeps this in step with the fold, so that a redraw leaves it as it was.
+        state = Field(label="", widget="hidden")
+        group.is_open = bool(part.ask(f"{key}-open", state, "yes" * is_open))
+        return part
+
+    @contextmanager
+    def section(self, key: str, group: Group) -> Iterator["Part"]:
+        """The mapping under a key, which is there only while it holds something."""
+        old = self.get(key) if isinstance(self.get(key), dict) else {}
+        inner = self.within(group, key, deepcopy(old))
+        yield inner
+        if not same(inner.value, old):
+            self.put(key, inner.value or None)
+
+    def optional(self, key: str, label: str, help: str = "") -> bool:
+        """A box to tick for a key that may be left out."""
+        asked = Field(label=label, widget="check", help=help, reshapes=True)
+        is_wanted = bool(self.ask(f"{key}-wanted", asked, "yes" * (self.get(key) is not None)))
+        if not is_wanted and self.get(key) is not None:
+            self.put(key, None)
+        return is_wanted
+
+    def rows(
+        self, key: str, group: Group, old: Sequence[dict[str, Any]], *, noun: str, least: int = 0
+    ) -> list["Part"]:
+        """A part for each row that is left, in order. Each holds a copy of its old value, or {}."""
+        holder = self.within(group, key)
+        order = Field(label="", widget="hidden")
+        shown = [*map(str, range(len(old))), *(f"{_NEW_ROW}{n}" for n in range(least - len(old)))]
+        names = list(dict.fromkeys(holder.ask("rows", order, " ".join(shown)).split()))
+        names = names[: len(old) + MOST_ROWS]
+        pressed = self.typing.posted.get("reshape")
+        if pressed == order.name:
+            names.append(
+                next(
+                    f"{_NEW_ROW}{n}" for n in range(MOST_ROWS * 2) if f"{_NEW_ROW}{n}" not in names
+                )
+            )
+        names = [name for name in names if pressed != f"{holder.prefix}.{name}"]
+        order.value, group.button = " ".join(names), (f"Add {noun}", order.name)
+        style, parts = "boxed" if group.style == "boxes" else "row", list[Part]()
+        for name in names:
+            value = deepcopy(old[int(name)]) if is_id(name) and int(name) < len(old) else {}
+            words = f"Remove {noun.partition(' ')[2]} {len(parts) + 1}"
+            button = (words, f"{holder.prefix}.{name}") if len(names) > least else None
+            parts.append(holder.within(Group(style=style, button=button), name, value))
+        return parts
+
+    def listed(self, key: str, group: Group, *, noun: str, least: int = 0) -> Iterator["Part"]:
+        """The rows of a list of mappings."""
+        written = self.get(key)
+        items = written if isinstance(written, list) else [written]
+        old = [each for each in items if isinstance(each, dict)]
+        rows = self.rows(key, group, old, noun=noun, least=least)
+        yield from rows
+        if not same(new := [row.value for row in rows], old):
+            self.put(key, new or None)

@@ -1,0 +1,120 @@
+"""The form that adds or changes one step, and the text that comes of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from workflows.builder import editing, fixes, tree
+from workflows.builder.editing import Gap
+from workflows.builder.forms import common
+from workflows.builder.forms.kinds import KINDS
+from workflows.builder.forms.parts import Field, Group, Part, Typing
+from workflows.builder.forms.ways import Ways
+from workflows.builder.sheet import Place, Sheet
+from workflows.checker import Finding
+from workflows.language.outline import Body
+from workflows.language.spelling import code
+from workflows.language.steps import KINDS as KEYS_OF
+
+
+@dataclass
+class Filled:
+    form: Group
+    summary: str
+    text: Callable[[], str]  # the file as it would be saved
+    node: str = ""
+    to_add: list[str] = field(default_factory=list)
+
+
+def change_step(sheet: Sheet, place: Place, typing: Typing) -> Filled:
+    part = Part(typing, tree.get(sheet.value, place.at))
+    steps = {name: None for name in place.body.steps if name != place.name}
+    name = _name(part, steps, place.name, is_new=False)
+    ways = _fields(part, sheet, place.body, place.step.kind or "")
+    _ask_for_limits(part, ways)
+    node = place.body.scope + name
+    if name == place.name:
+        return Filled(part.group, f"Changed {code(name)}", sheet.text, node, ways.to_add)
+
+    def renamed() -> str:
+        changed = Sheet(sheet.text(), sheet.site)
+        editing.rename_step(changed, changed.places[place.id], name)
+        return changed.text()
+
+    summary = f"Renamed {code(place.name)} to {code(name)}"
+    return Filled(part.group, summary, renamed, node, ways.to_add)
+
+
+def new_step(sheet: Sheet, gap: Gap, kind: str, typing: Typing) -> Filled:
+    step: dict[str, Any] = {kind: None, **KINDS[kind].starts_with}
+    if gap.onward and KINDS[kind].onward:
+        step[KINDS[kind].onward] = gap.onward
+    part, steps = Part(typing, step), dict(gap.body.steps)
+    lost = next((way.target for way in gap.ways if way.target and not gap.onward), None)
+    suggested = editing.free_name(steps, lost or KINDS[kind].name)
+    name = _name(part, steps, suggested, is_new=True)
+    editing.add_step(sheet, gap, name, step)
+    ways = _fields(part, sheet, gap.body, kind)
+    for key in (kind, "do", *KEYS_OF[kind].keys, "owner", "limit", "next"):
+        if key in step:  # in the order in which one would write them
+            step[key] = step.pop(key)
+    _ask_for_limits(part, ways)
+    return Filled(part.group, f"Added {code(name)}", sheet.text, gap.body.scope + name, ways.to_add)
+
+
+def _name(part: Part, others: dict[str, Any], shown: str, *, is_new: bool) -> str:
+    asked = Field(label="Step name", required=True)
+    typed = part.ask("name", asked, shown)
+    with part.blaming(asked):
+        return editing.checked_name(others, typed) if is_new or typed != shown else typed
+    return shown
+
+
+def _fields(part: Part, sheet: Sheet, body: Body, kind: str) -> Ways:
+    ways = Ways(sheet, sheet.location_of(body), list(body.steps))
+    KINDS[kind].fields(part, ways)
+    if KINDS[kind].has_owner or part.get("owner") is not None:
+        teams = common.options_of(sheet.site.teams, "The workflow's owner")
+        part.bind("owner", Field(label="Team that is asked", widget="select", options=teams))
+    if (kind != "end" or part.get("limit")) and part.optional(
+        "limit", "Limit how often a run comes here"
+    ):
+        ways.limit(part, Group(style="boxed"))
+    return ways
+
+
+def _ask_for_limits(part: Part, ways: Ways) -> None:
+    """A way back is not saved without a limit. Older loops are left to their findings."""
+    before = ways.sheet
+    known = [_members(before, each) for each in before.report.errors if each.steps]
+    for number in range(len(before.places) + 1):
+        after = before.as_changed()
+        loops = (each for each in after.report.errors if each.steps)
+        loop = next(
+            (each for each in loops if not any(_members(after, each) <= old for old in known)), None
+        )
+        place = loop and after.place_of(loop)
+        if not (loop and place):
+            return
+        group = Group(
+            label="This makes a way back, so it needs a limit", style="notice", help=loop.message
+        )
+        holder = part.within(group, f"loop{number}", tree.get(before.value, place.at))
+        was_limited = holder.get("limit") is not None
+        if not was_limited:
+            holder.put(
+                "limit", {"visits": fixes.VISITS, "within": fixes.time_for_loop(place, loop)}
+            )
+        ways_there = Ways(
+            before, place.body_at, [each for each in place.body.steps if each not in loop.steps]
+        )
+        ways_there.limit(holder, Group(label=f"The limit on {place.name}"))
+        if not tree.under(holder.get("limit"), "then"):
+            return
+        if was_limited:
+            known.append(_members(after, loop))  # asked once; the checker has the last word
+
+
+def _members(sheet: Sheet, loop: Finding) -> set[str]:
+    place = sheet.place_of(loop)
+    return {place.body.scope + name for name in loop.steps} if place else set()

@@ -1,0 +1,80 @@
+"""Fields that choose the step to go to."""
+
+from dataclasses import dataclass, field
+
+from workflows.builder import editing
+from workflows.builder.forms import common, values
+from workflows.builder.forms.parts import Field, Group, Options, Part
+from workflows.builder.sheet import Sheet
+from workflows.language.definition import ESCALATE, REVIEW
+from workflows.language.paths import Location
+from workflows.language.spelling import keyword
+
+LABELS = {
+    "next": "Next",
+    "then": "If yes",
+    "else": "If no",
+    "unknown": "If it cannot be evaluated",
+    "approved": "If approved",
+    "rejected": "If rejected",
+    "on_timeout": "If the time runs out",
+    "on_failure": "If it fails",
+    "limit": "When the limit is reached",
+}
+_ENDS = [(f"end:{each}", f"End as {each}") for each in ("succeeded", "failed", "cancelled")]
+_OPEN = [("new", "A new step, added after saving"), ("later", "Decide later")]
+_RECOVERIES = [
+    ("", "Ask for a review, and rerun once"),
+    (f"is:{ESCALATE}", "Escalate, and end as failed"),
+]
+
+
+@dataclass
+class Ways:
+    """Those of one step's form."""
+
+    sheet: Sheet
+    body_at: Location
+    steps: list[str]
+    to_add: list[str] = field(default_factory=list)  # the labels of those that want a new step
+
+    def choose(
+        self, part: Part, key: str, label: str = "", *, words: str = "", may_wait: bool = True
+    ) -> None:
+        label, written = label or key, part.get(key)
+        asked = Field(label=words or LABELS[label], required=True)
+        if key == "unknown":
+            asked.help = "The field is missing, or is of the wrong type."
+        shown = "" if written is None else f"is:{values.show_text(written)}"
+        self._apply(part, key, label, asked, shown, [*_ENDS, *(_OPEN if may_wait else ())])
+
+    def on_failure(self, part: Part) -> None:
+        written = values.show_text(part.get("on_failure") or REVIEW)
+        built_in = {REVIEW: "", ESCALATE: f"is:{ESCALATE}"}
+        asked = Field(label=LABELS["on_failure"], options=_RECOVERIES)
+        shown = built_in.get(keyword(written), f"is:{written}")
+        self._apply(part, "on_failure", "on_failure", asked, shown, _ENDS)
+
+    def limit(self, part: Part, group: Group) -> None:
+        with part.section("limit", group) as limit:
+            bounds = limit.within(Group(style="row"))
+            common.count(bounds, "visits", "Visits at most")
+            common.duration(bounds, "within", "Within")
+            self.choose(limit, "then", "limit", may_wait=False)
+
+    def _apply(
+        self, part: Part, key: str, label: str, asked: Field, shown: str, more: Options
+    ) -> None:
+        steps = [(f"is:{name}", f"Go to {name}") for name in self.steps]
+        asked.widget, asked.reshapes = "select", True
+        asked.options = [*asked.options, *more, *steps]
+        if shown and shown not in dict(asked.options):
+            asked.options = [(shown, f"{shown[3:]} (there is no such step)"), *asked.options]
+        typed = part.ask(key, asked, shown)
+        if typed == shown or typed not in dict(asked.options):
+            return
+        how, _, name = typed.partition(":")
+        self.to_add += [label] * (how == "new")
+        part.put(
+            key, editing.end_step(self.sheet, self.body_at, name) if how == "end" else name or None
+        )

@@ -1,0 +1,38 @@
+"""The paths that a form offers: what the input declares, and what steps read, set or give."""
+
+from collections.abc import Iterator
+
+from workflows.builder import tree
+from workflows.builder.editing import path_to
+from workflows.builder.forms.input_fields import leaves
+from workflows.builder.sheet import Place, Sheet
+from workflows.checker.references import APPROVAL_FIELDS, RESULT_FIELDS, RUN_FIELDS
+
+MOST = 300
+
+
+def paths(sheet: Sheet) -> list[str]:
+    declared = leaves(dict(sheet.outline.input_schema or {}), ())
+    found = [
+        *(path_to("input", *leaf["names"]) for leaf in declared),
+        *sorted(reference.text for reference in sheet.outline.references),
+        *(path for place in sheet.places.values() for path in _given_by(sheet, place)),
+        *(f"run.{name}" for name in RUN_FIELDS),
+    ]
+    return list(dict.fromkeys(found))[:MOST]
+
+
+def _given_by(sheet: Sheet, place: Place) -> Iterator[str]:
+    step = place.step
+    variables = tree.under(tree.get(sheet.value, place.at), "set")
+    yield from (
+        path_to("vars", name) for name in (variables if isinstance(variables, dict) else ())
+    )
+    if step.kind == "approve":
+        yield from (path_to("steps", step.id, name) for name in APPROVAL_FIELDS)
+    elif step.requests and (fields := RESULT_FIELDS.get(step.requests[0].action.text)):
+        yield from (path_to("steps", step.id, name) for name in fields)
+    elif step.kind in ("call", "wait_for", "parallel", "for_each"):
+        yield path_to("steps", step.id)
+    if step.kind == "for_each":
+        yield "item"

@@ -1,0 +1,17 @@
+"""Lets the pages of workflows show their drafts."""
+
+from django import template
+from django.db.models import QuerySet
+
+from workflows.builder import drafts
+from workflows.builder.models import Draft
+
+register = template.Library()
+register.simple_tag(drafts.open_draft_of)
+
+MOST_LISTED = 50
+
+
+@register.simple_tag
+def open_drafts() -> QuerySet[Draft]:
+    return Draft.objects.filter(is_open=True).order_by("-saved_at")[:MOST_LISTED]

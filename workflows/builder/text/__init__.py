@@ -1,0 +1,1 @@
+"""A workflow's text: writing it, changing it in place, and joining two people's changes."""
