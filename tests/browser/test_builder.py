@@ -74,7 +74,9 @@ def test_the_ticket_triage_is_built_refused_mended_rehearsed_and_run(site, page)
 
     follow(page, "Simulate")
     press(page, "Simulate")
-    expect(page.get_by_role("status", name="Result")).to_contain_text("input.ticket.priority was missing")
+    expect(page.get_by_role("status", name="Result")).to_contain_text(
+        "input.ticket.priority was missing"
+    )
     lit = page.locator(".node.taken").evaluate_all("all => all.map(each => each.dataset.step)")
     assert sorted(lit) == ["done", "is_high", "tier_1"]
 

@@ -80,7 +80,8 @@ def test_every_link_works_changes_nothing_and_keeps_text_as_text(busy, client, s
     with CaptureQueriesContext(database) as queries:
         pages = crawl(client)
     assert {url: page.status_code for url, page in pages.items() if page.status_code != 200} == {}
-    assert [url for url, page in pages.items() if MARKUP in page.text] == []
+    shown = {url: page for url, page in pages.items() if "Content-Disposition" not in page}
+    assert [url for url, page in shown.items() if MARKUP in page.text] == []
     assert [
         each["sql"] for each in queries if each["sql"].startswith(("INSERT", "UPDATE", "DELETE"))
     ] == []

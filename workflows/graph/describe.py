@@ -25,7 +25,14 @@ from workflows.language.definition import (
     Workflow,
 )
 
-_WORDING = {"on_failure": "on failure", "on_timeout": "on timeout", "limit": "limit reached"}
+_WORDING = {
+    "then": "yes",
+    "else": "no",
+    "unknown": "cannot evaluate",
+    "on_failure": "on failure",
+    "on_timeout": "on timeout",
+    "limit": "limit reached",
+}
 _DETOURS = {"on_failure", "on_timeout", "limit", "rejected", "unknown"}
 
 
@@ -129,7 +136,10 @@ def edges_from(
     for name, target in targets:
         exits_by_target.setdefault(target, []).append(name)
     for target, exits in exits_by_target.items():
-        words = [_WORDING.get(name, name) for name in exits]
+        words = [
+            "otherwise" if name == "else" and conditions else _WORDING.get(name, name)
+            for name in exits
+        ]
         in_full = (f"{word}: {conditions[word]}" if word in conditions else word for word in words)
         yield Edge(
             source=source,

@@ -104,7 +104,7 @@ def test_a_box_says_what_its_step_does(shipping, step, shown):
     ("edge", "label"),
     [
         (("payment", "is_paid"), ""),
-        (("is_paid", "pause"), "else, unknown"),
+        (("is_paid", "pause"), "no, cannot evaluate"),
         (("pause", "unpaid"), "limit reached"),
         (("route", "sign_off"), "input.total > 100"),
         (("sign_off", "ship"), "approved, on timeout"),

@@ -22,7 +22,9 @@ def arguments(part: Part, action: Action, site: Site, beside: Part) -> None:
     names |= {"name": site.workflows} if action.name == CHILD_RUN else {}
     folded = []
     for position, name in enumerate(properties):
-        is_main = name in required or position < _SHOWN_AT_ONCE or name in ("body", "input")
+        is_main = (
+            name in required or position < _SHOWN_AT_ONCE or name in ("query", "body", "input")
+        )
         if is_main or part.get(name) is not None:
             _argument(part, name, schema, names.get(name), name in action.literal)
         else:
