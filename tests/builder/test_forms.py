@@ -255,3 +255,9 @@ def test_no_malformed_value_breaks_a_page(editing, junk):
         assert editor.open("step", at=node).save().response.status_code in (200, 302)
     for page in ("settings", "simulate", "compare", "publish"):
         assert editor.open(page).save().response.status_code in (200, 302)
+
+
+def test_a_new_end_does_not_take_the_name_that_its_step_is_given(editing):
+    editor = editing(LINE).open("step", at="first").fill("Step name", "give_up")
+    steps = editor.fill("Next", "End as failed").save().value["steps"]
+    assert steps["give_up"] == {"wait": "1d", "next": "give_up_2"}

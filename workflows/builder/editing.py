@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -42,10 +43,10 @@ def steps_of(sheet: Sheet, body_at: Location) -> dict[str, Any]:
     return steps
 
 
-def free_name(steps: dict[str, Any], wanted: str) -> str:
+def free_name(taken: Container[str], wanted: str) -> str:
     stem = wanted[: MAX_ID_LENGTH - 6]
     names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-    return next(name for name in names if name not in steps)
+    return next(name for name in names if name not in taken)
 
 
 def checked_name(steps: dict[str, Any], name: str) -> str:
@@ -60,11 +61,11 @@ def checked_name(steps: dict[str, Any], name: str) -> str:
     return name
 
 
-def end_step(sheet: Sheet, body_at: Location, status: str) -> str:
+def end_step(sheet: Sheet, body_at: Location, status: str, reserved: str = "") -> str:
     """The name of a step that does nothing but end so. It is added if there is none."""
     steps = steps_of(sheet, body_at)
     name = next((name for name, step in steps.items() if step == {"end": status}), None)
-    name = name or free_name(steps, _END_NAMES[status])
+    name = name or free_name({*steps, reserved}, _END_NAMES[status])
     steps[name] = {"end": status}
     return name
 

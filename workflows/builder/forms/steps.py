@@ -30,7 +30,7 @@ def change_step(sheet: Sheet, place: Place, typing: Typing) -> Filled:
     part = Part(typing, tree.get(sheet.value, place.at))
     steps = {name: None for name in place.body.steps if name != place.name}
     name = _name(part, steps, place.name, is_new=False)
-    ways = _fields(part, sheet, place.body, place.step.kind or "")
+    ways = _fields(part, sheet, place.body, place.step.kind or "", name)
     _ask_for_limits(part, ways)
     node = place.body.scope + name
     if name == place.name:
@@ -54,7 +54,7 @@ def new_step(sheet: Sheet, gap: Gap, kind: str, typing: Typing) -> Filled:
     suggested = editing.free_name(steps, lost or KINDS[kind].name)
     name = _name(part, steps, suggested, is_new=True)
     editing.add_step(sheet, gap, name, step)
-    ways = _fields(part, sheet, gap.body, kind)
+    ways = _fields(part, sheet, gap.body, kind, name)
     for key in (kind, "do", *KEYS_OF[kind].keys, "owner", "limit", "next"):
         if key in step:  # in the order in which one would write them
             step[key] = step.pop(key)
@@ -70,8 +70,8 @@ def _name(part: Part, others: dict[str, Any], shown: str, *, is_new: bool) -> st
     return shown
 
 
-def _fields(part: Part, sheet: Sheet, body: Body, kind: str) -> Ways:
-    ways = Ways(sheet, sheet.location_of(body), list(body.steps))
+def _fields(part: Part, sheet: Sheet, body: Body, kind: str, name: str) -> Ways:
+    ways = Ways(sheet, sheet.location_of(body), list(body.steps), name)
     KINDS[kind].fields(part, ways)
     if KINDS[kind].has_owner or part.get("owner") is not None:
         teams = common.options_of(sheet.site.teams, "The workflow's owner")
@@ -105,9 +105,8 @@ def _ask_for_limits(part: Part, ways: Ways) -> None:
             holder.put(
                 "limit", {"visits": fixes.VISITS, "within": fixes.time_for_loop(place, loop)}
             )
-        ways_there = Ways(
-            before, place.body_at, [each for each in place.body.steps if each not in loop.steps]
-        )
+        outside = [each for each in place.body.steps if each not in loop.steps]
+        ways_there = Ways(before, place.body_at, outside, ways.own_name)
         ways_there.limit(holder, Group(label=f"The limit on {place.name}"))
         if not tree.under(holder.get("limit"), "then"):
             return

@@ -36,6 +36,7 @@ class Ways:
     sheet: Sheet
     body_at: Location
     steps: list[str]
+    own_name: str  # as typed, which the file has only after a rename is saved
     to_add: list[str] = field(default_factory=list)  # the labels of those that want a new step
 
     def choose(
@@ -75,6 +76,6 @@ class Ways:
             return
         how, _, name = typed.partition(":")
         self.to_add += [label] * (how == "new")
-        part.put(
-            key, editing.end_step(self.sheet, self.body_at, name) if how == "end" else name or None
-        )
+        if how == "end":
+            name = editing.end_step(self.sheet, self.body_at, name, reserved=self.own_name)
+        part.put(key, name or None)
