@@ -261,3 +261,14 @@ def test_a_new_end_does_not_take_the_name_that_its_step_is_given(editing):
     editor = editing(LINE).open("step", at="first").fill("Step name", "give_up")
     steps = editor.fill("Next", "End as failed").save().value["steps"]
     assert steps["give_up"] == {"wait": "1d", "next": "give_up_2"}
+
+
+def test_a_key_can_be_removed_whatever_the_action(editing):
+    source = LINE.replace("wait: 1d", "call: notify, with: {message: hi}, key: k")
+    assert "key" not in editing(source).open("step", at="first").fill("Key", "").save().source
+
+
+def test_a_group_is_optional_again_once_none_of_its_fields_is_required(editing):
+    editor = editing(LINE).open("settings").press("Add an input field")
+    editor.fill("Field name", "ticket.priority").fill("Required", True).save()
+    assert "required" not in editor.open("settings").fill("Required", "").save().source

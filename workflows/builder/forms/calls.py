@@ -15,11 +15,10 @@ _FIRST = ("http", "notify", "workflow")
 def call(part: Part, ways: Ways) -> None:
     site = ways.sheet.site
     action = _request(part, site)
-    if action and not action.in_transaction:
-        written = part.get("with")
-        writes = action.writes(written if isinstance(written, dict) else {})
-        if writes or any(part.get(key) is not None for key in ("key", "idempotent", "verify")):
-            _once(part.within(Group(label="So that it happens only once")), site, has_key=True)
+    written = part.get("with") if isinstance(part.get("with"), dict) else {}
+    can_be_in_doubt = action and not action.in_transaction and action.writes(written)
+    if can_be_in_doubt or any(part.get(key) is not None for key in ("key", "idempotent", "verify")):
+        _once(part.within(Group(label="So that it happens only once")), site, has_key=True)
     ways.choose(part, "next")
     ways.on_failure(part)
     is_set = any(part.get(key) is not None for key in ("expect", "fallback", "undo"))

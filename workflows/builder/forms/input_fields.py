@@ -111,12 +111,11 @@ def _rebuilt(old: Schema, fields: list[Schema]) -> Schema:
         )
         is_group = bool(inner[0]["names"])
         schema["properties"][name] = _rebuilt(holder, inner) if is_group else inner[0]["schema"]
-        # A group stays as it was, unless one of its fields has just become required.
+        # A group has no box of its own, so it follows its fields when their boxes change.
         needed = [each["names"] for each in inner if each["required"]]
-        newly = any(
-            each not in [f["names"] for f in leaves(holder, ()) if f["required"]] for each in needed
-        )
-        required += [name] * (newly or (is_group and name in listed))
+        before = [each["names"] for each in leaves(holder, ()) if each["required"]]
+        stays = is_group and name in listed and bool(needed or not before)
+        required += [name] * (stays or any(each not in before for each in needed))
     schema["required"] = sorted(required, key=lambda name: [*listed, name].index(name))
     return {
         key: value
