@@ -272,3 +272,18 @@ def test_a_group_is_optional_again_once_none_of_its_fields_is_required(editing):
     editor = editing(LINE).open("settings").press("Add an input field")
     editor.fill("Field name", "ticket.priority").fill("Required", True).save()
     assert "required" not in editor.open("settings").fill("Required", "").save().source
+
+
+def test_a_step_in_a_body_is_offered_a_name_of_its_own(editing):
+    editor = adding(editing, "for_each").fill("List", "input.items").save()
+    assert (
+        editor.open("insert", kind="end", first="each_item/do/").field("Step name").value
+        == "done_2"
+    )
+
+
+def test_a_step_goes_before_one_that_nothing_leads_to(editing):
+    editor = editing(f"{LINE}  stray: {{end: failed}}\n").open(
+        "insert", before="stray", kind="wait"
+    )
+    assert editor.fill("How long", "1h").save().value["steps"]["pause"]["next"] == "stray"

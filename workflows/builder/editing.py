@@ -28,11 +28,13 @@ class Gap:
     body: Body
     ways: list[Way]
     after: Place | None = None
+    before: str | None = None  # for a step that nothing leads to
 
     @property
     def onward(self) -> str | None:
         """The step that they lead to now."""
-        return next((way.target for way in self.ways if way.target in self.body.steps), None)
+        targets = (way.target for way in self.ways if way.target in self.body.steps)
+        return next(targets, self.before)
 
 
 def steps_of(sheet: Sheet, body_at: Location) -> dict[str, Any]:

@@ -133,7 +133,7 @@ def _gap(sheet: Sheet, query: QueryDict) -> Gap | None:
         ways = [way for way in sheet.ways_from(after) if way.label in query.getlist("way")]
         return Gap(after.body, ways, after) if ways else None
     if before := sheet.places.get(query.get("before", "")):
-        return Gap(before.body, sheet.ways_to(before))
+        return Gap(before.body, sheet.ways_to(before), before=before.name)
     bodies = (body for body in sheet.outline.body.inwards() if body.scope == query.get("first"))
     return next((Gap(body, [sheet.start_of(body)]) for body in bodies), None)
 

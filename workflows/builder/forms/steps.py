@@ -51,7 +51,9 @@ def new_step(sheet: Sheet, gap: Gap, kind: str, typing: Typing) -> Filled:
         step[KINDS[kind].onward] = gap.onward
     part, steps = Part(typing, step), dict(gap.body.steps)
     lost = next((way.target for way in gap.ways if way.target and not gap.onward), None)
-    suggested = editing.free_name(steps, lost or KINDS[kind].name)
+    # A name that another body has would hide that step's result, and share its simulated faults.
+    everywhere = {place.name for place in sheet.places.values()}
+    suggested = editing.free_name(steps if lost else everywhere, lost or KINDS[kind].name)
     name = _name(part, steps, suggested, is_new=True)
     editing.add_step(sheet, gap, name, step)
     ways = _fields(part, sheet, gap.body, kind, name)
