@@ -287,3 +287,16 @@ def test_a_step_goes_before_one_that_nothing_leads_to(editing):
         "insert", before="stray", kind="wait"
     )
     assert editor.fill("How long", "1h").save().value["steps"]["pause"]["next"] == "stray"
+
+
+def test_a_field_with_no_root_is_the_inputs_in_every_form(editing):
+    editor = adding(editing, "for_each").fill("List", "items").save()
+    editor.open("settings").press("Add a default").fill("Name", "items", 1).fill(
+        "Value", "[]"
+    ).save()
+    assert editor.value["steps"]["each_item"]["for_each"] == "input.items"
+    assert editor.value["defaults"] == {"input.items": []}
+
+
+def test_a_name_with_no_usable_letter_is_refused(editing):
+    assert list(editing(LINE).open("settings").fill("Name", "日本").save().errors) == ["Name"]

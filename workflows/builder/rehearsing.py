@@ -67,7 +67,7 @@ def script_form(sheet: Sheet, workflow: Workflow, typing: Typing) -> tuple[Group
 
 def _with_data(word: str, part: Part, sheet: Sheet, step: Step) -> Any:
     if word == "resume":
-        common.pairs(part, "patch", Group(), noun="a correction", names=common.PATHS)
+        common.pairs(part, "patch", Group(), noun="a correction", of_paths=True)
     given = _result(part, sheet, step) if word in ("ok", "event") else part.get("patch")
     return word if given is None else {word: given}
 

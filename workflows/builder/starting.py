@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from django.utils.text import slugify
 
+from orchestration.core.errors import Invalid
 from workflows.builder.text import writing
 from workflows.language.loading import load
 
@@ -33,4 +34,6 @@ def blank(name: str, owner: str) -> str:
 def usable_name(typed: str) -> str:
     """“Ticket triage” becomes ticket-triage."""
     is_usable = re.fullmatch("[A-Za-z0-9_-]+", typed)
-    return typed if is_usable else slugify(typed)
+    if name := typed if is_usable else slugify(typed):
+        return name
+    raise Invalid("bad_name", "Use letters from A to Z, digits, - or _.")

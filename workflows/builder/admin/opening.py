@@ -24,9 +24,10 @@ class BlankForm(Form):
     )
 
     def clean_name(self) -> str:
-        name = starting.usable_name(self.cleaned_data["name"])
-        if not name:
-            raise forms.ValidationError("Use letters from A to Z, digits, - or _.")
+        try:
+            name = starting.usable_name(self.cleaned_data["name"])
+        except Invalid as refusal:
+            raise forms.ValidationError(refusal.detail) from refusal
         if name in publishing.names():
             raise forms.ValidationError(f"{name} is published already. Edit it from its own page.")
         return name

@@ -29,16 +29,19 @@ def count(part: Part, key: str, label: str, *, default: str = "", **more: Any) -
 
 
 def pairs(
-    part: Part, key: str, group: Group, *, noun: str, least: int = 0, names: str = ""
+    part: Part, key: str, group: Group, *, noun: str, least: int = 0, of_paths: bool = False
 ) -> None:
-    """A mapping as rows of a name and a value."""
+    """A mapping as rows of a name, or a path, and a value."""
     written = part.get(key) if isinstance(part.get(key), dict) else {}
     old = [{"name": name, "value": value} for name, value in written.items()]
     new: dict[str, Any] = {}
     rows = part.rows(key, group, old, noun=noun, least=least)
     for row in rows:
-        named = Field(label="Name", required=True, suggests=names)
+        named = Field(label="Name", required=True, suggests=PATHS * of_paths)
         name = row.ask("name", named, row.value.get("name", ""))
+        if of_paths and name != row.value.get("name"):
+            with row.blaming(named):
+                name = values.read_path(name)
         shown = typed_values.show_value(row.value["value"]) if row.value else ""
         given = Field(label="Value", required=True, suggests=PLACEHOLDERS)
         typed = row.ask("value", given, shown)

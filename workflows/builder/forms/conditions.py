@@ -8,7 +8,6 @@ from workflows.admin import typed_values
 from workflows.builder.forms import values
 from workflows.builder.forms.common import PATHS, PLACEHOLDERS
 from workflows.builder.forms.parts import Field, Group, Part
-from workflows.checker.references import ROOTS
 from workflows.language import logic
 from workflows.language.conditions import parse_condition
 from workflows.language.paths import PATH, QUOTED
@@ -87,16 +86,9 @@ def _picked(part: Part, joint: str, old: list[Row]) -> str | None:
 
 
 def _field(typed: str) -> str:
-    """One that names no root is the input's."""
-    found = re.fullmatch(
-        rf"(?i:(number|text))\(\s*({PATH})\s*\)|(?:\{{\{{\s*)?({PATH})(?:\s*\}}\}})?", typed
-    )
-    if not found:
-        raise Invalid("bad_path", "Name a field, like `input.ticket.priority`.")
-    path = found[2] or found[3]
-    if re.split(r"[.\[]", path)[0] not in (*ROOTS, "item", "result"):
-        path = f"input.{path}"
-    return f"{found[1]}({path})" if found[1] else path
+    if converted := re.fullmatch(r"(?i:(number|text))\((.*)\)", typed):
+        return f"{converted[1]}({values.read_path(converted[2].strip())})"
+    return values.read_path(typed)
 
 
 def _right(row: Row) -> str:

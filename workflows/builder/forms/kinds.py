@@ -88,7 +88,7 @@ def _for_each(part: Part, ways: Ways) -> None:
     asked = Field(
         label="List", required=True, suggests=common.PATHS, placeholder="input.items", help=help
     )
-    part.bind("for_each", asked)
+    part.bind("for_each", asked, read=values.read_path)
     if not isinstance(part.get("do"), dict):
         part.put("do", _new_body())
     _fan(part, ways, "10")

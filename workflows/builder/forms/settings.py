@@ -32,7 +32,7 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
         "defaults",
         Group(label="Defaults for missing fields"),
         noun="a default",
-        names=common.PATHS,
+        of_paths=True,
     )
     for trigger in part.listed(
         "triggers", Group(label="Triggers", style="boxes"), noun="a trigger"

@@ -1,11 +1,14 @@
 """Values as they stand in a form's field, and back."""
 
 import json
+import re
 from typing import Any
 
 from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Invalid
 from orchestration.core.values import is_id
+from workflows.checker.references import ROOTS
+from workflows.language.paths import PATH
 from workflows.language.spelling import keyword
 
 
@@ -20,6 +23,15 @@ def show_flag(value: Any) -> str:
 def read_duration(text: str) -> str:
     parse_duration(text)
     return text
+
+
+def read_path(text: str) -> str:
+    """One that names no root is the input's."""
+    found = re.fullmatch(rf"(?:\{{\{{\s*)?({PATH})(?:\s*\}}\}})?", text)
+    if not found:
+        raise Invalid("bad_path", "Name a field, like `input.ticket.priority`.")
+    has_root = re.split(r"[.\[]", found[1])[0] in (*ROOTS, "item", "result")
+    return found[1] if has_root else f"input.{found[1]}"
 
 
 def read_count(text: str) -> int:
