@@ -300,3 +300,12 @@ def test_a_field_with_no_root_is_the_inputs_in_every_form(editing):
 
 def test_a_name_with_no_usable_letter_is_refused(editing):
     assert list(editing(LINE).open("settings").fill("Name", "日本").save().errors) == ["Name"]
+
+
+def test_a_typed_condition_outlives_the_return_to_rows(editing):
+    editor = editing(with_condition("input.x = 1")).open("step", at="first")
+    editor.fill("Type it as text", True).fill("As text", "input.a and (input.b or input.c)")
+    assert "input.c" in editor.fill("Type it as text", "").field("As text").value
+    editor.fill("As text", "input.a > 1 or input.b > 2").fill("Type it as text", "")
+    editor.fill("Value", "3", 1).save()
+    assert editor.value["steps"]["first"]["if"] == "input.a > 1 or input.b > 3"

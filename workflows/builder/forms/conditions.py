@@ -38,18 +38,25 @@ class _TooIntricate(Exception):
 
 
 def condition(part: Part, key: str, label: str) -> None:
-    written = part.get(key)
-    joint, old = _rows_of(written) if written is not None else ("and", [])
     inner = part.within(Group(label=label), key)
+    unseen = Part(part.typing, {}, prefix=inner.prefix)
     typed_out = Field(label="Type it as text", widget="check", reshapes=True)
+    joint, old = _rows_of(part.get(key)) if part.get(key) is not None else ("and", [])
     # Asked first and shown last, because it decides which fields there are.
-    as_text = old is None or Part(part.typing, {}, prefix=inner.prefix).ask("as-text", typed_out)
-    if old is not None:
-        picked = _picked(
-            inner if not as_text else Part(part.typing, {}, prefix=inner.prefix), joint, old
-        )
-        if picked is not None:
-            part.put(key, picked or None)
+    as_text = old is None or unseen.ask("as-text", typed_out)
+    if not as_text and (text := unseen.ask("text", Field(label=""))):
+        # The box has just been unticked, and the rows take over what was typed.
+        if (held := _rows_of(text))[1] is None:
+            as_text = typed_out.value = "yes"
+            typed_out.help = "Rows cannot hold this one. Simplify it, or empty it, to use them."
+        else:
+            joint, old = held
+            part.put(key, text)
+    if (
+        old is not None
+        and (picked := _picked(unseen if as_text else inner, joint, old)) is not None
+    ):
+        part.put(key, picked or None)
     if as_text:
         asked = Field(label="As text", widget="long", required=True)
         shown = values.show_text(part.get(key) or "")
