@@ -130,3 +130,8 @@ def test_only_authors_reach_drafts(editing, client, staff, role):
     client.force_login(staff(role))
     assert client.get(draft.get_absolute_url()).status_code == 403
     assert client.post(draft.url("yaml"), {"seen": 1, "source": ""}).status_code == 403
+
+
+def test_a_published_draft_offers_no_undo(editing):
+    editor = editing(LINE).open("step", at="first").fill("How long", "2d").save()
+    assert ">Undo<" not in editor.open("publish").save().open("change").response.text

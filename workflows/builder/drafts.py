@@ -120,8 +120,8 @@ def _lock(draft_id: int, seen: int, actor: Actor) -> Draft:
 
 
 def _close(draft: Draft, summary: str, actor: Actor) -> None:
-    newest = draft.newest
-    _add_revision(draft, newest.source, summary, actor, undoes_to=newest.undoes_to, is_open=False)
+    """Undo is not offered, since it would seem to take the publication back."""
+    _add_revision(draft, draft.newest.source, summary, actor, undoes_to=None, is_open=False)
 
 
 def _add_revision(
