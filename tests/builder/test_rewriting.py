@@ -107,6 +107,8 @@ def mutate(chance, value):
         del holder[chance.choice(keys)]
     elif keys and roll < 0.6:
         holder[chance.choice(keys)] = any_value(chance)
+    elif isinstance(holder, list) and roll < 0.75:
+        chance.shuffle(holder)
     elif isinstance(holder, list):
         holder.insert(chance.randint(0, len(holder)), any_value(chance))
     else:
@@ -150,3 +152,16 @@ def test_changes_to_different_values_of_one_line_are_both_kept():
 )
 def test_whatever_would_be_replaced_is_named(mine, theirs, clash):
     assert clash in merge(ODD, mine, theirs).clashes[0]
+
+
+def test_a_key_renamed_beside_a_new_one_keeps_the_comments_inside_it():
+    def rename(value):
+        value["stages"] = value.pop("steps")
+        value["more"] = 1
+
+    assert re.findall("# .*", changed(ODD, rename)) == re.findall("# .*", ODD)
+
+
+def test_an_item_that_moves_takes_its_comments_along():
+    one, two = "  # one\n  - a: 1  # first\n", "  - {a: 2}  # second\n"
+    assert changed(f"list:\n{one}{two}", lambda v: v["list"].reverse()) == f"list:\n{two}{one}"

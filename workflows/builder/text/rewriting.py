@@ -88,13 +88,14 @@ class _Rewriter:
         was, wanted = _labels(old, new)
         pairs = list(new.items()) if isinstance(new, dict) else [(None, each) for each in new]
         old_values = list(old.values()) if isinstance(old, dict) else old
-        if added := [at for at, label in enumerate(wanted) if label not in was]:
-            gone = [at for at, label in enumerate(was) if label not in wanted]
-            if isinstance(new, dict) and gone == added and len(was) == len(wanted):
-                for at in added:  # a rename, which keeps its comments
-                    key = writing.scalar(wanted[at])
-                    yield _Edit(entries[at].start, entries[at].key_end, key)
-                return
+        if renames := _renames(old, new):  # which keep their comments
+            for at, key in renames.items():
+                yield _Edit(entries[at].start, entries[at].key_end, writing.scalar(key))
+        elif swap := _swap(old, new):
+            one, other = (self._span(entries[at], in_flow) for at in swap)
+            yield _Edit(*one, self.text[slice(*other)])
+            yield _Edit(*other, self.text[slice(*one)])
+        elif added := [at for at, label in enumerate(wanted) if label not in was]:
             first = added[0]
             run = [at for count, at in enumerate(added) if at == first + count]
             before = entries[was.index(wanted[first - 1])] if first else None
@@ -151,11 +152,17 @@ class _Rewriter:
             return _Edit(entry.start, entries[at + 1].start, "")
         if in_flow:
             return _Edit(entries[at - 1].end, entry.end, "")
-        start, end = self._comments_above(entry.start), self._line_end(entry.end)
+        start, end = self._span(entry, in_flow)
         if at:
             return _Edit(start - self._column(start) - 1, end, "")
         # The first may share its line with a dash, so the next moves up into its place.
         return _Edit(start, len(self.text) - len(self.text[end:].lstrip()), "")
+
+    def _span(self, entry: _Entry, in_flow: bool) -> tuple[int, int]:
+        """With its comments."""
+        if in_flow:
+            return entry.start, entry.end
+        return self._comments_above(entry.start), self._line_end(entry.end)
 
     def _comments_above(self, start: int) -> int:
         """Where the comments that introduce an entry begin. Those that open the file stay."""
@@ -208,6 +215,32 @@ class _Rewriter:
 
 def _is_flow(node: Node) -> bool:
     return isinstance(node, CollectionNode) and bool(node.flow_style)
+
+
+def _renames(old: Any, new: Any) -> dict[int, str]:
+    """New keys by the place of the old: they have its place, or else the same mapping."""
+    if not isinstance(old, dict):
+        return {}
+    gone = {at: key for at, key in enumerate(old) if key not in new}
+    added = {at: key for at, key in enumerate(new) if key not in old}
+    if gone.keys() == added.keys() and len(old) == len(new):
+        return added
+    alike = (
+        {at: key}
+        for at, was in gone.items()
+        for key in added.values()
+        if isinstance(old[was], dict) and same(old[was], new[key])
+    )
+    return next(alike, {})
+
+
+def _swap(old: Any, new: Any) -> tuple[int, ...]:
+    """Two places in a list whose exchange puts a mapping where it is wanted."""
+    if not isinstance(old, list) or len(old) != len(new):
+        return ()
+    wrong = [at for at, each in enumerate(old) if not same(each, new[at])]
+    pairs = ((at, to) for at in wrong if isinstance(old[at], dict) for to in wrong)
+    return next(((at, to) for at, to in pairs if same(old[at], new[to])), ())
 
 
 def _labels(old: Any, new: Any) -> tuple[list[Any], list[Any]]:
