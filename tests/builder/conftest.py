@@ -34,7 +34,7 @@ class Editor:
 
     def press(self, words, nth=0):
         def buttons(group):
-            yield from [group.button[1]] if group.button and group.button[0] == words else []
+            yield from (each[1] for each in (group.button, group.up) if each and each[0] == words)
             for item in group.items:
                 yield from buttons(item) if hasattr(item, "items") else ()
 

@@ -309,3 +309,10 @@ def test_a_typed_condition_outlives_the_return_to_rows(editing):
     editor.fill("As text", "input.a > 1 or input.b > 2").fill("Type it as text", "")
     editor.fill("Value", "3", 1).save()
     assert editor.value["steps"]["first"]["if"] == "input.a > 1 or input.b > 3"
+
+
+def test_a_case_is_moved_up(editing):
+    cases = [{"when": f"input.n > {n}", "then": "done"} for n in (1, 5)]
+    source = LINE.replace("wait: 1d, next: done", f"switch: {cases}, else: done, unknown: done")
+    editor = editing(source).open("step", at="first").press("Move case 2 up").save()
+    assert editor.value["steps"]["first"]["switch"] == cases[::-1]

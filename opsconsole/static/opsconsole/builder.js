@@ -22,7 +22,10 @@
     old.replaceWith(fresh);
     const visible = [...fresh.elements].filter((field) => field.name && field.type !== "hidden");
     const added = pressed && visible.find((field) => !known.has(field.name));
-    const kept = visible.find((field) => field.name === name && field.type === type && (name !== "reshape" || pressed.startsWith(field.value.replace(/rows$/, ""))));
+    const alike = visible.filter((field) => field.name === name && field.type === type);
+    // A button that has gone with its row hands the focus to the one that adds a row there.
+    const adds = ({ value }) => value.endsWith(".rows") && pressed.startsWith(value.replace(/rows$/, ""));
+    const kept = name === "reshape" ? alike.find(({ value }) => value === pressed) ?? alike.find(adds) : alike[0];
     const focused = added || kept;
     focused?.focus({ preventScroll: !added });
     if (!added && selectionStart != null) focused?.setSelectionRange(selectionStart, selectionEnd);

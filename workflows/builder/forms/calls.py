@@ -26,7 +26,7 @@ def call(part: Part, ways: Ways) -> None:
     _patience(more)
     _expect(more)
     for fallback in more.listed(
-        "fallback", Group(label="Fallbacks", style="boxes"), noun="a fallback"
+        "fallback", Group(label="Fallbacks", style="boxes"), noun="a fallback", is_ranked=True
     ):
         _request(fallback, site)
         _expect(fallback)

@@ -26,7 +26,8 @@ def _if(part: Part, ways: Ways) -> None:
 
 def _switch(part: Part, ways: Ways) -> None:
     cases = Group(label="Cases", style="boxes", help="The first that is not false decides.")
-    for number, case in enumerate(part.listed("switch", cases, noun="a case", least=1), 1):
+    rows = part.listed("switch", cases, noun="a case", least=1, is_ranked=True)
+    for number, case in enumerate(rows, 1):
         condition(case, "when", f"Case {number}")
         ways.choose(case, "then", f"case {number}", words="If it holds")
     ways.choose(part, "else", words="If none holds")

@@ -46,6 +46,7 @@ class Group:
     help: str = ""
     is_open: bool = False
     button: tuple[str, str] | None = None  # its words, and what it posts as `reshape`
+    up: tuple[str, str] | None = None  # the same, for the button that moves a row
 
     def fields(self) -> Iterator[Field]:
         for item in self.items:
@@ -157,7 +158,14 @@ class Part:
         return is_wanted
 
     def rows(
-        self, key: str, group: Group, old: Sequence[dict[str, Any]], *, noun: str, least: int = 0
+        self,
+        key: str,
+        group: Group,
+        old: Sequence[dict[str, Any]],
+        *,
+        noun: str,
+        least: int = 0,
+        is_ranked: bool = False,
     ) -> list["Part"]:
         """A part for each row that is left, in order. Each holds a copy of its old value, or {}."""
         holder = self.within(group, key)
@@ -173,21 +181,27 @@ class Part:
                 )
             )
         names = [name for name in names if pressed != f"{holder.prefix}.{name}"]
+        for at, name in enumerate(names):
+            if at and pressed == f"{holder.prefix}.{name}.up":
+                names[at - 1], names[at] = name, names[at - 1]
         order.value, group.button = " ".join(names), (f"Add {noun}", order.name)
         style, parts = "boxed" if group.style == "boxes" else "row", list[Part]()
         for name in names:
             value = deepcopy(old[int(name)]) if is_id(name) and int(name) < len(old) else {}
-            words = f"Remove {noun.partition(' ')[2]} {len(parts) + 1}"
-            button = (words, f"{holder.prefix}.{name}") if len(names) > least else None
-            parts.append(holder.within(Group(style=style, button=button), name, value))
+            words, posts = f"{noun.partition(' ')[2]} {len(parts) + 1}", f"{holder.prefix}.{name}"
+            button = (f"Remove {words}", posts) if len(names) > least else None
+            up = (f"Move {words} up", f"{posts}.up") if is_ranked and parts else None
+            parts.append(holder.within(Group(style=style, button=button, up=up), name, value))
         return parts
 
-    def listed(self, key: str, group: Group, *, noun: str, least: int = 0) -> Iterator["Part"]:
+    def listed(
+        self, key: str, group: Group, *, noun: str, least: int = 0, is_ranked: bool = False
+    ) -> Iterator["Part"]:
         """The rows of a list of mappings."""
         written = self.get(key)
         items = written if isinstance(written, list) else [written]
         old = [each for each in items if isinstance(each, dict)]
-        rows = self.rows(key, group, old, noun=noun, least=least)
+        rows = self.rows(key, group, old, noun=noun, least=least, is_ranked=is_ranked)
         yield from rows
         if not same(new := [row.value for row in rows], old):
             self.put(key, new or None)
