@@ -147,6 +147,8 @@ def test_changes_to_different_values_of_one_line_are_both_kept():
             "they made it `7m`, and you made it `6m`",
         ),
         (ODD + "# mine\n", ODD + "# theirs\n", "Their comment `# theirs` would be dropped"),
+        (ODD + "#mine\n", ODD + "#theirs\n", "Their comment `#theirs` would be dropped"),
+        (ODD + "name: twice\n", ODD.replace("5m", "7m"), "cannot be joined"),
         ("a: [", ODD.replace("5m", "7m"), "cannot be joined"),
     ],
 )

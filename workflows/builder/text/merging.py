@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.builder.text.rewriting import rewrite
+from workflows.builder.text.rewriting import rewrite, value_of
 from workflows.builder.text.writing import inline, same
 from workflows.language.paths import MISSING
-from workflows.language.reading import read_outline
 
-_COMMENT = re.compile(r"(?:^|\s)(# .*)", re.MULTILINE)
+_TEXT_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*"|(?:^|\s)(#.*)""", re.MULTILINE)
 
 
 @dataclass
@@ -23,7 +22,7 @@ class Merge:
 def merge(base: str, mine: str, theirs: str) -> Merge:
     if base in (mine, theirs):
         return Merge(theirs if mine == base else mine)
-    values = [read_outline(each).document.value for each in (base, mine, theirs)]
+    values = [value_of(each) for each in (base, mine, theirs)]
     result = Merge()
     # Comments cannot be joined, so the text that is kept is the one whose author wrote some.
     kept = mine if _comments(mine) - _comments(base) else theirs
@@ -39,7 +38,7 @@ def merge(base: str, mine: str, theirs: str) -> Merge:
 
 
 def _comments(text: str) -> set[str]:
-    return {each.rstrip() for each in _COMMENT.findall(text)}
+    return {each.rstrip() for each in _TEXT_OR_COMMENT.findall(text) if each}
 
 
 def _joined(base: Any, mine: Any, theirs: Any, path: str, result: Merge) -> Any:

@@ -41,17 +41,17 @@ class _Entry:
 def as_yaml(source: str) -> str:
     """JSON has no comments to lose, and is rewritten whole."""
     text = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    value = _value_of(text) if is_json(text) else None
+    value = value_of(text) if is_json(text) else None
     return writing.document(value) if isinstance(value, dict) else text
 
 
 def rewrite(source: str, wanted: dict[str, Any]) -> str:
-    if same(_value_of(source), wanted):
+    if same(value_of(source), wanted):
         return source
     text = as_yaml(source)
     # A pass makes at most one entry of each collection come or go, so that no edits overlap.
     for _ in range(_MOST_PASSES):
-        value = _value_of(text)
+        value = value_of(text)
         if same(value, wanted):
             return text
         if not isinstance(value, dict):
@@ -68,7 +68,7 @@ def rewrite(source: str, wanted: dict[str, Any]) -> str:
     )
 
 
-def _value_of(text: str) -> Any:
+def value_of(text: str) -> Any:
     """None unless all of it was read: a duplicate key, say, would be dropped unseen."""
     try:
         document = read_document(text)
