@@ -316,3 +316,9 @@ def test_a_case_is_moved_up(editing):
     source = LINE.replace("wait: 1d, next: done", f"switch: {cases}, else: done, unknown: done")
     editor = editing(source).open("step", at="first").press("Move case 2 up").save()
     assert editor.value["steps"]["first"]["switch"] == cases[::-1]
+
+
+def test_a_redraw_draws_no_graph(editing, console):
+    editor = editing(LINE).open("step", at="first")
+    page = console.post(editor.url, editor.data | {"reshape": ""}, headers={"X-Form-Only": "yes"})
+    assert "How long" in page.text and "data-step" not in page.text

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from workflows.builder import tree
@@ -60,10 +60,17 @@ class Sheet:
         self.value: dict[str, Any] = deepcopy(document.value) if self.is_readable else {}
         places = (Place(at, body, step) for at, (body, step) in self.outline.places.items())
         self.places = {place.id: place for place in places}
+        self._check = cache(partial(check_outline, self.outline, site))
 
-    @cached_property
+    @property
     def report(self) -> Report:
-        return check_outline(self.outline, self.site)
+        return self._check()
+
+    def copy(self) -> "Sheet":
+        """It has a `value` of its own, and shares the reading and checking, which are slow."""
+        twin = copy(self)
+        twin.value = deepcopy(self.value)
+        return twin
 
     def text(self) -> str:
         return rewrite(self.source, self.value)

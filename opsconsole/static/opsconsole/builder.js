@@ -10,7 +10,7 @@
     const before = new URLSearchParams(sent).toString();
     sent.set("reshape", pressed);
     old.ariaBusy = "true";
-    const response = await fetch(old.getAttribute("action"), { method: "POST", body: sent }).catch(() => null);
+    const response = await fetch(old.getAttribute("action"), { method: "POST", body: sent, headers: { "X-Form-Only": "yes" } }).catch(() => null);
     const fresh = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html").querySelector("[data-builds]");
     if (turn !== asked) return;
     old.ariaBusy = null;

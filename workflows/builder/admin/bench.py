@@ -1,6 +1,7 @@
 """One request's view of a draft: the revision that its author saw, and how to save onto it."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from django.contrib import messages
@@ -46,7 +47,11 @@ class Bench:
         return int(given) if is_id(given) else 0
 
     def sheet(self) -> Sheet:
-        """A new one each time, since forms change it."""
+        """A copy each time, since forms change it."""
+        return self._sheet.copy()
+
+    @cached_property
+    def _sheet(self) -> Sheet:
         return Sheet(self.base, self.site)
 
     def published(self) -> Version | None:
@@ -81,10 +86,21 @@ class Bench:
             messages.error(self.request, self.trouble.get("conflict") or self.trouble["refusal"])
         return redirect(to or self.draft)
 
-    def page(self, template: str, tab: str = "change", **context: Any) -> HttpResponse:
+    def page(
+        self,
+        template: str,
+        tab: str = "change",
+        draw: Callable[[], str] | None = None,
+        **context: Any,
+    ) -> HttpResponse:
         sheet, draft = self.sheet(), self.draft
-        if "graph" not in context:
-            context["graph"] = picture.for_editing(draft, sheet, context.get("node"))
+        # The page's script takes only the form from its redraws, and a large graph is slow.
+        if "X-Form-Only" in self.request.headers:
+            context["graph"] = ""
+        else:
+            context["graph"] = (
+                draw() if draw else picture.for_editing(draft, sheet, context.get("node"))
+            )
         response = self.pages.page(
             self.request,
             f"builder/{template}.html",

@@ -42,7 +42,9 @@ def simulate(bench: Bench) -> HttpResponse:
     faults, script = script_form(sheet, workflow, bench.typing)
     context = {"input_form": given, "form": faults}
     if not (bench.typing.is_saving and given.is_valid() and not faults.has_errors):
-        return bench.page("simulate", "simulate", graph=picture.for_looking(sheet), **context)
+        return bench.page(
+            "simulate", "simulate", draw=lambda: picture.for_looking(sheet), **context
+        )
     try:
         result = simulator.simulate(workflow, given.cleaned_data["input"], script, MOST_STEPS)
     except Invalid as refusal:
@@ -54,7 +56,7 @@ def simulate(bench: Bench) -> HttpResponse:
         elapsed=format_duration(result.elapsed),
         notes=[(format_duration(after), note) for after, note in result.timeline[-MOST_NOTES:]],
         earlier_notes=max(len(result.timeline) - MOST_NOTES, 0),
-        graph=picture.for_looking(sheet, trace_of(result)),
+        draw=lambda: picture.for_looking(sheet, trace_of(result)),
         **context,
     )
 
@@ -75,7 +77,7 @@ def compare(bench: Bench) -> HttpResponse:
         "compare",
         changes=changes,
         lines=comparing.changed_lines(published.source, sheet.source),
-        graph=picture.for_looking(sheet, marks=marks),
+        draw=lambda: picture.for_looking(sheet, marks=marks),
     )
 
 
