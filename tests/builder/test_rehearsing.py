@@ -53,3 +53,8 @@ def test_a_very_long_run_is_left_to_the_command(editing):
         )
     )
     assert "too many to show" in editor.open("simulate").save().response.text
+
+
+def test_choosing_a_fault_does_not_complain_of_the_input(editing):
+    editor = editing(starting.examples()["checkout"].source).open("simulate")
+    assert not editor.fill("What happens", "Succeeds").response.context["input_form"].errors

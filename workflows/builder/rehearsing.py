@@ -1,6 +1,6 @@
 """The form that chooses a simulation's faults, and the script that comes of it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -50,6 +50,7 @@ _WITHOUT_A_PERSON = ("ok", "absent", "event")
 def script_form(sheet: Sheet, workflow: Workflow, typing: Typing) -> tuple[Group, Script]:
     form, allowed = Part(typing, {}, prefix="script"), choices(workflow)
     script: dict[str, list[Any]] = {}
+    read = _results_read(sheet)
     steps = {step.id: step for _, step in workflow.every_step()}
     for number, step in enumerate(
         each for each in steps.values() if each.id in allowed or isinstance(each, Fan)
@@ -58,17 +59,17 @@ def script_form(sheet: Sheet, workflow: Workflow, typing: Typing) -> tuple[Group
         answers = []
         if step.id in allowed:
             answers = _answers(part, "answer", "What happens", allowed[step.id])
-            script[step.id] = [_with_data(word, part, sheet, step) for word in answers]
+            script[step.id] = [_with_data(word, part, step, read[step.id]) for word in answers]
         for aspect in _aspects(step) if answers != ["ok"] else ():
             key = f"{step.id}.{aspect}"
             script[key] = list(_answers(part, aspect, _QUESTIONS[aspect], allowed[key]))
     return form.group, Script(workflow, script)
 
 
-def _with_data(word: str, part: Part, sheet: Sheet, step: Step) -> Any:
+def _with_data(word: str, part: Part, step: Step, read: set[str]) -> Any:
     if word == "resume":
         common.pairs(part, "patch", Group(), noun="a correction", of_paths=True)
-    given = _result(part, sheet, step) if word in ("ok", "event") else part.get("patch")
+    given = _result(part, step, read) if word in ("ok", "event") else part.get("patch")
     return word if given is None else {word: given}
 
 
@@ -92,10 +93,10 @@ def _answers(part: Part, key: str, label: str, allowed: tuple[str, ...]) -> list
     return typed.split() if typed in dict(options) else []
 
 
-def _result(part: Part, sheet: Sheet, step: Step) -> Any:
+def _result(part: Part, step: Step, read: set[str]) -> Any:
     """A field for each part of the step's result that the workflow reads."""
     patch = {}
-    for number, path in enumerate(_read_of(sheet, step)):
+    for number, path in enumerate(sorted(read)):
         asked = Field(label=path, placeholder="Missing")
         if typed := part.ask(f"result{number}", asked):
             with part.blaming(asked):
@@ -107,15 +108,15 @@ def _result(part: Part, sheet: Sheet, step: Step) -> Any:
         return None  # the field that clashes has the error
 
 
-def _read_of(sheet: Sheet, step: Step) -> list[str]:
-    read = []
+def _results_read(sheet: Sheet) -> dict[str, set[str]]:
+    read: dict[str, set[str]] = defaultdict(set)
     for reference in sheet.outline.references:
         root, *rest = split(reference.text)
-        if root == "steps" and rest and str(rest[0]) == step.id:
-            read.append(path_to(root, *rest))
-        elif root == "result" and reference.step == step.id and reference.at[-1] == "expect":
-            read.append(path_to("steps", step.id, *rest))
-    return sorted(set(read))
+        if root == "steps" and rest:
+            read[str(rest[0])].add(path_to(root, *rest))
+        elif root == "result" and reference.step and reference.at[-1] == "expect":
+            read[reference.step].add(path_to("steps", reference.step, *rest))
+    return read
 
 
 def trace_of(result: Simulation) -> Trace:

@@ -37,6 +37,11 @@
     const state = event.target.querySelector("[type=hidden][name$='-open']");
     if (state) state.value = event.target.open ? "yes" : "";
   }, true);
+  // A long workflow has more faults to choose from than the server takes fields in one request.
+  document.addEventListener("formdata", ({ target, formData }) => {
+    if (!target.matches("[data-keeps-nothing]")) return;
+    for (const field of target.elements) if (field.value === field.dataset.shown) formData.delete(field.name);
+  }, true);
   document.addEventListener("submit", (event) => {
     if (!event.target.matches("[data-builds]")) return;
     isLeaving = event.submitter?.name !== "reshape";

@@ -39,6 +39,8 @@ def simulate(bench: Bench) -> HttpResponse:
             "simulate", "simulate", findings=listed(bench.draft, sheet, sheet.report.errors)
         )
     given = start_form(workflow, bench.base, bench.request.POST or None)
+    if not bench.typing.is_saving:
+        given.errors.clear()  # choosing a fault is not yet asking for a run
     faults, script = script_form(sheet, workflow, bench.typing)
     context = {"input_form": given, "form": faults}
     if not (bench.typing.is_saving and given.is_valid() and not faults.has_errors):

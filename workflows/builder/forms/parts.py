@@ -28,6 +28,7 @@ class Field:
     name: str = ""
     widget: str = "text"  # or long, select, check or hidden
     value: str = ""
+    shown: str = ""  # before any typing, and if it is not posted
     options: Options = ()
     help: str = ""
     placeholder: str = ""
@@ -83,7 +84,7 @@ class Part:
 
     def ask(self, key: str, asked: Field, shown: str = "") -> str:
         """Shows a field that belongs to no key of the file, and returns what it holds."""
-        asked.name = f"{self.prefix}.{key}"
+        asked.name, asked.shown = f"{self.prefix}.{key}", shown
         asked.value = str(self.typing.posted.get(asked.name, shown)).replace("\r\n", "\n")
         if asked.widget == "text" and "\n" in shown:
             asked.widget = "long"
