@@ -204,3 +204,21 @@ def test_a_workflow_with_more_faults_than_a_request_takes_is_simulated(
     expect(page.get_by_label("If it needs a review")).to_be_visible()
     press(page, "Simulate")
     expect(page.get_by_role("status", name="Result")).to_contain_text("at s29")
+
+
+def test_a_redraw_that_is_lost_says_so_and_one_that_is_overtaken_still_counts(site, page):
+    begin(page)
+    with page.expect_navigation():
+        page.get_by_role("button", name="triage").click()
+    with page.expect_navigation():
+        box(page, "tier_1").click()
+    add, held = page.get_by_role("button", name="Add a variable"), []
+    expect(page.get_by_text("could not be updated")).to_be_hidden()
+    page.route("**/step/*", lambda route: route.abort(), times=1)
+    add.click()
+    expect(page.get_by_text("could not be updated")).to_be_visible()
+    page.route("**/step/*", lambda route: held.append(route), times=1)
+    add.click()
+    choose(page, "Next", "End as failed")
+    expect(page.get_by_label("Value")).to_have_count(2)
+    held[0].abort()

@@ -3,9 +3,11 @@
 // The server lays out every form. This only asks it again when a choice changes a form's shape.
 (() => {
   const form = () => document.querySelector("[data-builds]");
-  let asked = 0, isLeaving = false;
+  let asked = 0, awaited = "", isLeaving = false;
 
-  async function reshape(pressed = "") {
+  // A request that overtakes another must press its button too, or that press is lost.
+  async function reshape(pressed = awaited) {
+    awaited = pressed;
     const old = form(), sent = new FormData(old), turn = ++asked;
     const before = new URLSearchParams(sent).toString();
     sent.set("reshape", pressed);
@@ -14,7 +16,9 @@
     const fresh = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html").querySelector("[data-builds]");
     if (turn !== asked) return;
     old.ariaBusy = null;
-    if (!fresh || response.redirected || isLeaving) return;
+    awaited = "";
+    if (isLeaving) return;
+    if (!fresh || response.redirected) return old.querySelector("[data-unanswered]").removeAttribute("hidden");
     // An answer that predates some typing would erase it.
     if (before !== new URLSearchParams(new FormData(old)).toString()) return reshape(pressed);
     const { name, type, selectionStart, selectionEnd } = document.activeElement;
