@@ -57,4 +57,4 @@ def test_a_very_long_run_is_left_to_the_command(editing):
 
 def test_choosing_a_fault_does_not_complain_of_the_input(editing):
     editor = editing(starting.examples()["checkout"].source).open("simulate")
-    assert not editor.fill("What happens", "Succeeds").response.context["input_form"].errors
+    assert not editor.save(reshape="").response.context["input_form"].errors

@@ -1,5 +1,7 @@
 """The pages that look at a draft and change nothing."""
 
+from typing import Any
+
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -42,7 +44,7 @@ def simulate(bench: Bench) -> HttpResponse:
     if not bench.typing.is_saving:
         given.errors.clear()  # choosing a fault is not yet asking for a run
     faults, script = script_form(sheet, workflow, bench.typing)
-    context = {"input_form": given, "form": faults}
+    context: dict[str, Any] = {"input_form": given, "form": faults}
     if not (bench.typing.is_saving and given.is_valid() and not faults.has_errors):
         return bench.page(
             "simulate", "simulate", draw=lambda: picture.for_looking(sheet), **context
