@@ -187,9 +187,7 @@ def test_sixty_steps_are_panned_zoomed_and_edited_by_keyboard(site, page, tmp_pa
     expect(box(page, "s1")).to_contain_text("wait 3h")
 
 
-def test_a_workflow_with_more_faults_than_a_request_takes_is_simulated(
-    site, page, tmp_path, settings
-):
+def test_a_simulation_posts_only_the_faults_that_were_chosen(site, page, tmp_path):
     call = "call: http, with: {connection: partner}"
     steps = "".join(f"  s{n}: {{{call}, next: s{n + 1}}}\n" for n in range(30))
     (file := tmp_path / "long.yaml").write_text(
@@ -198,11 +196,12 @@ def test_a_workflow_with_more_faults_than_a_request_takes_is_simulated(
     begin(page)
     page.get_by_label("Workflow file").set_input_files(file)
     press(page, "Upload")
-    settings.DATA_UPLOAD_MAX_NUMBER_FIELDS = 20
     follow(page, "Simulate")
     page.get_by_label("What happens").last.select_option("persistent")
     expect(page.get_by_label("If it needs a review")).to_be_visible()
-    press(page, "Simulate")
+    with page.expect_request(lambda request: request.method == "POST") as sent:
+        press(page, "Simulate")
+    assert sent.value.post_data.count("script.") == 1
     expect(page.get_by_role("status", name="Result")).to_contain_text("at s29")
 
 
