@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from django.http import HttpRequest
 from django.templatetags.static import static
-from django.urls import reverse_lazy
+from django.urls import reverse, reverse_lazy
 
 _INDIGO = "eef2ff e0e7ff c7d2fe a5b4fc 818cf8 6366f1 4f46e5 4338ca 3730a3 312e81 1e1b4b"
 _WEIGHTS = (50, *range(100, 1000, 100), 950)
@@ -17,6 +18,12 @@ def _item(title: str, icon: str, model: str) -> dict[str, Any]:
         "link": reverse_lazy(f"admin:{app}_{name}_changelist"),
         "permission": lambda request: request.user.has_perm(f"{app}.view_{name}"),
     }
+
+
+def _in_workflows(request: HttpRequest) -> bool:
+    """The builder has addresses of its own, but no entry of its own."""
+    lists = ("admin:workflows_workflow_changelist", "admin:builder_draft_changelist")
+    return request.path.startswith(tuple(reverse(name) for name in lists))
 
 
 UNFOLD: dict[str, Any] = {
@@ -49,7 +56,8 @@ UNFOLD: dict[str, Any] = {
                     },
                     _item("Inbox", "inbox", "core.incident"),
                     _item("Runs", "play_circle", "workflows.run"),
-                    _item("Workflows", "account_tree", "workflows.workflow"),
+                    _item("Workflows", "account_tree", "workflows.workflow")
+                    | {"active": _in_workflows},
                     _item("Orders", "swap_horiz", "orders.order"),
                     _item("Positions", "account_balance_wallet", "orders.position"),
                     _item("Negotiations", "handshake", "negotiations.negotiation"),

@@ -274,3 +274,18 @@ def test_users_and_tokens_are_managed_and_audited(console, api, staff):
 def test_nobody_can_schedule_a_python_function(console):
     assert console.get("/admin/django_q/schedule/").status_code == 200
     assert console.post("/admin/django_q/schedule/add/", {"func": "os.getpid"}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("path", "entry"),
+    [
+        ("builder/draft", "Workflows"),
+        ("workflows/workflow", "Workflows"),
+        ("workflows/run", "Runs"),
+    ],
+)
+def test_the_sidebar_keeps_its_place(console, path, entry):
+    groups = console.get(f"/admin/{path}/").context["sidebar_navigation"]
+    assert [item["title"] for group in groups for item in group["items"] if item["active"]] == [
+        entry
+    ]
