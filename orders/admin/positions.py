@@ -32,6 +32,7 @@ class PositionsAdmin(Pages, ReadOnlyAdmin):
 
 @admin.register(TradingRules)
 class TradingRulesAdmin(Audited):
+    purpose = "Who approves orders, and the limits that orders are held to."
     list_display = ["__str__", "switch", "default_venue", "second_person_above"]
     formfield_overrides = {ExactDecimalField: {"widget": UnfoldAdminDecimalFieldWidget}}
 

@@ -289,3 +289,11 @@ def test_the_sidebar_keeps_its_place(console, path, entry):
     assert [item["title"] for group in groups for item in group["items"] if item["active"]] == [
         entry
     ]
+
+
+def test_a_list_says_what_it_holds_and_offers_all_only_when_narrowed(console):
+    page = console.get("/admin/core/event/").text
+    assert "sent in from outside" in page and "There are no events." in page
+    assert "Show all" not in page and "Select event" not in page
+    for narrowed in ("core/event/?q=paid", "workflows/run/?status__exact=failed"):
+        assert "Nothing matches." in console.get(f"/admin/{narrowed}").text

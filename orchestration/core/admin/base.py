@@ -13,6 +13,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.text import capfirst
 from unfold.admin import ModelAdmin
 
 from orchestration.core.actors import Actor
@@ -68,8 +69,26 @@ def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 
-class ReadOnlyAdmin(ModelAdmin):
+class Listed(ModelAdmin):
+    """Makes Django's own lists and forms read like our pages."""
+
+    purpose = ""  # a sentence above the list and the form
+    list_before_template = change_form_outer_before_template = "console/purpose.html"
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        title = capfirst(self.opts.verbose_name_plural)
+        return super().changelist_view(request, {"title": title, **(extra_context or {})})
+
+
+class ReadOnlyAdmin(Listed):
     show_full_result_count = False
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        if not (listing.query or listing.get_filters_params()):
+            # Unfold offers "Show all" unless it knows that everything is shown.
+            listing.full_result_count = listing.result_count
+        return listing
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

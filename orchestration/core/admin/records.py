@@ -27,6 +27,7 @@ class AboutASubject(ReadOnlyAdmin):
 
 @admin.register(AuditEntry)
 class AuditAdmin(AboutASubject):
+    purpose = "Who changed what, when and why. An entry is never edited or removed."
     list_display = ["when", "event", "about", "user", "channel", "before", "after", "reason"]
     list_display_links = None
     list_filter = ["at", "user"]
@@ -41,6 +42,7 @@ class AuditAdmin(AboutASubject):
 
 @admin.register(Job)
 class JobAdmin(AboutASubject):
+    purpose = "What the workers will do next, soonest first. A job leaves once it is done."
     list_display = ["kind", "about", "lane", "due_at", "held_by", "lease_until", "crashes"]
     list_display_links = None
     list_filter = ["lane", "kind"]
@@ -49,9 +51,11 @@ class JobAdmin(AboutASubject):
 
 @admin.register(Effect)
 class EffectAdmin(Pages, AboutASubject):
+    purpose = "Each call that changes something outside, recorded so that it is not made twice."
     list_display = ["key", "connection", "outcome", "about", "changed_at"]
     list_filter = ["state"]
     search_fields = ["key", "=connection"]
+    search_help_text = "A key or a connection"
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -73,6 +77,7 @@ class EffectAdmin(Pages, AboutASubject):
 
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
+    purpose = "News sent in from outside, for runs that wait for it at a `wait_for` step."
     list_display = ["received_at", "name", "its_key", "consumed_by"]
     list_select_related = ["key"]
     fields = ["name", "its_key", "data", "received_at", "consumed_at", "consumed_by"]
@@ -90,6 +95,7 @@ class EventAdmin(ReadOnlyAdmin):
 
 @admin.register(Alert)
 class AlertAdmin(ReadOnlyAdmin):
+    purpose = "What teams were told about their incidents, and whether it was delivered."
     list_display = ["raised_at", "title", "team", "delivery", "attempts", "error"]
     list_filter = ["status", "team"]
     list_select_related = ["team"]
@@ -108,5 +114,6 @@ class ScheduleAdmin(ReadOnlyAdmin):
 
 @admin.register(tasks.Failure)
 class FailedTaskAdmin(ReadOnlyAdmin):
+    purpose = "The console's own background tasks that crashed. Failed runs are under Runs."
     list_display = ["name", "func", "stopped"]
     fields = ["name", "func", "started", "stopped", "result"]

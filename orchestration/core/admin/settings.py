@@ -9,19 +9,26 @@ from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
 from knox.models import AuthToken
-from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from orchestration.core import audit, tokens
 from orchestration.core.actors import Actor
-from orchestration.core.admin.base import Dialog, Form, Pages, ReadOnlyAdmin, allowed, posted
+from orchestration.core.admin.base import (
+    Dialog,
+    Form,
+    Listed,
+    Pages,
+    ReadOnlyAdmin,
+    allowed,
+    posted,
+)
 from orchestration.core.models import EscalationPolicy, Subject, User
 
 admin.site.unregister([Group, AuthToken])
 
 
-class Audited(ModelAdmin):
+class Audited(Listed):
     """For Django's own forms. Nothing is deleted, because the audit log refers to it."""
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -86,6 +93,10 @@ class RoleAdmin(Audited, auth_admin.GroupAdmin):
 
 @admin.register(EscalationPolicy)
 class LadderAdmin(Audited):
+    purpose = (
+        "An incident that nobody resolves climbs a rung at a time: from the person on call to the "
+        "team's lead, and then to the administrators."
+    )
     list_display = ["__str__", "rung_minutes", "urgent_minutes"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
