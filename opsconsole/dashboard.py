@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from opsconsole import run_chart
 from orchestration.core.inbox import rows
-from orchestration.core.models import IncidentKind
+from orchestration.core.models import ADMINISTRATORS, AlertRoute, Connection, IncidentKind, Team
 from orchestration.core.queue import heartbeat
 from workflows import publishing, runs
 
@@ -42,5 +42,16 @@ def _runs(request: HttpRequest) -> dict[str, Any]:
         "chart": run_chart.build(request.GET.get("period", "")),
         "moving": dict(moving.values_list("status").annotate(Count("pk"))),
         "retrying": runs.listed().filter(retrying=True).count(),
-        "no_workflows": not publishing.listed().exists(),
+        "first_steps": _first_steps(),
+    }
+
+
+def _first_steps() -> dict[str, bool]:
+    """Which steps of setting up are done. Publishing a workflow is the last, and ends the list."""
+    if publishing.listed().exists():
+        return {}
+    return {
+        "team": Team.objects.exclude(slug=ADMINISTRATORS).exists(),
+        "alerts": AlertRoute.objects.exists(),
+        "connection": Connection.objects.exists(),
     }

@@ -297,3 +297,10 @@ def test_a_list_says_what_it_holds_and_offers_all_only_when_narrowed(console):
     assert "Show all" not in page and "Select event" not in page
     for narrowed in ("core/event/?q=paid", "workflows/run/?status__exact=failed"):
         assert "Nothing matches." in console.get(f"/admin/{narrowed}").text
+
+
+def test_the_dashboard_ticks_off_first_steps_until_a_workflow_is_published(engine, console):
+    done = console.get("/admin/").context["first_steps"]
+    assert done == {"team": True, "alerts": False, "connection": True}
+    engine.run(ask=ask())
+    assert "First steps" not in console.get("/admin/").text
