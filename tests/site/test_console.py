@@ -304,3 +304,8 @@ def test_the_dashboard_ticks_off_first_steps_until_a_workflow_is_published(engin
     assert done == {"team": True, "alerts": False, "connection": True}
     engine.run(ask=ask())
     assert "First steps" not in console.get("/admin/").text
+
+
+def test_the_audit_log_links_to_incidents(engine, console):
+    incident = engine.incident(engine.run(ask=ask()))
+    assert f'href="{incident.get_absolute_url()}"' in console.get("/admin/core/auditentry/").text

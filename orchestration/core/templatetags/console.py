@@ -15,7 +15,7 @@ from django.utils.safestring import mark_safe
 from orchestration.core import subjects
 from orchestration.core.durations import format_duration
 from orchestration.core.inbox import delivery
-from orchestration.core.models import Hold, Subject
+from orchestration.core.models import Hold, Incident, Subject
 from orchestration.core.queue import heartbeat
 from orchestration.core.values import describe, shorten
 
@@ -65,8 +65,12 @@ def badge(word: str, label: str = "") -> str:
 def subject_link(subject: Subject) -> str:
     label = f"{subject.type.capitalize()} {subject.id}"
     if kind := subjects.kinds().get(subject.type):
-        return format_html('<a class="ops-link" href="{}">{}</a>', kind.url(subject.id), label)
-    return label
+        url = kind.url(subject.id)
+    elif subject.type == "incident":
+        url = Incident(pk=subject.id).get_absolute_url()
+    else:
+        return label
+    return format_html('<a class="ops-link" href="{}">{}</a>', url, label)
 
 
 @register.filter
