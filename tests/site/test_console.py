@@ -309,3 +309,10 @@ def test_the_dashboard_ticks_off_first_steps_until_a_workflow_is_published(engin
 def test_the_audit_log_links_to_incidents(engine, console):
     incident = engine.incident(engine.run(ask=ask()))
     assert f'href="{incident.get_absolute_url()}"' in console.get("/admin/core/auditentry/").text
+
+
+@pytest.mark.parametrize(("role", "told"), [("operator", True), ("approver", False)])
+def test_a_run_names_the_role_that_its_reader_lacks(engine, client, staff, role, told):
+    run = engine.run(step=approve())
+    client.force_login(staff(role))
+    assert ("That needs the approver role." in client.get(run.get_absolute_url()).text) == told

@@ -12,10 +12,10 @@ from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
-from orchestration.core import subjects
+from orchestration.core import roles, subjects
 from orchestration.core.durations import format_duration
-from orchestration.core.inbox import delivery
-from orchestration.core.models import Hold, Incident, Subject
+from orchestration.core.inbox import delivery, resolving
+from orchestration.core.models import Hold, Incident, Subject, User
 from orchestration.core.queue import heartbeat
 from orchestration.core.values import describe, shorten
 
@@ -71,6 +71,16 @@ def subject_link(subject: Subject) -> str:
     else:
         return label
     return format_html('<a class="ops-link" href="{}">{}</a>', url, label)
+
+
+@register.filter
+def roles_lacked(incident: Incident, user: User) -> str:
+    """Names the roles that could resolve it, if this user cannot."""
+    needed = {resolution.permission for resolution in resolving.offered(incident)}
+    if any(user.has_perm(permission) for permission in needed):
+        return ""
+    holders = {role for permission in needed for role in roles.holding(permission)}
+    return " or ".join(role for role in roles.STAFF if role in holders)
 
 
 @register.filter
