@@ -38,7 +38,8 @@ def attend(order: Order) -> None:
     if order.status == Status.APPROVED:
         jobs.enqueue(EXECUTE, subject=order.subject)
     elif order.status == Status.PENDING:
-        cause = f"{wording.headline(order)}?" + f" ({order.trigger})" * bool(order.trigger)
+        trigger = order.trigger.replace("_", " ")
+        cause = f"{wording.headline(order)}?" + f" ({trigger})" * bool(trigger)
         ask(
             order,
             IncidentKind.APPROVAL,

@@ -316,3 +316,10 @@ def test_a_run_names_the_role_that_its_reader_lacks(engine, client, staff, role,
     run = engine.run(step=approve())
     client.force_login(staff(role))
     assert ("That needs the approver role." in client.get(run.get_absolute_url()).text) == told
+
+
+def test_a_trigger_is_shown_in_words(api, console):
+    api.post("/api/v1/orders/", BUY | {"trigger": "volume_doubled"})
+    for url in ("/admin/orders/order/", Incident.objects.get().get_absolute_url()):
+        page = console.get(url).text
+        assert "volume doubled" in page and "volume_doubled" not in page

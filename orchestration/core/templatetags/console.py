@@ -50,6 +50,11 @@ def with_code(text: str) -> str:
 
 
 @register.filter
+def words(code: str) -> str:
+    return code.replace("_", " ")
+
+
+@register.filter
 def get(mapping: Mapping[str, Any], key: str) -> Any:
     """For a key such as `values`, where a dot would fall back on the dict's own method."""
     return mapping.get(key)
@@ -57,7 +62,7 @@ def get(mapping: Mapping[str, Any], key: str) -> Any:
 
 @register.simple_tag
 def badge(word: str, label: str = "") -> str:
-    label = label or str(word).replace("_", " ").capitalize()
+    label = label or words(str(word)).capitalize()
     return format_html('<span class="ops-badge ops-{}">{}</span>', tone(word), label)
 
 
