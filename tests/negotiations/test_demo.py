@@ -39,7 +39,7 @@ def test_the_demos_contacts_take_every_branch(engine):
             engine.later("2s")
             steam.catch_up()
             for incident in incidents.all_open().filter(code="consultation"):
-                done = "sample-001 is Accepted" in incident.cause
+                done = "sample-001 is accepted" in incident.cause
                 answer = (
                     ("close", engine.actor)
                     if done

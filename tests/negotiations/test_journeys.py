@@ -35,7 +35,7 @@ def test_traded(talks):
     talks.offers(2)
     talks.offers(3, holds=["Rifle", "Pistol"])
     talks.wait("2m")
-    assert "offer 77 is Accepted" in talks.incident().cause
+    assert "offer 77 is accepted" in talks.incident().cause
     talks.resolve("close")
 
     negotiation = ended(talks, "traded")
@@ -264,7 +264,7 @@ def test_an_offer_sent_without_a_word_reaches_a_person(talks, holds):
     talks.start(holds, "reserve_pipeline")
     talks.offers("Active")
     talks.wait("5d")
-    assert "offer 77 is Active" in talks.incident().cause and len(talks.sent()) == 1
+    assert "offer 77 is active" in talks.incident().cause and len(talks.sent()) == 1
 
 
 def test_a_rollback_after_the_end_is_not_hidden_by_an_earlier_message(talks):

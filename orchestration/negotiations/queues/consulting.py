@@ -10,6 +10,15 @@ from orchestration.negotiations import asking, lifecycle, outbox, tasks
 from orchestration.negotiations.models import Author, Message, Task
 from orchestration.negotiations.queues import briefing
 from orchestration.negotiations.queues.errand import Ask, Errand, Failure
+from orchestration.negotiations.tree import OfferState
+
+# Those of Steam's names that are not a plain word.
+_STATES_IN_WORDS: dict[str, str] = {
+    OfferState.IN_ESCROW: "in escrow",
+    OfferState.INVALID_ITEMS: "for items that are no longer available",
+    OfferState.NEEDS_CONFIRMATION: "waiting to be confirmed",
+    OfferState.CANCELED_BY_SECOND_FACTOR: "canceled",
+}
 
 
 class Consulting(Errand):
@@ -71,7 +80,8 @@ def hand_to_a_person(task: Task, why: str = "") -> None:
     negotiation = task.negotiation
     offer, message = negotiation.offers.order_by("changed_at").last(), _last_heard(task)
     if offer and not (message and message.at > offer.changed_at):
-        news = f"The contact's offer {offer.gateway_id} is {offer.state}."
+        state = _STATES_IN_WORDS.get(offer.state, offer.state.lower())
+        news = f"The contact's offer {offer.gateway_id} is {state}."
     else:
         news = "The contact has written, and is waiting for an answer."
     asking.ask(
