@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
 
-.PHONY: run test lint check latency idle scaling plans lock
+.PHONY: run test lint check latency idle scaling plans checking lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
@@ -31,6 +31,9 @@ scaling: .venv/.dev
 
 plans: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.parallel_plan
+
+checking: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.checking $(FILES)
 
 lock: .venv/.dev
 	$(BIN)/python -m pip freeze --exclude-editable > .ci/constraints.txt

@@ -16,6 +16,7 @@ from workflows.conversations.models import Message
 from workflows.models import Run, Workflow
 
 MARKUP = "<img src=x onerror=alert(1)>"
+OPEN_TO_ALL = ("admin:planner_plan_ask", "admin:workflows_workflow_check")
 
 
 def act(console, incident, action, **data):
@@ -98,7 +99,7 @@ def test_a_viewer_can_post_to_no_dialog(busy, console, staff):
         url
         for page in crawl(console).values()
         for url in re.findall(r'method="post" action="(/admin/[^"]+)"', page.text)
-    } - {"/admin/logout/", reverse("admin:planner_plan_ask")}  # anyone may ask
+    } - {"/admin/logout/", *map(reverse, OPEN_TO_ALL)}
     console.force_login(staff("viewer"))
     assert len(dialogs) > 30
     assert {console.post(url).status_code for url in dialogs} == {403}

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -21,6 +22,7 @@ from orchestration.core.admin.pauses import pause_or_resume
 from orchestration.core.values import MEGABYTE, is_id
 from workflows import publishing, runs
 from workflows.admin import occupancy, triggers
+from workflows.admin.checking import check_a_file
 from workflows.admin.start_form import start_form
 from workflows.graph import Overlay, draw
 from workflows.models import Workflow
@@ -74,6 +76,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             self.route("", self.workflows, "changelist"),
+            self.route("check/", partial(check_a_file, self), "check"),
             self.route("publish/", self.publish, "publish"),
             self.route("<id:workflow_id>/", self.workflow, "change"),
             self.route("<id:workflow_id>/start/", self.start, "start"),

@@ -4,49 +4,94 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.values import decode_text
 from workflows.checker.report import Report, check
 from workflows.checker.worst_case import counted
+from workflows.foreign.model import Reading, Tool
+from workflows.foreign.recognising import recognise
+from workflows.foreign.rules import MARKER, Verdict, judge
 from workflows.language.document import MAX_SOURCE_BYTES, SPLIT_IT, TOO_LARGE
-from workflows.language.findings import Finding
+from workflows.language.findings import Finding, Unusable
 
-SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json", ".asl", ".bpmn", ".bpmn2", ".bpmn20.xml", ".bpmn.xml")
 
 
 @dataclass(frozen=True)
 class FileReport:
     file: str
     report: Report
+    # Of another tool's file:
+    reading: Reading | None = None
+    verdicts: Sequence[Verdict] = ()
+
+    @property
+    def accepted(self) -> list[Finding]:
+        return [each.finding for each in self.verdicts if each.finding.accepted is not None]
 
 
-def read_source(path: Path) -> str:
+def read_bytes(path: Path) -> bytes:
+    """One byte past the limit at most."""
     try:
         with path.open("rb") as file:
-            return read_upload(file, str(path))
+            return file.read(MAX_SOURCE_BYTES + 1)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise Invalid("unreadable", f"{path} cannot be read: {reason}.") from error
 
 
-def read_upload(file: IO[bytes], name: str) -> str:
-    raw = file.read(MAX_SOURCE_BYTES + 1)
+def read_source(path: Path) -> str:
+    return _text_of(read_bytes(path), str(path))
+
+
+def read_own(raw: bytes, name: str) -> str:
+    """The text of a file that is to be run or edited, which another tool's cannot be."""
+    if reading := check_foreign(raw, name).reading:
+        detail = f"{name} is for {reading.tool.name}. It can be checked and drawn, but not run."
+        raise Invalid("foreign_file", detail)
+    return _text_of(raw, name)
+
+
+def _text_of(raw: bytes, name: str) -> str:
     if len(raw) > MAX_SOURCE_BYTES:
         raise Invalid("too_large", TOO_LARGE)
     return decode_text(raw, name)
 
 
+def check_foreign(raw: bytes, name: str) -> FileReport:
+    """For a file of our own, the report is empty."""
+    try:
+        reading = recognise(raw, name) if len(raw) <= MAX_SOURCE_BYTES else None
+    except Unusable as error:
+        return FileReport(name, Report((error.finding,)))
+    verdicts = judge(reading) if reading else []
+    standing = tuple(each.finding for each in verdicts if each.finding.accepted is None)
+    return FileReport(name, Report(standing), reading, verdicts)
+
+
+def check_content(raw: bytes, name: str) -> FileReport:
+    try:
+        foreign = check_foreign(raw, name)
+        if foreign.reading or foreign.report.findings:
+            return foreign
+        return FileReport(name, check(_text_of(raw, name)))
+    except Invalid as error:
+        return _refused(name, error)
+
+
 def check_files(paths: Sequence[str]) -> list[FileReport]:
-    reports: dict[str, Report] = {}
+    reports: dict[str, FileReport] = {}
     for given in paths:
         files = _files_in(Path(given)) if _is_folder(given) else [given]
         if not files:
             fix = "Name a workflow file, or a folder that holds some."
-            reports[given] = _unreadable("The folder holds no .yaml, .yml or .json file.", fix)
-        reports |= {file: _check_file(Path(file)) for file in files if file not in reports}
-    return [FileReport(file, report) for file, report in reports.items()]
+            reports[given] = _unreadable(
+                given, "The folder holds no .yaml, .yml, .json or .bpmn file.", fix
+            )
+        reports |= {file: _check_file(file) for file in files if file not in reports}
+    return list(reports.values())
 
 
 def exit_code(reports: Sequence[FileReport]) -> int:
@@ -61,6 +106,11 @@ def as_json(reports: Sequence[FileReport]) -> list[dict[str, Any]]:
             "findings": [finding.as_json() for finding in each.report.findings],
             "worst_case": each.report.worst_case and each.report.worst_case.as_json(),
         }
+        | (
+            {"tool": each.reading.tool.name, "accepted": [one.as_json() for one in each.accepted]}
+            if each.reading
+            else {}
+        )
         for each in reports
     ]
 
@@ -69,11 +119,20 @@ def as_text(reports: Sequence[FileReport]) -> str:
     errors = sum(len(each.report.errors) for each in reports)
     warnings = sum(len(each.report.findings) for each in reports) - errors
     lines = [line for each in reports for line in _lines(each)]
+    accepted = sum(len(each.accepted) for each in reports)
+    tools = {each.reading.tool for each in reports if each.reading and each.report.findings}
+    lines += [how_to_accept(tool) for tool in sorted(tools, key=lambda tool: tool.name)]
     lines.append(
         f"Checked {counted(len(reports), 'file')}: "
-        f"{counted(errors, 'error')}, {counted(warnings, 'warning')}."
+        f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
+        + f", {accepted} accepted" * bool(accepted)
+        + "."
     )
     return "\n".join(map(_printable, lines))
+
+
+def how_to_accept(tool: Tool) -> str:
+    return f"To accept a finding in {tool.name}, write `{MARKER}` in {tool.notes}."
 
 
 def _is_folder(path: str) -> bool:
@@ -98,17 +157,24 @@ def _files_in(folder: Path) -> list[str]:
     return sorted([*found, *(failure.filename for failure in failures)])
 
 
-def _check_file(path: Path) -> Report:
+def _check_file(file: str) -> FileReport:
     try:
-        return check(read_source(path))
+        return check_content(read_bytes(Path(file)), file)
     except Invalid as error:
-        fixes = {"too_large": SPLIT_IT, "bad_encoding": "Save it as UTF-8."}
-        fix = fixes.get(error.code, "Check the file's name and its permissions.")
-        return _unreadable(error.detail.removesuffix(f" {fix}"), fix)
+        return _refused(file, error)
 
 
-def _unreadable(message: str, fix: str) -> Report:
-    return Report((Finding(code="unreadable", message=message, fix=fix),))
+def _refused(file: str, error: Invalid) -> FileReport:
+    fixes = {
+        "too_large": f"{SPLIT_IT} In n8n, unpin its data first.",
+        "bad_encoding": "Save it as UTF-8.",
+    }
+    fix = fixes.get(error.code, "Check the file's name and its permissions.")
+    return _unreadable(file, error.detail.removesuffix(f" {fix}"), fix)
+
+
+def _unreadable(file: str, message: str, fix: str) -> FileReport:
+    return FileReport(file, Report((Finding(code="unreadable", message=message, fix=fix),)))
 
 
 def _lines(checked: FileReport) -> Iterator[str]:
@@ -117,6 +183,8 @@ def _lines(checked: FileReport) -> Iterator[str]:
         step = f" at {finding.step}" if finding.step else ""
         yield f"{place}: {finding.severity} {finding.code}{step}: {finding.message}"
         yield f"    Fix: {finding.fix}"
+    if checked.reading and not checked.report.findings:
+        yield f"{checked.file}: nothing found ({checked.reading.tool.name})."
     if checked.report.worst_case:
         yield f"{checked.file}: sound. {checked.report.worst_case.sentence()}"
 

@@ -1,6 +1,6 @@
 """Rules on the graph: every run has a way on, can end, and cannot loop for ever."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import networkx as nx
 
@@ -48,9 +48,8 @@ def _unknown_steps(
 
 
 def _loop_finding(graph: Graph, members: list[str]) -> Finding:
-    loop = graph.used_up.subgraph(members)
     node = _best_to_limit(graph, members)
-    message = f"This loop can go round for ever: {_route(loop, node.name)}."
+    message = f"This loop can go round for ever: {route_round(graph, members, node.name)}."
     if node.lacks:
         message += (
             f" The limit on {code(node.name)} has no {listed(node.lacks)}, so it does not count."
@@ -89,26 +88,33 @@ def _breaks(graph: Graph, members: list[str], name: str) -> bool:
     return nx.is_directed_acyclic_graph(graph.used_up.subgraph(set(members) - {name}))
 
 
-def _route(loop: "nx.DiGraph[str]", name: str) -> str:
+def route_round(
+    graph: Graph, members: list[str], name: str, title: Callable[[str], str] = str
+) -> str:
     """One way from the step round to itself."""
+    loop = graph.used_up.subgraph(members)
     onward = name if loop.has_edge(name, name) else next(iter(loop[name]))
-    route = [name, *nx.shortest_path(loop, onward, name)]
+    route = [title(each) for each in (name, *nx.shortest_path(loop, onward, name))]
     if len(route) > _LONGEST_ROUTE:
         route[_LONGEST_ROUTE - 2 : -1] = ["…"]
     return " → ".join(route)
 
 
-def _dead_ends(graph: Graph) -> Iterator[Finding]:
-    """Names the steps that trap a run. Mending those also mends the steps that lead to them."""
+def traps(graph: Graph) -> Iterator[list[str]]:
+    """The steps that trap a run. Mending those also mends the steps that lead to them."""
     for part in graph.parts:
-        if any(
+        if not any(
             graph.nodes[name].ends
             or graph.has_loose_end(name)
             or not part.issuperset(graph.flow[name])
             for name in part
         ):
-            continue
-        for name in graph.in_file_order(part):
+            yield graph.in_file_order(part)
+
+
+def _dead_ends(graph: Graph) -> Iterator[Finding]:
+    for trap in traps(graph):
+        for name in trap:
             yield Finding(
                 code="dead-end",
                 step=name,

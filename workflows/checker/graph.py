@@ -28,6 +28,8 @@ class Node:
     bound: Bound | None = None
     bypass: Exit | None = None  # where its limit sends a run
     lacks: tuple[str, ...] = ()  # what its limit would need in order to be a bound
+    # In another tool's file: the ways that no counter, clock or end of a list closes.
+    lasting: tuple[Exit, ...] | None = None
     ends: bool = False
     asks_a_person: bool = False
     waits: bool = False
@@ -40,7 +42,7 @@ class Node:
     @property
     def exits_when_used_up(self) -> tuple[Exit, ...]:
         if self.bound is None:
-            return self.all_exits
+            return self.all_exits if self.lasting is None else self.lasting
         return (self.bypass,) if self.bypass else ()
 
 

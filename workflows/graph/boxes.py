@@ -136,7 +136,7 @@ class Box:
         ]
 
     def _classes(self) -> str:
-        classes = ["node", f"kind-{self.node.kind}"]
+        classes = ["node", f"kind-{self.node.look or self.node.kind}"]
         if self.node.outcome:
             classes.append(f"outcome-{self.node.outcome}")
         classes += ["first"] * self.is_start + ["selected"] * self.is_selected

@@ -10,6 +10,7 @@ class Node:
     id: str
     title: str
     kind: str
+    look: str = ""  # the kind whose colour it takes, if not its own
     summary: str = ""
     note: str = ""
     outcome: str | None = None  # set where work ends: succeeded, failed or cancelled

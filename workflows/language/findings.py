@@ -17,17 +17,22 @@ class Finding:
     message: str
     fix: str
     steps: tuple[str, ...] = ()  # the members of a loop
+    accepted: str | None = None  # the reason, if another tool's file accepts it
     at: Location = field(default=(), compare=False)  # the value at fault, or else its step
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "code": self.code,
-            "severity": self.severity,
-            "step": self.step,
-            "line": self.line,
-            "message": self.message,
-            "fix": self.fix,
-        } | ({"steps": list(self.steps)} if self.steps else {})
+        return (
+            {
+                "code": self.code,
+                "severity": self.severity,
+                "step": self.step,
+                "line": self.line,
+                "message": self.message,
+                "fix": self.fix,
+            }
+            | ({"steps": list(self.steps)} if self.steps else {})
+            | ({} if self.accepted is None else {"reason": self.accepted})
+        )
 
 
 class Unusable(Exception):

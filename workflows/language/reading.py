@@ -73,13 +73,13 @@ def _read_workflow(section: Section) -> None:
     outline = section.outline
     section.allow(KEYS, "a workflow")
     steps = section.get("steps")
-    _require_few_enough(section, len(steps) if isinstance(steps, dict) else 0)
+    require_few_enough(len(steps) if isinstance(steps, dict) else 0, section.line("steps"))
     name = outline.name = _read_name(section)
     owner = _read_owner(section)
     description = section.text("description", "TEXT") if _filled(section, "description") else ""
     outline.deadline = section.duration("deadline") if "deadline" in section else DEFAULT_DEADLINE
     read_body(section, outline.body)
-    _require_few_enough(section, len(outline.places))
+    require_few_enough(len(outline.places), section.line("steps"))
     outline.input_schema, defaults = starts.read_schema(section), starts.read_defaults(section)
     crons = starts.read_triggers(section, defaults)
     outline.findings[:0] = _flaws_of(outline)
@@ -101,10 +101,10 @@ def _read_workflow(section: Section) -> None:
         )
 
 
-def _require_few_enough(section: Section, count: int) -> None:
+def require_few_enough(count: int, line: int) -> None:
     if count > MAX_STEPS:
         message = f"The workflow has {count:,} steps, more than the limit of {MAX_STEPS:,}."
-        raise Unusable("invalid", section.line("steps"), message, SPLIT_IT)
+        raise Unusable("invalid", line, message, SPLIT_IT)
 
 
 def _filled(section: Section, key: str) -> bool:

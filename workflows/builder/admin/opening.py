@@ -10,7 +10,8 @@ from orchestration.core.errors import Invalid
 from orchestration.core.models import Team
 from workflows import publishing
 from workflows.builder import drafts, starting
-from workflows.checker.files import read_upload
+from workflows.checker.files import read_own
+from workflows.language.document import MAX_SOURCE_BYTES
 from workflows.models import Version
 
 
@@ -63,7 +64,7 @@ def _start(request: HttpRequest, blank: BlankForm) -> tuple[str, str] | None:
     upload = request.FILES.get("file")
     if upload is None:
         raise Invalid("no_file", "Choose a file first.")
-    return read_upload(upload, str(upload.name)), f"Uploaded {upload.name}"
+    return read_own(upload.read(MAX_SOURCE_BYTES + 1), str(upload.name)), f"Uploaded {upload.name}"
 
 
 def edit_version(pages: Pages, request: HttpRequest, version_id: int) -> HttpResponse:

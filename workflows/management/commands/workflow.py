@@ -13,12 +13,18 @@ from workflows import publishing, runs
 from workflows.api.runs import HistorySerializer, RunSerializer
 from workflows.api.workflows import PublicationSerializer
 from workflows.checker import Report, check, files
+from workflows.checker.sarif import as_sarif
 from workflows.engine.starting import require_input
+from workflows.foreign import drawing
 from workflows.graph import draw
 from workflows.language.loading import load
 from workflows.language.schema import workflow_schema
 from workflows.simulation.script import Script
 from workflows.simulation.simulator import simulate
+
+
+def _source(options: Options) -> str:
+    return files.read_own(files.read_bytes(Path(options["file"])), options["file"])
 
 
 class Command(base.Command):
@@ -28,7 +34,7 @@ class Command(base.Command):
         commands = base.Subcommands(parser)
         checking = commands.add("check", self.check_files)
         checking.add_argument("files", nargs="+", metavar="FILE|DIR")
-        checking.add_argument("--format", choices=["text", "json"], default="text")
+        checking.add_argument("--format", choices=["text", "json", "sarif"], default="text")
         rehearse = commands.add("simulate", self.simulate)
         rehearse.add_argument("file")
         rehearse.add_argument("--input", default="{}", metavar="JSON")
@@ -52,16 +58,17 @@ class Command(base.Command):
         export.add_argument("--number", type=int, help="An earlier version.")
 
     def check_files(self, options: Options) -> None:
-        """Finds what would stall, loop or fire twice. It needs no database."""
+        """Finds what would stall, loop or fire twice, in n8n, Step Functions and BPMN files too."""
         reports = files.check_files(options["files"])
-        options["json"] |= options["format"] == "json"
-        self.report(options, files.as_json(reports), files.as_text(reports))
+        options["json"] |= options["format"] != "text"
+        data = as_sarif(reports) if options["format"] == "sarif" else files.as_json(reports)
+        self.report(options, data, files.as_text(reports))
         if code := files.exit_code(reports):
             sys.exit(code)
 
     def simulate(self, options: Options) -> None:
         """Rehearses a run on a virtual clock. It needs no database, and sends nothing."""
-        report = check(files.read_source(Path(options["file"])))
+        report = check(_source(options))
         if report.workflow is None:
             self._tell_findings(options["file"], report)
             raise Invalid("unsound_workflow", "Mend the errors above before simulating.")
@@ -82,7 +89,7 @@ class Command(base.Command):
 
     def publish(self, options: Options) -> None:
         """Checks a file and publishes it as a new version."""
-        source = files.read_source(Path(options["file"]))
+        source = _source(options)
         try:
             published = publishing.publish(source=source, actor=actor_of(options))
         except publishing.Unsound as refusal:
@@ -122,7 +129,13 @@ class Command(base.Command):
 
     def graph(self, options: Options) -> None:
         """Prints a file's graph as SVG."""
-        svg = draw(load(files.read_source(Path(options["file"]))))
+        checked = files.check_foreign(files.read_bytes(Path(options["file"])), options["file"])
+        if checked.reading:
+            svg = drawing.draw(checked.reading, checked.verdicts)
+        elif checked.report.findings:
+            raise Invalid("unreadable", checked.report.findings[0].message)
+        else:
+            svg = draw(load(_source(options)))
         self.report(options, {"svg": svg}, svg)
 
     def schema(self, options: Options) -> None:

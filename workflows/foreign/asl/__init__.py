@@ -1,0 +1,1 @@
+"""AWS Step Functions definitions, in the Amazon States Language."""
