@@ -1,7 +1,10 @@
 """The entry point behind `manage.py` and the installed `opsconsole` command."""
 
+import gc
 import os
 import sys
+from argparse import ArgumentParser
+from functools import cache
 
 # These work on files alone, so they must run where there is no home and no database.
 STATELESS = {
@@ -23,6 +26,22 @@ def _scores_a_file(arguments: list[str]) -> bool:
     return sum(each == "event" or is_file(each) for each in arguments[2:]) == 2
 
 
+def _check_files(arguments: list[str]) -> None:
+    """Starts Django only if one of the files is our own. It returns if asked for help."""
+    gc.set_threshold(500_000)  # searching so many new objects for cycles takes a third of the time
+    import django
+
+    from workflows.checker import command
+
+    parser = ArgumentParser(prog="opsconsole workflow check", add_help=False)
+    command.add_arguments(parser)
+    parser.add_argument("--json", action="store_true")
+    if not {"-h", "--help"} & set(arguments):
+        text, code = command.run(vars(parser.parse_args(arguments)), cache(django.setup))
+        print(text, flush=True)
+        sys.exit(code)
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     # The home is chosen while settings load, before any command parses its options.
@@ -42,6 +61,8 @@ def main() -> None:
 
     try:
         settings.INSTALLED_APPS  # noqa: B018 - Django would swallow the error and fail later
+        if arguments[:2] == ["workflow", "check"]:
+            _check_files(arguments[2:])
         execute_from_command_line([sys.argv[0], *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")

@@ -83,7 +83,9 @@ def contents(elements, flows):
             colon
         )
         arrows.append(
-            element("sequenceFlow", f"{source}-{target}", inside, sourceRef=source, targetRef=target)
+            element(
+                "sequenceFlow", f"{source}-{target}", inside, sourceRef=source, targetRef=target
+            )
         )
     return "\n".join([*elements, *arrows])
 

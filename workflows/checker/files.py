@@ -1,7 +1,7 @@
 """Checks files and folders, and words the result for a terminal or a program."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,17 +71,23 @@ def check_foreign(raw: bytes, name: str) -> FileReport:
     return FileReport(name, Report(standing), reading, verdicts)
 
 
-def check_content(raw: bytes, name: str) -> FileReport:
+def check_content(
+    raw: bytes, name: str, load_actions: Callable[[], None] = lambda: None
+) -> FileReport:
+    """`load_actions` is called for a file of our own, whose calls are checked against them."""
     try:
         foreign = check_foreign(raw, name)
         if foreign.reading or foreign.report.findings:
             return foreign
+        load_actions()
         return FileReport(name, check(_text_of(raw, name)))
     except Invalid as error:
         return _refused(name, error)
 
 
-def check_files(paths: Sequence[str]) -> list[FileReport]:
+def check_files(
+    paths: Sequence[str], load_actions: Callable[[], None] = lambda: None
+) -> list[FileReport]:
     reports: dict[str, FileReport] = {}
     for given in paths:
         files = _files_in(Path(given)) if _is_folder(given) else [given]
@@ -90,7 +96,7 @@ def check_files(paths: Sequence[str]) -> list[FileReport]:
             reports[given] = _unreadable(
                 given, "The folder holds no .yaml, .yml, .json or .bpmn file.", fix
             )
-        reports |= {file: _check_file(file) for file in files if file not in reports}
+        reports |= {file: _check_file(file, load_actions) for file in files if file not in reports}
     return list(reports.values())
 
 
@@ -157,9 +163,9 @@ def _files_in(folder: Path) -> list[str]:
     return sorted([*found, *(failure.filename for failure in failures)])
 
 
-def _check_file(file: str) -> FileReport:
+def _check_file(file: str, load_actions: Callable[[], None]) -> FileReport:
     try:
-        return check_content(read_bytes(Path(file)), file)
+        return check_content(read_bytes(Path(file)), file, load_actions)
     except Invalid as error:
         return _refused(file, error)
 

@@ -12,8 +12,7 @@ from orchestration.core.values import parse_json
 from workflows import publishing, runs
 from workflows.api.runs import HistorySerializer, RunSerializer
 from workflows.api.workflows import PublicationSerializer
-from workflows.checker import Report, check, files
-from workflows.checker.sarif import as_sarif
+from workflows.checker import Report, check, command, files
 from workflows.engine.starting import require_input
 from workflows.foreign import drawing
 from workflows.graph import draw
@@ -32,9 +31,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         commands = base.Subcommands(parser)
-        checking = commands.add("check", self.check_files)
-        checking.add_argument("files", nargs="+", metavar="FILE|DIR")
-        checking.add_argument("--format", choices=["text", "json", "sarif"], default="text")
+        command.add_arguments(commands.add("check", self.check_files))
         rehearse = commands.add("simulate", self.simulate)
         rehearse.add_argument("file")
         rehearse.add_argument("--input", default="{}", metavar="JSON")
@@ -59,11 +56,9 @@ class Command(base.Command):
 
     def check_files(self, options: Options) -> None:
         """Finds what would stall, loop or fire twice, in n8n, Step Functions and BPMN files too."""
-        reports = files.check_files(options["files"])
-        options["json"] |= options["format"] != "text"
-        data = as_sarif(reports) if options["format"] == "sarif" else files.as_json(reports)
-        self.report(options, data, files.as_text(reports))
-        if code := files.exit_code(reports):
+        text, code = command.run(options)
+        self.stdout.write(text)
+        if code:
             sys.exit(code)
 
     def simulate(self, options: Options) -> None:
