@@ -1,6 +1,7 @@
 """The entry point behind `manage.py` and the installed `opsconsole` command."""
 
 import gc
+import io
 import os
 import sys
 from argparse import ArgumentParser
@@ -44,6 +45,8 @@ def _check_files(arguments: list[str]) -> None:
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that knows only ASCII
     # The home is chosen while settings load, before any command parses its options.
     if "--demo" in arguments:
         arguments.remove("--demo")

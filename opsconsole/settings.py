@@ -19,7 +19,8 @@ OPSCONSOLE_ORDER_HOLD = environment.whole_number("OPSCONSOLE_ORDER_HOLD", 60, le
 OPSCONSOLE_PING_URL = "" if OPSCONSOLE_DEMO else environment.address("OPSCONSOLE_PING_URL")
 OPSCONSOLE_LANES = ["orchestration", "messages", "follow-ups", "escalation", "orders", "ai"]
 
-if environment.flag("OPSCONSOLE_STATELESS"):
+_is_stateless = environment.flag("OPSCONSOLE_STATELESS")
+if _is_stateless:
     _keys = environment.new_keys()
     DATABASES = {"default": environment.sqlite(":memory:")}
 else:
@@ -41,7 +42,8 @@ SESSION_COOKIE_NAME = "opsconsole_demo" if OPSCONSOLE_DEMO else "opsconsole"
 INSTALLED_APPS = [
     "opsconsole",
     "unfold",
-    "django.contrib.admin",
+    # A command that works on files alone starts sooner without the console's pages.
+    "django.contrib.admin.apps.SimpleAdminConfig" if _is_stateless else "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

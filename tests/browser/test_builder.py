@@ -95,9 +95,9 @@ def test_an_uploaded_file_shows_each_fault_on_its_step_and_is_mended(site, page)
     page.get_by_label("Workflow file").set_input_files(BROKEN)
     press(page, "Upload")
     faults = {
-        "pause": ["Can loop for ever"],
+        "pause": ["Loop with no bound"],
         "has_location": ["No branch for “no”", "No “cannot evaluate”"],
-        "create": ["Can loop for ever", "Can fire twice"],
+        "create": ["Loop with no bound", "Can fire twice"],
         "tracking": ["Unverified write"],
     }
     for step, marks in faults.items():

@@ -94,7 +94,7 @@ def test_sarif(folder):
 def test_each_is_drawn_with_its_faults_and_none_is_run(folder, db):
     for name, marks in (("my poll.json", 1), ("order.bpmn", 1), ("machine.asl.json", 0)):
         texts = list(ElementTree.fromstring(run("graph", name)[1]).itertext())
-        assert texts.count("Can loop for ever") == marks
+        assert texts.count("Loop with no bound") == marks
         for command in ("publish", "simulate"):
             with pytest.raises(CommandError, match="checked and drawn, but not run"):
                 run(command, name)

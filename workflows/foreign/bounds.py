@@ -6,7 +6,7 @@ from typing import Any
 
 import networkx as nx
 
-from workflows.foreign.comparisons import Condition, Test, words_in
+from workflows.foreign.comparisons import Condition, Test, is_number, words_in
 from workflows.foreign.model import Flow, Step, Way
 from workflows.language.spelling import code
 from workflows.language.templates import walk
@@ -33,8 +33,20 @@ _COUNTING = {
     "iteration",
     "iterations",
 }
-_COUNTING |= {"index", "count", "elapsed", "deadline", "polls", "loop", "loops", "round", "rounds"}
+_COUNTING |= {
+    "index",
+    "count",
+    "elapsed",
+    "deadline",
+    "polls",
+    "loop",
+    "loops",
+    "round",
+    "rounds",
+    "turn",
+}
 _GIVING_UP = {"attempts", "retries", "tries", "max", "limit", "timeout", "timed", "times"}
+_MAKING = {"create", "duplicate", "initialize", "initialise"}
 _PAGING = {"cursor", "page", "pages", "paging", "pagination", "offset", "truncated", "more"}
 _PAGING |= {"iterator", "remaining", "continuation", "marker", "evaluated"}
 
@@ -98,13 +110,29 @@ def excuse_for(flow: Flow, loop: Collection[str]) -> str:
                 return f"{code(step.title)} seems to stop it at the end of a list or of its pages."
             if _RISES_BY_ITSELF.search(test.subject):
                 continue  # it is a count, and has been seen not to end the loop
-            if words & _COUNTING and (test.operator[0] in "<>" or test.value in ("true", "false")):
+            if words & {"hour", "weekday"}:
+                return f"{code(step.title)} seems to wait for a time of day, which will come."
+            is_counted = is_number(test.value) or test.value in ("true", "false")
+            if words & _COUNTING and (test.operator[0] in "<>" or is_counted):
                 return f"{code(step.title)} tests what may be a count, though none is seen to rise."
     for step in steps:
         if step.look == "if" and words_in(step.title) & _GIVING_UP:
             return f"The name of {code(step.title)} suggests a limit, which could not be confirmed."
-    if any(words_in(name) & _PAGING for step in steps for name in step.counts):
+    if any(words_in(name) & _PAGING for step in steps for name in step.counts) or any(
+        words_in(step.title) & {"offset", "cursor", "pagination"} for step in steps
+    ):
         return "It seems to go through pages, which run out."
+    if any(way.on_failure and way.target in loop for step in steps for way in step.ways) and (
+        maker := next(
+            (
+                step
+                for step in steps
+                if words_in(step.title) & _MAKING and not any(way.on_failure for way in step.ways)
+            ),
+            None,
+        )
+    ):
+        return f"After a failure, {code(maker.title)} seems to make what was missing."
     waiting = {step.name for step in steps if step.awaits}
     if waiting and nx.is_directed_acyclic_graph(flow.graph.flow.subgraph(set(loop) - waiting)):
         first = next(step for step in steps if step.awaits)

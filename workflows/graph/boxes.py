@@ -117,7 +117,10 @@ class Box:
     @cached_property
     def _lines(self) -> list[tuple[_Style, str]]:
         node = self.node
-        kind = " · ".join(["start"] * self.is_start + [node.kind] * (node.kind != GAP))
+        kind = " · ".join(
+            ["start"] * (self.is_start and "start" not in node.kind)
+            + [node.kind] * (node.kind != GAP)
+        )
         texts = {
             _KIND: kind.replace("_", " ").upper(),
             _TITLE: node.title,

@@ -10,7 +10,7 @@ _WORDS = {
     "missing-unknown": "No “cannot evaluate”",
     "dead-end": "Dead end",
     "unknown-step": "Leads nowhere",
-    "unbounded-loop": "Can loop for ever",
+    "unbounded-loop": "Loop with no bound",
     "unbounded-wait": "Can wait for ever",
     "recursive-recovery": "Endless recovery",
     "unsafe-retry": "Can fire twice",

@@ -40,7 +40,10 @@ def is_node(element: Element) -> bool:
 
 
 def _title(element: Element) -> str:
-    return " ".join(element.get("name").split()) or element.get("id")
+    is_generated = re.search("[0-9a-fA-F]{8}-", element.get("id"))
+    return " ".join(element.get("name").split()) or (
+        "unnamed" if is_generated else element.get("id")
+    )
 
 
 def _flow(holder: Element, *, is_executable: bool, is_timed: bool = False) -> Flow:

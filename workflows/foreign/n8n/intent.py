@@ -10,11 +10,11 @@ from workflows.foreign.model import Flow, Step
 from workflows.foreign.n8n.nodes import MESSENGERS, Node
 from workflows.language.spelling import code
 
-_NEAREST = 12
-_TROUBLE = {"error", "errors", "failed", "failure", "failures", "invalid"}
-_SUCCESS = {"success", "successful", "succeeded", "ok", "valid", "completed", "finished", "ready"}
+_NEAREST = 25
+_TROUBLE = {"error", "errors", "failed", "failure", "failures"}
+_SUCCESS = {"success", "successful", "succeeded", "ok", "completed", "finished", "ready"}
 _FILTERING = {"filter", "only", "skip", "ignore", "exclude", "new", "needs", "should", "duplicate"}
-_EVENT_FIELDS = {"type", "event", "action", "subtype"}
+_EVENT_FIELDS = {"type", "event", "action", "subtype", "username", "sender", "from.id", "chat.id"}
 
 
 def harm(step: Step, flow: Flow, others: Mapping[str, Node]) -> str:
@@ -38,6 +38,7 @@ def harm(step: Step, flow: Flow, others: Mapping[str, Node]) -> str:
 
 
 def is_failure(dropped: Condition) -> bool:
+    """Picking out one known error by its text is not dropping the failures."""
     return any(
         _speaks_of(test, _TROUBLE) is True or _speaks_of(test, _SUCCESS) is False
         for test in dropped.tests
@@ -50,6 +51,8 @@ def _speaks_of(test: Test, words: set[str]) -> bool | None:
     if words_in(test.value) & words or (test.value == "200" and words is _SUCCESS):
         return {"==": True, "contains": True}.get(test.operator, False if denies else None)
     if not words_in(test.subject.rpartition("json")[2]) & words or test.value.startswith("$"):
+        return None
+    if "contains" in test.operator:
         return None
     is_nothing = test.value in ("false", "0", "")
     if test.operator in (">", "<", ">=", "<="):
@@ -66,10 +69,7 @@ def of_if(step: Step, dropped: Condition, flow: Flow, others: Mapping[str, Node]
         return "It reads like a filter, which lets through only what needs work."
     if any(others[name].is_app_trigger for name in flow.graph.flow.predecessors(step.name)):
         return "It seems to pick the events that matter from its trigger."
-    # What arrives from outside and is dropped at once was somebody's request.
-    if not all(
-        others[name].is_trigger or others[name].type == "set" for name in _before(step, flow)
-    ):
+    if not _is_at_the_door(step, flow, others):
         return "It reads like a filter on what an earlier node found."
     return _of_either(step, flow, others)
 
@@ -96,13 +96,25 @@ def of_switch(node: Node, step: Step, flow: Flow, others: Mapping[str, Node]) ->
             and all(value in maker.settings for value in values)
         ):
             return f"{code(maker.name)} makes these values, so there may be no others."
+        if maker.type == "set" and any(f'"{value}"' in maker.settings for value in values if value):
+            return f"It reads a setting from {code(maker.name)}, which may have no other values."
     sources = list(flow.graph.flow.predecessors(step.name))
     if sources and all(others[name].type == "filter" for name in sources):
         return "A Filter before it may leave only items that match."
     beside = {name for source in sources for name in flow.graph.flow[source]} - {step.name}
     if any(others[name].type in ("switch", "if") for name in beside):
         return "Another node branches on the same items, and may take the rest."
+    is_open = flow.loop_of(step.name) or any(others[name].asks_a_model for name in sources)
+    if not is_open and not _is_at_the_door(step, flow, others):
+        return "It sorts data that the workflow has prepared, so the rest may be meant to stop."
     return _of_either(step, flow, others)
+
+
+def _is_at_the_door(step: Step, flow: Flow, others: Mapping[str, Node]) -> bool:
+    """What arrives from outside and is dropped at once was somebody's request."""
+    return all(
+        others[name].is_trigger or others[name].type == "set" for name in _before(step, flow)
+    )
 
 
 def _before(step: Step, flow: Flow) -> Iterator[str]:
@@ -126,7 +138,7 @@ def _of_either(step: Step, flow: Flow, others: Mapping[str, Node]) -> str:
 
 
 def _is_guard(test: Test) -> bool:
-    """A test of presence, of a flag, of a time, of a match or of an event's kind."""
+    """A test of presence, of a flag, of a time, of a match, or of an event's kind or sender."""
     words = words_in(f"{test.subject} {test.value}")
     return (
         test.operator.lstrip("!") in ("empty", "contains", "regex", "startsWith", "endsWith")

@@ -85,6 +85,11 @@ class Node:
         return "human" in self.type.lower() and not self.is_trigger
 
     @property
+    def asks_a_model(self) -> bool:
+        """So its output can be anything."""
+        return "langchain" in self.type or self.type == "openAi"
+
+    @property
     def gives_a_list(self) -> bool:
         return (
             self.operation in ("getAll", "list", "search")
@@ -136,7 +141,7 @@ def write_of(node: Node) -> Write | None:
     if node.type == "httpRequest":
         method = text(given.get("method") or given.get("requestMethod"))
         return writes.by_request(method, f"{node.name} {text(given.get('url'))}", node.settings)
-    if "langchain" in node.type or node.type == "openAi" or node.operation == "sendChatAction":
+    if node.asks_a_model or node.operation == "sendChatAction":
         return None
     if (
         node.type in MESSENGERS
