@@ -11,7 +11,11 @@ from workflows.checker import Finding
 from workflows.graph.faults import title_of
 
 MOST_LISTED = 100
-# The checker's own advice speaks of the file's keys. Here there are forms.
+# The checker speaks of the file's keys. Here there are forms.
+_MESSAGES = {
+    "missing-else": "A run has nowhere to go when the answer is no.",
+    "missing-unknown": "A run has nowhere to go when the data is missing or of the wrong type.",
+}
 _ADVICE = {
     "missing-else": "Choose where “If no” leads.",
     "missing-unknown": "Choose where “If it cannot be evaluated” leads.",
@@ -31,6 +35,7 @@ _ADVICE = {
 class Listed:
     finding: Finding
     title: str
+    message: str
     advice: str
     where: str
     url: str
@@ -52,5 +57,11 @@ def _listed(draft: Draft, sheet: Sheet, finding: Finding, number: int) -> Listed
         where, url = f"Line {finding.line}", draft.url("yaml")
     fixes = [(f"{number} {fix.label}", fix.label) for fix in fixes_for(sheet, finding)]
     return Listed(
-        finding, title_of(finding), _ADVICE.get(finding.code, finding.fix), where, url, fixes
+        finding,
+        title_of(finding),
+        _MESSAGES.get(finding.code, finding.message),
+        _ADVICE.get(finding.code, finding.fix),
+        where,
+        url,
+        fixes,
     )
