@@ -69,14 +69,14 @@ def size_exceeds(value: Any, limit: int) -> bool:
     size, pending = 0, [value]
     while pending and size <= limit:
         item = pending.pop()
-        if isinstance(item, dict):
-            size += 2 + 2 * len(item)
-            pending += [*item, *item.values()]
+        if isinstance(item, str):
+            size += 2 + (len(item) if item.isascii() else len(item.encode(errors="replace")))
+        elif isinstance(item, dict):
+            size += 2 + 4 * len(item) + len("".join(map(str, item)).encode(errors="replace"))
+            pending += item.values()
         elif isinstance(item, list):
             size += 2 + len(item)
             pending += item
-        elif isinstance(item, str):
-            size += 2 + (len(item) if item.isascii() else len(item.encode(errors="replace")))
         else:
             size += len(str(item))
     return size > limit

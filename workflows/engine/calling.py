@@ -59,7 +59,7 @@ class Calling:
         resending = self.progress.in_doubt and not self._looking
         return resending and began_at is not None and self.at.now > began_at + waited_for
 
-    def began(self, sent_at: datetime) -> None:
+    def began(self, sent_at: datetime, sent: Send) -> None:
         at, progress, budget = self.at, self.progress, self._budget
         if progress.held_since and budget.began_at and (self._looking or not progress.in_doubt):
             budget.began_at += at.now - progress.held_since  # time held is not the call's own
@@ -68,7 +68,7 @@ class Calling:
         budget.used += 1
         if not self._looking:
             progress.sent_at = sent_at
-        at.note("sending", f"{self._label()}: {requests.describe(self.need().request)}")
+        at.note("sending", f"{self._label()}: {requests.describe(sent.request)}")
         at.move(Phase.LOOKING if self._looking else Phase.SENDING)
 
     def held(self, reason: str) -> None:

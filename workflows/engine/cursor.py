@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from orchestration.core.outbound.outcomes import Blame
 
@@ -59,9 +59,11 @@ class Problem(StrEnum):
 class Question(BaseModel):
     problem: Problem
     cause: str
-    evidence: dict[str, Any] = {}
+    evidence: dict[str, Any] = Field(default_factory=dict)
     group_title: str = ""
-    paths: list[str] = []  # the data that a person is most likely to change
+    paths: list[str] = Field(
+        default_factory=list
+    )  # the data that a person is most likely to change
     resume_at: Phase = Phase.START
     # Where it arose, for one that is passed up from a body. Empty means the run's own.
     step: str = ""
@@ -89,8 +91,8 @@ class CallProgress(BaseModel):
 
     visit: int = 0  # names its write, if the step has no `key`
     candidate: int = 0  # 0 is the step's own call; fallbacks follow
-    sends: Budget = Budget()
-    looks: Budget = Budget()
+    sends: Budget = Field(default_factory=Budget)
+    looks: Budget = Field(default_factory=Budget)
     sent_at: datetime | None = None
     in_doubt: bool = False
     held_since: datetime | None = None
@@ -102,7 +104,7 @@ class CallProgress(BaseModel):
     correction: str = ""  # set by the review, of which there is only one
     child: int | None = None  # its latest child run
     reported: bool = False  # a person has, or has had, the last failure
-    log: list[dict[str, Any]] = []
+    log: list[dict[str, Any]] = Field(default_factory=list)
 
 
 class FanProgress(BaseModel):
@@ -139,13 +141,15 @@ class Cursor(BaseModel):
     phase: Phase = Phase.ARRIVE
     wake_at: datetime | None = None
     entered: int = 0  # steps entered so far
-    begun: dict[str, int] = {}  # visits begun, by call, `parallel` and `for_each`
+    begun: dict[str, int] = Field(
+        default_factory=dict
+    )  # visits begun, by call, `parallel` and `for_each`
     entry_noted: bool = True
-    visits: dict[str, Visits] = {}  # of steps that have a limit
+    visits: dict[str, Visits] = Field(default_factory=dict)  # of steps that have a limit
     # Steps that failed with some of their work done. A way back continues that visit.
-    unfinished: list[str] = []
+    unfinished: list[str] = Field(default_factory=list)
     # The last choice made since a person or a call was involved: what it read and decided.
-    last_choice: dict[str, Any] = {}
+    last_choice: dict[str, Any] = Field(default_factory=dict)
     call: CallProgress | None = None
     fan: FanProgress | None = None
     event_key: str = ""

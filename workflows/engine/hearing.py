@@ -1,7 +1,10 @@
 """Brings answers to a strand, and puts what it concluded in the ledger."""
 
+from collections.abc import Mapping
+from itertools import compress
+
 from orchestration.core.models import Effect
-from orchestration.core.outbound import calls, effects
+from orchestration.core.outbound import calls, effects, grouped
 from orchestration.core.queue.handlers import Reply
 from workflows.engine import undoing
 from workflows.engine.calling import Calling
@@ -23,6 +26,16 @@ def hear(work: Work, reply: Reply | None) -> None:
             reply.outcome, spared=calls.settle(work.sender, reply.ticket, reply.outcome)
         )
     record_findings(work)
+
+
+def hear_together(replies: Mapping[Work, Reply]) -> dict[Work, Reply]:
+    """Returns those that were plain successes. The others are left unheard."""
+    settled = grouped.settle(list(replies.values()))
+    heard = dict(compress(replies.items(), settled))
+    for work, reply in heard.items():
+        Calling(work.at).answered(reply.outcome)
+        record_findings(work)
+    return heard
 
 
 def believe_the_ledger(work: Work) -> bool:

@@ -27,7 +27,11 @@ def fill(at: Position, step: Call, progress: CallProgress, *, looking: bool) -> 
             return Send(look, step.timeout)
     if not request.writes:
         return Send(filled, step.timeout)
-    writes = [_filled_if_possible(at, each) for each in candidates(step) if each.writes]
+    writes = [
+        filled if each is request else _filled_if_possible(at, each)
+        for each in candidates(step)
+        if each.writes
+    ]
     return Send(filled, step.timeout, _key(at, step, progress), writes)
 
 

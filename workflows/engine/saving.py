@@ -3,14 +3,13 @@
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from typing import Any
 
-from django.db.models import Case, Model, Value, When
+from django.db.models import Case, Value, When
 
-from orchestration.core import audit
+from orchestration.core import audit, bulk
 from orchestration.core.inbox import incidents
-from orchestration.core.models import AuditEntry, IncidentKind, Subject
+from orchestration.core.models import IncidentKind, Subject
 from orchestration.core.queue import jobs
 from workflows.engine import store
 from workflows.engine.cursor import Phase
@@ -37,8 +36,8 @@ def save(batch: Batch) -> None:
     """Call it once, last."""
     works = list(batch.works.values())
     history = [entry for work in works for entry in (*_absorb(work), *work.history)]
-    _update(Strand, [work.strand for work in works], _STRAND_FIELDS)
-    HistoryEntry.objects.bulk_create(history)
+    bulk.update([work.strand for work in works], _STRAND_FIELDS)
+    bulk.insert_values(HistoryEntry, history)
     ended = [work for work in works if work.state_before in ACTIVE and not work.strand.active]
     _pass_on(ended)
 
@@ -46,18 +45,20 @@ def save(batch: Batch) -> None:
     moved = {work.run.pk: work.run for work in works}
     for run in moved.values():
         _sum_up(run, trunks.get(run.pk))
-    _update(Run, list(batch.runs.values()), _RUN_FIELDS)
-    AuditEntry.objects.bulk_create(
-        audit.entry(
-            f"run.{run.status}",
-            subject=run.subject,
-            actor=batch.actor,
-            before=batch.statuses_before[run.pk],
-            after=run.status,
-            reason=f"At {run.step}.",
-        )
-        for run in moved.values()
-        if run.status != batch.statuses_before[run.pk]
+    bulk.update(list(batch.runs.values()), _RUN_FIELDS)
+    bulk.insert(
+        [
+            audit.entry(
+                f"run.{run.status}",
+                subject=run.subject,
+                actor=batch.actor,
+                before=batch.statuses_before[run.pk],
+                after=run.status,
+                reason=f"At {run.step}.",
+            )
+            for run in moved.values()
+            if run.status != batch.statuses_before[run.pk]
+        ]
     )
     _tidy(batch, ended)
 
@@ -73,7 +74,7 @@ def start_pending(run: Run, parent_id: int, places: int) -> int:
     return len(first)
 
 
-def _absorb(work: Work) -> list[HistoryEntry]:
+def _absorb(work: Work) -> list[dict[str, Any]]:
     """Copies the position onto its rows, and returns its notes as history."""
     run, strand = work.run, work.strand
     strand.in_flight = strand.active and work.in_flight
@@ -98,7 +99,7 @@ def _absorb(work: Work) -> list[HistoryEntry]:
             run.save(update_fields=["input", "input_token"])
     defaulted = [note.detail["path"] for note in at.notes if note.kind == "defaulted"]
     run.defaulted = list(dict.fromkeys([*run.defaulted, *defaulted]))
-    return [HistoryEntry(run=run, strand=strand, at=at.now, **asdict(note)) for note in at.notes]
+    return [work.entry(note, at.now) for note in at.notes]
 
 
 def _pass_on(ended: Sequence[Work]) -> None:
@@ -112,8 +113,9 @@ def _pass_on(ended: Sequence[Work]) -> None:
             if parent.exists():
                 jobs.enqueue(store.ADVANCE, subject=run.subject, strand=str(parent_id))
     callers = [work.run.parent_id for work in ended if work.is_trunk and work.run.parent_id]
-    waiting = Strand.objects.filter(pk__in=callers, active=True).values_list("run", "pk")
-    for run_id, pk in waiting if callers else ():
+    if not callers:
+        return
+    for run_id, pk in Strand.objects.filter(pk__in=callers, active=True).values_list("run", "pk"):
         jobs.enqueue(store.ADVANCE, subject=Subject("run", str(run_id)), strand=str(pk))
 
 
@@ -147,7 +149,7 @@ def _tidy(batch: Batch, ended: Sequence[Work]) -> None:
     stopped = [work for work in ended if work.strand.state == StrandState.STOPPED]
     if finished:
         ids = [subject.id for subject in finished]
-        left_open = incidents.all_open().filter(subject_type="run", subject_id__in=ids)
+        left_open = incidents.all_open().filter(subject_type="run", subject_id__anyof=ids)
         for incident in left_open.exclude(kind__in=LASTING).order_by("pk"):
             incidents.close(incident, "run_ended", actor=batch.actor)
         for listener in when_finished:
@@ -155,15 +157,3 @@ def _tidy(batch: Batch, ended: Sequence[Work]) -> None:
     jobs.withdraw(None, finished, sparing=batch.own_jobs)
     subjects, keys = [work.run.subject for work in stopped], [work.strand.key for work in stopped]
     jobs.withdraw(store.ADVANCE, subjects, strands=keys, sparing=batch.own_jobs)
-
-
-def _update(model: type[Model], rows: Sequence[Any], fields: list[str]) -> None:
-    whole = [row for row in rows if not row.get_deferred_fields()]
-    if len(whole) > 1:
-        # An upsert is several times faster than bulk_update.
-        model._default_manager.bulk_create(
-            whole, update_conflicts=True, unique_fields=["id"], update_fields=fields
-        )
-    for row in rows:
-        if len(whole) <= 1 or row.get_deferred_fields():
-            row.save(update_fields=fields)

@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -15,12 +16,13 @@ from django.utils import timezone
 from orchestration.core import teams
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import NotFound
-from orchestration.core.models import Job, Team
+from orchestration.core.models import Job, Team, User
 from orchestration.core.outbound.calls import Sender
 from orchestration.core.queue import jobs
 from workflows.engine.cursor import Cursor
+from workflows.engine.needs import Note
 from workflows.engine.position import Position
-from workflows.models import UNDO, HistoryEntry, Run, Strand
+from workflows.models import UNDO, Run, Strand, Version
 
 ADVANCE, DEADLINE = "run.advance", "run.deadline"
 _MOST_INHERITANCES = 16
@@ -37,7 +39,7 @@ class Work:
     batch: "Batch"
     run: Run
     strand: Strand
-    history: list[HistoryEntry] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.state_before = self.strand.state
@@ -94,10 +96,11 @@ class Work:
         )
 
     def note(self, kind: str, text: str) -> None:
-        entry = HistoryEntry(
-            run=self.run, strand=self.strand, kind=kind, step=self.strand.step, text=text
-        )
-        self.history.append(entry)
+        self.history.append(self.entry(Note(kind, self.strand.step, text), timezone.now()))
+
+    def entry(self, note: Note, at: datetime) -> dict[str, Any]:
+        """The columns of a row of history."""
+        return {"run_id": self.run.pk, "strand_id": self.strand.pk, "at": at, **vars(note)}
 
     def wake(self) -> None:
         jobs.enqueue(ADVANCE, subject=self.run.subject, strand=self.strand.key)
@@ -111,6 +114,8 @@ class Batch:
         self.runs: dict[int, Run] = {}
         self.statuses_before: dict[int, str] = {}
         self.works: dict[int, Work] = {}
+        self._versions: dict[int, Version] = {}
+        self._users: dict[int, User] = {}
 
     def lock(self, run_id: int | str, strand_key: str = "") -> Work:
         """The named strand, or else the run's trunk."""
@@ -123,7 +128,7 @@ class Batch:
 
     def lock_runs(self, run_ids: Collection[int]) -> None:
         """A root's lock covers all its descendants."""
-        roots = Run.objects.filter(pk__in=run_ids).values(root_or_self=Coalesce("root", "pk"))
+        roots = Run.objects.filter(pk__anyof=run_ids).values(root_or_self=Coalesce("root", "pk"))
         self._keep(_runs().select_for_update(of=["self"]).filter(pk__in=roots).order_by("pk"))
         self._read_runs(run_ids)
 
@@ -140,7 +145,7 @@ class Batch:
         self._read_runs({strand.run_id for strand in found})
         for strand in found:
             run = self.runs[strand.run_id]
-            if strand.parent_id is None and "input" in run.get_deferred_fields():
+            if strand.parent_id is None and "input" not in vars(run):
                 run.input = strand.run_input
             if strand.pk not in self.works:
                 self.works[strand.pk] = Work(self, run, strand)
@@ -151,14 +156,23 @@ class Batch:
             self._keep(_runs().filter(pk__in=unread))
 
     def _keep(self, runs: QuerySet[Run]) -> None:
-        for run in runs:
-            self.runs.setdefault(run.pk, run)
-            self.statuses_before.setdefault(run.pk, run.status)
+        """They share their versions and users, so a user's permissions are read once a batch."""
+        new = [run for run in runs if run.pk not in self.runs]
+        if not new:
+            return
+        versions = Version.objects.select_related("owner").defer("source")
+        self._versions |= versions.in_bulk({run.version_id for run in new} - self._versions.keys())
+        self._users |= User.objects.in_bulk(
+            {run.started_by_id for run in new} - {None, *self._users}
+        )
+        for run in new:
+            run.version = self._versions[run.version_id]
+            run.started_by = self._users[run.started_by_id] if run.started_by_id else None
+            self.runs[run.pk], self.statuses_before[run.pk] = run, run.status
 
 
 def _runs() -> QuerySet[Run]:
-    runs = Run.objects.select_related("version__owner", "started_by")
-    return runs.defer("version__source", "input")
+    return Run.objects.defer("input")
 
 
 def _inheritance(run: Run, strand: Strand) -> dict[str, Any]:

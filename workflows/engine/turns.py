@@ -10,7 +10,7 @@ from orchestration.core import actions, events
 from orchestration.core.durations import format_duration
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.outbound import calls
+from orchestration.core.outbound import calls, grouped
 from orchestration.core.outbound.gate import Held
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
 from workflows.engine import (
@@ -42,7 +42,7 @@ def _advance(job: Job, reply: Reply | None) -> Next:
     batch = Batch(own_jobs=[job])
     work = batch.lock(job.subject_id, job.strand)
     strand = work.strand
-    if reply and not (strand.in_flight and reply.ticket.revision == strand.revision):
+    if reply and not _awaits(work, reply):
         _keep_late_reply(job, reply)
         return Again(alone=True)
     if not strand.active:
@@ -81,8 +81,7 @@ def hurry(run_id: int) -> None:
 
 def _hurry_once(work: Work) -> bool:
     strand = work.strand
-    held_up = strand.in_flight or strand.stopping or strand.state == StrandState.BLOCKED
-    if held_up or not strand.active or _is_overdue(work) or _is_over_budget(work):
+    if strand.in_flight or strand.state == StrandState.BLOCKED or not _is_free(work):
         return False
     need = machine.advance(work.at)
     strand.enter(StrandState.RUNNING)
@@ -108,32 +107,54 @@ def _carry_on(work: Work, *, has_locked_more: bool) -> Next:
     return _meet(work, need)
 
 
-def _advance_together(group: Sequence[Job]) -> Sequence[Next]:
-    """Runs the steps that need only their own run's lock, and leaves the rest to single turns."""
-    batch = Batch(own_jobs=group)
-    batch.lock_runs({int(job.subject_id) for job in group})
-    batch.load(Strand.objects.filter(pk__in=[job.strand for job in group]))
-    following: list[Next] = []
-    for job in group:
-        work = batch.works[int(job.strand)]
-        if not _is_plain(work):
-            following.append(Again(alone=True))
-            continue
-        need = machine.advance(work.at)
-        if _is_plain_need(work, need):
-            following.append(_meet(work, need))
-        else:
+def _advance_together(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Next]:
+    """Takes plain steps, first sendings and their successes. The rest get single turns."""
+    batch = Batch(own_jobs=[job for job, _ in group])
+    batch.lock_runs({int(job.subject_id) for job, _ in group})
+    batch.load(Strand.objects.filter(pk__anyof=[int(job.strand) for job, _ in group]))
+    replies = {batch.works[int(job.strand)]: reply for job, reply in group}
+    free = [work for work in replies if _is_free(work)]
+    awaited = {work: reply for work in free if (reply := replies[work]) and _awaits(work, reply)}
+    heard = hearing.hear_together(awaited)
+    following: dict[Work, Next] = {
+        work: Again(alone=True, unheard=work not in heard) for work in replies
+    }
+    sends: dict[Work, Send] = {}
+    for work in free:
+        is_between_calls = not replies[work] and work.at.cursor.call is None
+        if work in heard or (is_between_calls and work.at.cursor.phase is not Phase.ASKED):
+            need = machine.advance(work.at)
             work.strand.enter(StrandState.RUNNING)
-            following.append(Again(alone=True))
+            if _is_plain_need(work, need):
+                following[work] = _meet(work, need)
+            elif isinstance(need, Send):
+                sends[work] = need
+    following |= _send_together(sends)
+    grouped.credit_breakers(list(heard.values()))
     saving.save(batch)
-    return following
+    return list(following.values())
 
 
-def _is_plain(work: Work) -> bool:
+def _send_together(sends: dict[Work, Send]) -> dict[Work, Next]:
+    for work in sends:
+        work.strand.revision += 1
+    wishes = [
+        grouped.Wish(work.sender, need.request, need.timeout, need.key, need.alternatives)
+        for work, need in sends.items()
+    ]
+    begun = {work: each for work, each in zip(sends, grouped.begin(wishes), strict=True) if each}
+    for work, started in begun.items():
+        Calling(work.at).began(started.sent_at, sends[work])
+    return {work: started.call for work, started in begun.items()}
+
+
+def _awaits(work: Work, reply: Reply) -> bool:
+    return work.strand.in_flight and reply.ticket.revision == work.strand.revision
+
+
+def _is_free(work: Work) -> bool:
     strand = work.strand
-    if not strand.active or strand.stopping or _is_overdue(work) or _is_over_budget(work):
-        return False
-    return work.at.cursor.call is None and work.at.cursor.phase is not Phase.ASKED
+    return strand.active and not (strand.stopping or _is_overdue(work) or _is_over_budget(work))
 
 
 def _is_plain_need(work: Work, need: Need) -> bool:
@@ -220,7 +241,7 @@ def _send(work: Work, need: Send) -> Next:
     )
     match begun:
         case calls.Started():
-            calling.began(begun.sent_at)
+            calling.began(begun.sent_at, need)
             if action == CHILD_RUN:
                 children.start(work, need)
             elif actions.named(action).in_transaction:

@@ -39,7 +39,7 @@ class Partner:
         if send.key is not None and self._was_applied(at, send):
             return
         name, looking = at.cursor.step, at.cursor.phase is Phase.LOOK
-        calling.began(at.now)
+        calling.began(at.now, send)
         self.all_calls += 1
         if looking:
             answer, given = self.script.next(f"{name}.verify", "absent", at.step)

@@ -2,6 +2,10 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 from django.db import models
 
+from orchestration.core.bulk import AnyOf
+
+models.Field.register_lookup(AnyOf)
+
 M = TypeVar("M", bound=models.Model)
 
 

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 import httpx2
@@ -11,6 +12,7 @@ from orchestration.core.errors import Invalid, Refused
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
+@lru_cache(maxsize=1024)
 def refuse_address(address: str, *, allow_private: bool) -> str:
     """Why this IP address may not be connected to, or nothing if it may."""
     ip = ipaddress.ip_address(address)
@@ -47,6 +49,7 @@ def check_base_url(text: str, *, allow_private: bool) -> None:
         raise Invalid("private_address", problem)
 
 
+@lru_cache(maxsize=256)
 def join(base: str, path: str) -> httpx2.URL:
     """The path, under the connection's base URL."""
     if re.match(r"//|[A-Za-z][A-Za-z0-9+.-]*://", path):

@@ -1,5 +1,6 @@
 """Stops calling a service that keeps failing. Its jobs wait, under one incident."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -39,8 +40,7 @@ def record(connection_name: str, outcome: Outcome, *, probe: bool, team: Team) -
         if probe:
             _close(lock(connection_name), ENGINE, "A trial call was answered.")
         else:
-            recovering = Connection.objects.filter(failures__gt=0, opened_at=None)
-            recovering.filter(name=connection_name).update(failures=0)
+            forget_failures([connection_name])
         return False
 
     connection = lock(connection_name)
@@ -58,6 +58,11 @@ def record(connection_name: str, outcome: Outcome, *, probe: bool, team: Team) -
         connection.probe_at = max(connection.probe_at, asked)
     connection.save(update_fields=["failures", "opened_at", "probe_at"])
     return connection.opened_at is not None and outcome.verdict is not Verdict.UNKNOWN
+
+
+def forget_failures(names: Collection[str]) -> None:
+    if names:
+        Connection.objects.filter(name__in=names, failures__gt=0, opened_at=None).update(failures=0)
 
 
 @transaction.atomic

@@ -7,15 +7,16 @@ import hashlib
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
+from pydantic import BaseModel
 
 from orchestration.core import actions
 from orchestration.core.actions import Action, Invocation, Request
@@ -69,6 +70,24 @@ class Started:
     sent_at: datetime  # its timeout runs from here
 
 
+class Cleared(NamedTuple):
+    action: Action
+    arguments: BaseModel
+    connection: Connection | None
+
+
+class Departure(NamedTuple):
+    """On both clocks, so that whoever takes over knows when the request can no longer leave."""
+
+    delay: timedelta
+    monotonic: float
+    at: datetime
+
+    @classmethod
+    def after(cls, delay: timedelta) -> "Departure":
+        return cls(delay, time.monotonic() + delay.total_seconds(), timezone.now() + delay)
+
+
 def begin(
     sender: Sender,
     request: Request,
@@ -82,20 +101,11 @@ def begin(
 
     `alternatives` are all the writes that would do this work. Only one may ever be applied.
     """
-    action = actions.named(request.action)
     try:
-        sender.actor.require(action.permission)
-        checked = action.check(request.arguments)
-        connection = _find_connection(
-            request.arguments.get("connection", action.connection or None)
-        )
-        if connection and connection.reserved_for and not action.internal:
-            raise Refused(
-                "reserved",
-                f"The connection {connection} is reserved for {connection.reserved_for}.",
-            )
+        cleared = clear(sender, request, lambda name: Connection.objects.filter(name=name).first())
     except Refused as refusal:
         return refused_here(refusal.detail)
+    action, connection = cleared.action, cleared.connection
 
     rows: dict[str, Effect] = {}
     if key is not None:
@@ -109,27 +119,55 @@ def begin(
         is_down = connection and way.by == breaker.queue_of(connection)
         return refused_here(way.reason) if is_down and not action.waits_out_outages else way
 
-    # Both clocks are read here, so whoever takes over knows when the request can no longer leave.
-    send_at = time.monotonic() + way.delay.total_seconds()
-    sent_at = timezone.now() + way.delay
-    intent = None
+    departure, intent = Departure.after(way.delay), None
     if key is not None:
         intent = effects.record_intent(
             rows[request.target],
             sender=sender.subject,
             strand=sender.strand,
-            fingerprint=_fingerprint(request),
-            deadline=sent_at + timeout,
+            fingerprint=fingerprint(request),
+            deadline=departure.at + timeout,
         )
+    return started(sender, cleared, departure, timeout, intent, probe=way.probe)
+
+
+def connection_name(request: Request) -> Any:
+    return request.arguments.get("connection", actions.named(request.action).connection or None)
+
+
+def clear(sender: Sender, request: Request, find: Callable[[str], Connection | None]) -> Cleared:
+    """Refuses a call that its sender may not make, or whose arguments or connection are wrong."""
+    action = actions.named(request.action)
+    sender.actor.require(action.permission)
+    checked, name = action.check(request.arguments), connection_name(request)
+    connection = None if name is None else find(name)
+    if name is not None and connection is None:
+        raise Refused("unknown_connection", f"There is no connection {name!r}.")
+    if connection and connection.reserved_for and not action.internal:
+        detail = f"The connection {connection} is reserved for {connection.reserved_for}."
+        raise Refused("reserved", detail)
+    return Cleared(action, checked, connection)
+
+
+def started(
+    sender: Sender,
+    cleared: Cleared,
+    departure: Departure,
+    timeout: timedelta,
+    intent: Attempt | None,
+    *,
+    probe: bool = False,
+) -> Started:
+    action, checked, connection = cleared
     name = connection.name if connection else ""
-    ticket = Ticket(sender.revision, name, way.probe, intent, action.waits_out_outages)
-    deadline = send_at + timeout.total_seconds()
+    ticket = Ticket(sender.revision, name, probe, intent, action.waits_out_outages)
+    deadline = departure.monotonic + timeout.total_seconds()
     idempotency_key = intent.idempotency_key if intent else ""
     invocation = Invocation(
         checked, sender.actor, deadline, idempotency_key, connection, sender.team, sender.subject
     )
-    perform = partial(_perform, action, invocation, send_at, writes=key is not None)
-    return Started(Call(perform, (way.delay + timeout).total_seconds(), ticket), sent_at)
+    perform = partial(_perform, action, invocation, departure.monotonic, writes=intent is not None)
+    return Started(Call(perform, (departure.delay + timeout).total_seconds(), ticket), departure.at)
 
 
 def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
@@ -156,15 +194,7 @@ def settle_late(ticket: Ticket, outcome: Outcome, *, team: Team) -> None:
         effects.record_late(ticket.intent, outcome, team=team)
 
 
-def _find_connection(name: str | None) -> Connection | None:
-    if name is None:
-        return None
-    if connection := Connection.objects.filter(name=name).first():
-        return connection
-    raise Refused("unknown_connection", f"There is no connection {name!r}.")
-
-
-def _fingerprint(request: Request) -> str:
+def fingerprint(request: Request) -> str:
     text = json.dumps([request.action, request.arguments], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()
 
@@ -178,7 +208,7 @@ def _obstacle(
     if effect.state in effects.IN_DOUBT and not ours:
         reason = f"The same key was sent by {effect.subject}, and its outcome is not known yet."
         return Held(timezone.now() + gate.RECHECK, reason, effects.queue_of(effect))
-    fingerprints = [_fingerprint(each) for each in alternatives]
+    fingerprints = [fingerprint(each) for each in alternatives]
     if effect.fingerprint not in fingerprints:
         return KeyConflict(effect.subject)
     if effect.state == EffectState.APPLIED:
@@ -189,7 +219,8 @@ def _obstacle(
 
 
 def _perform(action: Action, invocation: Invocation, send_at: float, *, writes: bool) -> Outcome:
-    time.sleep(max(send_at - time.monotonic(), 0))
+    if (early := send_at - time.monotonic()) > 0:
+        time.sleep(early)
     if time.monotonic() >= invocation.deadline:
         return Outcome(Verdict.TRANSIENT, "Timed out before it could be sent", blame=Blame.NOBODY)
     try:

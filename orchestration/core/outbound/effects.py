@@ -1,6 +1,8 @@
 """The ledger of outside writes. An intent commits here before anything is sent."""
 
 import uuid
+from collections.abc import Sequence
+from copy import copy
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -8,6 +10,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from orchestration.core import bulk
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Attempt, Effect, EffectState, Subject, Team
@@ -15,7 +18,7 @@ from orchestration.core.outbound.outcomes import Outcome, Verdict
 from orchestration.core.queue import jobs
 
 IN_DOUBT = (EffectState.SENDING, EffectState.UNKNOWN)
-UNDONE = "undone"
+INTENT, UNDONE = "intent", "undone"
 REPEATS = 3
 REPEAT_WINDOW = timedelta(hours=1)
 _FAILURES = (Verdict.TRANSIENT, Verdict.PERSISTENT, Verdict.UNKNOWN)
@@ -25,10 +28,13 @@ def queue_of(effect: Effect) -> str:
     return f"effect:{effect.pk}"
 
 
+def blank(connection: str, key: str, sender: Subject) -> Effect:
+    return Effect(connection=connection, key=key, **sender.columns)
+
+
 def lock(connection: str, key: str, sender: Subject) -> Effect:
     """The effect's row, made if need be, so that rivals for one key have something to wait on."""
-    blank = Effect(connection=connection, key=key, **sender.columns)
-    Effect.objects.bulk_create([blank], ignore_conflicts=True)
+    Effect.objects.bulk_create([blank(connection, key, sender)], ignore_conflicts=True)
     return Effect.objects.select_for_update().get(connection=connection, key=key)
 
 
@@ -44,6 +50,13 @@ def lock_in_doubt(sender: Subject, strand: str) -> Effect | None:
 def record_intent(
     effect: Effect, *, sender: Subject, strand: str, fingerprint: str, deadline: datetime
 ) -> Attempt:
+    intend(effect, sender=sender, strand=strand, fingerprint=fingerprint, deadline=deadline)
+    return _save(effect, INTENT)
+
+
+def intend(
+    effect: Effect, *, sender: Subject, strand: str, fingerprint: str, deadline: datetime
+) -> None:
     if effect.state == EffectState.NOT_APPLIED:
         if effect.fingerprint != fingerprint:
             effect.fingerprint, effect.idempotency_key = fingerprint, str(uuid.uuid4())
@@ -51,7 +64,46 @@ def record_intent(
     # A resend stays unknown, so that its failure cannot be taken to settle the first send.
     effect.subject_type, effect.subject_id = sender
     effect.strand, effect.may_leave_until = strand, deadline
-    return _save(effect, "intent")
+
+
+def record_first_intents(intended: Sequence[Effect]) -> list[Attempt | None]:
+    """None for a key that has a row already. A rival that makes one meanwhile fails the insert."""
+    targets, keys = {each.connection for each in intended}, [each.key for each in intended]
+    stored = Effect.objects.filter(connection__in=targets, key__anyof=keys)
+    taken = set(stored.values_list("connection", "key"))
+    new = {(each.connection, each.key): each for each in reversed(intended)}
+    # In one order everywhere, so that two groups cannot each wait for the other's key.
+    bulk.insert([new[name] for name in sorted(new.keys() - taken)])
+    intents = [_attempt(each, INTENT) if each.pk else None for each in intended]
+    bulk.insert([each for each in intents if each])
+    return intents
+
+
+def record_successes(answered: Sequence[tuple[Attempt, Outcome]]) -> set[int]:
+    """Returns the ids of the effects that were still as their intents had left them."""
+    if not answered:
+        return set()
+    ours = Effect.objects.filter(pk__anyof=[intent.effect_id for intent, _ in answered])
+    columns = ("pk", "state", "subject_id", "strand", "idempotency_key")
+    stored = set(ours.order_by("pk").select_for_update().values_list(*columns))
+    settled, attempts, now = [], [], timezone.now()
+    for intent, outcome in answered:
+        effect = copy(intent.effect)  # the original must stay as it is, in case this rolls back
+        if (
+            effect.pk,
+            EffectState.SENDING,
+            effect.subject_id,
+            effect.strand,
+            effect.idempotency_key,
+        ) in stored:
+            effect.state, effect.result = EffectState.APPLIED, outcome.result
+            effect.may_leave_until, effect.changed_at = None, now
+            settled.append(effect)
+            attempts.append(_attempt(effect, outcome.verdict, outcome.detail))
+    bulk.update(settled, ["state", "result", "may_leave_until", "changed_at"])
+    bulk.insert(attempts)
+    jobs.release(*map(queue_of, settled))
+    return {effect.pk for effect in settled}
 
 
 def record_outcome(
@@ -147,16 +199,21 @@ def _link(effect: Effect) -> str:
     return alerts.link(reverse("admin:core_effect_change", args=[effect.pk]))
 
 
-def _save(effect: Effect, event: str, detail: str = "") -> Attempt:
-    effect.changed_at = timezone.now()
-    effect.save()
-    attempt = Attempt.objects.create(
+def _attempt(effect: Effect, event: str, detail: str = "") -> Attempt:
+    return Attempt(
         effect=effect,
         event=event,
         detail=detail,
         idempotency_key=effect.idempotency_key,
         **effect.subject.columns,
     )
+
+
+def _save(effect: Effect, event: str, detail: str = "") -> Attempt:
+    effect.changed_at = timezone.now()
+    effect.save()
+    attempt = _attempt(effect, event, detail)
+    attempt.save()
     if effect.state not in IN_DOUBT:
         jobs.release(queue_of(effect))
     return attempt

@@ -1,6 +1,6 @@
 """Decides whether a call may leave now: pauses, then the breaker, then the rate limit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -26,13 +26,27 @@ class Pass:
     probe: bool = False
 
 
+def is_wide_open(connection: Connection | None, scopes: Iterable[str], paused: Set[str]) -> bool:
+    """Whether `admit` would pass the call at once, with nothing to lock or count."""
+    is_paused = not paused.isdisjoint([holds.ALL, *_scopes(connection, scopes)])
+    return not is_paused and not _is_guarded(connection)
+
+
+def _scopes(connection: Connection | None, others: Iterable[str]) -> list[str]:
+    return [*others, f"connection:{connection}"]
+
+
+def _is_guarded(connection: Connection | None) -> bool:
+    return bool(connection and (connection.opened_at or connection.rate_limit))
+
+
 def admit(connection: Connection | None, scopes: Iterable[str], *, has_failed: bool) -> Pass | Held:
     now = timezone.now()
-    if hold := holds.holding([*scopes, f"connection:{connection}"]):
+    if hold := holds.holding(_scopes(connection, scopes)):
         said = f" “{hold.reason}”" if hold.reason else ""
         reason = f"{hold} is paused, by {hold.placed_by or 'the command line'}.{said}"
         return Held(now + RECHECK, reason, holds.queue_of(hold))
-    if connection is None or not (connection.opened_at or connection.rate_limit):
+    if connection is None or not _is_guarded(connection):
         return Pass()
 
     connection = breaker.lock(connection.name)

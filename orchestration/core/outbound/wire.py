@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import httpcore2
@@ -15,6 +15,7 @@ import httpx2
 
 from orchestration.core.errors import Refused
 from orchestration.core.outbound.addresses import refuse_address
+from orchestration.core.outbound.pool import Pool
 from orchestration.core.values import MAX_MESSAGE_BYTES
 
 _BROKEN = (
@@ -121,14 +122,15 @@ class _Guard(httpcore2.SyncBackend):
 
 
 @cache
-def _pool(allow_private: bool, pid: int) -> httpcore2.ConnectionPool:
-    return httpcore2.ConnectionPool(
-        ssl_context=httpx2.create_ssl_context(),
-        max_connections=None,
-        max_keepalive_connections=32,
-        # Short, because a write on a connection that the partner is closing has an unknown fate.
-        keepalive_expiry=1,
-        network_backend=_Guard(allow_private),
+def _pool(allow_private: bool, pid: int) -> Pool:
+    return Pool(
+        partial(
+            httpcore2.HTTPConnection,
+            ssl_context=httpx2.create_ssl_context(),
+            # Short, because a write on one that the partner is closing has an unknown fate.
+            keepalive_expiry=1,
+            network_backend=_Guard(allow_private),
+        )
     )
 
 
@@ -137,18 +139,15 @@ def exchange(request: httpx2.Request, *, allow_private: bool, deadline: float) -
     progress = _Progress(deadline)
     _progress.set(progress)
     url = request.url
+    target = httpcore2.URL(
+        scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
+    )
+    outgoing = httpcore2.Request(
+        request.method, target, headers=request.headers.raw, content=request.content
+    )
     try:
-        with _pool(allow_private, os.getpid()).stream(
-            request.method,
-            httpcore2.URL(
-                scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
-            ),
-            headers=request.headers.raw,
-            content=request.content,
-        ) as raw:
-            return _read(
-                httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream())
-            )
+        with _pool(allow_private, os.getpid()).send(outgoing) as raw:
+            return _read(raw)
     except httpcore2.TimeoutException as error:
         detail = "Timed out waiting for an answer" if progress.sent else "Timed out connecting"
         raise NoAnswer(detail, sent=progress.sent) from error
@@ -157,14 +156,21 @@ def exchange(request: httpx2.Request, *, allow_private: bool, deadline: float) -
         raise NoAnswer(f"{what}: {error or type(error).__name__}", sent=progress.sent) from error
 
 
-def _read(response: httpx2.Response) -> Answer:
-    content = bytearray()
-    for chunk in response.iter_bytes():
+def _read(raw: httpcore2.Response) -> Answer:
+    headers, chunks, content = httpx2.Headers(raw.headers), iter(raw.iter_stream()), bytearray()
+    if "content-encoding" in headers:
+        chunks = httpx2.Response(raw.status, headers=headers, content=chunks).iter_bytes()
+    for chunk in chunks:
         content += chunk
         if len(content) > MAX_MESSAGE_BYTES:
-            return Answer(response.status_code, response.headers, "", too_large=True)
+            return Answer(raw.status, headers, "", too_large=True)
     try:
-        text = content.decode(response.charset_encoding or "utf-8", errors="replace")
+        text = content.decode(_charset(headers.get("content-type", "")), errors="replace")
     except (LookupError, ValueError):
         text = content.decode(errors="replace")
-    return Answer(response.status_code, response.headers, text.removeprefix("\ufeff"))
+    return Answer(raw.status, headers, text.removeprefix("\ufeff"))
+
+
+@lru_cache(maxsize=64)
+def _charset(content_type: str) -> str:
+    return httpx2.Response(200, headers={"content-type": content_type}).charset_encoding or "utf-8"

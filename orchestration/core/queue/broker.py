@@ -20,6 +20,8 @@ from orchestration.core.queue.jobs import CHANNEL
 logger = logging.getLogger(__name__)
 
 PATROL_SECONDS = 30
+_BUSY_SECONDS = 0.05  # a backlog gets its next drain this soon
+_ORDINARY_SECONDS = 1.0
 
 Task = tuple[int | None, str]
 
@@ -31,6 +33,8 @@ class JobBroker(ORM):
     _next_patrol = 0.0
     _ordinary: tuple[int, float] | None = None  # the running task's row, and when it times out
     _away = False
+    _wait = POLL_SECONDS
+    _next_look = 0.0  # for an ordinary task
 
     def dequeue(self) -> list[Task]:
         cluster.note_broker_alive()
@@ -43,6 +47,7 @@ class JobBroker(ORM):
             if slot is not None:
                 due = leases.lanes_with_work(lanes)
             tasks += self._patrol() + self._ordinary_task()
+            self._wait = _BUSY_SECONDS if due else POLL_SECONDS
             self._away = False
         except (Error, psycopg.Error) as error:
             if not self._away:
@@ -61,13 +66,13 @@ class JobBroker(ORM):
 
     def _wait_for_news(self) -> None:
         if connection.vendor != "postgresql":
-            time.sleep(POLL_SECONDS)
+            time.sleep(self._wait)
             return
         connection.ensure_connection()
         if self._listening_on is not connection.connection:
             connection.connection.execute(f"LISTEN {CHANNEL}")
             self._listening_on = connection.connection
-        for _ in self._listening_on.notifies(timeout=POLL_SECONDS, stop_after=1):
+        for _ in self._listening_on.notifies(timeout=self._wait, stop_after=1):
             pass
 
     def _patrol(self) -> list[Task]:
@@ -81,6 +86,8 @@ class JobBroker(ORM):
 
     def _ordinary_task(self) -> list[Task]:
         """One task from `async_task` at a time, so that they can never crowd out the drains."""
+        if time.monotonic() < self._next_look:
+            return []
         rows = OrmQ.objects.filter(key=self.list_key)
         if self._ordinary:
             running, times_out = self._ordinary
@@ -91,6 +98,7 @@ class JobBroker(ORM):
         if task and rows.filter(pk=task.pk, lock=task.lock).update(lock=self.timeout(task)):
             self._ordinary = task.pk, time.monotonic() + Conf.TIMEOUT
             return [(task.pk, task.payload)]
+        self._next_look = time.monotonic() + _ORDINARY_SECONDS
         return []
 
 

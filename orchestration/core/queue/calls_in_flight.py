@@ -59,7 +59,7 @@ class CallsInFlight:
     def _perform(self, handle: object, job: Job, call: Call) -> None:
         turn = Turn(job, alone=True)
         try:
-            turn.reply = Reply(call.ticket, call.perform())
+            turn = Turn(job, Reply(call.ticket, call.perform()))
         except Exception:
             logger.exception("A call for %s failed", job)
         finally:

@@ -1,5 +1,6 @@
 """What the processes of one django-q2 cluster share, and the tasks that its broker hands out."""
 
+import gc
 import mmap
 import os
 import random
@@ -8,6 +9,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from orchestration.core.actions import MAX_TIMEOUT
 from orchestration.core.queue import heartbeat
@@ -69,6 +71,7 @@ def drain(slot: int, lanes: Sequence[str]) -> None:
         # The broker falls silent when the cluster is stopping.
         return time.monotonic() < last_claim and _age(_BROKER) < SILENCE_SECONDS
 
+    _settle_in()
     ended = threading.Event()
     occupy(slot)
     threading.Thread(target=_pulse, args=[slot, ended], daemon=True).start()
@@ -77,6 +80,13 @@ def drain(slot: int, lanes: Sequence[str]) -> None:
     finally:
         ended.set()
         _stamps[slot] = 0
+
+
+@cache
+def _settle_in() -> None:
+    """Once for each process: what start-up loaded is never searched for garbage again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _pulse(slot: int, ended: threading.Event) -> None:

@@ -19,8 +19,8 @@ from orchestration.core.queue.turns import Turn
 
 logger = logging.getLogger(__name__)
 
-BATCH = 50
-HELD_PER_LANE = 100
+BATCH = 100
+HELD_PER_LANE = 200
 POLL_SECONDS = 0.25
 # How long replies in hand are kept while the database is away.
 OUTAGE_SECONDS = 120
@@ -96,7 +96,7 @@ class Drain:
             if turn.locked_out == LOCK_FAILURES_BEFORE_ALERT:
                 stalls.alert_locked_out(turn.job)
         else:
-            self._follow(self._ready.popleft().job, following)
+            self._follow(self._ready.popleft(), following)
 
     def _hand_back(self) -> None:
         """Winding down, it records the replies that it has, and starts nothing new."""
@@ -126,13 +126,14 @@ class Drain:
             if turn.can_share:
                 groups.setdefault(turn.job.kind, []).append(turn)
         for group in groups.values():
-            if len(group) > 1 and (following := turns.take_together(group)):
+            if following := turns.take_together(group):
                 for turn, upcoming in zip(group, following, strict=True):
                     self._ready.remove(turn)
-                    self._follow(turn.job, upcoming)
+                    self._follow(turn, upcoming)
 
-    def _follow(self, job: Job, following: Next) -> None:
+    def _follow(self, turn: Turn, following: Next) -> None:
         if isinstance(following, Again):
-            self._ready.append(Turn(job, alone=following.alone))
+            reply = turn.reply if following.unheard else None
+            self._ready.append(Turn(turn.job, reply, alone=following.alone))
         elif isinstance(following, Call):
-            self._calls.start(job, following)
+            self._calls.start(turn.job, following)

@@ -25,6 +25,7 @@ class Again:
     """Commit, keep the lease, and take another turn."""
 
     alone: bool = False
+    unheard: bool = False  # a group left this turn's reply for the next
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Handler:
     lane: str
     turn: Callable[[Job, Reply | None], Next]
     # Takes a turn for many jobs in one transaction. If that fails, each is redone alone.
-    group_turn: Callable[[Sequence[Job]], Sequence[Next]] | None = None
+    group_turn: Callable[[Sequence[tuple[Job, Reply | None]]], Sequence[Next]] | None = None
     # Keeps, as evidence, a reply that came too late to act on.
     late_reply: Callable[[Job, Reply], None] | None = None
     # Called in place of opening a stall, for a job that cannot be run.

@@ -45,16 +45,16 @@ def withdraw(
     """Deletes jobs for subjects of one type. A worker that holds one has its commit refused."""
     if named := list(subjects):
         ids = {subject.id for subject in named}
-        found = Job.objects.filter(subject_type=named[0].type, subject_id__in=ids)
+        found = Job.objects.filter(subject_type=named[0].type, subject_id__anyof=ids)
         found = found.filter(kind=kind) if kind else found
         found = found if strands is None else found.filter(strand__in=strands)
-        found.exclude(pk__in=[job.pk for job in sparing]).delete()
+        found.exclude(pk__anyof=[job.pk for job in sparing]).delete()
 
 
-def release(held_by: str) -> None:
+def release(*held_by: str) -> None:
     """Wakes the jobs parked behind something that has now cleared."""
     # A locked row is being claimed or woken already; waiting for it could deadlock.
-    parked = Job.objects.exclude(held_by="").filter(held_by=held_by)
+    parked = Job.objects.exclude(held_by="").filter(held_by__anyof=held_by)
     free = parked.select_for_update(skip_locked=True).values("pk")
     if Job.objects.filter(pk__in=free).update(due_at=timezone.now(), held_by=""):
         _announce()

@@ -6,9 +6,11 @@ Leases use the database's clock, so machines whose clocks differ still agree on 
 import uuid
 from collections.abc import Collection, Sequence
 from datetime import timedelta
+from functools import cache
+from itertools import compress
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Expression, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -35,15 +37,29 @@ def _due() -> QuerySet[Job]:
 
 def _still_held(jobs: Collection[Job]) -> QuerySet[Job]:
     fences = {job.fence for job in jobs}
-    return Job.objects.filter(pk__in=[job.pk for job in jobs], fence__in=fences).order_by("pk")
+    return Job.objects.filter(pk__anyof=[job.pk for job in jobs], fence__in=fences).order_by("pk")
 
 
 def lanes_with_work(lanes: Sequence[str]) -> list[str]:
-    due, expired = (
-        rows.filter(lane__in=lanes).values_list("lane") for rows in (_due(), _expired())
+    """In SQL, because an idle cluster asks several times a second, and a busy one has a backlog."""
+    if not lanes:
+        return []
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    with connection.cursor() as cursor:
+        cursor.execute(
+            _lanes_query(len(lanes)), [value for lane in lanes for value in (lane, now, lane)]
+        )
+        return list(compress(lanes, cursor.fetchone()))
+
+
+@cache
+def _lanes_query(count: int) -> str:
+    database_now, _ = Job.objects.all().query.get_compiler(connection=connection).compile(Now())
+    has_work = (
+        "((SELECT MIN(due_at) FROM core_job WHERE lane = %s AND lease_until IS NULL) <= %s OR "
+        f"EXISTS (SELECT 1 FROM core_job WHERE lease_until < {database_now} AND lane = %s))"
     )
-    found = {lane for (lane,) in due.union(expired)}
-    return [lane for lane in lanes if lane in found]
+    return f"SELECT {', '.join([has_work] * count)}"
 
 
 def overdue(by: timedelta) -> QuerySet[Job]:
@@ -67,7 +83,7 @@ def claim(lane: str, most: int, *only: Q) -> list[Job]:
             job.crashes = 1
     jobs = orphans + take(_due().order_by("due_at"), most - len(orphans))
     fence = uuid.uuid4()
-    Job.objects.filter(pk__in=[job.pk for job in jobs]).update(
+    Job.objects.filter(pk__anyof=[job.pk for job in jobs]).update(
         fence=fence, lease_until=_lease_end(), held_by=""
     )
     for job in jobs:
@@ -108,8 +124,10 @@ def commit(turns: Sequence[tuple[Job, Next]]) -> None:
             parked.append((job, following))
         else:
             finished.append(job.pk)
-    Job.objects.filter(pk__in=finished).delete()
-    Job.objects.filter(pk__in=kept).update(lease_until=_lease_end(), crashes=0)
+    if finished:
+        Job.objects.filter(pk__anyof=finished).delete()
+    if kept:
+        Job.objects.filter(pk__anyof=kept).update(lease_until=_lease_end(), crashes=0)
     for job, later in parked:
         Job.objects.filter(pk=job.pk).update(
             due_at=later.at, held_by=later.held_by, lease_until=None, fence=None, crashes=0

@@ -38,7 +38,7 @@ class Turn:
     def can_share(self) -> bool:
         handler = handler_for(self.job.kind)
         suspect = self.job.crashes > 0
-        return bool(handler and handler.group_turn and not (self.alone or self.reply or suspect))
+        return bool(handler and handler.group_turn and not (self.alone or suspect))
 
 
 def take_together(turns: Sequence[Turn]) -> Sequence[Next] | None:
@@ -49,7 +49,7 @@ def take_together(turns: Sequence[Turn]) -> Sequence[Next] | None:
     assert handler.group_turn is not None
     try:
         with transaction.atomic():
-            following = handler.group_turn(jobs)
+            following = handler.group_turn([(turn.job, turn.reply) for turn in turns])
             leases.commit(list(zip(jobs, following, strict=True)))
     except Exception:
         logger.info("A group of %d %s jobs failed", len(jobs), handler.kind, exc_info=True)
