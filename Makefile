@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
 
-.PHONY: run test lint check latency idle scaling plans checking lock
+.PHONY: run test lint check bench scale idle scaling plans checking lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
@@ -20,8 +20,11 @@ lint: .venv/.dev
 
 check: lint test
 
-latency: .venv/.dev
-	$(BIN)/python -m tests.benchmarks.latency
+bench: .venv/.bench
+	$(BIN)/python -m tests.benchmarks.versus_dbos
+
+scale: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.scale $(PARTS)
 
 idle: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.idle_negotiations
@@ -49,3 +52,7 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml .ci/constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/.run
+
+.venv/.bench: .venv/.dev
+	$(INSTALL) '.[bench]'
+	touch $@

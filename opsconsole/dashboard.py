@@ -40,7 +40,7 @@ def _runs(request: HttpRequest) -> dict[str, Any]:
     moving = runs.listed().filter(status__in=["running", "waiting"])
     return {
         "chart": run_chart.build(request.GET.get("period", "")),
-        "moving": dict(moving.values_list("status").annotate(Count("pk"))),
+        "moving": dict(moving.values_list("status").annotate(Count("status"))),
         "retrying": runs.listed().filter(retrying=True).count(),
         "first_steps": _first_steps(),
     }

@@ -96,8 +96,9 @@ def database(home: Path, url: str) -> dict[str, Any]:
             "DATABASE_URL cannot be read. Percent-encode special characters in the password."
         ) from error
     # The locks of a process that froze, or whose machine died, must not last for ever.
+    # Compiling a query takes longer than any of ours does.
     options: Any = config.setdefault("OPTIONS", {})
-    options.setdefault("options", "-c idle_in_transaction_session_timeout=60s")
+    options.setdefault("options", "-c idle_in_transaction_session_timeout=60s -c jit=off")
     return config
 
 

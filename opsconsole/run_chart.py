@@ -4,8 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import Count
-from django.db.models.functions import Trunc
+from django.db import connection
 from django.utils import timezone
 
 from workflows.models import Run, RunStatus
@@ -67,11 +66,30 @@ def build(name: str) -> Chart:
     now = timezone.now()
     last = now - (now - datetime.fromtimestamp(0, UTC)) % width
     counts = {last - width * back: Counter[str]() for back in reversed(range(period.bars))}
-    runs = Run.objects.filter(unlisted=False, started_at__range=(min(counts), now))
-    by_bar = runs.values_list(Trunc("started_at", period.unit), "status").annotate(Count("pk"))
-    for start, status, count in by_bar:
+    # A count of one stretch of an index for each part of each bar is several times faster than
+    # grouping by a truncated time.
+    parts = [(start, status) for start in counts for status in RunStatus.values]
+    for (start, status), count in zip(parts, _count(parts, width), strict=True):
         counts[start][status] = count
     bars = [
         Bar(start.strftime(period.time_format), _in_order(each)) for start, each in counts.items()
     ]
     return Chart(name, bars)
+
+
+def _count(parts: list[tuple[datetime, str]], width: timedelta) -> list[int]:
+    as_stored = connection.ops.adapt_datetimefield_value
+    rows = ", ".join(["(%s, %s, %s)"] * len(parts))
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH part (status, began, ended) AS (VALUES {rows}) "
+            f"SELECT (SELECT COUNT(*) FROM {Run._meta.db_table} AS run WHERE NOT run.unlisted "
+            "AND run.status = part.status AND started_at >= began AND started_at < ended) "
+            "FROM part",
+            [
+                each
+                for start, status in parts
+                for each in (status, as_stored(start), as_stored(start + width))
+            ],
+        )
+        return [count for (count,) in cursor.fetchall()]

@@ -37,7 +37,7 @@ def _strands(state: str) -> QuerySet[Strand]:
         recent = Q(run__status="failed", run__finished_at__gte=timezone.now() - FAILURES_WITHIN)
         return Strand.objects.filter(recent, Q(parent=None) | Q(state=StrandState.FAILED))
     states = [state, StrandState.JOINING] if state == "waiting" else [state]
-    return Strand.objects.filter(active=True, state__in=states)
+    return Strand.objects.filter(active=True, state__in=states, run__finished_at=None)
 
 
 def count(workflow: Workflow) -> Iterator[tuple[Spot, int]]:

@@ -22,7 +22,7 @@ from workflows.engine.cursor import Problem
 from workflows.engine.store import Batch, Work
 from workflows.language.paths import MISSING, lookup, split
 from workflows.language.templates import MissingData
-from workflows.models import ACTIVE, UNDO, Run, Strand, StrandState
+from workflows.models import UNDO, Run, Strand, StrandState
 
 
 class RunKind(SubjectKind):
@@ -51,7 +51,7 @@ class RunKind(SubjectKind):
         strands = Strand.objects.filter(
             ~Exists(Job.objects.filter(kind=store.ADVANCE, **mine)),
             ~Exists(incidents.all_open().filter(**mine)),
-            ~Exists(Strand.objects.filter(parent=OuterRef("pk"), state__in=ACTIVE)),
+            ~Exists(Strand.objects.filter(parent=OuterRef("pk"), active=True)),
             ~Exists(Run.objects.filter(parent=OuterRef("pk"), finished_at=None)),
             active=True,
         )

@@ -77,7 +77,7 @@ def _as_json(values: Sequence[dict[str, Any]]) -> str:
     return json.dumps(values, default=datetime.isoformat, ensure_ascii=False, allow_nan=False)
 
 
-class AnyOf(In):  # type: ignore[type-arg]
+class AnyOf(In):
     """`field__anyof=values` is `__in` for ids and texts, which PostgreSQL gets as one array."""
 
     lookup_name = "anyof"

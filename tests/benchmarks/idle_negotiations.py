@@ -1,11 +1,10 @@
 """Measures a real cluster with 10,000 waiting negotiations, and with one."""
 
-import os
 import tempfile
 import time
-from pathlib import Path
 
-from tests.support.site import Site, family, until
+from tests.benchmarks.scale import cpu_seconds
+from tests.support.site import Site, until
 from tests.support.steam import Steam
 
 COPIES, SECONDS = 9_999, 90
@@ -36,11 +35,6 @@ print(Ruling.objects.count(), Incident.objects.count(), hash(tuple(
     int(due.timestamp()) + wakes for due, wakes in Job.objects.values_list("due_at", "wakes")
 )))
 """
-
-
-def cpu_seconds(pid):
-    fields = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2] for each in family(pid))
-    return sum(sum(map(int, each.split()[11:13])) for each in fields) / os.sysconf("SC_CLK_TCK")
 
 
 def watch(site, steam, pid, label):

@@ -17,7 +17,7 @@ from orchestration.core.values import is_id, shorten
 from workflows import explaining, runs
 from workflows.admin.occupancy import AtStepFilter
 from workflows.graph import draw
-from workflows.models import HistoryEntry, Run, Strand, StrandState
+from workflows.models import HistoryEntry, Run, Strand, StrandState, Version
 
 TIMELINE_PAGE = 200
 MOST_LISTED = 20
@@ -103,7 +103,11 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         self, request: HttpRequest, queryset: QuerySet[Run], search_term: str
     ) -> tuple[QuerySet[Run], bool]:
         term = search_term.lower().removeprefix("run ").strip()
-        match = Q(label__icontains=term) | Q(version__workflow__name__icontains=term)
+        # The versions are found first: with a join in the condition, no index would serve.
+        named = Version.objects.filter(workflow__name__icontains=term, workflow__unlisted=False)
+        match = Q(label__icontains=term) | Q(
+            version__in=list(named.values_list("pk", flat=True)) if term else []
+        )
         if is_id(term):
             match |= Q(pk=term)
         return queryset.filter(match) if term else queryset, False

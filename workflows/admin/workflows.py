@@ -25,7 +25,7 @@ from workflows.admin import occupancy, triggers
 from workflows.admin.checking import check_a_file
 from workflows.admin.start_form import start_form
 from workflows.graph import Overlay, draw
-from workflows.models import Workflow
+from workflows.models import Run, Workflow
 from workflows.triggers import registry
 
 
@@ -84,11 +84,11 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def workflows(self, request: HttpRequest) -> HttpResponse:
-        unfinished = runs.listed().filter(status__in=["running", "waiting", "blocked"])
+        unfinished = Run.objects.filter(finished_at=None)
         counts: dict[int, list[tuple[str, int]]] = {}
         for workflow_id, status, count in (
             unfinished.values_list("version__workflow", "status")
-            .annotate(Count("pk"))
+            .annotate(Count("status"))
             .order_by("status")
         ):
             counts.setdefault(workflow_id, []).append((status, count))

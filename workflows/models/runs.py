@@ -86,6 +86,14 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["status", "id"], name="run_by_status"),
             models.Index(fields=["id"], condition=Q(retrying=True), name="run_retrying"),
+            models.Index(
+                fields=["status", "started_at"], condition=Q(unlisted=False), name="run_charted"
+            ),
+            models.Index(
+                fields=["version", "status", "parent"],
+                condition=Q(finished_at=None),
+                name="run_unfinished",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -15,9 +16,12 @@ from django.urls import URLPattern, path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst
 from unfold.admin import ModelAdmin
+from unfold.paginator import InfinitePaginator
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, NotFound, Refused
+
+MOST_COUNTED = 10_000
 
 
 class Form(forms.Form):
@@ -82,6 +86,11 @@ class Listed(ModelAdmin):
 
 class ReadOnlyAdmin(Listed):
     show_full_result_count = False
+
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
+        """A long list gets Next and Previous, since counting it would take longer than the page."""
+        is_long = queryset.order_by().values("pk")[: MOST_COUNTED + 1].count() > MOST_COUNTED
+        return (InfinitePaginator if is_long else Paginator)(queryset, per_page, *args)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listing = super().get_changelist_instance(request)

@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 
 PATROL_SECONDS = 30
 _BUSY_SECONDS = 0.05  # a backlog gets its next drain this soon
-_ORDINARY_SECONDS = 1.0
 
 Task = tuple[int | None, str]
 
@@ -34,7 +33,6 @@ class JobBroker(ORM):
     _ordinary: tuple[int, float] | None = None  # the running task's row, and when it times out
     _away = False
     _wait = POLL_SECONDS
-    _next_look = 0.0  # for an ordinary task
 
     def dequeue(self) -> list[Task]:
         cluster.note_broker_alive()
@@ -86,8 +84,10 @@ class JobBroker(ORM):
 
     def _ordinary_task(self) -> list[Task]:
         """One task from `async_task` at a time, so that they can never crowd out the drains."""
-        if time.monotonic() < self._next_look:
-            return []
+        with connection.cursor() as cursor:  # in SQL, because it is asked all day and is empty
+            cursor.execute(f"SELECT 1 FROM {OrmQ._meta.db_table} LIMIT 1")
+            if cursor.fetchone() is None:
+                return []
         rows = OrmQ.objects.filter(key=self.list_key)
         if self._ordinary:
             running, times_out = self._ordinary
@@ -98,7 +98,6 @@ class JobBroker(ORM):
         if task and rows.filter(pk=task.pk, lock=task.lock).update(lock=self.timeout(task)):
             self._ordinary = task.pk, time.monotonic() + Conf.TIMEOUT
             return [(task.pk, task.payload)]
-        self._next_look = time.monotonic() + _ORDINARY_SECONDS
         return []
 
 

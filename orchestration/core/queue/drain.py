@@ -66,7 +66,7 @@ class Drain:
     def _cycle(self) -> bool:
         # Before claiming, or after an outage this drain would take its own jobs over.
         self._keep_leases()
-        if self._may_claim():
+        if is_working := self._may_claim():
             self._claim()
         else:
             self._hand_back()
@@ -76,7 +76,8 @@ class Drain:
         for turn in [turn for turn in self._locked_out if turn.not_before <= time.monotonic()]:
             self._locked_out.remove(turn)
             self._ready.append(turn)
-        self._take_shared_turns()
+        if is_working:  # a group would follow each reply with the next call
+            self._take_shared_turns()
         for _ in range(len(self._ready)):
             self._take_first_turn()
             self._keep_leases()
@@ -126,7 +127,7 @@ class Drain:
             if turn.can_share:
                 groups.setdefault(turn.job.kind, []).append(turn)
         for group in groups.values():
-            if following := turns.take_together(group):
+            if len(group) > 1 and (following := turns.take_together(group)):
                 for turn, upcoming in zip(group, following, strict=True):
                     self._ready.remove(turn)
                     self._follow(turn, upcoming)

@@ -1,0 +1,150 @@
+"""Fills an installation with copies of real runs, and times its pages and a watchdog pass."""
+
+import json
+import statistics
+import sys
+import time
+
+import django
+
+django.setup()
+
+from django.conf import settings  # noqa: E402
+from django.db import connection, transaction  # noqa: E402
+from django.test import Client  # noqa: E402
+
+from orchestration.core.actors import Actor  # noqa: E402
+from orchestration.core.inbox import watchdog  # noqa: E402
+from orchestration.core.queue.drain import Drain  # noqa: E402
+from tests.support.definitions import ask, source  # noqa: E402
+from workflows import publishing, runs  # noqa: E402
+
+ADMIN = Actor.at_shell("admin")
+COUNTS = {"finished": 1_000_000, "waiting": 100_000, "blocked": 10_000}
+
+
+def execute(statement):
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+
+def copy(table, rows, count, **changes):
+    with connection.cursor() as cursor:
+        names = [
+            each.name for each in connection.introspection.get_table_description(cursor, table)
+        ]
+    names = [name for name in names if name != "id" or "id" in changes]
+    values = ", ".join(changes.get(name, f'"{name}"') for name in names)
+    columns = ", ".join(f'"{name}"' for name in names)
+    execute(
+        f"INSERT INTO {table} ({columns}) SELECT {values} "
+        f"FROM (SELECT * FROM {table} WHERE {rows}) AS one, generate_series(1, {count}) AS n"
+    )
+
+
+def fill():
+    """Spread over 30 days. A copy has its strand, jobs, incident and one row of history."""
+    publishing.publish(source=source("waiting", nap={"wait": "30d", "next": "done"}), actor=ADMIN)
+    publishing.publish(source=source("blocked", ask=ask()), actor=ADMIN)
+    flows = {"finished": "steps", "waiting": "waiting", "blocked": "blocked"}
+    made = {kind: runs.start_run(workflow=flows[kind], input={}, actor=ADMIN) for kind in COUNTS}
+    Drain(settings.OPSCONSOLE_LANES).run()
+    execute("SET session_replication_role = replica")  # the copies need no checks of their keys
+    base = 100_000  # above every id so far
+    for kind, count in COUNTS.items():
+        run, new = made[kind], f"{base} + n"
+        text, its = f"({new})::text", f"subject_type = 'run' AND subject_id = '{run.pk}'"
+        when = f"now() - interval '30 days' * (1 - n::float / {count})"
+        copy(
+            "workflows_run",
+            f"id = {run.pk}",
+            count,
+            id=new,
+            started_at=when,
+            label=f"'order SO-' || ({new}) * 7",
+        )
+        copy("workflows_strand", f"run_id = {run.pk}", count, id=new, run_id=new)
+        copy(
+            "workflows_historyentry",
+            f"run_id = {run.pk} AND kind = 'started'",
+            count,
+            run_id=new,
+            strand_id=new,
+        )
+        copy("core_auditentry", f"{its} AND event = 'run.started'", count, subject_id=text)
+        copy(
+            "core_job",
+            its,
+            count,
+            subject_id=text,
+            strand=f"CASE WHEN strand = '' THEN '' ELSE {text} END",
+        )
+        copy("core_incident", its, count, subject_id=text, strand=text, group="'cause' || n % 500")
+        base += count
+    for table in ("workflows_run", "workflows_strand"):
+        execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), {base})")
+    execute("RESET session_replication_role")
+    watchdog.patrol()  # gives each incident its place on the ladder
+    execute("VACUUM ANALYZE")
+    execute("CHECKPOINT")
+    return {}
+
+
+def milliseconds(act):
+    times = []
+    for _ in range(5):
+        began = time.perf_counter()
+        act()
+        times.append((time.perf_counter() - began) * 1000)
+    return round(statistics.median(times))
+
+
+def rows_read():
+    read = "SELECT relname, seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables"
+    with transaction.atomic():
+        execute(
+            "SET LOCAL max_parallel_workers_per_gather = 0"
+        )  # or their reads would go uncounted
+        before = dict(execute(read))
+        watchdog.patrol()
+        return {
+            name: count - before[name]
+            for name, count in execute(read)
+            if count and count - before[name] > 100
+        }
+
+
+def look():
+    client = Client(HTTP_HOST="localhost")
+    client.force_login(ADMIN.user)
+    blocked, listing = runs.listed().filter(status="blocked").last(), "/admin/workflows/run/"
+    pages = {
+        "dashboard": "/admin/",
+        "dashboard, 14 days": "/admin/?period=fortnight",
+        "inbox": "/admin/core/incident/",
+        "inbox search": "/admin/core/incident/?q=person",
+        "run list": listing,
+        "run list, waiting": f"{listing}?status__exact=waiting",
+        "search, one match": f"{listing}?q=SO-350000",
+        "search, no match": f"{listing}?q=nonesuch",
+        "search, a workflow": f"{listing}?q=steps",
+        "search, an id": f"{listing}?q=500000",
+        "why": blocked.get_absolute_url(),
+        "workflows": "/admin/workflows/workflow/",
+        "workflow with 100,000 waiting": publishing.find_version(
+            "waiting"
+        ).workflow.get_absolute_url(),
+    }
+
+    def get(url):
+        assert client.get(url).status_code == 200, url
+
+    times = {name: milliseconds(lambda url=url: get(url)) for name, url in pages.items()}
+    return times | {
+        "watchdog pass": milliseconds(watchdog.patrol),
+        "rows that it reads": rows_read(),
+    }
+
+
+print(json.dumps({"fill": fill, "look": look}[sys.argv[1]]()))

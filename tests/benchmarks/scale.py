@@ -1,0 +1,76 @@
+"""Measures what could grow: pages and throughput at a million runs, idling, memory and clusters."""
+
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from tests.benchmarks import ours
+from tests.support.postgres import Postgres
+from tests.support.site import family
+
+IDLE_SECONDS = 60
+
+
+def cpu_seconds(pid):
+    fields = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2] for each in family(pid))
+    return sum(sum(map(int, each.split()[11:13])) for each in fields) / os.sysconf("SC_CLK_TCK")
+
+
+def largest_process(pid):
+    pages = (int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in family(pid))
+    return round(max(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20)
+
+
+def rate(site, work="steps", cluster_count=1):
+    with ours.clusters(site, cluster_count):
+        return round(statistics.median(ours.run_module(site, "our_client", work) for _ in range(3)))
+
+
+def million(site):
+    print(f"Empty: {rate(site):,} steps/s")
+    ours.run_module(site, "million", "fill")
+    print(f"At a million: {rate(site):,} steps/s")
+    for name, figure in ours.run_module(site, "million", "look").items():
+        print(f"{name}: {figure}" + " ms" * isinstance(figure, int))
+
+
+def idle(site):
+    with ours.clusters(site) as (worker,):
+        time.sleep(5)
+        used = cpu_seconds(worker.pid)
+        time.sleep(IDLE_SECONDS)
+        print(f"Idle: {(cpu_seconds(worker.pid) - used) / IDLE_SECONDS:.1%} of a core")
+
+
+def memory(site):
+    with ours.clusters(site) as (worker,):
+        for done in range(20_000, 100_001, 20_000):
+            ours.run_module(site, "our_client", "steps", 20_000)
+            print(f"After {done:,} runs: {largest_process(worker.pid)} MB in the largest process")
+
+
+def both_rates(site, count=1):
+    return f"{rate(site, 'steps', count):,} steps/s, {rate(site, 'http', count):,} writes/s"
+
+
+def two_clusters(site):
+    print(f"One cluster: {both_rates(site)}")
+    print(f"Two clusters: {both_rates(site, 2)}")
+
+
+def sqlite(site):
+    print(f"SQLite: {both_rates(site)}, {ours.measure(site, 'latency'):.0f} ms")
+
+
+def main():
+    parts = {part.__name__: part for part in (million, idle, memory, two_clusters, sqlite)}
+    with Postgres() as postgres, ours.slow_partner() as partner:
+        for name in sys.argv[1:] or parts:
+            with ours.installation(None if name == "sqlite" else postgres.url, partner) as site:
+                parts[name](site)
+
+
+if __name__ == "__main__":
+    main()
