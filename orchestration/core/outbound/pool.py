@@ -1,57 +1,47 @@
-"""Open connections that can be used again.
-
-httpcore's own pool looks at every connection twice for each request, which with a hundred calls
-in flight takes a quarter of their time.
-"""
+"""Open links that can be used again."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections import OrderedDict
 
-from httpcore2 import ConnectionNotAvailable, HTTPConnection, Origin, Request, Response
+from orchestration.core.outbound.link import Destination, Link
 
 MOST_SPARE = 200
+# Short, because a write on a link that the partner is closing has an unknown fate.
+SPARE_SECONDS = 1
 
 
 class Pool:
-    def __init__(self, connect: Callable[[Origin], HTTPConnection]) -> None:
-        self._connect = connect
-        self._spare: deque[HTTPConnection] = deque()  # the longest idle first
+    def __init__(self) -> None:
+        self._spare: OrderedDict[Link, tuple[Destination, float]] = OrderedDict()  # oldest first
         self._lock = threading.Lock()
 
-    @contextmanager
-    def send(self, request: Request) -> Iterator[Response]:
-        origin, response = request.url.origin, None
-        while response is None:
-            connection = self._take(origin) or self._connect(origin)
-            # It says so, before anything is sent, if the partner has hung up in the meantime.
-            with suppress(ConnectionNotAvailable):
-                response = connection.handle_request(request)
-        try:
-            yield response
-        finally:
-            response.close()
-            self._keep(connection)
+    def take(self, to: Destination, deadline: float) -> Link:
+        self._close_surplus()
+        while link := self._newest(to):
+            if link.is_quiet():
+                return link
+            link.close()
+        return Link(to, deadline)
 
-    def _take(self, origin: Origin) -> HTTPConnection | None:
-        while True:
-            with self._lock:
-                fitting = (
-                    each for each in reversed(self._spare) if each.can_handle_request(origin)
-                )
-                if (connection := next(fitting, None)) is None:
-                    return None
-                self._spare.remove(connection)
-            if not connection.has_expired():
-                return connection
-            connection.close()
-
-    def _keep(self, connection: HTTPConnection) -> None:
-        if not connection.is_idle() or connection.is_closed():
-            connection.close()
-            return
+    def keep(self, link: Link, to: Destination) -> None:
         with self._lock:
-            self._spare.append(connection)
-            while self._spare and (len(self._spare) > MOST_SPARE or self._spare[0].has_expired()):
-                self._spare.popleft().close()
+            self._spare[link] = to, time.monotonic() + SPARE_SECONDS
+
+    def _newest(self, to: Destination) -> Link | None:
+        with self._lock:
+            for link, (its_end, _) in reversed(self._spare.items()):
+                if its_end == to:
+                    del self._spare[link]
+                    return link
+        return None
+
+    def _close_surplus(self) -> None:
+        surplus, now = [], time.monotonic()
+        with self._lock:
+            while self._spare and (
+                len(self._spare) > MOST_SPARE or next(iter(self._spare.values()))[1] < now
+            ):
+                surplus.append(self._spare.popitem(last=False)[0])
+        for link in surplus:
+            link.close()

@@ -1,0 +1,115 @@
+"""One socket to a partner. It checks the real address, and keeps to a deadline.
+
+Each wait is for what is left of the deadline, so a partner cannot trickle for ever, and a worker
+that was frozen sends nothing when it wakes.
+"""
+
+import select
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
+
+import httpx2
+
+from orchestration.core.errors import Refused
+from orchestration.core.outbound.addresses import refuse_address
+
+_CHUNK_BYTES = 65536
+_Result = TypeVar("_Result")
+
+
+class Destination(NamedTuple):
+    host: str
+    port: int
+    tls: bool
+    allow_private: bool
+
+
+class Link:
+    def __init__(self, to: Destination, deadline: float) -> None:
+        self._socket = _connect(to, deadline)
+        try:
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if to.tls:
+                self._socket.settimeout(seconds_left(deadline))
+                self._socket = tls_context().wrap_socket(self._socket, server_hostname=to.host)
+            # Setting a timeout for each read and write would double the system calls.
+            self._socket.setblocking(False)
+        except BaseException:
+            self.close()
+            raise
+
+    def send(self, data: bytes, deadline: float) -> None:
+        left = memoryview(data)
+        while left:
+            sent = self._once_ready(partial(self._socket.send, left), select.POLLOUT, deadline)
+            left = left[sent:]
+
+    def await_answer(self, deadline: float) -> None:
+        self._wait(select.POLLIN, deadline)
+
+    def receive(self, deadline: float) -> bytes:
+        """Nothing means that the partner has hung up."""
+        return self._once_ready(partial(self._socket.recv, _CHUNK_BYTES), select.POLLIN, deadline)
+
+    def is_quiet(self) -> bool:
+        """False if the partner has hung up, or has spoken out of turn."""
+        try:
+            self._socket.recv(1)
+        except OSError as error:
+            return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
+        return False
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _once_ready(self, act: Callable[[], _Result], event: int, deadline: float) -> _Result:
+        while True:
+            seconds_left(deadline)
+            try:
+                return act()
+            except BlockingIOError:
+                self._wait(event, deadline)
+            except ssl.SSLWantReadError:
+                self._wait(select.POLLIN, deadline)
+            except ssl.SSLWantWriteError:
+                self._wait(select.POLLOUT, deadline)
+
+    def _wait(self, event: int, deadline: float) -> None:
+        watcher = select.poll()
+        watcher.register(self._socket, event)
+        watcher.poll(seconds_left(deadline) * 1000)
+
+
+def seconds_left(deadline: float) -> float:
+    left = deadline - time.monotonic()
+    if left <= 0:
+        raise TimeoutError
+    return left
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    context = httpx2.create_ssl_context()
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+def _connect(to: Destination, deadline: float) -> socket.socket:
+    """To the very address that it checked, so a name cannot change in between."""
+    found = socket.getaddrinfo(to.host, to.port, type=socket.SOCK_STREAM)
+    addresses = [str(entry[4][0]) for entry in found]
+    for address in addresses:
+        if problem := refuse_address(address, allow_private=to.allow_private):
+            raise Refused("private_address", problem)
+    for tried, address in enumerate(addresses, 1):
+        share = seconds_left(deadline) / (len(addresses) - tried + 1)
+        try:
+            return socket.create_connection((address, to.port), share)
+        except OSError:
+            if tried == len(addresses):
+                raise
+    raise ConnectionError(f"{to.host} has no address")
