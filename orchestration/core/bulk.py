@@ -4,16 +4,15 @@ On PostgreSQL they travel as one JSON value. Django prepares and binds each fiel
 its own, which costs a worker more than everything else that it does for a step.
 """
 
-import json
 from collections.abc import Sequence
-from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import Model
 from django.db.models.lookups import In
+from pydantic_core import to_json
 
 
 def insert(rows: Sequence[Model]) -> None:
@@ -23,7 +22,7 @@ def insert(rows: Sequence[Model]) -> None:
     model = type(rows[0])
     names = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
     for row, pk in zip(rows, insert_values(model, _values(rows, names)), strict=True):
-        row.pk, row._state.adding = pk, False
+        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
 def insert_values(model: type[Model], values: Sequence[dict[str, Any]]) -> list[int]:
@@ -74,7 +73,7 @@ def _values(rows: Sequence[Model], names: Sequence[str]) -> list[dict[str, Any]]
 
 
 def _as_json(values: Sequence[dict[str, Any]]) -> str:
-    return json.dumps(values, default=datetime.isoformat, ensure_ascii=False, allow_nan=False)
+    return to_json(values).decode()
 
 
 class AnyOf(In):

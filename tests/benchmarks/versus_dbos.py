@@ -15,7 +15,7 @@ from tests.support.postgres import Postgres
 from tests.support.site import ROOT
 
 ROUNDS = 3
-UNITS = {"steps": "steps/s", "http": "steps/s", "latency": "ms"}
+UNITS = {"latency": "ms", "steps": "steps/s", "http": "steps/s"}
 # The best that were found for each kind of work.
 DBOS_SETTINGS = {
     "steps": {"processes": 2, "poll": 0.05, "concurrency": 50, "pool": 4},

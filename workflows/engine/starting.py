@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from orchestration.core import audit
+from orchestration.core import audit, bulk
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid
 from orchestration.core.queue import jobs
@@ -43,7 +43,7 @@ def start(
     input, defaults = inputs.admit(
         definition.input_schema, definition.defaults, require_input(input)
     )
-    run = Run.objects.create(
+    run = Run(
         version=version,
         unlisted=unlisted,
         input=input,
@@ -56,11 +56,13 @@ def start(
         deadline_at=now + min(definition.deadline, within or definition.deadline),
         **origin,
     )
-    strand = Strand.objects.create(run=run, step=run.step, cursor={"step": run.step})
+    bulk.insert([run])
+    strand = Strand(run=run, step=run.step, cursor={"step": run.step})
+    bulk.insert([strand])
     notes = [("started", f"Started by {by or actor}, on version {version.number}.")]
     notes += [("defaulted", text) for text in defaults.values()]
-    HistoryEntry.objects.bulk_create(
-        HistoryEntry(run=run, strand=strand, kind=kind, text=text) for kind, text in notes
+    bulk.insert(
+        [HistoryEntry(run=run, strand=strand, kind=kind, text=text) for kind, text in notes]
     )
     audit.record("run.started", subject=run.subject, actor=actor, after=run.status, reason=by)
     jobs.enqueue(store.DEADLINE, subject=run.subject, at=run.deadline_at)

@@ -99,9 +99,9 @@ def record_successes(answered: Sequence[tuple[Attempt, Outcome]]) -> set[int]:
             effect.state, effect.result = EffectState.APPLIED, outcome.result
             effect.may_leave_until, effect.changed_at = None, now
             settled.append(effect)
-            attempts.append(_attempt(effect, outcome.verdict, outcome.detail))
+            attempts.append(_attempt_columns(effect, outcome.verdict, outcome.detail))
     bulk.update(settled, ["state", "result", "may_leave_until", "changed_at"])
-    bulk.insert(attempts)
+    bulk.insert_values(Attempt, attempts)
     jobs.release(*map(queue_of, settled))
     return {effect.pk for effect in settled}
 
@@ -200,13 +200,19 @@ def _link(effect: Effect) -> str:
 
 
 def _attempt(effect: Effect, event: str, detail: str = "") -> Attempt:
-    return Attempt(
-        effect=effect,
-        event=event,
-        detail=detail,
-        idempotency_key=effect.idempotency_key,
-        **effect.subject.columns,
-    )
+    attempt = Attempt(**_attempt_columns(effect, event, detail))
+    attempt.effect = effect
+    return attempt
+
+
+def _attempt_columns(effect: Effect, event: str, detail: str) -> dict[str, Any]:
+    return effect.subject.columns | {
+        "effect_id": effect.pk,
+        "at": timezone.now(),
+        "event": event,
+        "detail": detail,
+        "idempotency_key": effect.idempotency_key,
+    }
 
 
 def _save(effect: Effect, event: str, detail: str = "") -> Attempt:

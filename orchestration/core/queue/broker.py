@@ -3,6 +3,7 @@
 import logging
 import time
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 import psycopg
@@ -58,8 +59,7 @@ class JobBroker(ORM):
             cluster.note_broker_alive()
             cluster.occupy(slot)
             name = "+".join(due) or "heartbeat"
-            path = "orchestration.core.queue.cluster.drain"
-            tasks.insert(0, _task(name, path, slot, lanes, timeout=cluster.DRAIN_TIMEOUT))
+            tasks.insert(0, _task(name, cluster.drain, slot, lanes, timeout=cluster.DRAIN_TIMEOUT))
         return tasks
 
     def _wait_for_news(self) -> None:
@@ -101,8 +101,8 @@ class JobBroker(ORM):
         return []
 
 
-def _task(name: str, function: str, *arguments: object, timeout: int) -> Task:
-    package = {
+def _task(name: str, function: Callable[..., None] | str, *arguments: object, timeout: int) -> Task:
+    package: dict[str, Any] = {
         "id": uuid.uuid4().hex,
         "name": name,
         "func": function,

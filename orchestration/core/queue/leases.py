@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 from functools import cache
 from itertools import compress
+from typing import Any
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -18,6 +19,21 @@ from django.utils import timezone
 from orchestration.core.models import Job
 from orchestration.core.queue.handlers import Done, Later, Next
 
+# Which job killed the last worker is not known yet, so all of its jobs become suspects.
+_CLAIM = """
+    WITH orphans AS (
+        SELECT id FROM core_job WHERE lane = %s AND lease_until < {now} {among}
+        ORDER BY lease_until LIMIT {most} {lock}
+    ), due AS (
+        SELECT id FROM core_job WHERE lane = %s AND lease_until IS NULL AND due_at <= %s {among}
+        ORDER BY due_at LIMIT {most} {lock}
+    )
+    UPDATE core_job SET fence = %s, lease_until = {lease_end}, held_by = '',
+        crashes = CASE WHEN lease_until IS NOT NULL AND crashes = 0 THEN 1 ELSE crashes END
+    WHERE id IN (SELECT id FROM orphans UNION ALL SELECT id FROM due LIMIT {most})
+    RETURNING *
+"""
+
 
 class LeaseLost(Exception):
     """Another worker has taken the job over, or it was withdrawn."""
@@ -27,12 +43,25 @@ def _lease_end() -> Expression:
     return Now() + timedelta(seconds=settings.OPSCONSOLE_LEASE)
 
 
-def _expired() -> QuerySet[Job]:
-    return Job.objects.filter(lease_until__isnull=False, lease_until__lt=Now())
+@cache
+def _lease_end_in_sql(seconds: int) -> tuple[str, Sequence[Any]]:
+    return _compiled(Now() + timedelta(seconds=seconds))
 
 
-def _due() -> QuerySet[Job]:
-    return Job.objects.filter(lease_until__isnull=True, due_at__lte=timezone.now())
+@cache
+def _database_now() -> str:
+    return _compiled(Now())[0]
+
+
+def _our_now() -> Any:
+    return connection.ops.adapt_datetimefield_value(timezone.now())
+
+
+def _compiled(expression: Expression) -> tuple[str, Sequence[Any]]:
+    query = Job.objects.all().query
+    compiler = query.get_compiler(connection=connection)
+    sql, values = compiler.compile(expression.resolve_expression(query))
+    return sql, values
 
 
 def _still_held(jobs: Collection[Job]) -> QuerySet[Job]:
@@ -44,7 +73,7 @@ def lanes_with_work(lanes: Sequence[str]) -> list[str]:
     """In SQL, because an idle cluster asks several times a second, and a busy one has a backlog."""
     if not lanes:
         return []
-    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    now = _our_now()
     with connection.cursor() as cursor:
         cursor.execute(
             _lanes_query(len(lanes)), [value for lane in lanes for value in (lane, now, lane)]
@@ -54,10 +83,9 @@ def lanes_with_work(lanes: Sequence[str]) -> list[str]:
 
 @cache
 def _lanes_query(count: int) -> str:
-    database_now, _ = Job.objects.all().query.get_compiler(connection=connection).compile(Now())
     has_work = (
         "((SELECT MIN(due_at) FROM core_job WHERE lane = %s AND lease_until IS NULL) <= %s OR "
-        f"EXISTS (SELECT 1 FROM core_job WHERE lease_until < {database_now} AND lane = %s))"
+        f"EXISTS (SELECT 1 FROM core_job WHERE lease_until < {_database_now()} AND lane = %s))"
     )
     return f"SELECT {', '.join([has_work] * count)}"
 
@@ -68,27 +96,23 @@ def overdue(by: timedelta) -> QuerySet[Job]:
     )
 
 
-@transaction.atomic
 def claim(lane: str, most: int, *only: Q) -> list[Job]:
-    """Leases up to `most` jobs, those of dead workers first."""
-
-    def take(jobs: QuerySet[Job], count: int) -> list[Job]:
-        return list(jobs.filter(*only, lane=lane).select_for_update(skip_locked=True)[:count])
-
-    orphans = take(_expired().order_by("pk"), most)
-    # Which job killed the last worker is not known yet, so all of them become suspects.
-    if suspects := [job for job in orphans if not job.crashes]:
-        Job.objects.filter(pk__in=[job.pk for job in suspects]).update(crashes=1)
-        for job in suspects:
-            job.crashes = 1
-    jobs = orphans + take(_due().order_by("due_at"), most - len(orphans))
-    fence = uuid.uuid4()
-    Job.objects.filter(pk__anyof=[job.pk for job in jobs]).update(
-        fence=fence, lease_until=_lease_end(), held_by=""
+    """Leases up to `most` jobs, those of dead workers first. One statement, and its own commit."""
+    among, its_values = "", ()
+    if only:
+        chosen, its_values = Job.objects.filter(*only).values("pk").query.sql_with_params()
+        among = f"AND id IN ({chosen})"
+    lease_end, lease = _lease_end_in_sql(settings.OPSCONSOLE_LEASE)
+    statement = _CLAIM.format(
+        among=among,
+        most=int(most),
+        now=_database_now(),
+        lease_end=lease_end,
+        lock="FOR UPDATE SKIP LOCKED" if connection.features.has_select_for_update else "",
     )
-    for job in jobs:
-        job.fence = fence
-    return jobs
+    fence = Job._meta.get_field("fence").get_db_prep_value(uuid.uuid4(), connection)
+    values = [lane, *its_values, lane, _our_now(), *its_values, fence, *lease]
+    return sorted(Job.objects.raw(statement, values), key=lambda job: (job.due_at, job.pk))
 
 
 @transaction.atomic
