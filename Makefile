@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
 
-.PHONY: run test lint check bench scale idle scaling plans checking lock
+.PHONY: run test lint check chaos bench scale idle scaling plans checking lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
 lint: export OPSCONSOLE_STATELESS = 1
 lint: .venv/.dev
@@ -19,6 +19,9 @@ lint: .venv/.dev
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
 check: lint test
+
+chaos: .venv/.dev
+	$(BIN)/python -m tests.chaos $(OPTIONS)
 
 bench: .venv/.bench
 	$(BIN)/python -m tests.benchmarks.versus_dbos

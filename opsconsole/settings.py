@@ -16,6 +16,7 @@ OPSCONSOLE_HOME = environment.home_folder(demo=OPSCONSOLE_DEMO)
 OPSCONSOLE_URL = environment.address("OPSCONSOLE_URL", "http://127.0.0.1:8000")
 OPSCONSOLE_LEASE = environment.whole_number("OPSCONSOLE_LEASE", 30, least=2)
 OPSCONSOLE_ORDER_HOLD = environment.whole_number("OPSCONSOLE_ORDER_HOLD", 60, least=0)
+OPSCONSOLE_RETENTION_DAYS = environment.whole_number("OPSCONSOLE_RETENTION_DAYS", 90, least=0)
 OPSCONSOLE_PING_URL = "" if OPSCONSOLE_DEMO else environment.address("OPSCONSOLE_PING_URL")
 OPSCONSOLE_LANES = ["orchestration", "messages", "follow-ups", "escalation", "orders", "ai"]
 
