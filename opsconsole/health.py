@@ -1,11 +1,19 @@
-"""Answers for load balancers and monitors. None needs a login."""
+"""Answers for load balancers and monitors. Only the metrics need a login."""
+
+from typing import Any
 
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from django.views.decorators.cache import never_cache
+from prometheus_client import exposition
+from rest_framework.authentication import SessionAuthentication
+from rest_framework.request import Request
+from rest_framework.views import APIView
 
+from opsconsole import metrics
 from orchestration.core.api import problems
+from orchestration.core.api.access import BearerToken
 from orchestration.core.queue import heartbeat
 
 
@@ -28,6 +36,19 @@ def ready(request: HttpRequest) -> JsonResponse:
         "unserved_lanes": workers.unserved_lanes,
     }
     return JsonResponse(report)
+
+
+class MetricsView(APIView):
+    authentication_classes = (BearerToken, SessionAuthentication)
+    view_permission = "core.view_job"
+    schema = None
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)  # scrapers ask for text
+
+    def get(self, request: Request) -> HttpResponse:
+        text = exposition.generate_latest(metrics.Gauges())
+        return HttpResponse(text, content_type=exposition.CONTENT_TYPE_PLAIN_0_0_4)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

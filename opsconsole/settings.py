@@ -1,13 +1,15 @@
 """Everything an operator can set comes from the environment; docs/operating.md lists it."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 
-from opsconsole import environment, navigation
+from opsconsole import environment, logs, navigation
+from orchestration.core import redaction
 
 django_stubs_ext.monkeypatch()
 
@@ -18,6 +20,9 @@ OPSCONSOLE_LEASE = environment.whole_number("OPSCONSOLE_LEASE", 30, least=2)
 OPSCONSOLE_ORDER_HOLD = environment.whole_number("OPSCONSOLE_ORDER_HOLD", 60, least=0)
 OPSCONSOLE_RETENTION_DAYS = environment.whole_number("OPSCONSOLE_RETENTION_DAYS", 90, least=0)
 OPSCONSOLE_PING_URL = "" if OPSCONSOLE_DEMO else environment.address("OPSCONSOLE_PING_URL")
+OPSCONSOLE_PROXIES = environment.whole_number("OPSCONSOLE_PROXIES", 0, least=0)
+OPSCONSOLE_API_RATE = environment.whole_number("OPSCONSOLE_API_RATE", 6000, least=0)
+OPSCONSOLE_STRANGER_RATE = environment.whole_number("OPSCONSOLE_STRANGER_RATE", 600, least=0)
 OPSCONSOLE_LANES = ["orchestration", "messages", "follow-ups", "escalation", "orders", "ai"]
 
 _is_stateless = environment.flag("OPSCONSOLE_STATELESS")
@@ -36,9 +41,35 @@ DEBUG = environment.flag("OPSCONSOLE_DEBUG")
 _public = urlsplit(OPSCONSOLE_URL)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", str(_public.hostname)]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 # Browsers share cookies between ports, so the demo would sign a real console out.
 SESSION_COOKIE_NAME = "opsconsole_demo" if OPSCONSOLE_DEMO else "opsconsole"
+
+if _public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # HSTS preloading binds a whole domain and is slow to undo, so it is for its owner to choose.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
+if OPSCONSOLE_PROXIES:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'none'"],
+        # unfold's Alpine compiles the expressions in its attributes.
+        "script-src": ["'self'", "'unsafe-eval'"],
+        # unfold's theme, Swagger's page and our graphs are styled inline.
+        "style-src": ["'self'", "'unsafe-inline'"],
+        "img-src": ["'self'", "data:"],
+        "font-src": ["'self'"],
+        "connect-src": ["'self'"],
+        "form-action": ["'self'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
 
 INSTALLED_APPS = [
     "opsconsole",
@@ -70,6 +101,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -77,6 +109,33 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+
+if not _is_stateless:  # a command that works on files alone logs nobody in
+    INSTALLED_APPS.append("axes")
+    MIDDLEWARE.append("axes.middleware.AxesMiddleware")
+    AUTHENTICATION_BACKENDS = [
+        # It has no has_perm, so the check that workers make at every step passes it by.
+        "axes.backends.AxesStandaloneBackend",
+        "django.contrib.auth.backends.ModelBackend",
+    ]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # the pair, so nobody locks out another
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "orchestration.core.api.callers.address_of"
+AXES_LOCKOUT_CALLABLE = "opsconsole.lockouts.page"
+AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]  # passwords get typed as names
+AXES_DISABLE_ACCESS_LOG = True  # it would grow for ever
+AXES_ENABLE_ADMIN = False
+AXES_VERBOSE = False
+
+# Rate limits. Apart, so that a crowd of strangers cannot push the tokens' counts out.
+_in_memory = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
+CACHES = {
+    name: {**_in_memory, "LOCATION": name, "OPTIONS": {"MAX_ENTRIES": 10_000}}
+    for name in ("default", "tokens", "strangers")
+}
 
 ROOT_URLCONF = "opsconsole.urls"
 WSGI_APPLICATION = "opsconsole.wsgi.application"
@@ -142,7 +201,7 @@ REST_FRAMEWORK = {
     "DEFAULT_FILTER_BACKENDS": ["orchestration.core.api.filtering.StrictFilters"],
     "DEFAULT_PAGINATION_CLASS": "orchestration.core.api.paging.NewestFirst",
     "DEFAULT_SCHEMA_CLASS": "orchestration.core.api.schema.Schema",
-    "EXCEPTION_HANDLER": "orchestration.core.api.problems.handle",
+    "EXCEPTION_HANDLER": "orchestration.core.api.rate_limits.handle",
 }
 REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer"}
 SPECTACULAR_SETTINGS = {
@@ -173,15 +232,7 @@ SPECTACULAR_SETTINGS = {
 
 UNFOLD = navigation.UNFOLD
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django.request": {"level": "ERROR"},
-        # Apprise logs the route it failed on, and a route holds its secret.
-        "apprise": {"handlers": [], "propagate": False},
-    },
-}
+LOGGING = logs.configuration()
+LOGGING_CONFIG = "opsconsole.logs.start"
+for _secret in (SECRET_KEY, *OPSCONSOLE_ENCRYPTION_KEYS, DATABASES["default"].get("PASSWORD", "")):
+    redaction.remember(_secret)

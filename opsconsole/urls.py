@@ -1,5 +1,7 @@
+from csp.decorators import csp_replace
 from django.contrib import admin
 from django.urls import include, path, re_path
+from django.views.decorators.cache import never_cache
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
@@ -28,15 +30,18 @@ api.register("incidents", incidents.IncidentRoutes)
 api.register("pauses", pauses.PauseRoutes)
 api.register("audit", audit.AuditRoutes)
 
+without_eval = csp_replace({"script-src": ["'self'"]})
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
     path("healthz", health.alive),
     path("readyz", health.ready),
+    path("metrics", never_cache(health.MetricsView.as_view())),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path(
         "api/v1/docs/",
-        admin.site.admin_view(SpectacularSwaggerSplitView.as_view(url_name="schema")),
+        admin.site.admin_view(without_eval(SpectacularSwaggerSplitView.as_view(url_name="schema"))),
         name="api-docs",
     ),
     path(

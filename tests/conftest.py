@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 import time_machine
 from django.contrib.auth.models import Group
+from django.core.cache import caches
 from rest_framework.test import APIClient
 
 from orchestration.core import teams, tokens
@@ -22,6 +23,12 @@ def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and os.environ.get("CI"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True)
+def fresh_rate_limits():
+    """With the clock stopped, all tests would share one minute."""
+    caches["strangers"].clear()
 
 
 @pytest.fixture

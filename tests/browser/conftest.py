@@ -5,11 +5,23 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+REPORT_VIOLATIONS = """
+document.addEventListener("securitypolicyviolation", (event) =>
+  reportViolation(`${event.effectiveDirective} blocked ${event.blockedURI} on ${event.documentURI}`)
+);
+"""
 
 
 @pytest.fixture
-def page(site):
-    """A browser that is signed in to a running demo. Script errors fail the test."""
+def problems():
+    found = []
+    yield found
+    assert found == []
+
+
+@pytest.fixture
+def page(site, problems):
+    """A browser that is signed in to a running demo. Script errors and CSP violations fail it."""
     chromium = (
         os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     )
@@ -19,8 +31,10 @@ def page(site):
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_context(base_url=site.url).new_page()
-        problems = []
+        context = browser.new_context(base_url=site.url)
+        context.expose_function("reportViolation", lambda what: problems.append(what))
+        context.add_init_script(REPORT_VIOLATIONS)
+        page = context.new_page()
         page.on("pageerror", problems.append)
         page.on(
             "request",
@@ -32,4 +46,3 @@ def page(site):
         page.get_by_role("button", name="Log in").click()
         yield page
         browser.close()
-    assert problems == []

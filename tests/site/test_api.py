@@ -218,7 +218,7 @@ def test_the_schema_is_valid_private_and_offline(api, console):
     start = api.get("/api/v1/schema/?format=json").json()["paths"]["/api/v1/runs/"]["post"]
     assert (start["parameters"][0]["name"], set(start["responses"])) == (
         "Idempotency-Key",
-        {"201", "4XX"},
+        {"201", "429", "4XX"},
     )
     assert type(console)().get("/api/v1/schema/").status_code == 401
     docs = console.get("/api/v1/docs/")

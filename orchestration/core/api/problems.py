@@ -15,13 +15,21 @@ CONTENT_TYPE = "application/problem+json"
 _STATUS = {Invalid: 422, Unsigned: 401, Forbidden: 403, NotFound: 404, Refused: 409}
 
 
+class TooManyRequests(APIException):
+    status_code = 429
+
+    def __init__(self, detail: str, wait: int) -> None:
+        super().__init__(detail, "rate_limited")
+        self.wait = wait
+
+
 def body(status: int, code: str, detail: str, **extra: Any) -> dict[str, Any]:
     title = HTTPStatus(status).phrase
     problem = {"type": "about:blank", "title": title, "status": status}
     return {**problem, "code": code, "detail": detail, **extra}
 
 
-def handle(error: Exception, context: Any = None) -> Response | None:
+def handle(error: Exception) -> Response | None:
     if isinstance(error, Refused):
         status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
         problem = body(status, error.code, error.detail, **error.extra)
@@ -34,7 +42,9 @@ def handle(error: Exception, context: Any = None) -> Response | None:
     else:
         return None
     wants_token = problem["status"] == 401 and not isinstance(error, Unsigned)
-    headers = {"WWW-Authenticate": "Bearer"} if wants_token else None
+    headers = {"WWW-Authenticate": "Bearer"} if wants_token else {}
+    if isinstance(error, TooManyRequests):
+        headers["Retry-After"] = str(error.wait)
     return Response(problem, problem["status"], headers=headers, content_type=CONTENT_TYPE)
 
 

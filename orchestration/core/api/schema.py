@@ -27,7 +27,12 @@ class Schema(AutoSchema):
     def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
         problem = OpenApiResponse(ProblemSerializer, "Refused: `code` and `detail` say why.")
         refusal = self._get_response_for_code(problem, "4XX", [CONTENT_TYPE], direction)  # type: ignore[no-untyped-call]
-        return {**super()._get_response_bodies(direction), "4XX": refusal}
+        wait = {"description": "Seconds to wait.", "schema": {"type": "integer"}, "required": True}
+        limited = refusal | {
+            "description": "Over the rate limit. Nothing was done.",
+            "headers": {"Retry-After": wait},
+        }
+        return {**super()._get_response_bodies(direction), "429": limited, "4XX": refusal}
 
 
 class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

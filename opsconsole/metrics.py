@@ -1,0 +1,118 @@
+"""Prometheus gauges, read from the database at each scrape so that every process agrees.
+
+Each query stays within an index of unfinished work, however much has finished.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Case, Count, F, Min, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from orchestration.core.inbox import delivery, incidents
+from orchestration.core.models import Connection, Effect, EffectState, Hold, IncidentKind, Rung
+from orchestration.core.queue import heartbeat, leases
+from orchestration.negotiations.models import Negotiation
+from orchestration.negotiations.tree import State
+from orders.models import UNFINISHED, Order
+from workflows.conversations.models import Conversation
+from workflows.models import Run, RunStatus
+from workflows.models.runs import FINISHED
+from workflows.planner.models import Plan, Stage
+
+
+class Gauges(Collector):
+    def collect(self) -> Iterator[Metric]:
+        yield from _workers()
+        yield from _backlog()
+        yield from _incidents()
+        yield _unfinished()
+        yield from _outbound()
+
+
+def _single(name: str, text: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"opsconsole_{name}", text, value)
+
+
+def _split(
+    name: str, text: str, label: str, every: Iterable[str], values: Mapping[str, float]
+) -> Metric:
+    """Gives 0 for what is absent, because an alert cannot fire or clear on a missing series."""
+    gauge = GaugeMetricFamily(f"opsconsole_{name}", text, labels=[label])
+    for each, value in (dict.fromkeys(every, 0) | dict(values)).items():
+        gauge.add_metric([each], value)
+    return gauge
+
+
+def _counts(rows: QuerySet[Any], by: Any) -> dict[str, int]:
+    return dict(rows.order_by().values_list(by).annotate(Count("pk")))
+
+
+def _workers() -> Iterator[Metric]:
+    alive, lanes = heartbeat.workers().alive, settings.OPSCONSOLE_LANES
+    serving = {lane: sum(lane in worker.lanes for worker in alive) for lane in lanes}
+    yield _single("workers", "Clusters with a fresh heartbeat.", len(alive))
+    yield _split("lane_workers", "Clusters that serve the lane.", "lane", lanes, serving)
+
+
+def _backlog() -> Iterator[Metric]:
+    due = leases.overdue(timedelta(0)).values_list("lane")
+    rows = list(due.annotate(Count("pk"), since=Min(Coalesce("lease_until", "due_at"))))
+    now, lanes = timezone.now(), settings.OPSCONSOLE_LANES
+    counts = {lane: count for lane, count, _ in rows}
+    ages = {lane: max((now - since).total_seconds(), 0) for lane, _, since in rows}
+    yield _split("jobs_due", "Jobs that wait for a worker.", "lane", lanes, counts)
+    yield _split("oldest_due_job_seconds", "The longest such wait.", "lane", lanes, ages)
+
+
+def _incidents() -> Iterator[Metric]:
+    opened, kinds = incidents.all_open(), IncidentKind.values
+    # Climbing the ladder sets a new deadline, so the rung is what shows that one was missed.
+    overdue = opened.filter(Q(rung__gt=Rung.ON_CALL) | Q(due_at__lt=timezone.now()))
+    for name, text, rows in (
+        ("incidents_open", "Open incidents.", opened),
+        ("incidents_overdue", "Open incidents that have missed a deadline.", overdue),
+    ):
+        yield _split(name, text, "kind", kinds, _counts(rows, "kind"))
+
+
+def _unfinished() -> Metric:
+    moving = [status for status in RunStatus.values if status not in FINISHED]
+    talking = [state.value for state in State if state is not State.COMPLETED]
+    chat_status = Case(When(taken_over=True, then=Value("taken_over")), default=Value("open"))
+    plan_status = Case(
+        When(stage=Stage.ASKING, then=Value("blocked")),
+        When(run__status__in=moving, then=F("run__status")),
+        default=Value("running"),
+    )
+    chats = Conversation.objects.filter(lapses_at__isnull=False)
+    gauge = GaugeMetricFamily(
+        "opsconsole_unfinished", "Work that has not finished.", labels=["kind", "status"]
+    )
+    for kind, statuses, counts in (
+        ("run", moving, _counts(Run.objects.filter(status__in=moving), "status")),
+        ("order", UNFINISHED, _counts(Order.objects.filter(status__in=UNFINISHED), "status")),
+        ("negotiation", talking, _counts(Negotiation.objects.filter(state__in=talking), "state")),
+        ("conversation", ["open", "taken_over"], _counts(chats, chat_status)),
+        ("plan", moving, _counts(Plan.objects.filter(finished_at=None), plan_status)),
+    ):
+        for status in statuses:
+            gauge.add_metric([kind, status], counts.get(status, 0))
+    return gauge
+
+
+def _outbound() -> Iterator[Metric]:
+    in_doubt = Effect.objects.filter(state=EffectState.UNKNOWN).count()
+    yield _single("writes_in_doubt", "Outside writes whose outcome is unknown.", in_doubt)
+    opened = Connection.objects.values_list("name", "opened_at")
+    breakers = {name: int(at is not None) for name, at in opened}
+    yield _split("breaker_open", "1 while the breaker is open.", "connection", [], breakers)
+    paused = dict.fromkeys(Hold.objects.values_list("scope", flat=True), 1)
+    yield _split("paused", "1 while outbound work is paused.", "scope", ["all"], paused)
+    failed = delivery.undelivered().count()
+    yield _single("alerts_failed", "The last day's failed alerts that none has followed.", failed)
