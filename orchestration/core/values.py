@@ -5,7 +5,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -162,3 +162,8 @@ def _plain_values(value: Any, name: str = "") -> Iterator[str]:
 
 def _too_deep(name: str) -> Invalid:
     return Invalid("too_deep", f"{name} is nested deeper than the limit of {MAX_NESTING} levels.")
+
+
+def name_some(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

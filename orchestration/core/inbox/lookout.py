@@ -1,10 +1,12 @@
 """Runs in the web process, because a dead worker cannot report its own death."""
 
 import logging
+import socket
 import threading
 import time
+from contextlib import suppress
 
-from django.db import connection
+from django.db import Error, connection
 from django.db.models import Q
 from django.utils import timezone
 
@@ -46,10 +48,11 @@ def start() -> None:
 
 def _keep_looking() -> None:
     while True:
+        with suppress(Error):  # so that a key rotation can tell which keys the console has
+            heartbeat.beat(f"the console on {socket.gethostname()}", lanes=[])
+        connection.close()
         time.sleep(INTERVAL_SECONDS)
         try:
             look()
         except Exception:
             logger.exception("Could not check on the workers")
-        finally:
-            connection.close()
