@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from django.db import DatabaseError, connection
 
-from orchestration.core import sealing, teams
+from orchestration.core import schema, sealing, teams
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import delivery, routes, watchdog
-from orchestration.core.management.base import database_trouble, unapplied_migrations
-from orchestration.core.models import AlertRoute, Connection, Rung, Team
+from orchestration.core.management.base import database_trouble
+from orchestration.core.models import Rung, Team
 from orchestration.core.queue import heartbeat, leases
-from orchestration.negotiations.models import Account
-from workflows.triggers import registry
+from orchestration.core.values import name_some
 
 _MOST_NAMED = 10
 
@@ -31,13 +30,14 @@ def _database() -> Iterator[str]:
 
 
 def _migrations() -> Iterator[str]:
-    if count := unapplied_migrations():
-        yield f"{count} migrations are not applied. Run the migrate command."
+    if mismatch := schema.mismatch():
+        yield f"{mismatch} Until then, a worker with this code takes no jobs."
 
 
 def _workers() -> Iterator[str]:
-    if problem := heartbeat.workers().problem:
-        yield problem
+    workers = heartbeat.workers()
+    problems = [workers.problem, *(each.complaint for each in workers.refusing)]
+    yield from filter(None, dict.fromkeys(problems))
 
 
 def _teams() -> Iterator[str]:
@@ -60,21 +60,16 @@ def _alerts() -> Iterator[str]:
 
 
 def _secrets() -> Iterator[str]:
-    sealed = {f"Connection {each}": each.sealed_secret for each in Connection.objects.all()}
-    sealed |= {f"Alert route {each.pk}": each.sealed_url for each in AlertRoute.objects.all()}
-    sealed |= {f"Account {each}": each.sealed_secret for each in Account.objects.all()}
-    sealed |= {str(each): each.sealed_secret for each in registry.webhooks()}
-    for name, secret in sealed.items():
+    for sealed in sealing.stored():
         try:
-            if secret:
-                sealing.unseal(secret)
+            sealing.unseal(sealed.value)
         except Refused as refusal:
-            yield f"{name}: {refusal.detail}"
+            yield f"{sealed}: {refusal.detail}"
 
 
 def _promise() -> Iterator[str]:
     if adrift := [str(subject) for subject, _ in watchdog.adrift()]:
-        named = ", ".join(adrift[:_MOST_NAMED])
+        named = name_some(adrift, _MOST_NAMED)
         yield (
             f"Work with no disposition ({len(adrift)}): {named}. A running worker opens a stall "
             "for each within a minute; requeue them from the inbox."

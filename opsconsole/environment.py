@@ -57,13 +57,22 @@ def stored_keys(home: Path) -> dict[str, Any]:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             _create_whole(path, json.dumps(new_keys()))
         keys = json.loads(path.read_text())
-        return {"secret": keys["secret"], "encryption": keys["encryption"]}
+        return {**keys, "secret": keys["secret"], "encryption": keys["encryption"]}
     except OSError as error:
         raise ImproperlyConfigured(
             f"Cannot use {home}: {error.strerror}. Set OPSCONSOLE_HOME to a folder you can write."
         ) from error
     except (ValueError, LookupError, TypeError) as error:
-        raise ImproperlyConfigured(f"{path} is damaged. Restore it from a backup.") from error
+        raise ImproperlyConfigured(
+            f"{path} is damaged. Replace it with `unzip -p BACKUP keys.json`."
+        ) from error
+
+
+def secret_fallbacks(stored: dict[str, Any]) -> list[str]:
+    """They come from wherever the secret key does."""
+    if os.environ.get("OPSCONSOLE_SECRET_KEY"):
+        return items("OPSCONSOLE_SECRET_KEY_FALLBACKS")
+    return list(stored.get("fallbacks", []))
 
 
 def _create_whole(path: Path, text: str) -> None:

@@ -35,6 +35,7 @@ else:
     DATABASES = {"default": environment.database(OPSCONSOLE_HOME, _url)}
 
 SECRET_KEY = os.environ.get("OPSCONSOLE_SECRET_KEY") or _keys["secret"]
+SECRET_KEY_FALLBACKS = environment.secret_fallbacks(_keys)
 OPSCONSOLE_ENCRYPTION_KEYS = environment.items("OPSCONSOLE_ENCRYPTION_KEYS") or _keys["encryption"]
 
 DEBUG = environment.flag("OPSCONSOLE_DEBUG")

@@ -10,9 +10,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db import DatabaseError
 
+from orchestration.core import schema
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.values import require_storable
@@ -20,15 +20,10 @@ from orchestration.core.values import require_storable
 Options = dict[str, Any]
 
 
-def unapplied_migrations() -> int:
-    executor = MigrationExecutor(connection)
-    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
-
-
 def database_trouble(error: DatabaseError) -> str:
     try:
-        if unapplied_migrations():
-            return "The database is not set up for this version. Run the migrate command."
+        if mismatch := schema.mismatch():
+            return mismatch
     except DatabaseError:
         pass
     return f"The database cannot be used: {str(error).strip().splitlines()[0]}"

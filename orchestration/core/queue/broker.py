@@ -14,7 +14,8 @@ from django_q.conf import Conf
 from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
-from orchestration.core.queue import cluster, leases
+from orchestration.core import keys, schema
+from orchestration.core.queue import cluster, leases, signatures
 from orchestration.core.queue.drain import POLL_SECONDS
 from orchestration.core.queue.jobs import CHANNEL
 
@@ -22,6 +23,13 @@ logger = logging.getLogger(__name__)
 
 PATROL_SECONDS = 30
 _BUSY_SECONDS = 0.05  # a backlog gets its next drain this soon
+_RECHECK_SECONDS = 1.0  # between looks at a schema that does not match
+_NO_ANSWER_YET = "The database has not answered yet."
+
+# In SQL and in one statement, because it is asked all day, and before every drain.
+_GLANCE = (
+    f"SELECT EXISTS (SELECT 1 FROM {OrmQ._meta.db_table}), COUNT(*), MAX(id) FROM {schema.LEDGER}"
+)
 
 Task = tuple[int | None, str]
 
@@ -34,6 +42,12 @@ class JobBroker(ORM):
     _ordinary: tuple[int, float] | None = None  # the running task's row, and when it times out
     _away = False
     _wait = POLL_SECONDS
+    _refusal = _NO_ANSWER_YET  # why no job may be taken
+    _matched: list[int] | None = None  # the count and last id of the migrations that matched
+
+    def __init__(self, list_key: str | None = None) -> None:
+        super().__init__(list_key)
+        schema.read_code()  # before the cluster forks
 
     def dequeue(self) -> list[Task]:
         cluster.note_broker_alive()
@@ -43,24 +57,54 @@ class JobBroker(ORM):
         tasks: list[Task] = []
         try:
             self._wait_for_news()
-            if slot is not None:
-                due = leases.lanes_with_work(lanes)
-            tasks += self._patrol() + self._ordinary_task()
+            has_ordinary_tasks = self._glance()
+            if not self._refusal:
+                due = [] if slot is None else leases.lanes_with_work(lanes)
+                tasks += self._patrol() + (self._ordinary_task() if has_ordinary_tasks else [])
             self._wait = _BUSY_SECONDS if due else POLL_SECONDS
             self._away = False
         except (Error, psycopg.Error) as error:
             if not self._away:
                 logger.warning("The database is not answering: %s", error)
-            self._away = True
+            self._away, self._matched = True, None
             connection.close()
             time.sleep(2 * POLL_SECONDS)
         # With nothing due, a drain still goes out now and then, to prove that workers answer.
         if slot is not None and (due or cluster.pulse_is_due()):
             cluster.note_broker_alive()
             cluster.occupy(slot)
-            name = "+".join(due) or "heartbeat"
-            tasks.insert(0, _task(name, cluster.drain, slot, lanes, timeout=cluster.DRAIN_TIMEOUT))
+            tasks.insert(0, self._drain(slot, lanes, due))
         return tasks
+
+    def _drain(self, slot: int, lanes: list[str], due: list[str]) -> Task:
+        name = "+".join(due) or "heartbeat"
+        if self._refusal:
+            return _task(name, cluster.stand_by, slot, lanes, self._refusal, timeout=Conf.TIMEOUT)
+        return _task(name, cluster.drain, slot, lanes, timeout=cluster.DRAIN_TIMEOUT)
+
+    def _glance(self) -> bool:
+        """Whether `async_task` has queued anything. The same query notices a migration."""
+        if self._matched is None and not self._schema_matches():
+            time.sleep(_RECHECK_SECONDS)
+            return False
+        with connection.cursor() as cursor:
+            cursor.execute(_GLANCE)
+            has_ordinary_tasks, *migrations = cursor.fetchone()
+        if migrations != self._matched:
+            self._matched = migrations if self._schema_matches() else None
+        return bool(has_ordinary_tasks)
+
+    def _schema_matches(self) -> bool:
+        refusal = schema.mismatch()
+        if refusal != self._refusal:
+            # Once for each spell, though its reason changes with each step of a `migrate`.
+            if refusal and self._refusal in ("", _NO_ANSWER_YET):
+                logger.warning("Taking no jobs. %s", refusal)
+            elif not refusal and self._refusal != _NO_ANSWER_YET:
+                logger.warning("The code and the database match again; taking jobs")
+            self._refusal = refusal
+            cluster.note_refusing(bool(refusal))
+        return not refusal
 
     def _wait_for_news(self) -> None:
         if connection.vendor != "postgresql":
@@ -84,10 +128,6 @@ class JobBroker(ORM):
 
     def _ordinary_task(self) -> list[Task]:
         """One task from `async_task` at a time, so that they can never crowd out the drains."""
-        with connection.cursor() as cursor:  # in SQL, because it is asked all day and is empty
-            cursor.execute(f"SELECT 1 FROM {OrmQ._meta.db_table} LIMIT 1")
-            if cursor.fetchone() is None:
-                return []
         rows = OrmQ.objects.filter(key=self.list_key)
         if self._ordinary:
             running, times_out = self._ordinary
@@ -97,7 +137,7 @@ class JobBroker(ORM):
         task = rows.filter(lock__lte=timezone.now()).order_by("pk").first()
         if task and rows.filter(pk=task.pk, lock=task.lock).update(lock=self.timeout(task)):
             self._ordinary = task.pk, time.monotonic() + Conf.TIMEOUT
-            return [(task.pk, task.payload)]
+            return [(task.pk, signatures.renewed(task.payload, keys.in_effect()[keys.SECRET]))]
         return []
 
 

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
+from django.db import Error, connection
+
 from orchestration.core.actions import MAX_TIMEOUT
 from orchestration.core.queue import heartbeat
 from orchestration.core.queue.drain import Drain
@@ -27,7 +29,7 @@ DRAIN_TIMEOUT = CLAIM_SECONDS + int(MAX_TIMEOUT.total_seconds()) + 300
 # Made before the cluster forks, so its processes share it. It has no lock, because a process
 # that is killed while holding one would hang the rest.
 _stamps = memoryview(mmap.mmap(-1, mmap.PAGESIZE)).cast("d")
-_BROKER, _PULSE, _FIRST_SLOT = 0, 1, 2
+_BROKER, _PULSE, _REFUSING, _FIRST_SLOT = 0, 1, 2, 3
 
 
 def name_of(pid: int) -> str:
@@ -43,6 +45,11 @@ def _age(stamp: int) -> float:
 
 def note_broker_alive() -> None:
     _stamps[_BROKER] = time.monotonic()
+
+
+def note_refusing(is_refusing: bool) -> None:
+    """Drains under way wind down, and the next heartbeat brings the news at once."""
+    _stamps[_REFUSING], _stamps[_PULSE] = is_refusing, 0
 
 
 def pulse_is_due() -> bool:
@@ -65,6 +72,8 @@ def drain(slot: int, lanes: Sequence[str]) -> None:
 
     def may_claim() -> bool:
         occupy(slot)
+        if _stamps[_REFUSING]:
+            return False
         if pulse_is_due():
             _stamps[_PULSE] = time.monotonic()
             heartbeat.beat(NAME, lanes)
@@ -82,6 +91,18 @@ def drain(slot: int, lanes: Sequence[str]) -> None:
         _stamps[slot] = 0
 
 
+def stand_by(slot: int, lanes: Sequence[str], refusal: str) -> None:
+    """Takes a drain's place while no job may be taken: the cluster is not hung, and says why."""
+    _stamps[_PULSE] = time.monotonic()
+    _send_pulse()
+    try:
+        heartbeat.beat(NAME, lanes, refusal)
+    except Error:  # it may have no such table yet
+        connection.close()
+    finally:
+        _stamps[slot] = 0
+
+
 @cache
 def _settle_in() -> None:
     """Once for each process: what start-up loaded is never searched for garbage again."""
@@ -91,8 +112,12 @@ def _settle_in() -> None:
 
 def _pulse(slot: int, ended: threading.Event) -> None:
     """In a thread, so that the supervisor does not take a slow database for a hung cluster."""
-    while descriptor := os.environ.get(PULSE_FD):
+    _send_pulse()
+    while not ended.wait(PULSE_SECONDS) and _age(slot) <= STUCK_SECONDS:
+        _send_pulse()
+
+
+def _send_pulse() -> None:
+    if descriptor := os.environ.get(PULSE_FD):
         with suppress(OSError):
             os.write(int(descriptor), b".")
-        if ended.wait(PULSE_SECONDS) or _age(slot) > STUCK_SECONDS:
-            return

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 
 from django.conf import settings
+from django.db import connection
 
-from orchestration.core.errors import Refused
 from orchestration.core.management import base, processes
 
 
@@ -15,8 +15,8 @@ class Command(base.Command):
         )
 
     def run(self, options: base.Options) -> None:
-        if base.unapplied_migrations():
-            raise Refused("not_migrated", "The database is not set up. Run the migrate command.")
+        connection.ensure_connection()  # a wrong DATABASE_URL is a mistake, and not an outage
+        connection.close()
         lane = options["lane"]
         cluster = processes.supervised_cluster(**({"Q_CLUSTER_NAME": lane} if lane else {}))
         try:

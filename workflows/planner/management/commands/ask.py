@@ -8,9 +8,10 @@ from django.conf import settings
 from django.db.models import CharField, Q
 from django.db.models.functions import Cast
 
-from orchestration.core import subjects
+from orchestration.core import schema, subjects
 from orchestration.core.actors import Actor
 from orchestration.core.durations import parse_duration
+from orchestration.core.errors import Refused
 from orchestration.core.management import base
 from orchestration.core.management.base import Options
 from orchestration.core.queue import heartbeat
@@ -41,6 +42,8 @@ class Command(base.Command):
         if options["plan_only"]:
             self._preview(options, actor)
             return
+        if mismatch := schema.mismatch():  # it may have to be its own worker
+            raise Refused("schema_mismatch", mismatch)
         plan = plans.ask(question=options["question"], actor=actor)
         plan = _awaited(plan.pk, time.monotonic() + patience.total_seconds())
         lines = [f"{plan}: {plan.status}", _table(verifying.current_steps(plan)), plan.answer]
