@@ -1,0 +1,1 @@
+"""Backs up the database and the keys, and restores them."""

@@ -1,0 +1,190 @@
+"""Restores a backup in one transaction, and leaves all outbound work paused."""
+
+import json
+from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.core.management.sql import emit_post_migrate_signal
+from django.db import DataError, IntegrityError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+from opsconsole import key_store, whole_files
+from opsconsole.backups import databases, review, taking
+from opsconsole.backups.archive import Backup
+from orchestration.core import audit, keys, schema, sealing
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, Refused
+from orchestration.core.keys import ENCRYPTION, SECRET
+from orchestration.core.models import AuditEntry, Effect, Heartbeat, Hold, Job
+from orchestration.core.outbound import holds
+from orchestration.core.queue import heartbeat, signatures
+from orchestration.core.values import name_some
+
+
+@dataclass(frozen=True)
+class Restored:
+    migrated: int
+    left_out: list[str]  # tables that no migration makes
+    former_keys: Path | None  # if keys.json was changed
+    checklist: Path
+    to_check: dict[str, int]
+
+
+def require_known_schema(backup: Backup) -> None:
+    if unknown := schema.unknown(backup.manifest.migrations):
+        raise Invalid(
+            "newer_backup",
+            f"{backup.path} has migrations that this code does not know ({unknown}). "
+            "Upgrade opsconsole, or set OPSCONSOLE_APPS as it was.",
+        )
+
+
+def restore(backup: Backup, *, replace: bool = False, by: str | None = None) -> Restored:
+    """`by` names a user of the restored installation, so it cannot be an Actor yet."""
+    require_known_schema(backup)
+    if (backup.manifest.database, connection.vendor) == ("postgresql", "sqlite"):
+        raise Refused(
+            "needs_postgresql", f"{backup.path} is a backup of PostgreSQL. Set DATABASE_URL."
+        )
+    stamp = f"{timezone.now():%Y%m%d-%H%M%S-%f}"[:-3]
+    checklist = key_store.path().with_name(f"before-resuming-{stamp}.txt")
+    # SQLite can change a table inside a transaction only if these were off before it began.
+    with ExitStack() as on_failure, connection.constraint_checks_disabled():
+        with transaction.atomic(), review.SentSince(backup.manifest.taken_at) as sent_since:
+            _refuse_while_working()
+            if not replace:
+                _refuse_to_overwrite()
+            sent_since.note()
+            left_out = _load(backup)
+            migrated = _bring_up_to_date(backup)
+            _hold(backup, Actor.at_shell(by))
+            on_failure.callback(checklist.unlink, missing_ok=True)
+            with whole_files.writing(checklist) as file:
+                to_check = review.write(file, backup.manifest, sent_since)
+            # Before the commit, so that the restored secrets are never without their keys.
+            former_keys = _adopt_keys(backup, stamp, on_failure)
+        on_failure.pop_all()
+    return Restored(migrated, left_out, former_keys, checklist, to_check)
+
+
+def _refuse_while_working() -> None:
+    if Heartbeat._meta.db_table not in databases.tables():
+        return
+    if names := [each.name for each in heartbeat.processes() if each.lanes]:
+        raise Refused(
+            "workers_alive",
+            f"Workers are running on this database: {name_some(names, 5)}. Stop them first. One "
+            f"that was killed is forgotten after {heartbeat.FRESH_FOR.seconds} s.",
+        )
+
+
+def _refuse_to_overwrite() -> None:
+    present = set(databases.tables())
+    ours = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
+    if others := name_some(sorted(present - ours), 5):
+        raise Refused(
+            "holds_work",
+            f"The database has tables that this code does not know ({others}). "
+            "To delete them and everything else in it, add --replace.",
+        )
+    # Whatever a person or the engine does leaves a row in one of these.
+    signs = {model._meta.db_table for model in (AuditEntry, Effect, Job)}
+    if any(map(databases.has_rows, signs & present)):
+        raise Refused(
+            "holds_work",
+            "This installation already holds work. To overwrite it, take a backup of it, and add "
+            "--replace.",
+        )
+
+
+def _load(backup: Backup) -> list[str]:
+    database, saved = databases.current(), backup.manifest.tables
+    present, wanted = databases.tables(), set(backup.manifest.migrations)
+    # People and partners have seen the ids given out since the backup, so none is used again.
+    given_out = {name: database.last_id(name) for name in present}
+    if schema.applied() != wanted or set(present) != set(saved):
+        for name in connection.introspection.table_names():
+            database.drop(name)
+        _migrate(only=wanted)
+        present = databases.tables()
+    try:
+        with database.loading():
+            databases.empty(present)
+            for name in present:
+                if name not in saved or set(saved[name].columns) != set(databases.columns(name)):
+                    raise backup.damaged(f"the table {name} is not as its migrations make it")
+                with backup.rows_of(name) as lines:
+                    database.load(name, saved[name].columns, lines, backup.manifest.database)
+                if last_id := max(saved[name].last_id, given_out.get(name, 0)):
+                    database.set_last_id(name, last_id)
+    except (DataError, IntegrityError, json.JSONDecodeError) as error:
+        said = " ".join(str(error).split())[:300]
+        raise Invalid(
+            "rows_refused", f"{backup.path} has a row that this database refuses: {said}"
+        ) from error
+    return sorted(saved.keys() - present)
+
+
+def _migrate(only: Collection[schema.Key] | None = None) -> int:
+    def after_each(action: str, *details: object) -> None:
+        # PostgreSQL will not alter a table that has deferred checks from an earlier migration.
+        if action == "apply_success" and connection.vendor == "postgresql":
+            connection.check_constraints()
+
+    executor = MigrationExecutor(connection, after_each)
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    plan = [step for step in plan if only is None or (step[0].app_label, step[0].name) in only]
+    executor.migrate([], plan)
+    return len(plan)
+
+
+def _bring_up_to_date(backup: Backup) -> int:
+    """Migrates. Keys from the environment cannot be changed, so the data is moved to them."""
+    ours, outside = keys.in_effect(), key_store.set_by_environment()
+    ring = {kind: ours[kind] * (kind in outside) + backup.keys[kind] for kind in ours}
+    settings.OPSCONSOLE_ENCRYPTION_KEYS = ring[ENCRYPTION]  # a migration may seal or unseal
+    try:
+        migrated = _migrate()
+        emit_post_migrate_signal(0, False, connection.alias)
+    finally:
+        settings.OPSCONSOLE_ENCRYPTION_KEYS = ours[ENCRYPTION]
+    if ENCRYPTION in outside:
+        sealing.reseal(ring[ENCRYPTION])
+    if SECRET in outside:
+        signatures.renew_queued(ring[SECRET])
+    return migrated
+
+
+def _hold(backup: Backup, actor: Actor) -> None:
+    actor.require(taking.PERMISSION)
+    # Their workers are gone, and no job killed them. A call left in flight is found in doubt.
+    Heartbeat.objects.all().delete()
+    Job.objects.exclude(fence=None).update(fence=None, lease_until=None)
+    Session.objects.all().delete()  # some were ended since
+    reason = (
+        f"Restored from a backup of {backup.manifest.when}. Work done since then could be sent "
+        "again, so check with partners before resuming."
+    )
+    for earlier in Hold.objects.filter(scope=holds.ALL):
+        reason += f" It was paused already: {earlier.reason or 'no reason was given.'}"
+        earlier.delete()
+    name = backup.path.name
+    audit.record("backup.restored", subject=taking.SUBJECT, actor=actor, after=name, reason=reason)
+    holds.pause(scope=holds.ALL, actor=actor, reason=reason)
+
+
+def _adopt_keys(backup: Backup, stamp: str, on_failure: ExitStack) -> Path | None:
+    former, outside = key_store.in_file(), key_store.set_by_environment()
+    if all(former[kind] == backup.keys[kind] for kind in former.keys() - outside):
+        return None
+    aside = key_store.path().with_name(f"keys-before-{stamp}.json")
+    key_store.write(former, aside)
+    on_failure.callback(aside.replace, key_store.path())
+    key_store.save(backup.keys)
+    return aside

@@ -1,0 +1,159 @@
+"""What a person must check between a restore and `resume`.
+
+A backup knows nothing of what was sent after it. Such a write is made afresh, under a new
+Idempotency-Key or client order id, so not even a partner that honours keys can tell.
+"""
+
+import tempfile
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import IO, NamedTuple, Self
+
+from django.db import DatabaseError, transaction
+
+from opsconsole.backups.archive import Manifest
+from orchestration.core.models import Attempt, Effect
+from orchestration.core.outbound import effects
+from orchestration.negotiations.models import Negotiation
+from orders.models import UNFINISHED, Order
+from workflows.models import Run, Trigger
+from workflows.triggers import registry
+
+DANGER = (
+    "Whatever was sent after the backup is not in it. On `resume` it is sent again, under a new "
+    "Idempotency-Key or client order id, so the partner will take it for new."
+)
+FORGOTTEN = (
+    "Everything else since the backup is undone too. Repeat any opt-outs, erasures, offboardings, "
+    "revoked tokens, cancellations and pauses. Have events and webhooks sent again. Compare "
+    "positions with each venue's. Make sure that no worker still runs on the old database."
+)
+
+
+class Risk(NamedTuple):
+    title: str
+    advice: str
+
+
+RISKS = {
+    "sent_since": Risk(
+        "Writes made since the backup, by the database that it replaced",
+        "The restored ledger has no record of these. Cancel the work that would repeat them.",
+    ),
+    "orders": Risk(
+        "Unfinished orders",
+        "An approved one is placed on `resume`, and the others once a person approves or retries "
+        "them. Look at the venue, and cancel or reject any that traded since.",
+    ),
+    "runs": Risk(
+        "Unfinished runs",
+        "Each makes every write from its step on, plans' runs included. Look in the partner's "
+        "records, and cancel any that went further. Deadlines run during a pause.",
+    ),
+    "negotiations": Risk(
+        "Open negotiations",
+        "Each may repeat a message or an offer, and has missed any reply. Take over or close those "
+        "that moved on.",
+    ),
+    "schedules": Risk(
+        "Schedules that are on",
+        "One that catches up, or was due in the last 5 minutes, fires its latest instant again "
+        "when a worker starts. Switch it off, or cancel its run.",
+    ),
+    "in_doubt": Risk(
+        "Writes that were in flight or in doubt",
+        "These need nothing: each is looked up, resent under its own key, or put to a person.",
+    ),
+}
+
+
+class SentSince:
+    """Carries the newest intents of the database being replaced over the restore, on disk."""
+
+    def __init__(self, taken_at: datetime) -> None:
+        # An intent is dated before it commits, and by another machine's clock.
+        recent = Attempt.objects.filter(at__gte=taken_at - timedelta(minutes=5))
+        self._intents = recent.filter(event=effects.INTENT).order_by("pk")
+
+    def __enter__(self) -> Self:
+        self._spool = tempfile.TemporaryFile("w+", encoding="utf-8")
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._spool.close()
+
+    def note(self) -> None:
+        columns = ["idempotency_key", "at", "subject_type", "subject_id"]
+        columns += ["effect__connection", "effect__key", "effect__state"]
+        with suppress(DatabaseError), transaction.atomic():  # it may be empty, or broken
+            for row in self._intents.values_list(*columns).iterator():
+                sent_as, at, kind, subject_id, connection, key, state = row
+                self._spool.write(
+                    f"{sent_as} {kind} {subject_id}: {key!r} on {connection}, at "
+                    f"{at:%Y-%m-%d %H:%M:%S}, {state}, Idempotency-Key {sent_as}\n"
+                )
+
+    def not_restored(self) -> Iterator[str]:
+        restored = set(self._intents.values_list("idempotency_key", flat=True))
+        self._spool.seek(0)
+        for line in self._spool:
+            sent_as, _, text = line.rstrip().partition(" ")
+            if sent_as not in restored:
+                yield text
+
+
+def write(file: IO[bytes], manifest: Manifest, sent_since: SentSince) -> dict[str, int]:
+    """Lists everything at risk, and returns how many there are of each of RISKS."""
+
+    def say(*paragraphs: str) -> None:
+        file.write("".join(f"{textwrap.fill(each, 100)}\n\n" for each in paragraphs).encode())
+
+    say(f"Restored from a backup of {manifest.when}.", DANGER, FORGOTTEN)
+    items = {
+        "sent_since": sent_since.not_restored(),
+        "orders": _orders(),
+        "runs": _runs(),
+        "negotiations": _negotiations(),
+        "schedules": _schedules(),
+        "in_doubt": _in_doubt(),
+    }
+    counts = dict.fromkeys(items, 0)
+    for name, lines in items.items():
+        for line in lines:
+            if not counts[name]:
+                say(f"## {RISKS[name].title}", RISKS[name].advice)
+            file.write(f"- {line}\n".encode())
+            counts[name] += 1
+        file.write(b"\n" * bool(counts[name]))
+    return counts
+
+
+def _orders() -> Iterator[str]:
+    unfinished = Order.objects.filter(status__in=UNFINISHED)
+    for order in unfinished.select_related("position__venue").order_by("pk").iterator():
+        yield f"{order}, {order.status}: {order.action} {order.position} at {order.position.venue}"
+
+
+def _runs() -> Iterator[str]:
+    unfinished = Run.objects.filter(finished_at=None).order_by("pk")
+    columns = ("pk", "version__workflow__name", "status", "step")
+    for pk, workflow, status, step in unfinished.values_list(*columns).iterator():
+        yield f"Run {pk} of {workflow}, {status} at the step {step}"
+
+
+def _negotiations() -> Iterator[str]:
+    unfinished = Negotiation.objects.filter(ended_at=None).order_by("pk")
+    for pk, account in unfinished.values_list("pk", "account__name").iterator():
+        yield f"Negotiation {pk}, on the account {account}"
+
+
+def _schedules() -> Iterator[str]:
+    for trigger in registry.current().filter(kind=Trigger.Kind.CRON, enabled=True):
+        yield f"Trigger {trigger.pk}: {trigger}"
+
+
+def _in_doubt() -> Iterator[str]:
+    for effect in Effect.objects.filter(state__in=effects.IN_DOUBT).order_by("pk").iterator():
+        yield f"{str(effect.subject).capitalize()}: {effect.key!r} on {effect.connection}"

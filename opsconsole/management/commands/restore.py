@@ -1,0 +1,64 @@
+import textwrap
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from pathlib import Path
+
+from opsconsole import key_store
+from opsconsole.backups import archive, restoring, review
+from orchestration.core.management import base
+from orchestration.core.outbound import holds
+
+
+class Command(base.Command):
+    help = "Restores a backup, with all outbound work paused. Stop the workers and console first."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        ways = parser.add_mutually_exclusive_group()
+        ways.add_argument("--check", action="store_true", help="Only verify the file.")
+        ways.add_argument(
+            "--replace", action="store_true", help="Overwrite an installation that holds work."
+        )
+        base.add_by(parser)
+        base.add_json(parser)
+
+    def run(self, options: base.Options) -> None:
+        with archive.opened(options["file"]) as backup:
+            if options["check"]:
+                restoring.require_known_schema(backup)
+                text = f"{backup.path} is whole: {backup.manifest}."
+                self.report(options, backup.manifest.summary, text)
+                return
+            done = restoring.restore(backup, replace=options["replace"], by=options["by"])
+        data = backup.manifest.summary | {
+            "paused": holds.ALL,
+            "migrated": done.migrated,
+            "left_out": done.left_out,
+            "former_keys": done.former_keys and str(done.former_keys),
+            "checklist": str(done.checklist),
+            "to_check": done.to_check,
+        }
+        self.report(options, data, [f"Restored {backup.manifest}.", *_advice(done)])
+
+
+def _advice(done: restoring.Restored) -> Iterator[str]:
+    if done.migrated:
+        yield f"Migrations applied to it: {done.migrated}."
+    if done.left_out:
+        yield f"Left out, as no migration makes them: {', '.join(done.left_out)}."
+    if done.former_keys:
+        yield f"{key_store.path()} now holds the backup's keys. Copy it to any other machines."
+        yield f"What it held before is in {done.former_keys.name}, beside it."
+    yield ""
+    yield textwrap.fill(f"All outbound work is paused. {review.DANGER}", 100)
+    yield ""
+    for name, count in done.to_check.items():
+        if count:
+            yield f"{count:>9,}  {review.RISKS[name].title}"
+    if not any(done.to_check.values()):
+        yield "The backup holds no unfinished work."
+    yield ""
+    yield textwrap.fill(review.FORGOTTEN, 100)
+    yield ""
+    yield f"The full list, with what to do, is in {done.checklist}."
+    yield "Start the console anew, work through the list, and then run `resume`."
