@@ -9,9 +9,10 @@ class OrdersConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core import actions, records, roles, subjects
+        from orchestration.core.data import erasure, retention
         from orchestration.core.outbound import holds
         from orchestration.core.queue import handlers
-        from orders import executor, prices
+        from orders import executor, prices, pruning
         from orders.models import Venue
         from orders.order_kind import OrderKind
         from orders.position_kind import PositionKind
@@ -26,6 +27,8 @@ class OrdersConfig(AppConfig):
         records.register(ORDERS)
         subjects.register(OrderKind())
         subjects.register(PositionKind())
+        retention.register(pruning.RULE)
+        erasure.register_places(pruning.PLACE)
         holds.register("venue", lambda: Venue.objects.values_list("name", flat=True))
 
         roles.grant(roles.ROLES, "orders.view_order", "orders.view_position")

@@ -5,10 +5,11 @@ class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
-        from orchestration.core import actions, records, roles, subjects
+        from orchestration.core import actions, offboarding, records, roles, subjects
+        from orchestration.core.data import erasure, retention
         from orchestration.core.outbound import holds
         from orchestration.core.queue import handlers
-        from workflows import publishing
+        from workflows import erasing, pruning, publishing, succession
         from workflows.engine import children, turns
         from workflows.run_kind import RunKind
         from workflows.run_records import RUNS
@@ -21,6 +22,10 @@ class WorkflowsConfig(AppConfig):
         records.register(RUNS)
         subjects.register(RunKind())
         subjects.register(TriggerKind())
+        offboarding.register(succession.hand_over)
+        retention.register(*pruning.RULES)
+        erasure.register_finder(erasing.find, stage=1)
+        erasure.register_places(erasing.PLACE)
         holds.register("workflow", publishing.names)
 
         roles.grant(roles.ROLES, "workflows.view_workflow", "workflows.view_run")

@@ -1,6 +1,6 @@
 """A run as core sees it: its disposition, its "why" and the ways to resolve its incidents."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -105,6 +105,15 @@ class RunKind(SubjectKind):
         work.strand.enter(StrandState.BLOCKED)
         work.note("stalled", "The run stalled, and went to the inbox.")
         saving.save(batch)
+
+    def barred(self, incident: Incident) -> Collection[int]:
+        if incident.kind != IncidentKind.APPROVAL:
+            return ()
+        batch = Batch()
+        root = Run.objects.filter(pk=incident.subject_id).values("root")
+        batch.load(Strand.objects.filter(run__in=root, parent=None))
+        (work,) = batch.load(Strand.objects.filter(pk=incident.strand))
+        return approvals.barred(work)
 
     def editable(self, incident: Incident) -> Mapping[str, Any]:
         (work,) = Batch().load(Strand.objects.filter(pk=incident.strand))

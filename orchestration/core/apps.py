@@ -17,6 +17,7 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core import actions, records, roles, subjects
+        from orchestration.core.data import erasure, housekeeping, mentions, retention
         from orchestration.core.inbox import delivery, incident_records, ladder, notify_action
         from orchestration.core.models import Connection
         from orchestration.core.outbound import holds, language_model
@@ -34,6 +35,8 @@ class CoreConfig(AppConfig):
         handlers.register(delivery.HANDLER)
         handlers.register(ladder.HANDLER)
         subjects.register(ConnectionKind())
+        retention.register(*housekeeping.RULES)
+        erasure.register_places(*mentions.PLACES)
         holds.register("connection", lambda: Connection.objects.values_list("name", flat=True))
 
         viewed = "alert auditentry connection effect escalationpolicy event hold job"
@@ -46,6 +49,7 @@ class CoreConfig(AppConfig):
         roles.grant(["operator", "author", "integration"], "core.use_connection", "core.notify")
         roles.grant(["operator", "integration"], "core.post_event", "core.view_event")
         post_migrate.connect(_install_defaults)
+        post_migrate.connect(_install_schedule, sender=self)
 
 
 def _install_defaults(*, apps: Any = None, **signal: Any) -> None:
@@ -58,3 +62,10 @@ def _install_defaults(*, apps: Any = None, **signal: Any) -> None:
     roles.sync_groups()
     teams.administrators()
     EscalationPolicy.objects.get_or_create(pk=1)
+
+
+def _install_schedule(*, apps: Any = None, **signal: Any) -> None:
+    from orchestration.core.data import housekeeping
+
+    if apps is None or "schedule" in apps.all_models["django_q"]:
+        housekeeping.install_schedule()

@@ -1,7 +1,7 @@
 """What core needs to know about each kind of work. Each app registers its own kinds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -121,6 +121,10 @@ class SubjectKind(ABC):
 
     def mark_stalled(self, subject_id: str, strand: str) -> None:  # noqa: B027 - optional
         """Lets the subject's own status show that it waits on a stall."""
+
+    def barred(self, incident: Incident) -> Collection[int]:
+        """The ids of users who may not resolve it, whatever their roles."""
+        return ()
 
     def panel(self, subject_id: str) -> str:
         """HTML that shows the subject in full, on its incident's page and in confirming dialogs."""

@@ -8,10 +8,11 @@ class NegotiationsConfig(AppConfig):
     name = "orchestration.negotiations"
 
     def ready(self) -> None:
-        from orchestration.core import actions, records, roles, subjects
+        from orchestration.core import actions, offboarding, records, roles, subjects
+        from orchestration.core.data import erasure, retention
         from orchestration.core.outbound import holds
         from orchestration.core.queue import handlers
-        from orchestration.negotiations import gateway, worker
+        from orchestration.negotiations import erasing, gateway, pruning, succession, worker
         from orchestration.negotiations.models import Account
         from orchestration.negotiations.negotiation_kind import NegotiationKind
         from orchestration.negotiations.queues import runner
@@ -22,6 +23,10 @@ class NegotiationsConfig(AppConfig):
         actions.register(gateway.ACTION)
         records.register(NEGOTIATIONS)
         subjects.register(NegotiationKind())
+        offboarding.register(succession.hand_over)
+        retention.register(pruning.RULE)
+        erasure.register_finder(erasing.find, stage=-1)  # it adds their id to what is looked for
+        erasure.register_places(*erasing.PLACES)
         holds.register("account", lambda: Account.objects.values_list("name", flat=True))
 
         roles.grant(roles.ROLES, "negotiations.view_negotiation", "negotiations.view_account")

@@ -74,12 +74,15 @@ def apply(account: Account, event: AnyEvent) -> dict[str, Any]:
     if not (says_stop or Contact.objects.filter(steam_id=event.contact).exists()):
         return {"result": "ignored", "negotiation": None}
     contact = selectors.lock_contact(event.contact)
+    if contact.is_erased:
+        return {"result": "ignored", "negotiation": None}
     may_start = not (says_stop or contact.opted_out_at or event.type == "friend_removed")
     negotiation = (may_start and _take_handover(contact, account)) or (
         selectors.every_negotiation().filter(contact=contact, account=account).order_by("pk").last()
     )
     if negotiation:
         _record(negotiation, event, says_stop)
+        negotiation.pruned_at = None  # so that this is pruned in its turn
         negotiation.save()
     if says_stop:
         lifecycle.opt_out(contact, GATEWAY)

@@ -7,11 +7,14 @@ from django.db import models, transaction
 from django.db.models import Case, CharField, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Cast, Coalesce
 
+from orchestration.core.data import hashes
 from orchestration.core.errors import NotFound
 from orchestration.core.inbox import incidents
 from orchestration.core.values import is_id
 from orchestration.negotiations.models import Contact, Control, Negotiation, Queue, Task
 from orchestration.negotiations.tree import State
+
+OPT_OUTS = "opt-outs"  # the purpose of the key that hashes erased contacts' ids
 
 
 class WaitingFor(models.TextChoices):
@@ -44,7 +47,19 @@ def latest_of(contact: Contact) -> Negotiation | None:
     return every_negotiation().filter(contact=contact).order_by("pk").last()
 
 
+def known_contact(steam_id: str, *, lock: bool = False) -> Contact | None:
+    """One who was erased is found too, as a row that holds only their opt-out."""
+    rows = Contact.objects.select_for_update(no_key=True) if lock else Contact.objects.all()
+    # In this order, so that an erasure which commits between the two is not missed.
+    if contact := rows.filter(steam_id=steam_id).first():
+        return contact
+    hasher = hashes.existing(OPT_OUTS)
+    return rows.filter(steam_id_hash=hasher(steam_id)).first() if hasher else None
+
+
 def lock_contact(steam_id: str) -> Contact:
+    if contact := known_contact(steam_id, lock=True):
+        return contact
     Contact.objects.bulk_create([Contact(steam_id=steam_id)], ignore_conflicts=True)
     return Contact.objects.select_for_update(no_key=True).get(steam_id=steam_id)
 

@@ -26,7 +26,7 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
         fields = [
             *("id", "status", "label", "workflow", "version", "owner", "step"),
             *("retrying", "attempts", "last_error"),
-            *("started_by", "started_at", "deadline_at", "finished_at"),
+            *("started_by", "started_at", "deadline_at", "finished_at", "pruned_at"),
             *("defaulted", "root", "depth", "trigger", "scheduled_for"),
         ]
 

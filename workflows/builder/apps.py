@@ -7,5 +7,8 @@ class BuilderConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core import roles
+        from orchestration.core.data import retention
+        from workflows.builder import pruning
 
+        retention.register(pruning.RULE)
         roles.grant(["author"], "builder.view_draft", "builder.change_draft")

@@ -18,6 +18,11 @@ class Draft(models.Model):
 
     class Meta:
         default_permissions = ["view", "change"]
+        indexes = [
+            models.Index(
+                fields=["saved_at"], condition=models.Q(is_open=False), name="draft_prunable"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name or f"Draft {self.pk}"

@@ -78,6 +78,7 @@ class ConversationSerializer(serializers.ModelSerializer[Conversation]):
             "offer",
             "last_used_at",
             "lapses_at",
+            "pruned_at",
             "runs",
         ]
 

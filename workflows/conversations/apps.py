@@ -6,8 +6,9 @@ class ConversationsConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core import actions, roles, subjects
+        from orchestration.core.data import erasure, retention
         from orchestration.core.queue import handlers
-        from workflows.conversations import closing, flows, lapsing
+        from workflows.conversations import closing, erasing, flows, lapsing, pruning
         from workflows.conversations.conversation_kind import ConversationKind
         from workflows.engine import saving
 
@@ -16,6 +17,9 @@ class ConversationsConfig(AppConfig):
         saving.when_finished.append(closing.notice)
         actions.register(flows.SAY)
         subjects.register(ConversationKind())
+        retention.register(pruning.RULE)
+        erasure.register_finder(erasing.find)
+        erasure.register_places(*erasing.PLACES)
 
         roles.grant(roles.ROLES, "conversations.view_conversation", "conversations.view_router")
         roles.grant(["operator", "author", "integration"], "conversations.send_message")

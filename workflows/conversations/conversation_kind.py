@@ -82,6 +82,8 @@ class ConversationKind(SubjectKind):
             owner=conversation.router.owner.slug,
             next_action="Nothing is needed.",
         )
+        if conversation.pruned_at:
+            return replace(why, cause=f"Its messages were pruned or erased. {why.cause}")
         if conversation.lapses_at is None:
             return why
         active = flows.unfinished(conversation).filter(flow=conversation.active).first()

@@ -38,6 +38,7 @@ def touch(conversation: Conversation, actor: Actor) -> None:
     if not is_open(conversation):
         end_session(conversation, "The conversation lapsed.")
         conversation.session += 1
+        conversation.pruned_at = None
         audit.record("conversation.opened", subject=conversation.subject, actor=actor, after="open")
     conversation.revision += 1
     conversation.last_used_at = timezone.now()

@@ -53,6 +53,7 @@ class Conversation(models.Model):
     last_used_at = models.DateTimeField(default=timezone.now)
     lapses_at = models.DateTimeField(null=True)  # null once it has lapsed
 
+    pruned_at = models.DateTimeField(null=True)  # it has had no message since they all went
     session = models.PositiveIntegerField(default=0)
     revision = models.PositiveIntegerField(default=0)  # counts what could change a routing
     active = models.CharField(max_length=100, blank=True)
@@ -71,6 +72,11 @@ class Conversation(models.Model):
                 fields=["id"], condition=Q(lapses_at__isnull=False), name="conversation_open"
             ),
             models.Index(fields=["last_used_at"], name="conversation_by_use"),
+            models.Index(
+                fields=["last_used_at", "id"],
+                condition=Q(lapses_at=None, pruned_at=None),
+                name="conversation_prunable",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -127,6 +133,7 @@ class Message(models.Model):
     source = models.CharField(max_length=10, blank=True)
     trouble = models.TextField(blank=True)
     needs_review = models.BooleanField(default=False)
+    taught = models.BooleanField(default=False)  # its text became one of the router's examples
 
     class Meta:
         default_permissions = ()

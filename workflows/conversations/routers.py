@@ -1,7 +1,7 @@
 """Publishes, edits and teaches routers."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import yaml
@@ -85,9 +85,7 @@ def teach(*, name: str, message_id: int, label: str | None, actor: Actor) -> Mes
         raise Refused("reviewed", "That message has been reviewed already.")
 
     def add(draft: Draft) -> None:
-        flows = draft["flows"]
-        lists = {name: flow["examples"] for name, flow in flows.items()}
-        lists |= {INFORMATION: draft["information"]["examples"], UNCERTAIN: draft["uncertain"]}
+        flows, lists = draft["flows"], _examples_by_label(draft)
         # The latest label stands, or the classifier would be taught both.
         for other, examples in lists.items() if label != CONTINUE else ():
             if other != label and message.text in examples and len(examples) > 1:
@@ -99,9 +97,28 @@ def teach(*, name: str, message_id: int, label: str | None, actor: Actor) -> Mes
         if label not in (labels := labels_for(router.spec, message)):
             raise Invalid("bad_label", f"The label must be one of: {', '.join(labels)}.")
         _change(router, add, actor, "router.taught")
+        Message.objects.filter(pk=message.pk).update(taught=True)
     alike = to_review(router).filter(text=message.text, active_before=message.active_before)
     alike.update(needs_review=False)
     return message
+
+
+def unteach(name: str, texts: Collection[str], actor: Actor) -> None:
+    """Takes a visitor's words out of the examples again, in the caller's transaction."""
+
+    def remove(draft: Draft) -> None:
+        details = [flow["details"] for flow in draft["flows"].values()]
+        for examples in (*_examples_by_label(draft).values(), *details):
+            examples[:] = [each for each in examples if each not in texts]
+        for label, flow in draft["flows"].items():
+            flow["examples"] = flow["examples"] or [label]  # a flow must have one
+
+    _change(find_router(name, lock=True), remove, actor, "router.changed")
+
+
+def _examples_by_label(draft: Draft) -> dict[str, list[str]]:
+    lists = {name: flow["examples"] for name, flow in draft["flows"].items()}
+    return lists | {INFORMATION: draft["information"]["examples"], UNCERTAIN: draft["uncertain"]}
 
 
 def export(router: Router) -> str:

@@ -40,10 +40,13 @@ class Run(models.Model):
     unlisted = models.BooleanField(default=False)  # as its workflow is, so that lists need no join
     # Actions check this user's permissions at each call. Null is the command line.
     started_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # Takes that user's place in those checks, once they are offboarded.
+    acts_as = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     started_through = models.CharField(max_length=20)
     started_at = models.DateTimeField("started", default=timezone.now, db_index=True)
     deadline_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
+    pruned_at = models.DateTimeField(null=True)  # its data is gone, by retention or erasure
     # How it will end once its calls in flight have settled. While set, nothing new is sent.
     stopping = models.JSONField(null=True)
     undo_by = models.DateTimeField(null=True)  # set once its undos have begun
@@ -94,6 +97,11 @@ class Run(models.Model):
                 condition=Q(finished_at=None),
                 name="run_unfinished",
             ),
+            models.Index(
+                fields=["finished_at", "id"],
+                condition=Q(finished_at__isnull=False, pruned_at=None, depth=0, unlisted=False),
+                name="run_prunable",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -116,7 +124,7 @@ class Run(models.Model):
 
     @property
     def actor(self) -> Actor:
-        return Actor(self.started_by, self.started_through)
+        return Actor(self.acts_as or self.started_by, self.started_through)
 
     def facts(self) -> dict[str, Any]:
         """What a workflow reads under `run`."""
@@ -125,6 +133,6 @@ class Run(models.Model):
             "workflow": self.version.definition.name,
             "version": self.version.number,
             "started_at": self.started_at.isoformat(),
-            "started_by": str(self.actor),
+            "started_by": str(Actor(self.started_by, self.started_through)),
             "scheduled_for": self.scheduled_for and self.scheduled_for.isoformat(),
         }

@@ -57,6 +57,7 @@ class PlanSerializer(PlanSummarySerializer):
             "replans",
             "notes",
             "run",
+            "pruned_at",
         ]
 
     @extend_schema_field(StepSerializer(many=True))

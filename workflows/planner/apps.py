@@ -6,10 +6,11 @@ class PlannerConfig(AppConfig):
     verbose_name = "Planner"
 
     def ready(self) -> None:
-        from orchestration.core import actions, roles, subjects
+        from orchestration.core import actions, offboarding, roles, subjects
+        from orchestration.core.data import erasure, retention
         from orchestration.core.queue import handlers
         from workflows.engine import saving
-        from workflows.planner import turns
+        from workflows.planner import erasing, pruning, succession, turns
         from workflows.planner.plan_kind import PlanKind
         from workflows.planner.tools import calculate, http_value, search, weather
 
@@ -21,6 +22,9 @@ class PlannerConfig(AppConfig):
         actions.register(search.SEARCH_WEB)
         actions.register(weather.GET_WEATHER)
         subjects.register(PlanKind())
+        offboarding.register(succession.stop_plans)
+        retention.register(pruning.RULE)
+        erasure.register_finder(erasing.find, stage=2)
 
         roles.grant(roles.ROLES, "planner.view_plan", "planner.ask_question")
         roles.grant(roles.ROLES, "planner.view_httptool")

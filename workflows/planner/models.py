@@ -39,6 +39,7 @@ class Plan(models.Model):
     run = models.OneToOneField(Run, models.PROTECT, null=True, related_name="+")  # the latest
     answer = models.TextField(blank=True)
     finished_at = models.DateTimeField(null=True)
+    pruned_at = models.DateTimeField(null=True)  # its data is gone, by retention or erasure
 
     class Meta:
         default_permissions = ["view"]
@@ -51,7 +52,12 @@ class Plan(models.Model):
             ),
             models.CheckConstraint(condition=Q(replans__lte=2), name="plan_replans"),
         ]
-        indexes = [models.Index(fields=["id"], condition=Q(finished_at=None), name="plan_open")]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(finished_at=None), name="plan_open"),
+            models.Index(
+                fields=["finished_at", "id"], condition=Q(pruned_at=None), name="plan_prunable"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Plan {self.pk}"

@@ -8,6 +8,16 @@ from orchestration.core.admin import (
     records,
     settings,
     teams,
+    users,
 )
 
-__all__ = ["connections", "inbox", "language_model", "pauses", "records", "settings", "teams"]
+__all__ = [
+    "connections",
+    "inbox",
+    "language_model",
+    "pauses",
+    "records",
+    "settings",
+    "teams",
+    "users",
+]

@@ -9,16 +9,26 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.db.models import QuerySet
+from django.http import (
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    QueryDict,
+    StreamingHttpResponse,
+)
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
+from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst
 from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
 
 from orchestration.core.actors import Actor
+from orchestration.core.data.exports import Export
 from orchestration.core.errors import Forbidden, NotFound, Refused
 
 MOST_COUNTED = 10_000
@@ -73,6 +83,15 @@ def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 
+def download(export: Export, rows: QuerySet[Any], request: HttpRequest) -> StreamingHttpResponse:
+    name = f"{export.name}-{timezone.now():%Y-%m-%d}.csv"
+    return StreamingHttpResponse(
+        export.csv(rows, Actor.of(request)),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )
+
+
 class Listed(ModelAdmin):
     """Makes Django's own lists and forms read like our pages."""
 
@@ -112,8 +131,8 @@ class ReadOnlyAdmin(Listed):
 class Pages(ModelAdmin):
     """Adds pages and dialogs of our own to a model's admin."""
 
-    def route(self, pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
-        def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+    def route(self, pattern: str, view: Callable[..., HttpResponseBase], name: str) -> URLPattern:
+        def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
             if not self.has_view_permission(request):
                 raise PermissionDenied
             try:
@@ -124,7 +143,7 @@ class Pages(ModelAdmin):
                 raise PermissionDenied(refusal.detail) from refusal
 
         name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-        signed_in: Callable[..., HttpResponse] = self.admin_site.admin_view(guarded)
+        signed_in: Callable[..., HttpResponseBase] = self.admin_site.admin_view(guarded)
         return path(pattern, signed_in, name=name)
 
     def page(

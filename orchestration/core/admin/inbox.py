@@ -2,12 +2,12 @@
 
 from collections import Counter
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils import timezone
@@ -15,8 +15,9 @@ from django.utils import timezone
 from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
-from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed, posted
+from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed, download, posted
 from orchestration.core.admin.resolution_forms import BulkForm
+from orchestration.core.data import exports
 from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents, resolving, rows, triage
 from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
@@ -34,18 +35,14 @@ def _views(request: HttpRequest) -> dict[str, tuple[str, QuerySet[Incident]]]:
     }
 
 
-@admin.register(Incident)
-class InboxAdmin(Pages, ReadOnlyAdmin):
-    def get_urls(self) -> list[URLPattern]:
-        return [
-            self.route("", self.inbox, "changelist"),
-            self.route("<id:incident_id>/", self.incident, "change"),
-            self.route("<id:incident_id>/<slug:action>/", self.act, "act"),
-            self.route("cause/<id:team_id>/<slug:group>/", self.cause, "group"),
-            self.route("cause/<id:team_id>/<slug:group>/<slug:action>/", self.cause, "bulk"),
-        ]
+class _Filters(NamedTuple):
+    view: str
+    words: str
+    kind: str
+    searched: QuerySet[Incident]
 
-    def inbox(self, request: HttpRequest) -> HttpResponse:
+    @classmethod
+    def of(cls, request: HttpRequest) -> "_Filters":
         views = _views(request)
         view = request.GET.get("view", "") if request.GET.get("view") in views else ""
         found = views[view][1]
@@ -53,9 +50,34 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             found = found.filter(
                 Q(cause__icontains=words) | Q(subject_id=words.split()[-1]) | Q(team__slug=words)
             )
-        counts = dict(found.values_list("kind").annotate(Count("pk")))
-        if (kind := request.GET.get("kind", "")) in IncidentKind.values:
-            found = found.filter(kind=kind)
+        return cls(view, words, request.GET.get("kind", ""), found)
+
+    @property
+    def of_kind(self) -> QuerySet[Incident]:
+        is_chosen = self.kind in IncidentKind.values
+        return self.searched.filter(kind=self.kind) if is_chosen else self.searched
+
+
+@admin.register(Incident)
+class InboxAdmin(Pages, ReadOnlyAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", self.inbox, "changelist"),
+            self.route("export/", self.export, "export"),
+            self.route("<id:incident_id>/", self.incident, "change"),
+            self.route("<id:incident_id>/<slug:action>/", self.act, "act"),
+            self.route("cause/<id:team_id>/<slug:group>/", self.cause, "group"),
+            self.route("cause/<id:team_id>/<slug:group>/<slug:action>/", self.cause, "bulk"),
+        ]
+
+    def export(self, request: HttpRequest) -> HttpResponseBase:
+        chosen = _Filters.of(request)
+        return download(exports.INCIDENTS, chosen.of_kind, request)
+
+    def inbox(self, request: HttpRequest) -> HttpResponse:
+        views, chosen = _views(request), _Filters.of(request)
+        view, found = chosen.view, chosen.of_kind
+        counts = dict(chosen.searched.values_list("kind").annotate(Count("pk")))
         if view == "resolved":
             newest = found.select_related("team", "resolved_by").order_by("-pk")
             page: Any = Paginator(newest, PAGE).get_page(request.GET.get("page"))
@@ -70,9 +92,9 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
                 (name, label, None if name == "resolved" else each.count())
                 for name, (label, each) in views.items()
             ],
-            kind=kind,
+            kind=chosen.kind,
             kinds=[(name, label, counts.get(name, 0)) for name, label in IncidentKind.choices],
-            words=words,
+            words=chosen.words,
             page=page,
             rows=[] if view == "resolved" else rows.rows(page),
         )

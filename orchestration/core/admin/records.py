@@ -1,12 +1,14 @@
 """Read-only lists of what the engine has recorded."""
 
-from django.contrib import admin
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.contrib import admin, messages
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django_q import models as tasks
 
-from orchestration.core.admin.base import Pages, ReadOnlyAdmin
+from orchestration.core.admin.base import Pages, ReadOnlyAdmin, download
+from orchestration.core.data import exports
 from orchestration.core.models import Alert, AuditEntry, Effect, Event, Job, SubjectRow
 from orchestration.core.outbound import effects
 from orchestration.core.templatetags.console import badge, subject_link
@@ -26,7 +28,7 @@ class AboutASubject(ReadOnlyAdmin):
 
 
 @admin.register(AuditEntry)
-class AuditAdmin(AboutASubject):
+class AuditAdmin(Pages, AboutASubject):
     purpose = "Who changed what, when and why. An entry is never edited or removed."
     list_display = ["when", "event", "about", "user", "channel", "before", "after", "reason"]
     list_display_links = None
@@ -34,6 +36,18 @@ class AuditAdmin(AboutASubject):
     list_select_related = ["user"]
     search_fields = ["=subject_id", "=subject_type", "event"]
     search_help_text = "An event, or a subject such as: run 12"
+    list_before_template = "console/audit_heading.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.route("export/", self.export, "export"), *super().get_urls()]
+
+    def export(self, request: HttpRequest) -> HttpResponseBase:
+        try:
+            rows = self.get_changelist_instance(request).queryset
+        except IncorrectLookupParameters:
+            messages.error(request, "Those filters are not valid, so nothing was exported.")
+            return redirect("admin:core_auditentry_changelist")
+        return download(exports.AUDIT, rows, request)
 
     @admin.display(ordering="at")
     def when(self, entry: AuditEntry) -> str:

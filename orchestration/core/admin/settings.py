@@ -1,4 +1,4 @@
-"""Users, roles, tokens and the ladder: what administrators set up."""
+"""Roles, tokens and the ladder: what administrators set up."""
 
 from typing import Any
 
@@ -9,8 +9,6 @@ from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
 from knox.models import AuthToken
-from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from orchestration.core import audit, tokens
 from orchestration.core.actors import Actor
@@ -52,38 +50,6 @@ class Audited(Listed):
         audit.record(
             f"{subject.type}.{what}", subject=subject, actor=actor, after=roles, reason=fields
         )
-
-
-@admin.register(User)
-class UserAdmin(Audited, auth_admin.UserAdmin[User]):
-    form = UserChangeForm
-    add_form = UserCreationForm
-    change_password_form = AdminPasswordChangeForm
-    list_display = ["username", "email", "roles", "is_active", "is_superuser"]
-    add_fieldsets = (
-        (None, {"fields": ["username", "usable_password", "password1", "password2"]}),
-        ("Access", {"fields": ["is_staff", "groups"]}),
-    )
-
-    filter_horizontal = ()
-    fieldsets = (
-        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
-        ("Access", {"fields": ["is_active", "is_staff", "is_superuser", "groups"]}),
-    )
-
-    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        explained = (
-            "viewer reads; operator resolves incidents; approver approves; author publishes; "
-            "integration is for API tokens."
-        )
-        widget = UnfoldAdminCheckboxSelectMultipleWidget
-        return db_field.formfield(label="Roles", help_text=explained, widget=widget)
-
-    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        return {"is_staff": True}
-
-    def roles(self, user: User) -> str:
-        return ", ".join(group.name for group in user.groups.all())
 
 
 @admin.register(Group)

@@ -4,6 +4,7 @@ from orchestration.core.models.base import AppendOnly, Subject, SubjectRow
 from orchestration.core.models.connections import AuthKind, Connection, Hold
 from orchestration.core.models.effects import Attempt, Effect, EffectState
 from orchestration.core.models.events import Event, EventKey
+from orchestration.core.models.hash_keys import HashKey
 from orchestration.core.models.incidents import (
     Comment,
     EscalationPolicy,
@@ -34,6 +35,7 @@ __all__ = [
     "EscalationPolicy",
     "Event",
     "EventKey",
+    "HashKey",
     "Heartbeat",
     "Hold",
     "Incident",

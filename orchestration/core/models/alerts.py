@@ -49,7 +49,8 @@ class Alert(models.Model):
             )
         ]
         indexes = [
-            models.Index(fields=["raised_at"], condition=Q(status="failed"), name="alert_failed")
+            models.Index(fields=["raised_at"], condition=Q(status="failed"), name="alert_failed"),
+            models.Index(fields=["id"], condition=Q(incident=None), name="alert_prunable"),
         ]
 
     def __str__(self) -> str:

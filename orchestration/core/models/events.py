@@ -22,7 +22,7 @@ class Event(models.Model):
 
     key = models.ForeignKey(EventKey, models.PROTECT, related_name="events")
     data = models.JSONField(null=True)
-    received_at = models.DateTimeField(default=timezone.now)
+    received_at = models.DateTimeField(default=timezone.now, db_index=True)
     consumed_at = models.DateTimeField(null=True)
     consumed_by = models.CharField(max_length=200, blank=True)
 

@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 from django.db import models
 from django.utils import timezone
 
@@ -12,7 +14,8 @@ class StoredAnswer(models.Model):
     fingerprint = models.CharField(max_length=64)
     status = models.PositiveSmallIntegerField(null=True)
     body = models.TextField(blank=True)
-    stored_at = models.DateTimeField(default=timezone.now)
+    stored_at = models.DateTimeField(default=timezone.now, db_index=True)
+    about = models.TextField(blank=True)  # such as runs/12, so that erasure can find it
 
     class Meta:
         default_permissions = ()
@@ -20,6 +23,11 @@ class StoredAnswer(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @staticmethod
+    def subject_of(path: str) -> str:
+        """The two segments that follow /api/v1/."""
+        return quote("/".join(path.split("/")[3:5]), safe="/:")
 
 
 class Delivery(models.Model):

@@ -88,7 +88,7 @@ class NegotiationSerializer(NullIfBlank):
         fields = [
             *("id", "account", "contact", "name", "source", "state", "objective", "control"),
             *("waiting_for", "language", "follow_ups_sent", "outcome", "ending", "friend_removed"),
-            *("referred_from", "started_at", "active_at", "ended_at", "digest"),
+            *("referred_from", "started_at", "active_at", "ended_at", "pruned_at", "digest"),
         ]
 
 

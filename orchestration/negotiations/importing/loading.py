@@ -70,7 +70,7 @@ def _store_redirect(row: RedirectRow, actor: Actor) -> None:
     contact = selectors.lock_contact(row.contact)
     ours = Account.objects.filter(name=row.referrer.lower()).first()
     referrer = ours.name if ours else row.referrer
-    if contact.referrer != referrer:
+    if contact.referrer != referrer and not contact.is_erased:
         contact.referrer = referrer
         contact.save()
         audit.record("contact.referred", subject=contact.subject, actor=actor)

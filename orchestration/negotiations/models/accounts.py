@@ -45,12 +45,18 @@ class Contact(models.Model):
     language = models.CharField(max_length=3, blank=True)  # from their profile
     referrer = models.CharField(max_length=100, blank=True)  # the redirect record
     opted_out_at = models.DateTimeField(null=True)
+    # Once they are erased, this keyed hash is all that still knows them.
+    steam_id_hash = models.CharField(max_length=64, null=True, unique=True)
 
     class Meta:
         default_permissions = ()
 
     def __str__(self) -> str:
-        return self.name or self.steam_id
+        return "An erased contact" if self.is_erased else self.name or self.steam_id
+
+    @property
+    def is_erased(self) -> bool:
+        return self.steam_id_hash is not None
 
     @property
     def subject(self) -> Subject:

@@ -54,6 +54,7 @@ class Negotiation(ConcurrentTransitionMixin, models.Model):
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
     ending = models.TextField(blank=True)
     ended_at = models.DateTimeField(null=True)
+    pruned_at = models.DateTimeField(null=True)  # its data is gone, by retention or erasure
     friend_removed = models.BooleanField(default=False)
 
     language = models.CharField(max_length=3, blank=True)
@@ -99,6 +100,9 @@ class Negotiation(ConcurrentTransitionMixin, models.Model):
         ]
         indexes = [
             models.Index(fields=["state", "active_at"], name="negotiation_by_state"),
+            models.Index(
+                fields=["ended_at", "id"], condition=Q(pruned_at=None), name="negotiation_prunable"
+            ),
             models.Index(
                 fields=["account", "under_way", "turn_at"],
                 condition=Q(turn_at__isnull=False),

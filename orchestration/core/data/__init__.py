@@ -1,0 +1,1 @@
+"""What becomes of stored data: retention, erasure and export."""

@@ -1,0 +1,82 @@
+import secrets
+from argparse import ArgumentParser
+from typing import Any
+
+from orchestration.core import offboarding, users
+from orchestration.core.actors import find_user
+from orchestration.core.management import base
+from orchestration.core.management.base import Options, actor_of
+from orchestration.core.models import User
+
+
+class Command(base.Command):
+    help = "Adds, lists and offboards users."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        commands = base.Subcommands(parser)
+        add = commands.add("add", self.add, acts=True)
+        add.allow_abbrev = False  # or `--password VALUE` would be taken for --password-env
+        add.add_argument("name")
+        add.add_argument(
+            "--role",
+            action="extend",
+            nargs="+",
+            required=True,
+            type=str.lower,
+            choices=users.EVERY_ROLE,
+            metavar="ROLE",
+            help="One or more of: %(choices)s.",
+        )
+        add.add_argument("--email", default="")
+        source = add.add_mutually_exclusive_group()
+        source.add_argument("--ask-password", action="store_true", help="Type it at a prompt.")
+        source.add_argument("--password-env", metavar="VARIABLE", help="Read it from here.")
+        commands.add("list", self.list)
+        offboard = commands.add("offboard", self.offboard, acts=True)
+        offboard.add_argument("name")
+        offboard.add_argument(
+            "--to", metavar="USER", help="Default: their teams, and then an administrator."
+        )
+
+    def add(self, options: Options) -> None:
+        """Adds a user. Unless you give a password, one is made and shown once."""
+        given = generated = None
+        if options["ask_password"] or options["password_env"]:
+            given = base.read_secret("The password", options["password_env"])
+        elif users.signs_in(options["role"]):
+            generated = secrets.token_urlsafe(15)
+        user = users.add_user(
+            name=options["name"],
+            role_names=options["role"],
+            password=given or generated,
+            email=options["email"],
+            actor=actor_of(options),
+        )
+        lines = [f"Added {user} as {', '.join(users.roles_of(user))}."]
+        if generated:
+            lines.append(f"Their password is shown only now: {generated}")
+        elif not user.is_staff:
+            lines.append(f"Give it a token with `token create {user}`.")
+        self.report(options, _row(user) | {"password": generated}, lines)
+
+    def list(self, options: Options) -> None:
+        """Lists the users, with their roles and teams."""
+        every = User.objects.prefetch_related("groups", "teams").order_by("-is_active", "username")
+        rows = [_row(user) for user in every]
+        self.report(options, rows, base.table(rows, "There are no users."))
+
+    def offboard(self, options: Options) -> None:
+        """Deactivates a user, ends their sessions and tokens, and hands over their work."""
+        to = find_user(options["to"]) if options["to"] else None
+        done = offboarding.offboard(name=options["name"], to=to, actor=actor_of(options))
+        self.report(options, {"offboarded": options["name"], "done": done}, done)
+
+
+def _row(user: User) -> dict[str, Any]:
+    return {
+        "user": user.username,
+        "status": "active" if user.is_active else "deactivated",
+        "roles": users.roles_of(user),
+        "teams": [team.slug for team in user.teams.all()],
+        "last_login": user.last_login,
+    }

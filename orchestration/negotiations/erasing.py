@@ -1,0 +1,107 @@
+"""Erases a contact. A keyed hash of their id stays, so that no account writes to them again."""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from orchestration.core.actors import Actor
+from orchestration.core.data import erasure, hashes, payloads
+from orchestration.core.data.erasure import Holding, Person, Place
+from orchestration.core.errors import Refused
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Subject
+from orchestration.negotiations import lifecycle, pruning, selectors
+from orchestration.negotiations.models import (
+    Account,
+    Contact,
+    Inventory,
+    Message,
+    Negotiation,
+    Offer,
+    Ruling,
+    Task,
+)
+from orchestration.negotiations.steam import ids
+
+
+class Friend(Holding):
+    def __init__(self, steam_id: str) -> None:
+        self.steam_id, self.contact = steam_id, selectors.known_contact(steam_id)
+        self.subject = self.contact.subject if self.contact else Subject("contact", "unknown")
+        theirs = self._negotiations()
+        if self.contact is None:
+            held = "This Steam ID is no contact of ours."
+        elif self.contact.is_erased:
+            held = f"Contact {self.contact.pk} was erased before."
+        else:
+            messages = Message.objects.filter(negotiation__in=theirs).count()
+            held = f"The contact {self.contact}. Negotiations: {theirs.count():,}. "
+            held += f"Messages: {messages:,}."
+            held += " The open one is closed first." * theirs.filter(ended_at=None).exists()
+        self.summary = f"{held} They stay opted out for good."
+
+    def _negotiations(self) -> QuerySet[Negotiation]:
+        return Negotiation.objects.filter(contact=self.contact.pk if self.contact else 0)
+
+    def lock(self) -> None:
+        self.contact = selectors.lock_contact(self.steam_id)
+        self.subject = self.contact.subject
+
+    def parts(self) -> Sequence[Subject]:
+        return [negotiation.subject for negotiation in self._negotiations()]
+
+    def end(self, actor: Actor) -> None:
+        assert self.contact is not None
+        lifecycle.opt_out(self.contact, actor, erasure.REASON)
+        # One that names a strand is about a write in doubt, which a person must settle.
+        for incident in incidents.all_open().filter(erasure.any_of(self.parts()), strand=""):
+            incidents.close(incident, "withdrawn", actor=actor, note=erasure.REASON)
+
+    def obstacle(self) -> str:
+        queued = Task.objects.filter(negotiation__in=self._negotiations(), status="queued")
+        return "A write is still being settled." if queued.exists() else ""
+
+    def erase(self, actor: Actor) -> None:
+        contact, theirs = self.contact, self._negotiations()
+        assert contact is not None
+        pruning.empty(list(theirs.values_list("pk", flat=True)), payloads.ERASED)
+        Offer.objects.filter(negotiation__in=theirs).delete()
+        Inventory.objects.filter(steam_id=self.steam_id).delete()
+        theirs.update(language="", language_from="")
+        contact.steam_id_hash = hashes.created(selectors.OPT_OUTS)(self.steam_id)
+        contact.steam_id = f"erased-{contact.pk}"
+        contact.name = contact.language = contact.referrer = ""
+        contact.save()
+
+
+def find(person: Person) -> None:
+    if not person.contact:
+        return
+    steam_id = ids.steam_id(person.contact)
+    if Account.objects.filter(steam_id=steam_id).exists():
+        raise Refused("own_account", f"{steam_id} is one of our own accounts.")
+    friend = Friend(steam_id)
+    person.identifiers.add(steam_id)
+    if friend.contact and friend.contact.name:
+        person.names.add(friend.contact.name)
+    person.add(friend)
+
+
+def _its_negotiation(row: Message | Ruling | Offer | Task) -> Subject:
+    return Subject("negotiation", str(row.negotiation_id))
+
+
+PLACES = (
+    Place(
+        "negotiations' messages",
+        # One that may be on its way must stay as it was sent.
+        lambda: Message.objects.exclude(status=Message.Status.QUEUED),
+        ["text"],
+        owner=_its_negotiation,
+    ),
+    Place("decisions", Ruling.objects.all, ["trail"], owner=_its_negotiation),
+    Place("offers", Offer.objects.all, ["summary"], owner=_its_negotiation),
+    Place("tasks", Task.objects.all, ["error", "attempts"], owner=_its_negotiation),
+    Place("endings", Negotiation.objects.all, ["ending"], owner=lambda each: each.subject),
+    Place("redirect records", Contact.objects.all, ["referrer"]),
+)

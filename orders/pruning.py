@@ -1,0 +1,13 @@
+"""Orders, placements, fills and positions are the books, so only what is spent goes."""
+
+from orchestration.core.data.erasure import Place
+from orchestration.core.data.retention import Rule
+from orders.models import BulkApproval, Order
+
+RULE = Rule(
+    name="bulk_approvals",
+    due=lambda before: BulkApproval.objects.filter(expires_at__lt=before),
+    order="expires_at",
+)
+# An order's terms are what a person approved, so erasure only reports them.
+PLACE = Place("orders", Order.objects.all, ["reasoning", "reason"], is_kept=True)

@@ -1,0 +1,110 @@
+"""Prunes finished runs, a root with all its descendants, and the events that none can want."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce, Concat, JSONObject
+from django.utils import timezone
+
+from orchestration.core.data import payloads
+from orchestration.core.data.retention import Rule
+from orchestration.core.models import Effect, Event
+from workflows.language.definition import CHILD_RUN, Call, WaitFor
+from workflows.models import HistoryEntry, Run, Strand, Version
+
+
+def in_use(since: datetime) -> Q:
+    """Of the outer query's root runs: it, or a descendant, is unfinished or has loose ends."""
+    own = Q(finished_at=None) | payloads.in_use("run", since)
+    return own | Q(Exists(Run.objects.filter(own, root=OuterRef("pk"))))
+
+
+def families(root_ids: Collection[int]) -> QuerySet[Run]:
+    return Run.objects.filter(Q(pk__anyof=root_ids) | Q(root__in=root_ids))
+
+
+def empty(root_ids: Collection[int], notice: str = payloads.PRUNED) -> None:
+    """For locked roots. What stays is each run's outcome, its times and the path that it took."""
+    lineages = dict(families(root_ids).values_list("pk", "lineage"))
+    ids = list(lineages)
+    Effect.objects.filter(pk__anyof=_unrepeatable_writes(lineages)).update(
+        result=None, fingerprint=""
+    )
+    payloads.empty(payloads.of("run", ids), notice)
+
+    history = HistoryEntry._base_manager.filter(run__in=ids)  # past its append-only manager
+    history.filter(enters=False, exit="").delete()
+    history.update(text="", detail={})
+    scope = Coalesce(KT("cursor__scope"), Value(""), output_field=TextField())
+    Strand.objects.filter(run__in=ids).update(
+        cursor=JSONObject(step=F("step"), scope=scope),
+        given={},
+        vars={},
+        results={},
+        output=None,
+        name="",
+        last_error="",
+    )
+    Run.objects.filter(pk__anyof=ids).update(
+        input={},
+        output=None,
+        label="",
+        last_error="",
+        ending=Concat(Value("It ended as "), "status", Value(f". {notice}")),
+        pruned_at=timezone.now(),
+    )
+
+
+def _unrepeatable_writes(lineages: dict[int, str]) -> list[int]:
+    """The writes whose keys no later run can have. Any other's result may yet be handed to one.
+
+    A step with no `key` is keyed by its run. In a child run it is keyed by the call that started
+    the child, so it is unrepeatable only if that call is.
+    """
+    private, found = {f"run {pk}" for pk in lineages}, []
+    writes = Effect.objects.filter(payloads.of("run", lineages)).order_by("pk")
+    for pk, target, key, child in writes.values_list("pk", "connection", "key", "result__id"):
+        if key.partition(", ")[0] in private:
+            found.append(pk)
+            if target == CHILD_RUN and child in lineages:
+                private.add(lineages[child])
+    return found
+
+
+def _old_runs(before: datetime) -> QuerySet[Run]:
+    """An unlisted run goes with the work that it was made for."""
+    old = Run.objects.filter(finished_at__lt=before, pruned_at=None, depth=0, unlisted=False)
+    return old.exclude(in_use(before))
+
+
+def _old_events(before: datetime) -> QuerySet[Event]:
+    """One stays for as long as a run that began while it was kept may still wait for it."""
+    old = Event.objects.filter(received_at__lt=before).exclude(consumed_at__gte=before)
+    kept_for = timezone.now() - before
+    unfinished = Run.objects.filter(finished_at=None).values_list("version").order_by()
+    began = dict(unfinished.annotate(Min("started_at")))
+    oldest: dict[str | None, datetime] = {}
+    for version in Version.objects.filter(pk__in=began).only("digest"):
+        for name in _awaited(version):
+            oldest[name] = min(began[version.pk], oldest.get(name, began[version.pk]))
+    for name, at in oldest.items():
+        named = Q(key__name=name) if name else Q()
+        old = old.exclude(named & Q(received_at__gte=at - kept_for))
+    return old
+
+
+def _awaited(version: Version) -> Sequence[str | None]:
+    """The names of the events that it waits for. None is any, since a child run could."""
+    steps = [step for _, step in version.definition.every_step()]
+    calls = [step for step in steps if isinstance(step, Call)]
+    if any(each.action == CHILD_RUN for step in calls for each in (step.request, *step.fallbacks)):
+        return [None]
+    return [step.event for step in steps if isinstance(step, WaitFor)]
+
+
+RULES = (
+    Rule(name="runs", due=_old_runs, order="finished_at", prune=empty),
+    Rule(name="events", due=_old_events, order="received_at"),
+)

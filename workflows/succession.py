@@ -1,0 +1,73 @@
+"""Passes on the runs and triggers that act with an offboarded user's permissions."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from django.db.models import Q
+
+from orchestration.core import actions, bulk
+from orchestration.core.models import User
+from orchestration.core.offboarding import Departure, tally
+from workflows.engine import starting
+from workflows.engine.store import Batch
+from workflows.language.definition import Call
+from workflows.models import HistoryEntry, Run, Version
+from workflows.triggers import registry
+
+
+def hand_over(departure: Departure) -> Iterator[str]:
+    # Triggers first: once they are locked, they start no more runs as the leaver.
+    yield from tally("Triggers", _pass_on_triggers(departure))
+    yield from tally("Unfinished runs", _pass_on_runs(departure))
+
+
+def _permissions_for(version: Version | None) -> set[str]:
+    steps = [step for _, step in version.definition.every_step()] if version else []
+    called = {
+        request.action
+        for step in steps
+        if isinstance(step, Call)
+        for request in (step.request, *step.fallbacks, step.verify and step.verify.request)
+        if request
+    }
+    known = actions.registered()
+    return {starting.PERMISSION, *(known[name].permission for name in called & known.keys())}
+
+
+def _pass_on_triggers(departure: Departure) -> Iterator[User]:
+    theirs = registry.current().filter(runs_as=departure.leaver)
+    for trigger in theirs.select_for_update(no_key=True, of=["self"]):
+        heir = trigger.runs_as = departure.successor(_permissions_for(trigger.workflow.current))
+        trigger.save(update_fields=["runs_as"])
+        departure.entry("trigger.handed_over", trigger.subject, heir).save()
+        yield heir
+
+
+def _pass_on_runs(departure: Departure) -> list[User]:
+    """`started_by` stays, because approvals and requests that were already sent depend on it."""
+    leaver = departure.leaver
+    theirs = Run.objects.filter(
+        Q(acts_as=leaver) | Q(acts_as=None, started_by=leaver), finished_at=None, unlisted=False
+    )
+    Batch().lock_runs(list(theirs.values_list("pk", flat=True)))
+
+    @cache
+    def heir_for(version_id: int) -> User:
+        return departure.successor(_permissions_for(Version.objects.get(pk=version_id)))
+
+    # Read anew under the locks, since one may have ended or started a child meanwhile.
+    heirs = {run: heir_for(run.version_id) for run in theirs.only("version")}
+    for heir in set(heirs.values()):
+        ids = [run.pk for run in heirs if heirs[run] == heir]
+        Run.objects.filter(pk__anyof=ids).update(acts_as=heir)
+    bulk.insert(
+        [departure.entry("run.handed_over", run.subject, heir) for run, heir in heirs.items()]
+    )
+    said = f"{departure.reason} It now acts with the permissions of"
+    bulk.insert(
+        [
+            HistoryEntry(run=run, kind="handed_over", text=f"{said} {heir}.")
+            for run, heir in heirs.items()
+        ]
+    )
+    return list(heirs.values())
