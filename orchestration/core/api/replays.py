@@ -25,7 +25,9 @@ def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
     # The key commits with the work. A rival with the same key waits on its unique index.
     with transaction.atomic():
         stored, first = StoredAnswer.objects.get_or_create(
-            user=Actor.of(request).user, key=key, defaults={"fingerprint": fingerprint}
+            user=Actor.of(request).user,
+            key=key,
+            defaults={"fingerprint": fingerprint, "about": StoredAnswer.subject_of(request.path)},
         )
         if first:
             response = _answer(act)

@@ -21,6 +21,7 @@ from pydantic import BaseModel
 from orchestration.core import actions
 from orchestration.core.actions import Action, Invocation, Request
 from orchestration.core.actors import Actor
+from orchestration.core.data import spent_keys
 from orchestration.core.errors import Refused
 from orchestration.core.models import Attempt, Connection, Effect, EffectState, Subject, Team
 from orchestration.core.outbound import breaker, effects, gate
@@ -203,7 +204,8 @@ def _obstacle(
     effect: Effect, sender: Sender, alternatives: Sequence[Request]
 ) -> Held | AlreadyApplied | KeyConflict | None:
     if effect.state == EffectState.NOT_APPLIED:
-        return None
+        erased = spent_keys.among([effect]).values()
+        return next((KeyConflict(each.subject) for each in erased), None)
     ours = (effect.subject, effect.strand) == (sender.subject, sender.strand)
     if effect.state in effects.IN_DOUBT and not ours:
         reason = f"The same key was sent by {effect.subject}, and its outcome is not known yet."

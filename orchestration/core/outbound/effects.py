@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.core import bulk
+from orchestration.core.data import spent_keys
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Attempt, Effect, EffectState, Subject, Team
@@ -71,6 +72,7 @@ def record_first_intents(intended: Sequence[Effect]) -> list[Attempt | None]:
     targets, keys = {each.connection for each in intended}, [each.key for each in intended]
     stored = Effect.objects.filter(connection__in=targets, key__anyof=keys)
     taken = set(stored.values_list("connection", "key"))
+    taken |= spent_keys.among(intended).keys()
     new = {(each.connection, each.key): each for each in reversed(intended)}
     # In one order everywhere, so that two groups cannot each wait for the other's key.
     bulk.insert([new[name] for name in sorted(new.keys() - taken)])
