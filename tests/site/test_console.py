@@ -3,6 +3,7 @@ import re
 
 import pytest
 from django.db import connection as database
+from django.http import HttpResponse
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from knox.models import AuthToken
@@ -28,7 +29,10 @@ def crawl(client):
     pages, queue = {}, ["/admin/"]
     while queue:
         if (url := queue.pop()) not in pages:
-            pages[url] = client.get(url, follow=True)
+            page = pages[url] = client.get(url, follow=True)
+            if page.streaming:
+                pages[url] = HttpResponse(page.getvalue(), headers=page.headers)
+                pages[url].templates = []
             queue += re.findall(r'href="(/admin/[^"?#]*)"', pages[url].text)
     return pages
 
