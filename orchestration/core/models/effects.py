@@ -34,7 +34,10 @@ class Effect(SubjectRow):
             models.UniqueConstraint(fields=["connection", "key"], name="one_effect_per_key"),
             models.CheckConstraint(condition=Q(state__in=EffectState.values), name="effect_state"),
         ]
-        indexes = [models.Index(fields=["subject_type", "subject_id"], name="effect_by_subject")]
+        indexes = [
+            models.Index(fields=["subject_type", "subject_id"], name="effect_by_subject"),
+            models.Index(fields=["id"], condition=Q(state="unknown"), name="effect_in_doubt"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.key} on {self.connection}"
