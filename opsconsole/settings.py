@@ -235,5 +235,6 @@ UNFOLD = navigation.UNFOLD
 
 LOGGING = logs.configuration()
 LOGGING_CONFIG = "opsconsole.logs.start"
-for _secret in (SECRET_KEY, *OPSCONSOLE_ENCRYPTION_KEYS, DATABASES["default"].get("PASSWORD", "")):
+redaction.remember(DATABASES["default"].get("PASSWORD", ""))
+for _secret in (SECRET_KEY, *SECRET_KEY_FALLBACKS, *OPSCONSOLE_ENCRYPTION_KEYS):
     redaction.remember(_secret)

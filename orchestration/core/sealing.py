@@ -11,6 +11,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db.models import Model
 
+from orchestration.core import redaction
 from orchestration.core.errors import Refused
 
 
@@ -38,13 +39,14 @@ def seal(secret: str) -> str:
 
 def unseal(sealed: str) -> str:
     try:
-        return _cipher(settings.OPSCONSOLE_ENCRYPTION_KEYS).decrypt(sealed).decode()
+        secret = _cipher(settings.OPSCONSOLE_ENCRYPTION_KEYS).decrypt(sealed).decode()
     except InvalidToken as error:
         raise Refused(
             "wrong_key",
             "A saved secret cannot be decrypted with this machine's keys. Give every machine the "
             "same keys.json, or enter the secret again.",
         ) from error
+    return redaction.remember(secret)
 
 
 def stored() -> Iterator[Sealed]:

@@ -82,8 +82,8 @@ def _listen(port: int) -> socket.socket:
 
 
 def _serve(listener: socket.socket) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-m", "gunicorn", "opsconsole.wsgi", "--no-control-socket"]
-    command += ["--bind", f"fd://{listener.fileno()}", "--workers", "1", "--threads", "8"]
+    command = [sys.executable, "-m", "gunicorn", "--config", "python:opsconsole.web"]
+    command += ["--bind", f"fd://{listener.fileno()}", "--workers", "1"]
     command += ["--log-level", "warning", "--graceful-timeout", "5"]
     return subprocess.Popen(
         command,
