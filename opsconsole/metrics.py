@@ -54,9 +54,10 @@ def _counts(rows: QuerySet[Any], by: Any) -> dict[str, int]:
 
 
 def _workers() -> Iterator[Metric]:
-    alive, lanes = heartbeat.workers().alive, settings.OPSCONSOLE_LANES
-    serving = {lane: sum(lane in worker.lanes for worker in alive) for lane in lanes}
-    yield _single("workers", "Clusters with a fresh heartbeat.", len(alive))
+    workers, lanes = heartbeat.workers(), settings.OPSCONSOLE_LANES
+    serving = {lane: sum(lane in worker.lanes for worker in workers.alive) for lane in lanes}
+    yield _single("workers", "Clusters that take jobs.", len(workers.alive))
+    yield _single("workers_refusing", "Clusters on another schema.", len(workers.refusing))
     yield _split("lane_workers", "Clusters that serve the lane.", "lane", lanes, serving)
 
 

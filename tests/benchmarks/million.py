@@ -122,6 +122,7 @@ def look():
     pages = {
         "dashboard": "/admin/",
         "dashboard, 14 days": "/admin/?period=fortnight",
+        "metrics": "/metrics",
         "inbox": "/admin/core/incident/",
         "inbox search": "/admin/core/incident/?q=person",
         "run list": listing,
