@@ -1,6 +1,7 @@
 """A scripted partner on loopback, which records what it is sent."""
 
 import json
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -36,8 +37,14 @@ def query_of(request):
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), ConnectionError):  # callers do give up, and die
+            super().handle_error(request, address)
+
 
 class Partner:
+    protocol = "HTTP/1.0"
+
     def __init__(self, tls=None):
         self.requests = []
         self.release = threading.Event()
@@ -77,11 +84,14 @@ class Partner:
 
     def _handler(partner):
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = partner.protocol
+
             def respond(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 answer = partner._answer(Request(self.command, self.path, headers, body))
                 if answer == DROP:
+                    self.close_connection = True
                     return
                 status, payload, *extra = answer
                 content = payload if isinstance(payload, bytes) else json.dumps(payload).encode()

@@ -1,14 +1,17 @@
 """One socket to a partner. It checks the real address, and keeps to a deadline.
 
 Each wait is for what is left of the deadline, so a partner cannot trickle for ever, and a worker
-that was frozen sends nothing when it wakes.
+that was frozen sends nothing when it wakes. Nor does the kernel go on sending a request that was
+given up on, which could then arrive after a look-up had found it absent.
 """
 
 import select
 import socket
 import ssl
+import struct
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +21,7 @@ from orchestration.core.errors import Refused
 from orchestration.core.outbound.addresses import refuse_address
 
 _CHUNK_BYTES = 65536
+_CORK = getattr(socket, "TCP_CORK", None)  # Linux has it
 _Result = TypeVar("_Result")
 
 
@@ -43,13 +47,23 @@ class Link:
             raise
 
     def send(self, data: bytes, deadline: float) -> None:
+        # A freeze can fall between a look at the clock and the write. So the kernel holds the
+        # end of the request back, for 200 ms at most, until the clock has been looked at again.
+        self._drop_unsent_on_close(True)
+        self._hold_back(True)
         left = memoryview(data)
         while left:
             sent = self._once_ready(partial(self._socket.send, left), select.POLLOUT, deadline)
             left = left[sent:]
+        seconds_left(deadline)
+        self._hold_back(False)
 
     def await_answer(self, deadline: float) -> None:
         self._wait(select.POLLIN, deadline)
+
+    def note_answered(self) -> None:
+        """From now on, it can be closed politely."""
+        self._drop_unsent_on_close(False)
 
     def receive(self, deadline: float) -> bytes:
         """Nothing means that the partner has hung up."""
@@ -65,6 +79,15 @@ class Link:
 
     def close(self) -> None:
         self._socket.close()
+
+    def _drop_unsent_on_close(self, drop: bool) -> None:
+        """It holds too if this process is killed."""
+        with suppress(OSError):  # some systems refuse once the partner has hung up
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", drop, 0))
+
+    def _hold_back(self, hold: bool) -> None:
+        if _CORK is not None:
+            self._socket.setsockopt(socket.IPPROTO_TCP, _CORK, hold)
 
     def _once_ready(self, act: Callable[[], _Result], event: int, deadline: float) -> _Result:
         while True:

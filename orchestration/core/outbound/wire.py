@@ -51,6 +51,7 @@ def exchange(request: httpx2.Request, *, allow_private: bool, deadline: float) -
             link.send(message, deadline)
         incoming = Incoming(link, deadline, head_only=request.method == "HEAD")
         answer = _read(incoming)
+        link.note_answered()
         if incoming.leaves_link_usable:
             pool.keep(link, to)
             link = None
