@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 from django.db import OperationalError, connections, transaction
+from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.signing import SignedPackage
 from django_q.tasks import async_task
@@ -177,3 +178,21 @@ def test_a_row_lock_held_elsewhere_is_waited_out_and_blames_nobody(engine):
         engine.work()
         holder.result()
     assert (engine.status(held), engine.status(free)) == ("succeeded", "succeeded")
+
+
+def test_a_dead_workers_job_does_not_wait_behind_a_long_line(handle, engine, monkeypatch):
+    monkeypatch.setattr(drain, "POLL_SECONDS", 0)
+    jobs.enqueue("test", subject=THING)
+    leases.claim("orchestration", 1)
+    taken = []
+
+    def turn(job, reply):
+        Job.objects.filter(**THING.columns).update(lease_until=Now() - timedelta(seconds=1))
+        taken.append(job.subject)
+        return Done()
+
+    handle(turn)
+    for number in range(5):
+        jobs.enqueue("test", subject=Subject("other", str(number)))
+    drain.Drain(LANES).run()
+    assert taken.index(THING) == 1

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.db.models import Q
 
 from orchestration.core.inbox import stalls
@@ -25,6 +25,8 @@ POLL_SECONDS = 0.25
 # How long replies in hand are kept while the database is away.
 OUTAGE_SECONDS = 120
 LOCK_FAILURES_BEFORE_ALERT = 30
+# The last is how PostgreSQL ends the session of a worker that froze in a transaction.
+_OUTAGES = (turns.DatabaseAway, OperationalError, InterfaceError, InternalError)
 
 
 class Drain:
@@ -45,7 +47,7 @@ class Drain:
         self._calls = CallsInFlight()
         self._renewed_at = time.monotonic()
 
-    @short_lock_waits()
+    @short_lock_waits("drain")
     def run(self) -> None:
         healthy_at = time.monotonic()
         try:
@@ -54,7 +56,7 @@ class Drain:
                     if not self._cycle():
                         return
                     healthy_at = time.monotonic()
-                except (turns.DatabaseAway, OperationalError, InterfaceError):
+                except _OUTAGES:
                     connection.close()
                     if not self._held() or time.monotonic() - healthy_at > OUTAGE_SECONDS:
                         raise
@@ -78,9 +80,12 @@ class Drain:
             self._ready.append(turn)
         if is_working:  # a group would follow each reply with the next call
             self._take_shared_turns()
+        # A long line is taken in slices, so that a dead worker's jobs need not wait behind it.
+        slice_ends = time.monotonic() + POLL_SECONDS
         for _ in range(len(self._ready)):
             self._take_first_turn()
-            self._keep_leases()
+            if time.monotonic() > slice_ends:
+                break
         while self._calls.late:
             turns.keep_late_reply(self._calls.late.pop())
         return True
@@ -114,7 +119,10 @@ class Drain:
         with_room = [lane for lane in self._lanes if held[lane] < HELD_PER_LANE]
         for lane in leases.lanes_with_work(with_room):
             room = min(BATCH, HELD_PER_LANE - held[lane])
-            self._ready += map(Turn, leases.claim(lane, room, *self._only))
+            claimed = leases.claim(lane, room, *self._only)
+            # Those taken over have waited for a whole lease already.
+            self._ready.extendleft(Turn(job) for job in reversed(claimed) if job.crashes)
+            self._ready += (Turn(job) for job in claimed if not job.crashes)
 
     def _keep_leases(self) -> None:
         if time.monotonic() - self._renewed_at > settings.OPSCONSOLE_LEASE / 4:
@@ -131,6 +139,9 @@ class Drain:
                 for turn, upcoming in zip(group, following, strict=True):
                     self._ready.remove(turn)
                     self._follow(turn, upcoming)
+            elif len(group) > 1:
+                for turn in group:  # or it would be tried, and fail, before each slice
+                    turn.alone = True
 
     def _follow(self, turn: Turn, following: Next) -> None:
         if isinstance(following, Again):

@@ -1,21 +1,34 @@
 """Keeps one held lock from holding up everything else that a worker has in hand."""
 
+import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from django.conf import settings
 from django.db import Error, connections
 from django.db.backends.signals import connection_created
 
 
 @contextmanager
-def short_lock_waits() -> Iterator[None]:
-    """On PostgreSQL, this thread waits a second at most for a lock, even after reconnecting."""
+def short_lock_waits(task: str = "worker") -> Iterator[None]:
+    """On PostgreSQL, this thread waits a second at most for a lock, even after reconnecting.
+
+    If its process freezes, its own locks go when its leases do. Its session is named, so that
+    `pg_stat_activity` says which process holds a lock.
+    """
     ours = connections["default"]
+    limits = {
+        "lock_timeout": "1s",
+        "idle_in_transaction_session_timeout": f"{settings.OPSCONSOLE_LEASE}s",
+        "application_name": f"opsconsole {task} {socket.gethostname()[:30]} {os.getpid()}",
+    }
 
     def limit(connection: Any, **signal: Any) -> None:
         if connection is ours and ours.vendor == "postgresql" and ours.connection:
-            ours.cursor().execute("SET lock_timeout = '1s'")
+            changes = ", ".join(f"set_config('{name}', %s, false)" for name in limits)
+            ours.cursor().execute(f"SELECT {changes}", list(limits.values()))
 
     limit(ours)
     connection_created.connect(limit)
@@ -25,4 +38,4 @@ def short_lock_waits() -> Iterator[None]:
         connection_created.disconnect(limit)
         if ours.vendor == "postgresql" and ours.connection:
             with suppress(Error):
-                ours.cursor().execute("RESET lock_timeout")
+                ours.cursor().execute("; ".join(f"RESET {name}" for name in limits))

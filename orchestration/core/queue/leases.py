@@ -131,6 +131,11 @@ def presume_crash(job: Job) -> None:
     _still_held([job]).update(crashes=job.crashes + 1)
 
 
+def acquit(job: Job) -> None:
+    """Takes back the crash presumed of a suspect that had to wait, and did not crash."""
+    _still_held([job]).update(crashes=job.crashes)
+
+
 def commit(turns: Sequence[tuple[Job, Next]]) -> None:
     """Records what comes next for each job. Call it last in the turn's transaction."""
     locked = _still_held([job for job, _ in turns]).select_for_update()

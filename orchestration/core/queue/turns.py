@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db import Error, OperationalError, connection, transaction
@@ -23,7 +24,7 @@ class DatabaseAway(Exception):
 
 
 class Locked(Exception):
-    """Someone else holds a row that the turn needs, which is no fault of the job's."""
+    """Someone else holds a row that the turn needs, or ended its session: not the job's fault."""
 
 
 @dataclass(eq=False)
@@ -32,6 +33,7 @@ class Turn:
     reply: Reply | None = None
     alone: bool = False
     locked_out: int = 0
+    sessions_lost: int = 0
     not_before: float = 0  # on time.monotonic()
 
     @property
@@ -58,6 +60,8 @@ def take_together(turns: Sequence[Turn]) -> Sequence[Next] | None:
 
 
 def take_alone(turn: Turn) -> Next:
+    connection.ensure_connection()
+    session = connection.connection
     try:
         try:
             return _attempt(turn)
@@ -65,7 +69,13 @@ def take_alone(turn: Turn) -> Next:
             raise
         except Exception as error:
             _require_database()
-            if _is_lock_failure(error):
+            # Django reconnects by itself, so a database that answers may still have been away.
+            was_cut_off = connection.connection is not session
+            turn.sessions_lost += was_cut_off
+            if _is_lock_failure(error) or (was_cut_off and turn.sessions_lost < MOST_CRASHES):
+                if turn.job.crashes:
+                    with suppress(OperationalError):
+                        leases.acquit(turn.job)
                 raise Locked from error
             logger.exception("%s failed", turn.job)
             keep_late_reply(turn)
@@ -94,7 +104,7 @@ def _attempt(turn: Turn) -> Next:
         return _give_up(job, f"No installed app handles {job.kind!r} jobs.")
     if job.crashes >= MOST_CRASHES:
         return _give_up(job, f"Its worker died {job.crashes} times while running it.")
-    if job.crashes and not turn.locked_out:
+    if job.crashes:
         leases.presume_crash(job)
     with transaction.atomic():
         following = handler.turn(job, turn.reply)
