@@ -15,11 +15,12 @@ from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
 from orchestration.core import keys, schema
-from orchestration.core.queue import cluster, leases, signatures
+from orchestration.core.queue import cluster, leases, signatures, task_pipe
 from orchestration.core.queue.drain import POLL_SECONDS
 from orchestration.core.queue.jobs import CHANNEL
 
 logger = logging.getLogger(__name__)
+task_pipe.survive_idle_deaths()  # a cluster loads its broker before it makes its queues
 
 PATROL_SECONDS = 30
 _BUSY_SECONDS = 0.05  # a backlog gets its next drain this soon
