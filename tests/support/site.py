@@ -17,14 +17,14 @@ import psycopg
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def until(probe, seconds=60):
+def until(probe, seconds=60, pause=0.05):
     """Waits for other processes, whose clocks a test cannot move."""
     deadline = time.monotonic() + seconds
     while not (answer := probe()):
         assert time.monotonic() < deadline, (
             f"gave up waiting on line {probe.__code__.co_firstlineno}"
         )
-        time.sleep(0.05)
+        time.sleep(pause)
     return answer
 
 
@@ -38,9 +38,10 @@ def family(pid):
     return found
 
 
-def running(pids):
+def running(pids, but="Z"):
+    """`but` has the states that do not count: Z is dead, and T is stopped."""
     listing = subprocess.check_output(["ps", "-eo", "pid=,stat="], text=True).splitlines()
-    return {int(pid) for pid, state in map(str.split, listing) if state[0] != "Z"} & set(pids)
+    return {int(pid) for pid, state in map(str.split, listing) if state[0] not in but} & set(pids)
 
 
 def signal_all(pids, number):
@@ -50,7 +51,9 @@ def signal_all(pids, number):
 
 
 class Site:
-    def __init__(self, folder, *, command=(sys.executable, ROOT / "manage.py"), **environment):
+    def __init__(
+        self, folder, *, command=(sys.executable, ROOT / "manage.py"), server=None, **environment
+    ):
         self.folder, self.command, self.processes = Path(folder), command, []
         inherited = {
             name: value
@@ -58,7 +61,7 @@ class Site:
             if not name.startswith(("OPSCONSOLE_", "DJANGO_", "DATABASE_URL"))
         }
         self.environment = inherited | {"OPSCONSOLE_HOME": f"{folder}/home"} | environment
-        self._server = os.environ.get("TEST_DATABASE_URL")
+        self._server = server or os.environ.get("TEST_DATABASE_URL")
         self._database = f"site_{uuid.uuid4().hex}"
 
     def __enter__(self):

@@ -1,0 +1,170 @@
+"""Runs inside the installation, and uses only the product's own services.
+
+It sets up and prints a line. Given a line, it starts work until its input is closed. Once that
+work has come to rest, it prints as JSON what the product says of it.
+"""
+
+import json
+import select
+import sys
+import time
+from datetime import timedelta
+
+import django
+
+django.setup()
+
+from django.core.management import call_command  # noqa: E402
+from django.db import InterfaceError, OperationalError, connection, transaction  # noqa: E402
+from django.utils import timezone  # noqa: E402
+
+from orchestration.core import teams  # noqa: E402
+from orchestration.core.actors import Actor  # noqa: E402
+from orchestration.core.errors import read  # noqa: E402
+from orchestration.core.inbox import incidents, watchdog  # noqa: E402
+from orchestration.core.models import Incident, IncidentKind, Job, User  # noqa: E402
+from orchestration.core.outbound import connections  # noqa: E402
+from orchestration.negotiations import accounts, playbooks  # noqa: E402
+from orchestration.negotiations.models import Negotiation  # noqa: E402
+from orchestration.negotiations.services import start_negotiation  # noqa: E402
+from orders import prices, services  # noqa: E402
+from orders.models import Order  # noqa: E402
+from orders.terms import Proposal, Quote  # noqa: E402
+from orders.venues.setup import save_venue  # noqa: E402
+from tests.chaos import plan  # noqa: E402
+from workflows import publishing, runs  # noqa: E402
+from workflows.models import Run  # noqa: E402
+
+PLAYBOOK = {
+    "message_delay": "1s",
+    "retry_delay": "1s",
+    "most_tries": 10,
+    "decisions_per_window": 100,
+    "daily_messages": 100_000,
+}
+BACKLOG_SECONDS = 5  # on a machine that falls this far behind the pace, it waits
+REST_SECONDS = 240
+
+
+def set_up(url):
+    call_command("migrate", verbosity=0)
+    actor = Actor(User.objects.create_superuser("admin"), "console")
+    teams.add_team(slug="ops", members=[actor.user], lead=actor.user, actor=actor)
+    for name in ("partner", "signer", "gateway", "market"):
+        connections.add_connection(
+            name=name,
+            url=url,
+            allow_private=True,
+            rate_limit="1000/s" if name == "market" else "",
+            breaker_threshold=100,
+            actor=actor,
+        )
+    for workflow in (plan.IDEMPOTENT, plan.VERIFIED, plan.BARE, plan.CONTROL):
+        publishing.publish(source=plan.workflow_source(workflow), actor=actor)
+    save_venue(name="base", connection="signer", max_price_age=timedelta(days=1), actor=actor)
+    ways = {"owner": "ops", "gateway": "gateway", "market": "market"}
+    accounts.add_account(name="front", steam_id=plan.ACCOUNT, actor=actor, **ways)
+    playbooks.change_playbook(name="default", changes=PLAYBOOK, actor=actor)
+    return actor
+
+
+def buy(symbol, actor):
+    asset = {"symbol": symbol, "chain": "base"}
+    prices.post_price(quote=read(Quote, asset | {"price": plan.PRICE}), actor=actor)
+    terms = asset | {"action": "buy", "amount": "50", "entry_price": plan.PRICE}
+    order = services.propose_order(proposal=read(Proposal, terms), actor=actor)
+    services.approve_order(order_id=str(order), confirm=order.digest, actor=actor, hold=timedelta())
+
+
+@transaction.atomic
+def start_more(trial, actor):
+    """It numbers on from what is stored, since a commit that a restart cuts off may have stood."""
+    latest = Run.objects.order_by("pk").values_list("input__number", flat=True).last()
+    first = 0 if latest is None else latest + 1
+    for number in range(first, first + trial.pace):
+        workflow, item = plan.run_of(number)
+        runs.start_run(workflow=workflow, input={"number": number, "item": item}, actor=actor)
+        if number % plan.RUNS_PER_CONTROL == 0:
+            given = {"number": number, "item": number}
+            runs.start_run(workflow=plan.CONTROL, input=given, actor=actor)
+        if number < trial.runs and number % plan.RUNS_PER_ORDER == 0:
+            buy(f"S{number}", actor)
+        if number < trial.runs and number % plan.RUNS_PER_CONTACT == 0:
+            contact = str(plan.FIRST_CONTACT + number)
+            start_negotiation(account="front", contact=contact, source="match", actor=actor)
+    return first + trial.pace
+
+
+def jobs_due(within=timedelta()):
+    work = Job.objects.filter(subject_type__in=["run", "order", "negotiation"])
+    return work.filter(due_at__lte=timezone.now() + within)
+
+
+def feed(trial, actor):
+    """Returns how many runs it was told had started, and all that it saw with no disposition."""
+    started, adrift, rounds, next_at = 0, set(), 0, time.monotonic()
+    while not select.select([sys.stdin], [], [], max(next_at - time.monotonic(), 0))[0]:
+        next_at, rounds = time.monotonic() + 1, rounds + 1
+        try:
+            if jobs_due().count() < trial.pace * BACKLOG_SECONDS:
+                started = start_more(trial, actor)
+            if rounds % 5 == 0:
+                adrift.update(watchdog.adrift())
+        except (OperationalError, InterfaceError):
+            connection.close()
+    return started, adrift
+
+
+def wait_for_rest():
+    connection.close()
+    deadline = time.monotonic() + REST_SECONDS
+    while jobs_due(timedelta(minutes=10)).exists() and time.monotonic() < deadline:
+        time.sleep(0.5)
+
+
+def accounts_of_the_work():
+    asked = {
+        (each.subject_type, each.subject_id): {"code": each.code, "cause": each.cause}
+        for each in incidents.all_open().exclude(assignee=None)
+    }
+
+    def rows(kind, stored, **columns):
+        return [
+            dict(zip(columns, values, strict=True)) | {"incident": asked.get((kind, str(pk)))}
+            for pk, *values in stored.objects.values_list("pk", *columns.values())
+        ]
+
+    return {
+        "runs": rows(
+            "run",
+            Run,
+            workflow="version__workflow__name",
+            number="input__number",
+            item="input__item",
+            status="status",
+            step="step",
+        ),
+        "orders": rows("order", Order, symbol="position__symbol", status="status"),
+        "negotiations": rows(
+            "negotiation", Negotiation, contact="contact__steam_id", state="state"
+        ),
+        "stalls": [
+            f"{each.subject}: {each.cause}"
+            for each in Incident.objects.filter(kind=IncidentKind.STALL)
+        ],
+    }
+
+
+def main(url, trial):
+    actor = set_up(url)
+    print("Set up.", flush=True)
+    sys.stdin.readline()
+    started, adrift = feed(trial, actor)
+    wait_for_rest()
+    adrift.update(watchdog.adrift())
+    adrift = [str(subject) for subject, _ in adrift]
+    print(json.dumps(accounts_of_the_work() | {"started": started, "adrift": adrift}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], plan.Plan(**json.loads(sys.argv[2])))

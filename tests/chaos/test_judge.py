@@ -1,0 +1,41 @@
+"""The judge must be able to find each kind of breach."""
+
+import pytest
+
+from tests.chaos.judge import judge
+from tests.chaos.partner import MISDEEDS, PROPER
+
+DOUBT = {"code": "unknown_outcome", "cause": "It may have gone through."}
+RESERVE, CHARGE = "bare/reserve/0", "bare/charge/0"
+
+
+def verdict_on(applied=(RESERVE, CHARGE), manner=PROPER, books=None, **run):
+    done = {"workflow": "bare", "number": 0, "item": 0, "status": "succeeded", "step": "done"}
+    empty = {"orders": [], "negotiations": [], "stalls": [], "adrift": [], "started": 1}
+    books = empty | {"runs": [done | {"incident": None} | run]} | (books or {})
+    entries = {name: [object()] * applied.count(name) for name in applied}
+    return judge(books, entries, {name: [manner] for name in applied})
+
+
+def test_sound_books_pass():
+    assert verdict_on().breaches == []
+    asked = verdict_on(status="blocked", step="charge", incident=DOUBT)
+    assert (asked.breaches, asked.with_a_person) == ([], {"bare": 1})
+
+
+@pytest.mark.parametrize(
+    ("facts", "breach"),
+    [
+        ({"applied": (RESERVE, CHARGE, CHARGE)}, "applied 2 times"),
+        ({"applied": (RESERVE,)}, "never arrived"),
+        ({"applied": (RESERVE, CHARGE, "orders/S0")}, "not on the books"),
+        ({"status": "waiting", "step": "charge"}, "no person has it"),
+        ({"manner": MISDEEDS[1]}, "nobody was asked"),
+        ({"workflow": "verified", "status": "blocked", "incident": DOUBT}, "needed a person"),
+        ({"books": {"started": 2}}, "number 1 is gone"),
+        ({"books": {"adrift": ["run 1"]}}, "no disposition"),
+        ({"books": {"stalls": ["run 1"]}}, "A stall"),
+    ],
+)
+def test_a_breach_is_found(facts, breach):
+    assert breach in "\n".join(verdict_on(**facts).breaches)

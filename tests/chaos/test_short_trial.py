@@ -1,0 +1,22 @@
+"""The short form of `make chaos`. The machine may be busy, so no recovery is timed."""
+
+from math import isfinite
+
+import pytest
+
+from tests.chaos import plan
+from tests.chaos.faults import IDLE_KILL, KINDS
+from tests.chaos.trial import run_trial
+
+
+@pytest.mark.timeout(600)
+def test_the_promise_holds_under_each_kind_of_fault(tmp_path):
+    result = run_trial(plan.Plan(seed=1, runs=200, faults=len(KINDS), lease=3, pace=15), tmp_path)
+    verdict = result.verdict
+    assert verdict.breaches == []
+    assert verdict.control_twice
+    assert verdict.with_a_person[plan.BARE]
+    assert all(verdict.finished[kind] for kind in (plan.VERIFIED, "order", "negotiation"))
+    assert {fault.kind for fault in result.faults} == set(KINDS)
+    for fault in result.faults:
+        assert isfinite(fault.resumed_after) and bool(fault.held) == (fault.kind != IDLE_KILL)
