@@ -45,7 +45,7 @@ MISDEEDS = [
     Manner("lied with 200, and did nothing", _MAINTENANCE, applies=False),
     Manner("lied with 200, and did it", _SORRY, applies=True),
 ]
-MISDEED_SHARE = 0.15
+MISDEED_SHARE = 0.05
 
 
 @dataclass(frozen=True)

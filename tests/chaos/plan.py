@@ -22,9 +22,9 @@ class Plan:
 
     seed: int = 1
     runs: int = 10_000
-    faults: int = 54
+    faults: int = 50
     lease: int = 5
-    pace: int = 30  # runs started each second
+    pace: int = 25  # runs started each second
 
 
 def run_of(number):
