@@ -25,6 +25,7 @@ class Plan:
     faults: int = 50
     lease: int = 5
     pace: int = 25  # runs started each second
+    minutes: int = 60  # then it is judged as far as it got
 
 
 def run_of(number):

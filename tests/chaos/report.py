@@ -20,14 +20,16 @@ def failures(result):
         if fault.resumed_after > bound
     ]
     blind = [] if result.verdict.control_twice else ["The control showed no duplicate"]
-    return [*result.verdict.breaches, *blind, *slow]
+    is_whole = result.runs >= result.plan.runs and len(result.faults) >= result.plan.faults
+    short = [] if is_whole else [f"It was cut short after {result.plan.minutes} minutes"]
+    return [*result.verdict.breaches, *blind, *short, *slow]
 
 
 def report(result):
     trial, found = result.plan, failures(result)
     heading = (
-        f"Seed {trial.seed}, a lease of {trial.lease} s, {len(result.faults)} faults, "
-        f"{result.seconds:.0f} s in all. {os.cpu_count()} cores, "
+        f"Seed {trial.seed}, a lease of {trial.lease} s, {result.runs:,} runs, "
+        f"{len(result.faults)} faults, {result.seconds:.0f} s in all. {os.cpu_count()} cores, "
         f"with a load of {os.getloadavg()[1]:.1f} over the last five minutes."
     )
     ending = [f"FAILED, on {len(found)} counts:", *found[:MOST_SHOWN]] if found else ["PASSED"]
@@ -69,7 +71,7 @@ def _faults(result):
     for kind in KINDS:
         if faults := [fault for fault in result.faults if fault.kind == kind]:
             held, times = [each.held for each in faults], [each.resumed_after for each in faults]
-            span = f"{min(held)} to {max(held)}" if any(held) else "none"
+            span = " to ".join(map(str, sorted({min(held), max(held)})))
             rows.append((kind, len(faults), span, f"{median(times):.1f} s", f"{max(times):.1f} s"))
     return _table(("Fault", "Times", "Jobs held", "Resumed: median", "Slowest"), *rows)
 

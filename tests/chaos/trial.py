@@ -24,6 +24,7 @@ class Result:
     verdict: Verdict
     faults: list[Fault]
     partner: UnreliablePartner
+    runs: int
     hung_clusters: int
     seconds: float
 
@@ -50,10 +51,12 @@ def run_trial(plan, folder, on_fault=lambda fault, runs: None):
             assert clerk.poll() is None, "The clerk has stopped."
             faults.append(saboteur.strike())
             on_fault(faults[-1], watch.runs_started())
+            if time.monotonic() > began + 60 * plan.minutes:
+                break
         books = json.loads(clerk.communicate()[0])
     verdict = judge(books, partner.applied, partner.manners)
     hung = site.log.count("is hung")
-    return Result(plan, verdict, faults, partner, hung, time.monotonic() - began)
+    return Result(plan, verdict, faults, partner, books["started"], hung, time.monotonic() - began)
 
 
 @contextmanager
