@@ -26,9 +26,10 @@ DANGER = (
     "Idempotency-Key or client order id, so the partner will take it for new."
 )
 FORGOTTEN = (
-    "Everything else since the backup is undone too. Repeat any opt-outs, erasures, offboardings, "
-    "revoked tokens, cancellations and pauses. Have events and webhooks sent again. Compare "
-    "positions with each venue's. Make sure that no worker still runs on the old database."
+    "Everything else since the backup is undone too. Approvals and incidents that were settled are "
+    "open again, so warn their owners. Repeat any opt-outs, erasures, offboardings, revoked "
+    "tokens, cancellations and pauses. Have events and webhooks sent again, unless their work was "
+    "done. Compare positions with each venue's. Make sure that no worker runs on the old database."
 )
 
 
@@ -64,7 +65,7 @@ RISKS = {
     ),
     "in_doubt": Risk(
         "Writes that were in flight or in doubt",
-        "These need nothing: each is looked up, resent under its own key, or put to a person.",
+        "These are safe: each is looked up, resent under its own key, or put to a person.",
     ),
 }
 
