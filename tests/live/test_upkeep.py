@@ -1,8 +1,12 @@
 """Backups and migrations, under real clusters."""
 
+import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import psycopg
 
 from orchestration.core.queue import supervisor
 from tests.support.definitions import post, source
@@ -74,6 +78,19 @@ def every_run(site):
     return runs
 
 
+@contextmanager
+def long_migration(site):
+    """Holds the locks that one would."""
+    if url := site.environment.get("DATABASE_URL"):
+        database, lock = psycopg.connect(url), "LOCK core_job, core_heartbeat"
+    else:
+        database = sqlite3.connect(site.folder / "home/opsconsole.sqlite3", timeout=30)
+        lock = "BEGIN IMMEDIATE"
+    with closing(database):
+        database.execute(lock)
+        yield
+
+
 def test_a_worker_waits_out_a_migration_without_being_restarted(site):
     site.up()
     site.manage("team", "add", "ops", "--member", "admin")
@@ -81,7 +98,8 @@ def test_a_worker_waits_out_a_migration_without_being_restarted(site):
     site.manage("migrate", "sessions", "zero")
     until(lambda: "sessions.0001_initial" in site.http.get("/readyz").text)
     run = site.start()
-    time.sleep(supervisor.HUNG_SECONDS + 1)  # another process's clock cannot be moved
+    with long_migration(site):
+        time.sleep(supervisor.HUNG_SECONDS + 2)  # another process's clock cannot be moved
     assert site.get(f"runs/{run}/")["status"] == "running"
     site.manage("migrate")
     site.reaches(run, "succeeded")

@@ -305,3 +305,11 @@ call_command("backup", {str(file)!r})
     assert Venue.objects.get().max_price_age == usual_age
     assert (Run.objects.get().input, Run.objects.get().unlisted) == ({"note": ODD}, False)
     assert Team.objects.create(slug="new").pk > Team.objects.get(slug="ops").pk
+
+
+def test_a_corrupt_sqlite_file_is_named(tmp_path, file):
+    spoiled = Site(tmp_path)  # on SQLite, in this test's home
+    (tmp_path / "home/opsconsole.sqlite3").write_bytes(b"no database" * 100)
+    manage("backup", file)
+    amend(file, lambda it: it.update(database="sqlite"))
+    assert "is corrupt. Move it away" in spoiled.manage("restore", file, check=False).stderr

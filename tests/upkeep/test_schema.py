@@ -1,11 +1,11 @@
 import pytest
 from django.core.management import CommandError
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.test.utils import CaptureQueriesContext
 from django_q.signing import SignedPackage
 
-from orchestration.core.queue import broker, cluster, heartbeat
+from orchestration.core.queue import broker, cluster, heartbeat, leases
 from tests.support.commands import answer, manage
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -92,3 +92,17 @@ def test_doctor_names_a_worker_left_behind_though_others_serve(client, settings)
     assert client.get("/readyz").json()["workers"] == 1
     (workers,) = [check for check in answer("doctor") if check["check"] == "workers"]
     assert workers["problems"] == ["The worker old:1 takes no jobs. Its code is old."]
+
+
+def test_a_broker_that_cannot_read_the_jobs_says_so_and_recovers(engine, cycle, monkeypatch):
+    def locked(lanes):
+        raise OperationalError("canceling statement due to lock timeout")
+
+    engine.publish(first=SET)
+    run = engine.start()
+    with monkeypatch.context() as patched:
+        patched.setattr(leases, "lanes_with_work", locked)
+        cycle()
+    assert "A migration may be holding it" in heartbeat.workers().problem
+    cycle()
+    assert engine.status(run) == "succeeded"

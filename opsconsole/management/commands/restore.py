@@ -1,10 +1,14 @@
 import textwrap
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from django.db import DatabaseError, connection
 
 from opsconsole import key_store
 from opsconsole.backups import archive, restoring, review
+from orchestration.core.errors import Refused
 from orchestration.core.management import base
 from orchestration.core.outbound import holds
 
@@ -29,7 +33,8 @@ class Command(base.Command):
                 text = f"{backup.path} is whole: {backup.manifest}."
                 self.report(options, backup.manifest.summary, text)
                 return
-            done = restoring.restore(backup, replace=options["replace"], by=options["by"])
+            with _naming_a_corrupt_file():
+                done = restoring.restore(backup, replace=options["replace"], by=options["by"])
         data = backup.manifest.summary | {
             "paused": holds.ALL,
             "migrated": done.migrated,
@@ -39,6 +44,20 @@ class Command(base.Command):
             "to_check": done.to_check,
         }
         self.report(options, data, [f"Restored {backup.manifest}.", *_advice(done)])
+
+
+@contextmanager
+def _naming_a_corrupt_file() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        if getattr(error.__cause__, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            raise Refused(
+                "corrupt_database",
+                f"{connection.settings_dict['NAME']} is corrupt. Move it away, with its -wal and "
+                "-shm files, and restore again.",
+            ) from error
+        raise
 
 
 def _advice(done: restoring.Restored) -> Iterator[str]:

@@ -26,6 +26,7 @@ PATROL_SECONDS = 30
 _BUSY_SECONDS = 0.05  # a backlog gets its next drain this soon
 _RECHECK_SECONDS = 1.0  # between looks at a schema that does not match
 _NO_ANSWER_YET = "The database has not answered yet."
+_LOCKED_OUT = "It cannot read the job table. A migration may be holding it."
 
 # In SQL and in one statement, because it is asked all day, and before every drain.
 _GLANCE = (
@@ -79,8 +80,8 @@ class JobBroker(ORM):
 
     def _drain(self, slot: int, lanes: list[str], due: list[str]) -> Task:
         name = "+".join(due) or "heartbeat"
-        if self._refusal:
-            return _task(name, cluster.stand_by, slot, lanes, self._refusal, timeout=Conf.TIMEOUT)
+        if refusal := self._refusal or (_LOCKED_OUT if self._away and not due else ""):
+            return _task(name, cluster.stand_by, slot, lanes, refusal, timeout=Conf.TIMEOUT)
         return _task(name, cluster.drain, slot, lanes, timeout=cluster.DRAIN_TIMEOUT)
 
     def _glance(self) -> bool:
@@ -113,6 +114,8 @@ class JobBroker(ORM):
             return
         connection.ensure_connection()
         if self._listening_on is not connection.connection:
+            # Waiting longer, behind a migration, it would be taken for hung.
+            connection.connection.execute("SET lock_timeout = '3s'")
             connection.connection.execute(f"LISTEN {CHANNEL}")
             self._listening_on = connection.connection
         for _ in self._listening_on.notifies(timeout=self._wait, stop_after=1):

@@ -7,8 +7,8 @@ import random
 import socket
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from django.db import Error, connection
@@ -81,25 +81,29 @@ def drain(slot: int, lanes: Sequence[str]) -> None:
         return time.monotonic() < last_claim and _age(_BROKER) < SILENCE_SECONDS
 
     _settle_in()
-    ended = threading.Event()
-    occupy(slot)
-    threading.Thread(target=_pulse, args=[slot, ended], daemon=True).start()
-    try:
+    with _pulsing(slot):
         Drain(lanes, may_claim).run()
-    finally:
-        ended.set()
-        _stamps[slot] = 0
 
 
 def stand_by(slot: int, lanes: Sequence[str], refusal: str) -> None:
     """Takes a drain's place while no job may be taken: the cluster is not hung, and says why."""
     _stamps[_PULSE] = time.monotonic()
-    _send_pulse()
+    with _pulsing(slot):
+        try:
+            heartbeat.beat(NAME, lanes, refusal)
+        except Error:  # it may be away, or have no such table yet
+            connection.close()
+
+
+@contextmanager
+def _pulsing(slot: int) -> Iterator[None]:
+    ended = threading.Event()
+    occupy(slot)
+    threading.Thread(target=_pulse, args=[slot, ended], daemon=True).start()
     try:
-        heartbeat.beat(NAME, lanes, refusal)
-    except Error:  # it may have no such table yet
-        connection.close()
+        yield
     finally:
+        ended.set()
         _stamps[slot] = 0
 
 
@@ -112,12 +116,8 @@ def _settle_in() -> None:
 
 def _pulse(slot: int, ended: threading.Event) -> None:
     """In a thread, so that the supervisor does not take a slow database for a hung cluster."""
-    _send_pulse()
-    while not ended.wait(PULSE_SECONDS) and _age(slot) <= STUCK_SECONDS:
-        _send_pulse()
-
-
-def _send_pulse() -> None:
-    if descriptor := os.environ.get(PULSE_FD):
+    while descriptor := os.environ.get(PULSE_FD):
         with suppress(OSError):
             os.write(int(descriptor), b".")
+        if ended.wait(PULSE_SECONDS) or _age(slot) > STUCK_SECONDS:
+            return
