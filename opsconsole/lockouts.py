@@ -13,6 +13,13 @@ from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.models import Subject, User
 
+_LONGEST_NAME = 255
+
+
+def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """The login form lets through a name that is too long for django-axes to store."""
+    return str((credentials or {}).get("username", ""))[:_LONGEST_NAME]
+
 
 def page(request: HttpRequest, *attempt: Any) -> HttpResponse:
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())

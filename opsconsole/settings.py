@@ -125,6 +125,7 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # the pair, so nobody lo
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_CLIENT_IP_CALLABLE = "orchestration.core.api.callers.address_of"
+AXES_USERNAME_CALLABLE = "opsconsole.lockouts.name_tried"
 AXES_LOCKOUT_CALLABLE = "opsconsole.lockouts.page"
 AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]  # passwords get typed as names
 AXES_DISABLE_ACCESS_LOG = True  # it would grow for ever
