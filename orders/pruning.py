@@ -6,7 +6,7 @@ from orders.models import BulkApproval, Order
 
 RULE = Rule(
     name="bulk_approvals",
-    due=lambda before: BulkApproval.objects.filter(expires_at__lt=before),
+    old=lambda before: BulkApproval.objects.filter(expires_at__lt=before),
     order="expires_at",
 )
 # An order's terms are what a person approved, so erasure only reports them.

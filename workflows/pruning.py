@@ -75,8 +75,7 @@ def _unrepeatable_writes(lineages: dict[int, str]) -> list[int]:
 
 def _old_runs(before: datetime) -> QuerySet[Run]:
     """An unlisted run goes with the work that it was made for."""
-    old = Run.objects.filter(finished_at__lt=before, pruned_at=None, depth=0, unlisted=False)
-    return old.exclude(in_use(before))
+    return Run.objects.filter(finished_at__lt=before, pruned_at=None, depth=0, unlisted=False)
 
 
 def _old_events(before: datetime) -> QuerySet[Event]:
@@ -105,6 +104,6 @@ def _awaited(version: Version) -> Sequence[str | None]:
 
 
 RULES = (
-    Rule(name="runs", due=_old_runs, order="finished_at", prune=empty),
-    Rule(name="events", due=_old_events, order="received_at"),
+    Rule(name="runs", old=_old_runs, needed=in_use, order="finished_at", prune=empty),
+    Rule(name="events", old=_old_events, order="received_at"),
 )

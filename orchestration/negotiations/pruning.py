@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from orchestration.core.data import payloads
@@ -40,15 +40,18 @@ def _contacts_of(ids: Collection[int]) -> QuerySet[Contact]:
     return Contact.objects.filter(pk__in=Negotiation.objects.filter(pk__in=ids).values("contact"))
 
 
-def _old(before: datetime) -> QuerySet[Negotiation]:
+def _needed(before: datetime) -> Q:
     """One that was handed over lends its messages to the next, for as long as that is open."""
-    return Negotiation.objects.filter(
-        ~Exists(Negotiation.objects.filter(referred_from=OuterRef("pk"), ended_at=None)),
-        ~Exists(Task.objects.filter(negotiation=OuterRef("pk"), status=Task.Status.QUEUED)),
-        ~payloads.in_use("negotiation", before),
-        ended_at__lt=before,
-        pruned_at=None,
-    )
+    handovers = Negotiation.objects.filter(referred_from=OuterRef("pk"), ended_at=None)
+    queued = Task.objects.filter(negotiation=OuterRef("pk"), status=Task.Status.QUEUED)
+    return payloads.in_use("negotiation", before) | Q(Exists(handovers)) | Q(Exists(queued))
 
 
-RULE = Rule(name="negotiations", due=_old, order="ended_at", prune=empty, locks=_contacts_of)
+RULE = Rule(
+    name="negotiations",
+    old=lambda before: Negotiation.objects.filter(ended_at__lt=before, pruned_at=None),
+    needed=_needed,
+    order="ended_at",
+    prune=empty,
+    locks=_contacts_of,
+)

@@ -188,9 +188,11 @@ def test_a_run_for_many_people_is_left_to_finish(engine, partner):
     pay = post("/pay", {"to": "{{ item }}"}, key="{{ item }}")
     people = {"items": [EMAIL, "other@example.com"]}
     run = engine.run(people, each=for_each(body(pay=pay), next="rest"), rest=ask())
+    events.post_event(name="paid", key=EMAIL, actor=engine.actor)
     with pytest.raises(CommandError, match="Not all is erased"):
         erase("--detail", EMAIL)
     assert engine.status(run) == "blocked" and Effect.objects.filter(key=EMAIL).exists()
+    assert events.is_waiting("paid", EMAIL)
     engine.resolve(run, "resume")
     erase("--detail", EMAIL)
     assert holding(EMAIL) == set() and Effect.objects.get(key="other@example.com").result

@@ -208,6 +208,9 @@ def test_what_has_expired_or_closed_goes(engine, api, console, api_as):
 
 
 def test_a_backlog_is_taken_in_turns(engine, monkeypatch):
+    for _ in range(2):  # a whole batch that must stay, for its escalations
+        engine.run(top={"deadline": "1m"}, check=ask())
+    engine.later("1m")
     engine.publish(only={"end": "succeeded"})
     for _ in range(5):
         engine.start()
@@ -218,6 +221,7 @@ def test_a_backlog_is_taken_in_turns(engine, monkeypatch):
     assert housekeeping.prune_on_schedule()["runs"] == 2
     assert OrmQ.objects.get().func() == Schedule.objects.get().func == housekeeping.TASK
     assert pruned() == {"runs": 3}
+    assert not any(housekeeping.prune_on_schedule().values()) and OrmQ.objects.count() == 1
 
 
 def test_a_failure_on_schedule_is_an_alert(engine, monkeypatch):
@@ -232,5 +236,5 @@ def test_what_is_due_is_found_on_an_index_that_leaves_out_the_pruned(db, name):
     if database.vendor == "postgresql":  # which would rather read an empty table whole
         database.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off")
     (rule,) = (each for each in retention._rules if each.name == name)
-    plan = rule.due(timezone.now()).order_by(rule.order, "pk")[: retention.BATCH].explain()
+    plan = rule.old(timezone.now()).order_by(rule.order, "pk")[: retention.BATCH].explain()
     assert f"{name[:-1]}_prunable" in plan

@@ -5,6 +5,6 @@ from workflows.builder.models import Draft
 
 RULE = Rule(
     name="drafts",
-    due=lambda before: Draft.objects.filter(is_open=False, saved_at__lt=before),
+    old=lambda before: Draft.objects.filter(is_open=False, saved_at__lt=before),
     order="saved_at",
 )

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from orchestration.core.data import payloads
@@ -21,16 +21,19 @@ def empty(ids: Collection[int], notice: str = payloads.PRUNED) -> None:
     chosen.update(pruned_at=timezone.now())
 
 
-def _old(before: datetime) -> QuerySet[Conversation]:
+def _needed(before: datetime) -> Q:
     """Whoever settles one of its runs needs to read what the visitor said."""
-    needed = Exists(Run.objects.filter(in_use(before), pk=OuterRef("run")))
-    return Conversation.objects.filter(
-        ~Exists(FlowRun.objects.filter(needed, conversation=OuterRef("pk"))),
-        ~payloads.in_use("conversation", before, "key"),
-        last_used_at__lt=before,
-        lapses_at=None,
-        pruned_at=None,
-    )
+    unsettled = Exists(Run.objects.filter(in_use(before), pk=OuterRef("run")))
+    flow_runs = FlowRun.objects.filter(unsettled, conversation=OuterRef("pk"))
+    return payloads.in_use("conversation", before, "key") | Q(Exists(flow_runs))
 
 
-RULE = Rule(name="conversations", due=_old, order="last_used_at", prune=empty)
+RULE = Rule(
+    name="conversations",
+    old=lambda before: Conversation.objects.filter(
+        last_used_at__lt=before, lapses_at=None, pruned_at=None
+    ),
+    needed=_needed,
+    order="last_used_at",
+    prune=empty,
+)

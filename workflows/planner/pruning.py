@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import CharField, Exists, OuterRef, QuerySet, Value
+from django.db.models import CharField, Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
@@ -44,11 +44,16 @@ def empty(plan_ids: Collection[int], notice: str = payloads.PRUNED) -> None:
     )
 
 
-def _old_plans(before: datetime) -> QuerySet[Plan]:
+def _needed(before: datetime) -> Q:
     name = Concat(Value("plan:"), Cast(OuterRef("pk"), CharField()))
-    needed = Run.objects.filter(pruning.in_use(before), version__workflow__name=name)
-    old = Plan.objects.filter(~Exists(needed), finished_at__lt=before, pruned_at=None)
-    return old.exclude(payloads.in_use("plan", before))
+    runs = Run.objects.filter(pruning.in_use(before), version__workflow__name=name)
+    return payloads.in_use("plan", before) | Q(Exists(runs))
 
 
-RULE = Rule(name="plans", due=_old_plans, order="finished_at", prune=empty)
+RULE = Rule(
+    name="plans",
+    old=lambda before: Plan.objects.filter(finished_at__lt=before, pruned_at=None),
+    needed=_needed,
+    order="finished_at",
+    prune=empty,
+)

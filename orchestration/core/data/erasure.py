@@ -80,6 +80,7 @@ class Place:
     erase: Callable[[QuerySet[Any]], object] | None = None
     # The work that a row belongs to. It is spared while that work cannot be erased.
     owner: Callable[[Any], Subject] | None = None
+    is_shared: bool = False  # any work may need it, so it is spared while any has to wait
     is_kept: bool = False  # a record that is never edited here, and so is only reported
 
 
@@ -206,6 +207,8 @@ def forget_answers(answers: QuerySet[StoredAnswer]) -> None:
 
 
 def _visit(place: Place, person: Person, spared: set[Subject], report: Report) -> None:
+    if place.is_shared and spared:
+        return
     traces = Traces(person.identifiers | person.names) if place.is_kept else person.traces()
     ids = traces.search(place.rows(), *place.fields)
     if ids and place.owner:

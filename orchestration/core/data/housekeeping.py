@@ -23,29 +23,29 @@ TURN_SECONDS = 20
 RULES = (
     Rule(
         name="alerts",  # those of an incident go with its work
-        due=lambda before: Alert.objects.filter(incident=None, raised_at__lt=before).exclude(
+        old=lambda before: Alert.objects.filter(incident=None, raised_at__lt=before).exclude(
             status=AlertStatus.PENDING
         ),
         order="id",
     ),
     Rule(
         name="api_replays",
-        due=lambda before: StoredAnswer.objects.filter(stored_at__lt=before),
+        old=lambda before: StoredAnswer.objects.filter(stored_at__lt=before),
         order="stored_at",
     ),
     Rule(
         name="sessions",
-        due=lambda before: Session.objects.filter(expire_date__lt=timezone.now()),
+        old=lambda before: Session.objects.filter(expire_date__lt=timezone.now()),
         order="expire_date",
     ),
     Rule(
         name="tokens",
-        due=lambda before: AuthToken.objects.filter(expiry__lt=timezone.now()),
+        old=lambda before: AuthToken.objects.filter(expiry__lt=timezone.now()),
         order="expiry",
     ),
     Rule(
         name="background_tasks",
-        due=lambda before: Task.objects.filter(stopped__lt=before),
+        old=lambda before: Task.objects.filter(stopped__lt=before),
         order="stopped",
     ),
 )

@@ -36,8 +36,8 @@ PLACES = (
         owner=lambda effect: effect.subject,
     ),
     Place("attempts", payloads.attempts, ["detail"], owner=lambda attempt: attempt.subject),
-    Place("events", Event.objects.all, ["data", "key__key"], lambda rows: rows.delete()),
-    Place("event keys", EventKey.objects.all, ["key"], _rename),
+    Place("events", Event.objects.all, ["data", "key__key"], QuerySet.delete, is_shared=True),
+    Place("event keys", EventKey.objects.all, ["key"], _rename, is_shared=True),
     Place(
         "incidents",
         Incident.objects.all,

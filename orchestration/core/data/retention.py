@@ -23,12 +23,17 @@ LONGEST_DAYS = 365_000  # any more would fall outside the calendar
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     name: str
-    # Given the cut-off: the rows that are older, are not pruned yet, and that nothing needs.
-    due: Callable[[datetime], QuerySet[Any]]
+    # Given the cut-off: the rows that are older, and are not pruned yet.
+    old: Callable[[datetime], QuerySet[Any]]
+    # Those of them that must stay. It is asked a batch at a time, or whole tables would be read.
+    needed: Callable[[datetime], Q] = lambda before: Q()
     order: str  # the indexed column by which they are taken
     prune: Callable[[Sequence[Any]], None] | None = None  # given ids; by default they are deleted
     # Given ids, the rows whose locks cover them, if those are not their own.
     locks: Callable[[Sequence[Any]], QuerySet[Any]] | None = None
+
+    def due(self, before: datetime) -> QuerySet[Any]:
+        return self.old(before).exclude(self.needed(before))
 
 
 _rules: list[Rule] = []
@@ -51,7 +56,7 @@ def preview(*, actor: Actor) -> dict[str, int]:
 
 
 def prune(*, actor: Actor, seconds: float | None = None) -> tuple[dict[str, int], bool]:
-    """How many of each kind went, and whether that was all that there was time for."""
+    """How many of each kind went, and whether time ran out before the end."""
     actor.require("core.prune_data")
     before, began = cutoff(), time.monotonic()
     pruned = Counter({rule.name: 0 for rule in _rules})
@@ -61,7 +66,8 @@ def prune(*, actor: Actor, seconds: float | None = None) -> tuple[dict[str, int]
         for rule in _rules:
             for ids in _batches(rule, before):
                 pruned[rule.name] += _prune_batch(rule, before, ids)
-                if seconds is not None and time.monotonic() - began >= seconds:
+                # A turn that pruned nothing would be repeated for ever.
+                if seconds is not None and pruned.total() and time.monotonic() - began >= seconds:
                     return pruned, True
         return pruned, False
     finally:
@@ -73,8 +79,8 @@ def prune(*, actor: Actor, seconds: float | None = None) -> tuple[dict[str, int]
 
 def _batches(rule: Rule, before: datetime) -> Iterator[list[Any]]:
     """Each begins where the last one ended, so rows that must stay are passed over only once."""
-    due, onward = rule.due(before).order_by(rule.order, "pk"), Q()
-    while rows := list(due.filter(onward).values_list(rule.order, "pk")[:BATCH]):
+    old, onward = rule.old(before).order_by(rule.order, "pk"), Q()
+    while rows := list(old.filter(onward).values_list(rule.order, "pk")[:BATCH]):
         yield [pk for _, pk in rows]
         at, pk = rows[-1]
         onward = Q((f"{rule.order}__gte", at)) & ~Q((rule.order, at), pk__lte=pk)
@@ -86,7 +92,7 @@ def _prune_batch(rule: Rule, before: datetime, ids: Sequence[Any]) -> int:
     own = due.model._base_manager
     guards = rule.locks(ids) if rule.locks else own.filter(pk__in=ids)
     list(guards.select_for_update(no_key=True).order_by("pk").values_list("pk"))
-    # Judged again under the locks, since work may have come back to life.
+    # Judged under the locks, since work may have come back to life.
     still_due = list(due.filter(pk__in=ids).values_list("pk", flat=True))
     if rule.prune is None:
         own.filter(pk__in=still_due).delete()
