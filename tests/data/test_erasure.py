@@ -8,7 +8,7 @@ from orchestration.core import events, sealing
 from orchestration.core.data.traces import Traces
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents, triage
-from orchestration.core.models import AuditEntry, Effect, HashKey, Incident
+from orchestration.core.models import AuditEntry, Effect, Incident
 from orchestration.negotiations import services
 from orchestration.negotiations.models import Contact, Negotiation
 from tests.conversations.test_sessions import AGENDA, BUY, enquiries
@@ -107,8 +107,7 @@ def test_the_opt_out_outlasts_erasure_and_a_change_of_keys(talks, settings, api)
     old, new = settings.OPSCONSOLE_ENCRYPTION_KEYS, Fernet.generate_key().decode()
     settings.OPSCONSOLE_ENCRYPTION_KEYS = [new, *old]
     assert talks.says("marker-again")["result"] == talks.says("stop")["result"] == "ignored"
-    stored = HashKey.objects.get()
-    HashKey.objects.update(sealed_key=sealing.seal(sealing.unseal(stored.sealed_key)))
+    sealing.reseal(settings.OPSCONSOLE_ENCRYPTION_KEYS)
     settings.OPSCONSOLE_ENCRYPTION_KEYS = [new]
 
     loaded = talks.load([{"steam_id": THEM, "name": "marker-name", "referrer": "marker-site"}])
