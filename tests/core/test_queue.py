@@ -67,6 +67,14 @@ def test_expired_leases_come_first_and_fence_off_their_old_holder(handle, engine
         leases.commit([(stale, Done())])
 
 
+def test_a_dead_workers_jobs_are_shared_out(handle, engine):
+    for number in range(leases.ORPHANS_AT_ONCE + 3):
+        jobs.enqueue("test", subject=Subject("thing", str(number)))
+    leases.claim("orchestration", 100)
+    engine.expire_leases()
+    assert [len(leases.claim("orchestration", 100)) for _ in "ab"] == [leases.ORPHANS_AT_ONCE, 3]
+
+
 @pytest.mark.django_db(transaction=True)
 def test_rival_workers_never_claim_the_same_job(handle):
     for number in range(120):

@@ -19,11 +19,14 @@ from django.utils import timezone
 from orchestration.core.models import Job
 from orchestration.core.queue.handlers import Done, Later, Next
 
+# Each takes a turn of its own, which is slow, so they are shared out among the living workers.
+ORPHANS_AT_ONCE = 10
+
 # Which job killed the last worker is not known yet, so all of its jobs become suspects.
 _CLAIM = """
     WITH orphans AS (
         SELECT id FROM core_job WHERE lane = %s AND lease_until < {now} {among}
-        ORDER BY lease_until LIMIT {most} {lock}
+        ORDER BY lease_until LIMIT {most_orphans} {lock}
     ), due AS (
         SELECT id FROM core_job WHERE lane = %s AND lease_until IS NULL AND due_at <= %s {among}
         ORDER BY due_at LIMIT {most} {lock}
@@ -106,6 +109,7 @@ def claim(lane: str, most: int, *only: Q) -> list[Job]:
     statement = _CLAIM.format(
         among=among,
         most=int(most),
+        most_orphans=ORPHANS_AT_ONCE,
         now=_database_now(),
         lease_end=lease_end,
         lock="FOR UPDATE SKIP LOCKED" if connection.features.has_select_for_update else "",
