@@ -16,6 +16,7 @@ _OPTIONS = {
     "faults": (1, "the least number of faults"),
     "lease": (2, "OPSCONSOLE_LEASE, in seconds"),
     "pace": (1, "runs started each second"),
+    "misdeeds": (0, "the percentage of requests at which the partner misbehaves"),
     "minutes": (1, "then it is cut short, and judged as far as it got"),
 }
 

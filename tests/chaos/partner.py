@@ -45,7 +45,6 @@ MISDEEDS = [
     Manner("lied with 200, and did nothing", _MAINTENANCE, applies=False),
     Manner("lied with 200, and did it", _SORRY, applies=True),
 ]
-MISDEED_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -61,9 +60,9 @@ class Entry:
 class UnreliablePartner(Steam):
     protocol = "HTTP/1.1"  # so that links are used again
 
-    def __init__(self, seed):
+    def __init__(self, seed, misdeeds):
         super().__init__()
-        self.seed = seed
+        self.seed, self.share = seed, misdeeds / 100
         self.applied = defaultdict(list)  # entries, by the name of the effect
         self.manners = defaultdict(list)  # of each request for an effect, by its name
         self._by_reference, self._looks = {}, Counter()
@@ -102,7 +101,7 @@ class UnreliablePartner(Steam):
             luck = random.Random(f"{self.seed} {name} {tries}")
             # Each doubt about an order or a message takes half a minute, so they get only one.
             may_misbehave = tries < (3 if timeout == plan.TIMEOUT else 1)
-            misbehaves = may_misbehave and luck.random() < MISDEED_SHARE
+            misbehaves = may_misbehave and luck.random() < self.share
             manner = luck.choice(MISDEEDS) if misbehaves else PROPER
             self.manners[name].append(manner)
             is_replay = name.startswith(plan.IDEMPOTENT) and reference in self._by_reference
@@ -120,7 +119,7 @@ class UnreliablePartner(Steam):
         with self._books:
             self._looks[reference] += 1
             luck = random.Random(f"{self.seed} look {reference}")
-            if self._looks[reference] == 1 and luck.random() < MISDEED_SHARE:
+            if self._looks[reference] == 1 and luck.random() < self.share:
                 return luck.choice([_BROKEN, _SORRY, _MAINTENANCE, DROP])
             entry = self._by_reference.get(reference)
         return (200, entry.receipt) if entry and entry.shows_at <= time.monotonic() else absent

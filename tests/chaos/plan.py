@@ -25,6 +25,7 @@ class Plan:
     faults: int = 50
     lease: int = 5
     pace: int = 25  # runs started each second
+    misdeeds: int = 5  # in each hundred requests to the partner
     minutes: int = 60  # then it is judged as far as it got
 
 

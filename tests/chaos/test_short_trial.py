@@ -11,7 +11,8 @@ from tests.chaos.trial import run_trial
 
 @pytest.mark.timeout(600)
 def test_the_promise_holds_under_each_kind_of_fault(tmp_path):
-    result = run_trial(plan.Plan(seed=1, runs=200, faults=len(KINDS), lease=3, pace=15), tmp_path)
+    short = plan.Plan(seed=6, runs=120, faults=len(KINDS), lease=3, pace=8, misdeeds=20)
+    result = run_trial(short, tmp_path)
     verdict = result.verdict
     assert verdict.breaches == []
     assert verdict.control_twice

@@ -33,7 +33,7 @@ def run_trial(plan, folder, on_fault=lambda fault, runs: None):
     began = time.monotonic()
     with ExitStack() as stack:
         postgres = stack.enter_context(Postgres())
-        partner = stack.enter_context(closing(UnreliablePartner(plan.seed)))
+        partner = stack.enter_context(closing(UnreliablePartner(plan.seed, plan.misdeeds)))
         site = Site(folder, server=postgres.url, OPSCONSOLE_LEASE=str(plan.lease))
         clerk = stack.enter_context(_clerk(stack.enter_context(site), partner, plan))
         watch = stack.enter_context(closing(Watch(site.environment["DATABASE_URL"], plan.lease)))

@@ -50,7 +50,8 @@ class Watch:
         query = """
             SELECT application_name,
                 CASE WHEN state = 'idle in transaction' AND backend_xid IS NOT NULL THEN 'locking'
-                     WHEN wait_event_type = 'Lock' THEN 'waiting' ELSE state END
+                     WHEN state = 'active' AND wait_event_type IN ('Lock', 'Client') THEN 'waiting'
+                     ELSE state END
             FROM pg_stat_activity WHERE application_name LIKE 'opsconsole drain %'
         """
         return {_pid(session): state for session, state in self._rows(query)}

@@ -22,6 +22,7 @@ def short_lock_waits(task: str = "worker") -> Iterator[None]:
     limits = {
         "lock_timeout": "1s",
         "idle_in_transaction_session_timeout": f"{settings.OPSCONSOLE_LEASE}s",
+        "tcp_user_timeout": f"{settings.OPSCONSOLE_LEASE}s",  # frozen with a large result unread
         "application_name": f"opsconsole {task} {socket.gethostname()[:30]} {os.getpid()}",
     }
 
