@@ -124,19 +124,19 @@ def wait_for_rest():
 
 def accounts_of_the_work():
     asked = {
-        (each.subject_type, each.subject_id): {"code": each.code, "cause": each.cause}
+        each.subject: {"code": each.code, "cause": each.cause}
         for each in incidents.all_open().exclude(assignee=None)
     }
 
-    def rows(kind, stored, **columns):
+    def rows(stored, **columns):
+        subjects = {each.pk: each.subject for each in stored.objects.all()}
         return [
-            dict(zip(columns, values, strict=True)) | {"incident": asked.get((kind, str(pk)))}
+            dict(zip(columns, values, strict=True)) | {"incident": asked.get(subjects[pk])}
             for pk, *values in stored.objects.values_list("pk", *columns.values())
         ]
 
     return {
         "runs": rows(
-            "run",
             Run,
             workflow="version__workflow__name",
             number="input__number",
@@ -144,10 +144,8 @@ def accounts_of_the_work():
             status="status",
             step="step",
         ),
-        "orders": rows("order", Order, symbol="position__symbol", status="status"),
-        "negotiations": rows(
-            "negotiation", Negotiation, contact="contact__steam_id", state="state"
-        ),
+        "orders": rows(Order, symbol="position__symbol", status="status"),
+        "negotiations": rows(Negotiation, contact="contact__steam_id", state="state"),
         "stalls": [
             f"{each.subject}: {each.cause}"
             for each in Incident.objects.filter(kind=IncidentKind.STALL)

@@ -49,6 +49,8 @@ def judge(books, applied, manners):
             verdict.with_a_person[work.kind] += 1
         else:
             verdict.mishandled.append(f"{work.name} needed a person: {work.incident['cause']}")
+        if work.incident and work.name not in work.in_doubt and applied.get(work.name):
+            verdict.mishandled.append(f"{work.name} was applied, yet: {work.incident['cause']}")
         if work.kind == plan.BARE:
             guessed = [n for n in work.done if any(m.leaves_doubt for m in manners.get(n, ()))]
             verdict.mishandled += [f"{name} was in doubt, and nobody was asked" for name in guessed]
