@@ -109,7 +109,9 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "opsconsole.screening.screen_requests",
 ]
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # a definition of 1 MB, percent-encoded in a form
 
 if not _is_stateless:  # a command that works on files alone logs nobody in
     INSTALLED_APPS.append("axes")

@@ -112,7 +112,7 @@ class OrdersAdmin(Pages, ReadOnlyAdmin):
     def chat(self, request: HttpRequest) -> HttpResponse:
         said = request.session.get("orders_chat", [])
         if request.method == "POST":
-            message = request.POST.get("message", "").replace("\0", "")[: chat.LONGEST_MESSAGE]
+            message = request.POST.get("message", "")[: chat.LONGEST_MESSAGE]
             reply = chat.reply(message=message, actor=Actor.of(request))
             request.session["orders_chat"] = [*said, [message, reply]][-CHAT_KEPT:]
             return redirect(f"{request.path}#message")

@@ -289,5 +289,5 @@ def test_the_llm_classifier(visitor, engine, partner, content, destination, head
 
 
 @pytest.mark.parametrize("path", ["", "why/", "messages/"])
-def test_an_id_with_a_nul_is_unknown(visitor, path):
-    assert visitor.api.get(f"/api/v1/conversations/a%00b/{path}").status_code == 404
+def test_an_id_with_a_nul_is_refused(visitor, path):
+    assert "NUL" in visitor.api.get(f"/api/v1/conversations/a%00b/{path}").json()["detail"]

@@ -59,7 +59,7 @@ def test_an_unknown_name_is_treated_alike_and_nothing_typed_is_logged(caplog):
     assert "a wrong password" not in AccessAttempt.objects.get().post_data
 
 
-@pytest.mark.parametrize("name", ["", "a\0b", "n" * 5000])
+@pytest.mark.parametrize("name", ["", "n" * 5000])
 def test_an_impossible_name_gets_the_form_again(name):
     assert fail(1, name=name) == [200]
 

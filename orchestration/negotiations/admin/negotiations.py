@@ -10,7 +10,6 @@ from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
 from orchestration.core.inbox import incidents
 from orchestration.core.models import AuditEntry
-from orchestration.core.values import make_storable
 from orchestration.negotiations import explaining, facts, outbox, selectors, services, tasks
 from orchestration.negotiations.admin import dialogs
 from orchestration.negotiations.models import Account, Negotiation, Outcome
@@ -105,7 +104,7 @@ class NegotiationsAdmin(Pages, ReadOnlyAdmin):
 
 
 def _searched(found: QuerySet[Negotiation], request: HttpRequest) -> QuerySet[Negotiation]:
-    if not (text := make_storable(request.GET.get("q", "").strip())[0]):
+    if not (text := request.GET.get("q", "").strip()):
         return found
     return found.filter(
         Q(contact__steam_id=text) | Q(contact__name__icontains=text) | Q(account__name=text)

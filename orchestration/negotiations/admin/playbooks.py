@@ -8,7 +8,6 @@ from django.urls import URLPattern, reverse
 
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, Pages, ReadOnlyAdmin, allowed, posted
-from orchestration.core.values import make_storable
 from orchestration.negotiations import playbooks, wording
 from orchestration.negotiations.admin import playbook_forms
 from orchestration.negotiations.language_codes import language_code
@@ -117,7 +116,7 @@ class PlaybooksAdmin(Pages, ReadOnlyAdmin):
         text, wish = wording.text_of(playbook, template, language), request.POST.get("wish")
         if request.method == "POST":
             actor.require(playbooks.PERMISSION)
-            text = make_storable(request.POST.get("text", "").replace("\r\n", "\n"))[0]
+            text = request.POST.get("text", "").replace("\r\n", "\n")
         faults = playbooks.faults(playbook, template, text)
         if wish == "restore" or (wish == "save" and not faults):
             kept = text if wish == "save" else None

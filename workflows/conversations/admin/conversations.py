@@ -20,7 +20,6 @@ from orchestration.core.admin.base import (
     posted,
 )
 from orchestration.core.inbox import incidents
-from orchestration.core.values import make_storable
 from workflows.conversations import flows, handing_over, lapsing, routing, sessions
 from workflows.conversations.models import Conversation, Message, Router
 from workflows.conversations.spec import LONGEST_MESSAGE
@@ -76,7 +75,7 @@ class ConversationsAdmin(Pages, ReadOnlyAdmin):
         }
         view = request.GET.get("view", "") if request.GET.get("view") in views else ""
         found = views[view][1]
-        if key := make_storable(request.GET.get("q", "").strip())[0]:
+        if key := request.GET.get("q", "").strip():
             found = found.filter(key=key)
         return self.page(
             request,
