@@ -4,10 +4,10 @@ from typing import Any
 
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
-from orchestration.core.values import fit_key
+from orchestration.core.values import fit_key, size_exceeds
 from workflows.engine.cursor import CallProgress
 from workflows.engine.needs import Send
-from workflows.engine.position import Position
+from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import CHILD_RUN, Call, Request
 from workflows.language.paths import MISSING, lookup
 from workflows.language.templates import MissingData, paths_in, render
@@ -51,6 +51,9 @@ def _filled(at: Position, request: Request) -> actions.Request:
     for name in escapes.keys() & request.arguments.keys():
         _require_filled(at, request.arguments[name])
         arguments[name] = render(request.arguments[name], at.data, escape=escapes[name])
+    # A value that is named many times costs nothing until it is written out.
+    if size_exceeds(arguments, MAX_DATA_BYTES):
+        raise Invalid("too_large", "Its filled-in arguments would pass the limit of 4 MB.")
     return actions.Request(request.action, arguments)
 
 
