@@ -7,6 +7,9 @@ from orchestration.core.errors import Invalid
 from orchestration.core.values import MEGABYTE, decode_text
 
 LARGEST_MEGABYTES = 64
+# Parsed, a file can take many times its size in memory.
+MOST_LINES = 100_000
+LONGEST_LINE_MEGABYTES = 8
 
 
 def read_bytes(path: Path) -> bytes:
@@ -22,5 +25,14 @@ def read_bytes(path: Path) -> bytes:
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number."""
-    lines = decode_text(read_bytes(path), str(path)).split("\n")
-    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    text = decode_text(read_bytes(path), str(path)).rstrip()
+    if text.lstrip().startswith("["):
+        raise Invalid("bad_json", f"{path} is a JSON list. Put one object on each line instead.")
+    if text.count("\n") >= MOST_LINES:
+        raise Invalid("too_large", f"{path} has more lines than the limit of {MOST_LINES:,}.")
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > LONGEST_LINE_MEGABYTES * MEGABYTE:
+            limit = f"the limit of {LONGEST_LINE_MEGABYTES} MB"
+            raise Invalid("too_large", f"{path}, line {number} is longer than {limit}.")
+        if line.strip():
+            yield number, line

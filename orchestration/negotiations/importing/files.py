@@ -25,6 +25,7 @@ from orchestration.negotiations.importing.rows import (
 __all__ = ["Batch", "ContactRow", "RedirectRow", "RowError", "read_data", "read_file"]
 
 MOST_ROWS = 100_000
+MOST_VALUES = 3_000_000
 
 # How .xlsx and .ods files start, and how .xls files do.
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -39,7 +40,12 @@ def read_file(raw: bytes, name: str) -> Batch:
     text = decode_text(raw, name)
     if not text.strip():
         raise Invalid("empty", f"{name} is empty.")
-    if _JSON_START.match(text):
+    is_json = _JSON_START.match(text)
+    # Counted before parsing, which can take fifty times the file's size in memory.
+    if sum(map(text.count, ",[{" if is_json else ",;\t|")) > MOST_VALUES:
+        detail = f"{name} has more values than the limit of {MOST_VALUES:,}. Split it up."
+        raise Invalid("too_large", detail)
+    if is_json:
         return read_data(load_json(text, name), name)
     return check_records(refuse_rounded(_collect(csv_records(text, name), name)))
 

@@ -23,6 +23,8 @@ _FORMS = (
 class _Object(dict[str, Any]):
     """Keeps the keys that are repeated, of which a dict would silently hold the last."""
 
+    __slots__ = ("pairs",)
+
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
         self.pairs = pairs
