@@ -127,9 +127,10 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
         yield shorten(path), describe(value)
 
 
-@register.inclusion_tag("console/banners.html")
-def banners() -> dict[str, Any]:
+@register.inclusion_tag("console/banners.html", takes_context=True)
+def banners(context: template.Context) -> dict[str, Any]:
     return {
+        "perms": context.get("perms"),
         "demo": settings.OPSCONSOLE_DEMO,
         "worker_problem": heartbeat.workers().problem,
         "holds": Hold.objects.select_related("placed_by"),
