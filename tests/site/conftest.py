@@ -1,0 +1,125 @@
+import json
+import socket
+
+import pytest
+from django.test.signals import template_rendered
+from django_q import models as tasks
+
+from orchestration.core.actors import Actor
+from orchestration.core.inbox import incidents, watchdog
+from orchestration.core.models import Job
+from orchestration.core.outbound import connections, holds, language_model
+from orchestration.negotiations import services as negotiations
+from tests.site.walking import MARKUP
+from tests.support.asking import COMPLETIONS, Asker
+from tests.support.definitions import approve, ask, body, for_each, parallel, post, source, wait_for
+from tests.support.desk import BUY, Desk
+from tests.support.talks import OTHER
+from workflows.builder import drafts
+from workflows.conversations import sessions
+from workflows.conversations.models import Message
+from workflows.models import Trigger
+from workflows.planner import plans
+from workflows.triggers import registry
+
+
+@pytest.fixture
+def busy(engine, partner, alerts_sent, api, talks):
+    talks.steam.prices[MARKUP] = "$9.00"
+    talks.start([MARKUP], name=MARKUP)
+    talks.says(MARKUP)
+    talks.offers("Active", summary=MARKUP)
+    talks.wait("2m")
+    partner.script("/no", (422, {"error": MARKUP}))
+    partner.script("/odd", (504, {}))
+    engine.run({"text": MARKUP, MARKUP: 1}, **{MARKUP: ask("{{ input.text }}")})
+    api.post("/api/v1/orders/", BUY | {"reasoning": MARKUP})
+    flow = {"description": MARKUP, "workflow": "flow", "examples": [MARKUP, "book a table"]}
+    answers = [{"questions": [MARKUP], "answer": MARKUP}]
+    router = {
+        "name": "desk",
+        "owner": "ops",
+        "flows": {"book": flow},
+        "information": {"answers": answers},
+    }
+    api.post("/api/v1/routers/", {"source": json.dumps(router)})
+    api.post(
+        "/api/v1/conversations/c1/messages/", {"router": "desk", "text": f"zzz {MARKUP[::-1]}"}
+    )
+    Message.objects.update(text=MARKUP, needs_review=True)
+    triggers = [{"cron": "0 9 * * *"}, {"webhook": "paid"}]
+    for text in (source(**{MARKUP: ask(MARKUP)}), source(**{MARKUP: {"if": MARKUP}}), MARKUP):
+        drafts.start_draft(source=text, summary=MARKUP, actor=engine.actor)
+    each = for_each(body(**{MARKUP: wait_for(key="{{ item }}")}))
+    engine.publish("loop", top={"triggers": triggers}, fan=parallel({MARKUP: body(each=each)}))
+    engine.start("loop", items=[MARKUP])
+    api.post("/api/v1/events/", {"name": MARKUP, "key": MARKUP, "data": MARKUP})
+    for step in (
+        approve(),
+        post("/no"),
+        post("/no"),
+        post("/odd"),
+        post("/no", on_failure="escalate"),
+        post("/ok"),
+    ):
+        engine.run(step=step)
+
+
+@pytest.fixture
+def fenced(monkeypatch, partner, talks):
+    """Whatever a test sends, the product can reach only the test's own partners."""
+    ours, strays = {("127.0.0.1", each.port) for each in (partner, talks.steam)}, []
+    resolve, connect = socket.getaddrinfo, socket.socket.connect
+
+    def admit(address):
+        if address not in ours:
+            strays.append(address)
+            raise OSError("This address is not one of the test's.")
+
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda *to, **how: admit(to[:2]) or resolve(*to, **how)
+    )
+    monkeypatch.setattr(socket.socket, "connect", lambda own, to: admit(to) or connect(own, to))
+    yield
+    assert strays == []
+
+
+@pytest.fixture
+def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatch):
+    """Work of every kind, in the states that offer different things."""
+    settings.OPSCONSOLE_API_RATE = settings.OPSCONSOLE_STRANGER_RATE = 0  # the clock stands still
+    # The test client would keep a copy of every template's context, which is slow.
+    monkeypatch.setattr(template_rendered, "send", lambda **sent: [])
+    actor, asker = engine.actor, Asker(engine, partner)
+    desk = Desk(engine, Actor(staff("integration"), "api"), actor)
+    desk.in_state("executed", "buy")
+    desk.in_state("failed", "sell")
+
+    taken = talks.start(["Rifle"], contact=OTHER)
+    negotiations.act("take_over", negotiation_id=taken.pk, actor=actor)
+    sessions.receive(key="c2", router="desk", text="I want to talk to a person", actor=actor)
+
+    asker.tool("stock", description=MARKUP, phrases=["stock of {{ sku }}"], path="/{{ sku }}")
+    asker.ask("What is 2 + 2?")
+    asker.ask(MARKUP)
+    lost = engine.run(nap={"wait": "1d", "next": "done"})
+    Job.objects.filter(**lost.subject.columns).delete()
+    watchdog.patrol()
+    assert incidents.open_for(lost.subject).get().kind == "stall"
+    # Nothing is worked on from here, so these stay unfinished.
+    plans.ask(question="stock of A1", actor=actor)
+    desk.in_state("approved", "buy")
+    negotiations.say(negotiation_id=taken.pk, text="Hello again", actor=actor)
+
+    connections.add_connection(name="llm", url=f"{partner.url}/v1", allow_private=True, actor=actor)
+    language_model.choose(connection="llm", name="small", actor=actor)
+    partner.script(COMPLETIONS, (200, {"choices": [{"message": {"content": MARKUP}}]}))
+    cron = Trigger.objects.exclude(kind="webhook").get()
+    registry.switch(trigger_id=cron.pk, on=False, reason=MARKUP, actor=actor)
+    holds.pause(scope="workflow:loop", reason=MARKUP, actor=actor)
+    draft = drafts.start_draft(source=source("other", a=ask()), summary="Started", actor=actor)
+    drafts.save(draft.pk, seen=1, source=source("other", a=ask("Why?")), summary="So", actor=actor)
+    incidents.all_open().update(assignee=staff("operator", "lead"))  # so that anyone can claim
+    when = {"started": lost.started_at, "stopped": lost.started_at}
+    tasks.Task.objects.create(id="f" * 32, name=MARKUP, func="x", success=False, **when)
+    tasks.Schedule.objects.get_or_create(name=MARKUP, func="x")
