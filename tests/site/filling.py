@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, User
+from orders import selectors
 from tests.site.walking import Form, Page, door, match
 from tests.support.definitions import ask, source
 from tests.support.desk import BUY
@@ -34,7 +35,7 @@ def _typing(partner):
         "workflows_workflow_publish|builder_draft_yaml": {"source": source("new", a=ask())},
         "conversations_router_add text": {"source": ROUTER},
         "orders_order_propose": BUY | {"symbol": "NEW"},
-        "orders_order_chat": {"message": "approve buy-1"},
+        "orders_order_chat": {"message": f"approve {selectors.pending().first()}"},
         "orders_order_approve_many": {"answer": "YES"},
         "negotiations_negotiation_start": {"contact": NEW_CONTACT},
         "negotiations_account_add": {"steam_id": NEW_CONTACT},
