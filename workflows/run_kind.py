@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import CharField, Exists, OuterRef, Q
+from django.db.models import CharField, Q
 from django.db.models.functions import Cast
 from django.urls import reverse
 
@@ -42,21 +42,21 @@ class RunKind(SubjectKind):
 
     def adrift(self, subject_id: str | None = None) -> Iterable[tuple[str, str]]:
         """A strand that waits for a place is its parent's to answer for."""
-        mine = {
-            "subject_type": self.name,
-            "subject_id": Cast(OuterRef("run_id"), CharField()),
-            "strand": Cast(OuterRef("pk"), CharField()),
-        }
-        # The deadline's job does not count, or it would hide every lost wake-up.
-        strands = Strand.objects.filter(
-            ~Exists(Job.objects.filter(kind=store.ADVANCE, **mine)),
-            ~Exists(incidents.all_open().filter(**mine)),
-            ~Exists(Strand.objects.filter(parent=OuterRef("pk"), active=True)),
-            ~Exists(Run.objects.filter(parent=OuterRef("pk"), finished_at=None)),
-            active=True,
-        )
+        active = Strand.objects.filter(active=True)
+        called = Run.objects.filter(finished_at=None, parent__isnull=False)
+        mine = {"subject_type": self.name}
         if subject_id:
-            strands = strands.filter(run=int(subject_id))
+            active, called = active.filter(run=subject_id), called.filter(parent__run=subject_id)
+            mine["subject_id"] = subject_id
+        # Not joins, which take minutes if a burst of work has outrun the planner's statistics.
+        lost = active.values_list(Cast("pk", CharField()), flat=True).difference(
+            # The deadline's job does not count, or it would hide every lost wake-up.
+            Job.objects.filter(kind=store.ADVANCE, **mine).values("strand"),
+            incidents.all_open().filter(**mine).order_by().values("strand"),
+            active.filter(parent__isnull=False).values_list(Cast("parent", CharField())),
+            called.values_list(Cast("parent", CharField())),
+        )
+        strands = Strand.objects.filter(pk__anyof=[int(each) for each in lost])
         return [(str(run), str(strand)) for run, strand in strands.values_list("run", "pk")]
 
     def require_reader(self, subject_id: str, actor: Actor) -> None:

@@ -111,8 +111,8 @@ def _rehome_the_ownerless() -> None:
 
 
 def _put_back_on_the_ladder() -> None:
-    climbing = Job.objects.filter(
-        subject_type="incident", subject_id=Cast(OuterRef("pk"), CharField()), kind=incidents.CLIMB
-    )
-    for incident in incidents.all_open().filter(~Exists(climbing)):
+    climbing = Job.objects.filter(subject_type="incident", kind=incidents.CLIMB)
+    every = incidents.all_open().order_by().values_list(Cast("pk", CharField()), flat=True)
+    fallen = [int(each) for each in every.difference(climbing.values("subject_id"))]
+    for incident in incidents.all_open().filter(pk__anyof=fallen):
         jobs.enqueue(incidents.CLIMB, subject=incidents.as_subject(incident), at=incident.due_at)
