@@ -75,8 +75,10 @@ def perform(instruction: Instruction, call: Invocation) -> Outcome:
 
     exchange.fetch = fetch_in_time
     try:
-        _load_markets(exchange, venue["sealed_settings"])
-        sent.clear()
+        try:
+            _load_markets(exchange, venue["sealed_settings"])
+        finally:
+            sent.clear()  # none of that was the order
         return _carry_out(exchange, instruction, pair)
     except _ccxt().BaseError as error:
         secrets = tuple(value for value in settings.values() if isinstance(value, str))

@@ -30,7 +30,7 @@ def perform(instruction: Instruction, call: Invocation) -> Outcome:
     )
 
     answer = outcome.result or {}
-    if instruction.do == "place" and 300 <= answer.get("status", 0) < 400:
+    if instruction.do == "place" and answer.get("status", 0) // 100 in (3, 5):
         return unanswered(outcome.detail, writes=True)  # only a 4xx says that nothing was placed
     # A bare 404 could be a wrong path, so absence has to be stated.
     absent = answer.get("status") == 404 and answer["body"] == {"status": "absent"}

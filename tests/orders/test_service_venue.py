@@ -40,7 +40,9 @@ def test_a_stale_price_blocks_a_buy_until_a_fresh_one_arrives(desk, engine, part
         ((404, {}), "approved", 1),
     ],
 )
-@pytest.mark.parametrize("first", [(502, {}), (302, {}), (200, {"surprise": True})])
+@pytest.mark.parametrize(
+    "first", [(502, {}), (503, {}, {"Retry-After": "1"}), (302, {}), (200, {"surprise": True})]
+)
 def test_an_unknown_outcome_is_looked_up(desk, partner, first, look_up, status, sends):
     partner.script("/orders", first, (201, FILLED))
     desk.price("1.25")
