@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import sqlite3
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,10 @@ def _create_whole(path: Path, text: str) -> None:
 
 def database(home: Path, url: str) -> dict[str, Any]:
     if not url:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise ImproperlyConfigured(
+                f"SQLite {sqlite3.sqlite_version} is too old. Use 3.35 or later, or PostgreSQL."
+            )
         path = home / "opsconsole.sqlite3"
         if not path.exists():
             path.touch(mode=0o600)

@@ -114,7 +114,9 @@ def _advance_together(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Nex
     batch.load(Strand.objects.filter(pk__anyof=[int(job.strand) for job, _ in group]))
     replies = {batch.works[int(job.strand)]: reply for job, reply in group}
     free = [work for work in replies if _is_free(work)]
-    awaited = {work: reply for work in free if (reply := replies[work]) and _awaits(work, reply)}
+    # A doubt is heard alone, where a late success in the ledger is looked for first.
+    sure = [work for work in free if not (work.at.cursor.call and work.at.cursor.call.in_doubt)]
+    awaited = {work: reply for work in sure if (reply := replies[work]) and _awaits(work, reply)}
     heard = hearing.hear_together(awaited)
     following: dict[Work, Next] = {
         work: Again(alone=True, unheard=work not in heard) for work in replies

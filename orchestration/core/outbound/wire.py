@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -47,7 +48,8 @@ def exchange(request: httpx2.Request, *, allow_private: bool, deadline: float) -
         link = pool.take(to, deadline)
         seconds_left(deadline)
         sent = True
-        with suppress(ConnectionError):  # a partner may answer, and hang up, before it has all
+        # A partner may answer, and hang up, before it has all. TLS reports that as an EOF.
+        with suppress(ConnectionError, ssl.SSLEOFError):
             link.send(message, deadline)
         incoming = Incoming(link, deadline, head_only=request.method == "HEAD")
         answer = _read(incoming)
@@ -61,7 +63,7 @@ def exchange(request: httpx2.Request, *, allow_private: bool, deadline: float) -
         raise NoAnswer(detail, sent=sent) from error
     except (OSError, UnicodeError, httpx2.DecodingError) as error:
         what = "The connection broke" if sent else "Could not connect"
-        raise NoAnswer(f"{what}: {error or type(error).__name__}", sent=sent) from error
+        raise NoAnswer(f"{what}: {str(error) or type(error).__name__}", sent=sent) from error
     finally:
         if link:
             link.close()

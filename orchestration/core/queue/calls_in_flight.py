@@ -25,9 +25,6 @@ class CallsInFlight:
         self._open: dict[object, tuple[Job, float]] = {}
         self.late: list[Turn] = []
 
-    def __len__(self) -> int:
-        return len(self._open)
-
     @property
     def jobs(self) -> list[Job]:
         return [job for job, _ in self._open.values()]

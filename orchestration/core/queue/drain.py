@@ -87,7 +87,8 @@ class Drain:
             if time.monotonic() > slice_ends:
                 break
         while self._calls.late:
-            turns.keep_late_reply(self._calls.late.pop())
+            turns.keep_late_reply(self._calls.late[-1])
+            self._calls.late.pop()
         return True
 
     def _take_first_turn(self) -> None:

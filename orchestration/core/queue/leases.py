@@ -42,13 +42,13 @@ class LeaseLost(Exception):
     """Another worker has taken the job over, or it was withdrawn."""
 
 
-def _lease_end() -> Expression:
-    return Now() + timedelta(seconds=settings.OPSCONSOLE_LEASE)
+def _lease_end(seconds: int) -> Expression:
+    return Now() + timedelta(seconds=seconds)
 
 
 @cache
 def _lease_end_in_sql(seconds: int) -> tuple[str, Sequence[Any]]:
-    return _compiled(Now() + timedelta(seconds=seconds))
+    return _compiled(_lease_end(seconds))
 
 
 @cache
@@ -123,7 +123,7 @@ def claim(lane: str, most: int, *only: Q) -> list[Job]:
 def renew(jobs: Collection[Job]) -> None:
     # A row that someone has locked cannot be claimed either, and is renewed next time.
     free = _still_held(jobs).select_for_update(skip_locked=True).values("pk")
-    Job.objects.filter(pk__in=free).update(lease_until=_lease_end())
+    Job.objects.filter(pk__in=free).update(lease_until=_lease_end(settings.OPSCONSOLE_LEASE))
 
 
 def give_back(job: Job) -> None:
@@ -160,7 +160,9 @@ def commit(turns: Sequence[tuple[Job, Next]]) -> None:
     if finished:
         Job.objects.filter(pk__anyof=finished).delete()
     if kept:
-        Job.objects.filter(pk__anyof=kept).update(lease_until=_lease_end(), crashes=0)
+        Job.objects.filter(pk__anyof=kept).update(
+            lease_until=_lease_end(settings.OPSCONSOLE_LEASE), crashes=0
+        )
     for job, later in parked:
         Job.objects.filter(pk=job.pk).update(
             due_at=later.at, held_by=later.held_by, lease_until=None, fence=None, crashes=0
