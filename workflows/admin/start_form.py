@@ -162,6 +162,8 @@ class _JsonField(forms.CharField):
 def _value(leaf: _Leaf, cleaned: Any) -> Any:
     if options := _options(leaf):
         return options[int(cleaned)]
+    if isinstance(cleaned, float) and cleaned.is_integer():
+        return int(cleaned)  # or a key would read 5001.0, where the API's reads 5001
     return cleaned[0] if isinstance(cleaned, list) else cleaned
 
 

@@ -66,10 +66,13 @@ def _check_call(step: StepOutline, reruns: Reruns) -> Iterator[Finding]:
             message="A failure of this write leads back to it, so it could be applied twice.",
             fix=_SAFEGUARD,
         )
-    elif unguarded:
+    elif unguarded and "call" in writers:
         yield _unverified(step, "this write", _SAFEGUARD)
-    elif "fallback" in writers and not step.idempotent:
-        fix = "`verify` covers the main call only. Add `idempotent: true` if that holds for both."
+    elif "fallback" in writers:
+        fix = (
+            "`idempotent` and `verify` cover the step's own call only. "
+            "Make the fallback a step of its own, reached by `on_failure`."
+        )
         yield _unverified(step, "a fallback that writes", fix)
 
 

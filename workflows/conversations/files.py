@@ -47,6 +47,7 @@ def _as_typed(document: Document, value: Any, at: Location) -> Any:
         return {
             key if at == _NAMED_BY_STAFF else keyword(key): _as_typed(document, each, (*at, key))
             for key, each in value.items()
+            if each is not None or at == _NAMED_BY_STAFF
         }
     if isinstance(value, list):
         return [_as_typed(document, each, (*at, number)) for number, each in enumerate(value)]

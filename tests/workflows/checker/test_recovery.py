@@ -100,6 +100,7 @@ def test_unsafe_retry(call, unsafe):
         (f"{WRITE}, idempotent: true", False),
         (f"{WRITE}, {VERIFY}", False),
         (f"{WRITE}, {VERIFY}, fallback: [{{{WRITE}}}]", True),
+        (f"{WRITE}, idempotent: true, fallback: [{{{WRITE}}}]", True),
     ],
 )
 def test_unverified_write(keys, warned):

@@ -23,7 +23,10 @@ _ADVICE = {
     "unbounded-loop": "Limit how often a run comes to this step, and lead it out of the loop.",
     "dead-end": "Lead it on to another step, or to an end.",
     "unsafe-retry": "Look the write up before sending it again, or send failures to review.",
-    "unverified-write": "Under “So that it happens only once”, tick one of the two safeguards.",
+    "unverified-write": (
+        "Under “So that it happens only once”, tick one of the two safeguards. "
+        "A fallback that writes needs a step of its own."
+    ),
     "recursive-recovery": "Send failures to review, which reruns once and then escalates.",
     "no-owner": "Choose an owner under Settings.",
     "unknown-team": "Choose another, or add it under Teams.",

@@ -130,7 +130,11 @@ class Command(base.Command):
         elif checked.report.findings:
             raise Invalid("unreadable", checked.report.findings[0].message)
         else:
-            svg = draw(load(_source(options)))
+            source = _source(options)
+            for each in check(source).errors:
+                if each.code == "unknown-step":
+                    raise Invalid("bad_workflow", f"Line {each.line}: {each.message} {each.fix}")
+            svg = draw(load(source))
         self.report(options, {"svg": svg}, svg)
 
     def schema(self, options: Options) -> None:

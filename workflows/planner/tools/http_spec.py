@@ -99,10 +99,11 @@ class HttpToolSpec(BaseModel):
             "read": self.read,
             "path": render(self.path, args, escape=_quote_around_placeholders),
             "query": render(self.query, args),
-            "body": render(self.body, args),
             "pick": self.pick,
         }
-        return Request(HTTP_VALUE.name, {key: each for key, each in arguments.items() if each})
+        given = {key: each for key, each in arguments.items() if each}
+        body = {} if self.body is None else {"body": render(self.body, args)}
+        return Request(HTTP_VALUE.name, given | body)
 
 
 def _quote_around_placeholders(text: str) -> str:

@@ -90,9 +90,18 @@ def _given(options: Options) -> dict[str, Any]:
         given["owner"] = find_team(given["owner"]) if given["owner"] else None
     if "soft_errors" in given:
         given["soft_errors"] = connections.parse_soft_errors(given["soft_errors"])
-    if options["secret_env"] or options["auth"] not in (None, AuthKind.NONE):
+    if options["secret_env"] or _needs_secret(options["name"], given):
         given["secret"] = base.read_secret("The secret", options["secret_env"])
     return {"name": options["name"], "actor": actor_of(options), **given}
+
+
+def _needs_secret(name: str, given: dict[str, Any]) -> bool:
+    """A saved secret is never sent to a new address."""
+    if "auth" in given:
+        return bool(given["auth"] != AuthKind.NONE)
+    saved = Connection.objects.filter(name=name).exclude(auth=AuthKind.NONE)
+    addresses = {key: given[key] for key in ("url", "token_url") if key in given}
+    return bool(addresses) and saved.exclude(**addresses).exists()
 
 
 def _row(connection: Connection) -> dict[str, Any]:
