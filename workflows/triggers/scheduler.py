@@ -16,7 +16,7 @@ from workflows.models import Firing
 from workflows.publishing import find_version
 from workflows.triggers import registry
 
-# A due instant counts as missed once it is this late.
+# With `missed: skip`, even the latest due instant is missed once it is this late.
 GRACE = timedelta(minutes=5)
 # After a long time down, the missed instants are recorded this many to a turn.
 AT_ONCE = 2000

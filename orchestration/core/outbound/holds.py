@@ -1,4 +1,4 @@
-"""Pauses outbound work: all of it, or that of one connection or workflow."""
+"""Pauses outbound work: all of it, or one scope that an app has registered."""
 
 from collections.abc import Callable, Iterable, Mapping
 

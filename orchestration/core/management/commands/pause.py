@@ -5,7 +5,7 @@ from orchestration.core.outbound import holds
 
 
 class Command(base.Command):
-    help = "Holds all outbound work, or one connection's or workflow's. Alerts still go out."
+    help = "Holds all outbound work, or the part that is named. Alerts still go out."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         scopes = parser.add_mutually_exclusive_group()
