@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Refused
+from orchestration.core.values import counted
 from orders import bulk, selectors, services, wording
 
 LONGEST_MESSAGE = 2000
@@ -78,5 +79,5 @@ def _offer_all(actor: Actor) -> str:
     if not buys:
         return "No pending buys. Sells are approved one at a time."
     bulk.show(orders=buys, actor=actor, in_chat=True)
-    question = f"Confirm approving {wording.count(len(buys), 'order')}? Reply YES to proceed."
+    question = f"Confirm approving {counted(len(buys), 'order')}? Reply YES to proceed."
     return "\n".join([*(f"{wording.proposal(buy)}\n" for buy in buys), question])

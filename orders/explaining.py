@@ -12,7 +12,7 @@ from orders.models import UNFINISHED, Order, Placement, TradingRules
 
 def explain(order: Order) -> Why:
     trading = TradingRules.objects.get()
-    evidence = lifecycle.evidence(order) if order.placements.exists() else {}
+    evidence = lifecycle.evidence(order)
     if incident := incidents.open_for(order.subject).first():
         why = Why.of_incident(incident, Disposition.BLOCKED)
         return replace(why, status=order.status, evidence=evidence)

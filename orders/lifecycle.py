@@ -59,7 +59,9 @@ def attend(order: Order) -> None:
 
 def evidence(order: Order) -> dict[str, object]:
     placements = list(order.placements.all())
-    facts = {"Client order id": placements[-1].client_id} if placements else {}
+    if not placements:
+        return {}
+    facts = {"Client order id": placements[-1].client_id}
     return {"attempts": [entry for each in placements for entry in each.log], "facts": facts}
 
 
@@ -70,7 +72,7 @@ def ask(order: Order, kind: str, code: str, cause: str, next_action: str) -> Inc
         code=code,
         cause=cause,
         next_action=next_action,
-        evidence=evidence(order) if order.placements.exists() else {},
+        evidence=evidence(order),
         team=TradingRules.objects.get().team,
         urgent=(order.urgent and order.action == "sell") or code == UNKNOWN,
     )

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from orchestration.core.values import any_case
 from orders.money import PLACES
 
 _NUMBER = re.compile(r"[0-9]{0,18}\.?[0-9]*(e-?[0-9]{1,2})?", re.IGNORECASE)
@@ -26,22 +27,18 @@ def _number(value: Any) -> Decimal:
     return Decimal(text)
 
 
-def _word(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _symbol(value: Any) -> Any:
     return value.strip().removeprefix("$").upper() if isinstance(value, str) else value
 
 
 def _amount(value: Any) -> Any:
-    return "all" if _word(value) == "all" else _number(value)
+    return "all" if any_case(value) == "all" else _number(value)
 
 
 _BOUNDS = Field(gt=0, lt=10**18, decimal_places=PLACES)
 Positive = Annotated[Decimal, _BOUNDS, BeforeValidator(_number)]
 Symbol = Annotated[str, Field(pattern=r"^[A-Z0-9][A-Z0-9._-]{0,29}$"), BeforeValidator(_symbol)]
-Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,49}$"), BeforeValidator(_word)]
+Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,49}$"), BeforeValidator(any_case)]
 # One line, so that it cannot pass for another line of a chat reply.
 Label = Annotated[str, Field(max_length=50, pattern=r"^[\w .%+-]*$")]
 
@@ -49,7 +46,7 @@ Label = Annotated[str, Field(max_length=50, pattern=r"^[\w .%+-]*$")]
 class Proposal(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    action: Annotated[Literal["buy", "sell"], BeforeValidator(_word)]
+    action: Annotated[Literal["buy", "sell"], BeforeValidator(any_case)]
     symbol: Symbol
     chain: Name
     venue: Name | None = Field(default=None, description="Default: the one named like the chain.")
@@ -66,7 +63,7 @@ class Proposal(BaseModel):
     scores: dict[Label, Annotated[int, Field(ge=0, le=100)]] = Field(default={}, max_length=20)
     reasoning: str = Field(default="", max_length=10_000)
     trigger: Label = ""
-    urgency: Annotated[Literal["normal", "urgent"], BeforeValidator(_word)] = "normal"
+    urgency: Annotated[Literal["normal", "urgent"], BeforeValidator(any_case)] = "normal"
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from django.utils import timezone
 
 from orchestration.core.durations import format_duration
+from orchestration.core.values import counted
 from orders import money
 from orders.models import Order
 from orders.money import dollars
@@ -65,7 +66,7 @@ def pending(orders: Sequence[Order]) -> str:
     lines = ["PENDING ORDERS"]
     for heading, listed in (("BUY:", buys), ("SELL:", sells)):
         lines += [heading, *listed] if listed else []
-    summary = f"{count(len(buys), 'buy')} awaiting approval, {count(len(sells), 'sell')} queued"
+    summary = f"{counted(len(buys), 'buy')} awaiting approval, {counted(len(sells), 'sell')} queued"
     return "\n".join([*lines, summary])
 
 
@@ -87,7 +88,3 @@ def done(command: str, order: Order) -> str:
         soon = f"in {format_duration(wait)}, and can be cancelled until then"
         return f"Approved. [{order}] will be placed {soon if wait.total_seconds() >= 1 else 'now'}."
     return f"{order.status.capitalize()} [{order}] — reason: {order.reason or 'none given'}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -13,7 +13,7 @@ from orchestration.core.queue import standing
 from orchestration.core.subjects import Disposition, Why
 from workflows import runs
 from workflows.engine import machine, saving, store
-from workflows.engine.cursor import Cursor, Phase
+from workflows.engine.cursor import Cursor, Phase, with_facts
 from workflows.graph import Trace
 from workflows.language.definition import FINISH, Call, Wait, WaitFor
 from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
@@ -66,7 +66,7 @@ def explain(run: Run) -> Why:
     return replace(
         why,
         status=run.status,
-        evidence=_with_facts(why.evidence, _progress(run, strand)),
+        evidence=with_facts(why.evidence, _progress(run, strand)),
         never_ran=list(dict.fromkeys(unvisited)),
         prevention=why.prevention
         or prevention(workflow, cursor, incident.code if incident else "", run.status),
@@ -87,10 +87,6 @@ def _strand_behind(run: Run, incident: Incident | None) -> Strand:
             break
         strand = culprit
     return strand
-
-
-def _with_facts(evidence: Any, facts: dict[str, str]) -> dict[str, Any]:
-    return {**evidence, "facts": evidence.get("facts", {}) | facts} if facts else dict(evidence)
 
 
 def _progress(run: Run, strand: Strand) -> dict[str, str]:
@@ -130,7 +126,7 @@ def _of_ending(run: Run, strand: Strand, cursor: Cursor) -> Why:
     elif settled := Incident.objects.filter(kind="escalation", **run.subject.columns).last():
         by, how = settled.resolved_by or "The command line", settled.resolution.replace("_", " ")
         fact = {"Escalation": f"{by} closed it as {how}. {settled.note}".strip()}
-        evidence = settled.evidence | {"facts": settled.evidence.get("facts", {}) | fact}
+        evidence = with_facts(settled.evidence, fact)
     return Why(
         disposition=Disposition.FINISHED,
         step=strand.step,

@@ -10,6 +10,7 @@ from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound
 from orchestration.core.models import Connection, Subject, Team
+from orchestration.core.values import counted
 from workflows.checker import Report, Site, check
 from workflows.models import Version, Workflow
 from workflows.triggers import registry
@@ -20,7 +21,7 @@ class Unsound(Invalid):
         count = len(report.errors)
         super().__init__(
             "unsound_workflow",
-            f"The workflow was not published: it has {count} error{'s' * (count != 1)}.",
+            f"The workflow was not published: it has {counted(count, 'error')}.",
             findings=[finding.as_json() for finding in report.findings],
         )
         self.report = report

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, PlainSerializer
 
-from orchestration.core.errors import Invalid
+from orchestration.core.errors import Invalid, as_value_error
 
 LONGEST = timedelta(days=3650)
 
@@ -45,10 +45,8 @@ def parse_duration(value: object) -> timedelta:
 
 
 def _read_setting(text: object) -> timedelta:
-    try:
+    with as_value_error():
         duration = parse_duration(text)
-    except Invalid as refusal:
-        raise ValueError(refusal.detail) from refusal
     if duration < timedelta(seconds=1):
         raise ValueError("it must be at least 1s")
     return duration

@@ -1,5 +1,7 @@
 """How a service says no. Each door turns these into a message, a status or an exit code."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -47,3 +49,12 @@ def read(shape: type[Shape], given: Any) -> Shape:
         return shape.model_validate(given)
     except ValidationError as error:
         raise Invalid("invalid", summarise(error)) from error
+
+
+@contextmanager
+def as_value_error() -> Iterator[None]:
+    """In a pydantic validator, so that a refusal is reported under its field."""
+    try:
+        yield
+    except Refused as refusal:
+        raise ValueError(refusal.detail) from refusal

@@ -10,7 +10,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 from orchestration.core import actions
-from orchestration.core.errors import Invalid
+from orchestration.core.errors import Invalid, as_value_error
 from orchestration.core.outbound.outcomes import Outcome, Verdict
 from orchestration.core.periods import FORMS, parse_period
 
@@ -76,10 +76,8 @@ def register(records: Records) -> None:
 
 
 def _period(text: str) -> str:
-    try:
+    with as_value_error():
         parse_period(text or "today", timezone.now())
-    except Invalid as refusal:
-        raise ValueError(refusal.detail) from refusal
     return text
 
 

@@ -167,3 +167,16 @@ def _too_deep(name: str) -> Invalid:
 def name_some(names: Sequence[str], most: int) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def any_case(value: Any) -> Any:
+    """A keyword, whatever its case and spacing. What is not text is left for its checker."""
+    return value.strip().lower() if isinstance(value, str) else value

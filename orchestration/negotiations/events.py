@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
 from orchestration.core import webhooks
 from orchestration.core.actors import Actor
-from orchestration.core.errors import Invalid, read
+from orchestration.core.errors import as_value_error, read
 from orchestration.negotiations import asking, lifecycle, news, selectors
 from orchestration.negotiations.models import Account, Contact, Negotiation, Outcome
 from orchestration.negotiations.offers import Report
@@ -18,10 +18,8 @@ GATEWAY = Actor(None, "gateway")
 
 
 def _steam_id(value: Any) -> str:
-    try:
+    with as_value_error():
         return ids.steam_id(value)
-    except Invalid as refusal:
-        raise ValueError(refusal.detail) from refusal
 
 
 class _Event(BaseModel):

@@ -21,7 +21,6 @@ _STEERING = {
     "resume": (Control.AUTOMATIC, [Control.PAUSED, Control.TAKEN_OVER]),
     "take_over": (Control.TAKEN_OVER, [Control.AUTOMATIC, Control.PAUSED]),
 }
-COMMANDS = (*_STEERING, "close", "opt_out")
 
 
 @transaction.atomic

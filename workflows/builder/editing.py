@@ -13,12 +13,12 @@ from workflows.builder.sheet import Place, Sheet, Way
 from workflows.checker.references import steps_named
 from workflows.language.definition import ESCALATE, REVIEW
 from workflows.language.outline import Body
-from workflows.language.paths import NAME_CHARACTER, PATH, Location, split
+from workflows.language.paths import NAME_CHARACTER, PATH, QUOTED, Location, split
 from workflows.language.spelling import code, keyword
 from workflows.language.steps import MAX_ID_LENGTH
 
 _END_NAMES = {"succeeded": "done", "failed": "give_up", "cancelled": "cancel"}
-_PATHS_AND_TEXTS = re.compile(rf"""{PATH}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_PATHS_AND_TEXTS = re.compile(f"{PATH}|{QUOTED}")
 
 
 @dataclass(frozen=True)

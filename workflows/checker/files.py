@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import decode_text
+from orchestration.core.values import counted, decode_text
 from workflows.checker.report import Report, check
-from workflows.checker.worst_case import counted
 from workflows.foreign.model import Reading, Tool
 from workflows.foreign.recognising import recognise
 from workflows.foreign.rules import MARKER, Verdict, judge

@@ -8,6 +8,7 @@ from typing import Any
 
 from orchestration.core.actions import MAX_TIMEOUT
 from orchestration.core.durations import format_duration
+from orchestration.core.values import counted
 from workflows.checker.graph import Graph
 from workflows.checker.totals import totals
 from workflows.language.definition import (
@@ -58,10 +59,6 @@ class WorstCase:
             "seconds": self.seconds,
             "deadline_seconds": self.deadline.total_seconds(),
         }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def worst_case(workflow: Workflow, graphs: Mapping[str, Graph]) -> WorstCase:

@@ -64,8 +64,8 @@ class Turn:
         return message, fed
 
     def _store(self, question: base.Question, routed: Routed) -> Message:
-        selection, choice, least = routed.selection, routed.choice, self.spec.thresholds
-        threshold = least.information if choice and choice.name == INFORMATION else least.flow
+        selection, choice = routed.selection, routed.choice
+        threshold = self.spec.thresholds.of(choice.name if choice else "")
         is_doubtful = (
             selection.source is Source.FALLBACK
             or (selection.probability or 0) < threshold + REVIEW_MARGIN

@@ -43,7 +43,7 @@ def select(router: RouterSpec, active: str | None, choice: Choice | None) -> Sel
     if choice is None or not (math.isfinite(choice.probability) and 0 <= choice.probability <= 1):
         return Selection(staying, active, Source.FALLBACK, None)
     name, probability = choice
-    least = router.thresholds.information if name == INFORMATION else router.thresholds.flow
+    least = router.thresholds.of(name)
     if probability < least or not (name in router.flows or name in (INFORMATION, CONTINUE)):
         return Selection(staying, active, Source.FALLBACK, probability)
     if name == CONTINUE:

@@ -1,6 +1,6 @@
 """A router as staff write it."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -12,14 +12,11 @@ from pydantic import (
 )
 
 from orchestration.core.durations import Duration
+from orchestration.core.values import any_case
 
 INFORMATION, UNCERTAIN, CONTINUE = "information", "uncertain", "continue"
 LONGEST_MESSAGE = 2000
 MOST_EXAMPLES = 20_000
-
-
-def _keyword(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
 
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
@@ -63,6 +60,9 @@ class Thresholds(_Part):
     flow: Probability = 0.75
     information: Probability = 0.65
 
+    def of(self, choice: str) -> float:
+        return self.information if choice == INFORMATION else self.flow
+
 
 class Replies(_Part):
     uncertain: Text = "Sorry, I did not understand that. Could you put it another way?"
@@ -77,7 +77,7 @@ class RouterSpec(_Part):
     name: Name
     owner: Text
     description: str = ""
-    classifier: Annotated[ClassifierKind, BeforeValidator(_keyword)] = "default"
+    classifier: Annotated[ClassifierKind, BeforeValidator(any_case)] = "default"
     thresholds: Thresholds = Thresholds()
     idle: Duration = Field(default="30m")  # type: ignore[assignment]
     flows: dict[Name, Flow] = Field(min_length=1, max_length=200)

@@ -56,6 +56,10 @@ class Problem(StrEnum):
         }.get(self, "blocked")
 
 
+def with_facts(evidence: Any, facts: dict[str, str]) -> dict[str, Any]:
+    return {**evidence, "facts": evidence.get("facts", {}) | facts} if facts else dict(evidence)
+
+
 class Question(BaseModel):
     problem: Problem
     cause: str
@@ -70,8 +74,7 @@ class Question(BaseModel):
     owner: str = ""
 
     def with_facts(self, facts: dict[str, str]) -> "Question":
-        evidence = self.evidence | {"facts": self.evidence.get("facts", {}) | facts}
-        return self.model_copy(update={"evidence": evidence})
+        return self.model_copy(update={"evidence": with_facts(self.evidence, facts)})
 
 
 class Visits(BaseModel):
@@ -122,6 +125,10 @@ class Ending(BaseModel):
     escalation: Question | None = None
     reported: bool = False  # a person has already dealt with it
     part_of_failure: bool = False  # it is cut short because something above it failed
+
+    @classmethod
+    def escalated(cls, question: Question) -> "Ending":
+        return cls(status="failed", cause=question.cause, escalation=question)
 
     @property
     def undoes(self) -> bool:

@@ -10,7 +10,8 @@ from orchestration.core.models import Job
 from orchestration.core.outbound import effects
 from orchestration.core.queue import jobs
 from workflows.engine import asking, children, hearing, saving, store, undoing
-from workflows.engine.cursor import Ending, Phase, Problem, Question
+from workflows.engine.cursor import Ending, Phase, Problem, Question, with_facts
+from workflows.engine.questions import doubt_title
 from workflows.engine.store import Work
 from workflows.language.definition import UNDO_DEADLINE
 from workflows.models import ACTIVE, UNDO, Run, Strand, StrandState
@@ -88,7 +89,7 @@ def _halt(work: Work, why: Ending) -> bool:
             problem=Problem.UNKNOWN_OUTCOME,
             cause=f"{why.cause} But its write to {effect.connection} may have gone through.",
             evidence={"attempts": effects.attempts_as_evidence(effect)},
-            group_title=f"Writes to {effect.connection} may have gone through",
+            group_title=doubt_title(effect.connection),
             step=strand.step,
         )
         facts = {"For": strand.name} if strand.name else {}
@@ -97,7 +98,7 @@ def _halt(work: Work, why: Ending) -> bool:
             facts["Undo"] = _UNDO_IN_DOUBT
             doubts = incidents.open_for(run.subject).filter(code=question.problem)
             if asked := doubts.filter(strand=strand.key).first():
-                asked.evidence["facts"] = asked.evidence.get("facts", {}) | facts
+                asked.evidence = with_facts(asked.evidence, facts)
                 asked.save(update_fields=["evidence"])
         asking.put(work, question.with_facts(facts))
     its_own = incidents.open_for(run.subject).filter(strand=strand.key)

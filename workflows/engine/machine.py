@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.values import describe, fit_key, require_storable, shorten
+from orchestration.core.values import counted, describe, fit_key, require_storable, shorten
 from workflows.engine import fanning, questions, requests
 from workflows.engine.calling import Calling
 from workflows.engine.cursor import CallProgress, Ending, FanProgress, Phase, Visits
@@ -109,7 +109,7 @@ def _arrive(at: Position) -> None:
         visits = cursor.visits.setdefault(cursor.step, Visits(count=0, first_at=at.now))
         spent = ""
         if visits.count >= limit.visits:
-            spent = f"has had its {limit.visits} visit{'s' * (limit.visits != 1)}"
+            spent = f"has had its {counted(limit.visits, 'visit')}"
         elif at.now > visits.first_at + limit.within:
             spent = f"was first entered more than {format_duration(limit.within)} ago"
         if spent:

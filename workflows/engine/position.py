@@ -91,8 +91,7 @@ class Position:
         return question.model_copy(update=place)
 
     def escalate(self, question: Question) -> None:
-        placed = self.placed(question)
-        self.end(Ending(status="failed", cause=placed.cause, escalation=placed))
+        self.end(Ending.escalated(self.placed(question)))
 
     def end(self, ending: Ending) -> None:
         self.note(ending.status, ending.cause)

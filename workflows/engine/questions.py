@@ -9,7 +9,7 @@ from orchestration.core.durations import format_duration
 from orchestration.core.outbound.outcomes import Blame, outage_title
 from orchestration.core.values import MEGABYTE, describe
 from workflows.engine import requests
-from workflows.engine.cursor import CallProgress, Phase, Problem, Question
+from workflows.engine.cursor import CallProgress, Phase, Problem, Question, with_facts
 from workflows.engine.needs import Send
 from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import (
@@ -53,7 +53,7 @@ def block(at: Position, step: Block) -> Question:
     if step.limit:
         count = f"{at.cursor.visits[step.id].count} of {step.limit.visits}"
         tries = {"Stop": f"{count}. After the last, the run goes to “{step.limit.then}” instead."}
-        choice = choice | {"facts": choice.get("facts", {}) | tries}
+        choice = with_facts(choice, tries)
     return Question(
         problem=Problem.BLOCK,
         cause=render_message(step.text, at.data).strip() or f"Stopped at {step.id}.",
@@ -176,7 +176,7 @@ def call_trouble(
     step = f"The step “{at.cursor.step}”" + f", for {send.key}," * keyed
     if problem is Problem.UNKNOWN_OUTCOME:
         cause = f"{step} sent a write to {target}, and it may have gone through. {error}."
-        title = f"Writes to {target} may have gone through"
+        title = doubt_title(target)
     elif progress.correction:
         cause = f"{step} failed again after its one review. {error}."
         title = f"{_place(at)} failed again after a review"
@@ -206,3 +206,8 @@ def deadline(workflow_name: str, step: str, allowed: timedelta, waiting_for: str
         evidence={"facts": {"Last entry in its history": waiting_for}},
         group_title=f"Runs of {workflow_name} passed their deadline",
     )
+
+
+def doubt_title(target: str) -> str:
+    """The inbox groups by this text."""
+    return f"Writes to {target} may have gone through"

@@ -26,7 +26,7 @@ from workflows.engine import (
     store,
 )
 from workflows.engine.calling import Calling
-from workflows.engine.cursor import Ending, Phase, Problem, Question
+from workflows.engine.cursor import Ending, Phase, Problem
 from workflows.engine.needs import Ask, AwaitChild, Breathe, Fork, Join, Listen, Need, Send, Sleep
 from workflows.engine.store import Batch, Work
 from workflows.language import definition
@@ -58,7 +58,9 @@ def _advance(job: Job, reply: Reply | None) -> Next:
         finishing.stop(trunk, _past_deadline(trunk))
     elif _is_over_budget(work):
         root = batch.trunk_of(batch.root_of(work.run).pk)
-        finishing.stop(root, _failure(questions.over_budget(root.run.version.definition.name)))
+        finishing.stop(
+            root, Ending.escalated(questions.over_budget(root.run.version.definition.name))
+        )
     else:
         following = _carry_on(work, has_locked_more=heard)
     saving.save(batch)
@@ -276,15 +278,11 @@ def _keep_late_reply(job: Job, reply: Reply) -> None:
     HistoryEntry.objects.create(run=run, strand_id=job.strand, kind="late", text=text)
 
 
-def _failure(question: Question) -> Ending:
-    return Ending(status=RunStatus.FAILED, cause=question.cause, escalation=question)
-
-
 def _past_deadline(trunk: Work) -> Ending:
     run = trunk.run
     last = run.history.values_list("text", flat=True).last() or ""
     allowed = run.deadline_at - run.started_at
-    return _failure(questions.deadline(run.version.workflow.name, run.step, allowed, last))
+    return Ending.escalated(questions.deadline(run.version.workflow.name, run.step, allowed, last))
 
 
 def _enforce_deadline(job: Job, reply: Reply | None) -> Next:

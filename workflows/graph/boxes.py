@@ -6,11 +6,12 @@ from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
+from orchestration.core.values import counted
 from workflows.graph.diagram import GAP, Node
 from workflows.graph.layout import Rect, Size
 from workflows.graph.marks import ROW_HEIGHT, arranged, pill
 from workflows.graph.overlay import Mark, linked
-from workflows.graph.text import counted, escape, width_of, wrap
+from workflows.graph.text import escape, width_of, wrap
 
 _WIDTH = 156
 _PADDING = 9

@@ -1,11 +1,10 @@
 """A workflow in the words that its diagram shows."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 
 from orchestration.core.durations import format_duration
+from orchestration.core.values import as_text, counted
 from workflows.graph.diagram import Diagram, Edge, Node
-from workflows.graph.text import counted
 from workflows.language.definition import (
     CHILD_RUN,
     Approve,
@@ -87,7 +86,7 @@ def _kind_and_summary(step: Step) -> tuple[str, str]:
         case Switch():
             return "switch", f"first match of {counted(len(step.cases), 'case')}"
         case Set():
-            pairs = (f"{name} = {_as_text(value)}" for name, value in step.values.items())
+            pairs = (f"{name} = {as_text(value)}" for name, value in step.values.items())
             return "set", ", ".join(pairs)
         case Call():
             return "call", _request_summary(step.request)
@@ -107,10 +106,6 @@ def _kind_and_summary(step: Step) -> tuple[str, str]:
         case End():
             return "end", step.status
     raise TypeError(f"No wording for a {type(step).__name__} step.")
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _request_summary(request: Request) -> str:

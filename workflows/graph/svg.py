@@ -2,12 +2,13 @@
 
 from importlib.resources import files
 
+from orchestration.core.values import counted
 from workflows.graph.arrows import arrow, label_size
 from workflows.graph.boxes import Box, Panel
 from workflows.graph.diagram import Diagram, Edge
 from workflows.graph.layout import lay_out
 from workflows.graph.overlay import Overlay
-from workflows.graph.text import counted, escape
+from workflows.graph.text import escape
 from workflows.graph.trace import Trace
 
 _STYLE = " ".join(files("workflows.graph").joinpath("style.css").read_text("utf-8").split())

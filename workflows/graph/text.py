@@ -27,10 +27,6 @@ _ASCII_WIDTHS = {
 }
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
-
-
 def escape(text: str) -> str:
     """Safe as content or in a double-quoted attribute, in both HTML and XML."""
     text = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", text)

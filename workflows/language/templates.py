@@ -1,12 +1,11 @@
 """Fills `{{ path }}` in with run data."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import MEGABYTE, shorten, size_exceeds
+from orchestration.core.values import MEGABYTE, as_text, shorten, size_exceeds
 from workflows.language.paths import MISSING, PATH, Location, lookup
 
 MAX_TEXT_BYTES = 4 * MEGABYTE
@@ -49,7 +48,7 @@ def render_message(text: str, data: Mapping[str, Any]) -> str:
             value = MISSING
         if value is MISSING or value is None:
             return f"({path} is missing)"
-        return shorten(_as_text(value), _LONGEST_IN_MESSAGE)
+        return shorten(as_text(value), _LONGEST_IN_MESSAGE)
 
     return _PLACEHOLDER.sub(fill, text)
 
@@ -88,10 +87,6 @@ def walk(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
             yield from walk(item, (*at, key))
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-
 class _Renderer:
     def __init__(self, data: Mapping[str, Any], escape: Callable[[str], str] | None) -> None:
         self.data = data
@@ -125,7 +120,7 @@ class _Renderer:
             return ""
         if not isinstance(found, str) and size_exceeds(found, MAX_TEXT_BYTES):
             raise _too_large()
-        text = _as_text(found)
+        text = as_text(found)
         return self._use_room(self.escape(text) if self.escape else text)
 
     def _use_room(self, text: str) -> str:

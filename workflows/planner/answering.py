@@ -91,11 +91,11 @@ class _Writer:
     def line(self, step: Step) -> Line:
         sources = ", ".join(dict.fromkeys(step.reads.values()))
         known = step.status is Status.SUCCEEDED
-        lack = "in_doubt" if step.result else "not_done" if step.writes else "missing"
+        lack = ("in_doubt" if step.result else "not_done") if step.writes else "missing"
         return Line(
             step=step.id,
             label=labels.label(step, self.steps, self.language),
-            value=self._value(step) if known else self.say(lack if step.writes else "missing"),
+            value=self._value(step) if known else self.say(lack),
             source=self.say("from", id=step.id, ids=sources) if sources else step.id,
             remarks=" ".join(self._remarks(step)),
             items=list(self._items(step)) if known and not step.person else [],

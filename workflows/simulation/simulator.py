@@ -289,7 +289,7 @@ class _Simulator:
         self._halt(top)
         ending = Ending(status="cancelled", cause="Cancelled by the script.")
         if escalation:
-            ending = Ending(status="failed", cause=escalation.cause, escalation=escalation)
+            ending = Ending.escalated(escalation)
         note = Note(ending.status, self.last_step, ending.cause)
         self.result.timeline.append((self.now - START, note))
         return ending

@@ -14,9 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-
-def _keyword(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+from orchestration.core.values import any_case
 
 
 def _method(value: Any) -> Any:
@@ -31,7 +29,7 @@ class SoftErrorRule(BaseModel):
     field: str | None = Field(None, description="A dotted path in the JSON body.")
     equals: str | int | float | bool | None = None
     contains: str | None = Field(None, min_length=1, description="Text, in any letter case.")
-    kind: Annotated[Literal["transient", "persistent", "ok"], BeforeValidator(_keyword)]
+    kind: Annotated[Literal["transient", "persistent", "ok"], BeforeValidator(any_case)]
 
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
@@ -42,7 +40,7 @@ class SoftErrorRule(BaseModel):
 
 SoftErrorSetting = Annotated[
     Literal["off"] | list[SoftErrorRule],
-    BeforeValidator(lambda value: "off" if value is False else _keyword(value)),
+    BeforeValidator(lambda value: "off" if value is False else any_case(value)),
 ]
 
 SOFT_ERROR_SETTING: TypeAdapter[SoftErrorSetting] = TypeAdapter(SoftErrorSetting)

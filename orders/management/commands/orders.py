@@ -40,9 +40,7 @@ class Command(base.Command):
         listing.add_argument("--action", choices=["buy", "sell"])
         commands.add("get-order", self.get_order).add_argument("--id", required=True)
         for command, text in _ACTS.items():
-            act = partial(self.act, command)
-            act.__doc__ = text
-            deciding = commands.add(f"{command}-order", act)
+            deciding = commands.add(f"{command}-order", partial(self.act, command), says=text)
             deciding.add_argument("--id", required=True)
             deciding.add_argument("--by", required=True, metavar="USER")
             if command != "approve":

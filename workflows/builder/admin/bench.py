@@ -80,11 +80,11 @@ class Bench:
             self.trouble = {"refusal": refusal.detail}
         return not self.trouble
 
-    def save_and_return(self, make: Callable[[], str], summary: str, to: str = "") -> HttpResponse:
+    def save_and_return(self, make: Callable[[], str], summary: str) -> HttpResponse:
         """For a button, which leaves no typing to keep."""
         if self.is_posted and not self.save(make, summary):
             messages.error(self.request, self.trouble.get("conflict") or self.trouble["refusal"])
-        return redirect(to or self.draft)
+        return redirect(self.draft)
 
     def page(
         self,

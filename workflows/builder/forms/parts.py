@@ -150,9 +150,9 @@ class Part:
         if not same(inner.value, old):
             self.put(key, inner.value or None)
 
-    def optional(self, key: str, label: str, help: str = "") -> bool:
+    def optional(self, key: str, label: str) -> bool:
         """A box to tick for a key that may be left out."""
-        asked = Field(label=label, widget="check", help=help, reshapes=True)
+        asked = Field(label=label, widget="check", reshapes=True)
         is_wanted = bool(self.ask(f"{key}-wanted", asked, "yes" * (self.get(key) is not None)))
         if not is_wanted and self.get(key) is not None:
             self.put(key, None)

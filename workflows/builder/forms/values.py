@@ -1,19 +1,18 @@
 """Values as they stand in a form's field, and back."""
 
-import json
 import re
 from typing import Any
 
 from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.values import is_id
+from orchestration.core.values import as_text, is_id
 from workflows.checker.references import ROOTS
 from workflows.language.paths import PATH
 from workflows.language.spelling import keyword
 
 
 def show_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return as_text(value)
 
 
 def show_flag(value: Any) -> str:

@@ -30,7 +30,7 @@ def outputs_of(node: Node) -> list[Way]:
         count = whole(given.get("numberOutputs") or given.get("outputsAmount")) or 4
         return [Way(target=None) for _ in range(min(count, _MOST_OUTPUTS))]
     ways = [Way(target=None) for _ in range(4 * (node.version == 1))]
-    for index, (rule, condition) in enumerate(_rules(node)):
+    for rule, condition in _rules(node):
         way = Way(
             label=text(rule.get("outputKey")) or str(condition), target=None, condition=condition
         )

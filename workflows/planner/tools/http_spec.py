@@ -8,7 +8,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from orchestration.core.actions import Request
-from orchestration.core.errors import Refused
+from orchestration.core.errors import as_value_error
 from orchestration.core.outbound import addresses
 from orchestration.core.outbound.http_arguments import is_write
 from workflows.language.templates import malformed_placeholder, paths_in, render, texts_in
@@ -58,12 +58,10 @@ class HttpToolSpec(BaseModel):
             raise ValueError("a tool that writes can have no alternative")
         if "?" in self.path:
             raise ValueError("put what follows the path's ? under the query")
-        try:
+        with as_value_error():
             request = self.request(dict.fromkeys(used, "1"))
             HTTP_VALUE.check(request.arguments)
             addresses.join("http://connection.invalid", request.arguments["path"])
-        except Refused as refusal:
-            raise ValueError(refusal.detail) from refusal
         return self
 
     def _check_phrase(self, phrase: str) -> None:

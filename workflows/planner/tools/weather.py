@@ -10,7 +10,7 @@ from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from orchestration.core.actions import Action, Invocation, Request, never
-from orchestration.core.errors import Invalid
+from orchestration.core.errors import as_value_error
 from orchestration.core.outbound import connections, direct
 from orchestration.core.outbound.outcomes import Blame, Outcome
 from orchestration.core.periods import DAY_FORMS, parse_day
@@ -45,10 +45,8 @@ class Weather(BaseModel):
     @field_validator("date")
     @classmethod
     def _is_a_day(cls, text: str) -> str:
-        try:
+        with as_value_error():
             parse_day(text, timezone.now())
-        except Invalid as refusal:
-            raise ValueError(refusal.detail) from refusal
         return text
 
 

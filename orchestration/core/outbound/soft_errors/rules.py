@@ -1,12 +1,12 @@
 """Applies the rules that a step or a connection brings."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from orchestration.core.outbound.http_arguments import SoftErrorRule
 from orchestration.core.outbound.soft_errors.kinds import failure, one_line
 from orchestration.core.outbound.soft_errors.verdict import SoftError
+from orchestration.core.values import as_text
 
 _ABSENT: Any = object()
 
@@ -62,6 +62,6 @@ def _look_up(data: Any, path: str) -> Any:
 
 def _text(value: Any) -> str:
     try:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return as_text(value)
     except RecursionError:
         return ""

@@ -4,7 +4,6 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from django.conf import settings
 from django.db.models import CharField, Q
 from django.db.models.functions import Cast
 
@@ -12,6 +11,7 @@ from orchestration.core import schema, subjects
 from orchestration.core.actors import Actor
 from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Refused
+from orchestration.core.inbox import alerts
 from orchestration.core.management import base
 from orchestration.core.management.base import Options
 from orchestration.core.queue import heartbeat
@@ -49,7 +49,7 @@ class Command(base.Command):
         lines = [f"{plan}: {plan.status}", _table(verifying.current_steps(plan)), plan.answer]
         if not plan.outcome:
             why = subjects.why("plan", str(plan.pk), actor=actor)
-            where = f"{settings.OPSCONSOLE_URL}{plan.get_absolute_url()}"
+            where = alerts.link(plan.get_absolute_url())
             lines.append(f"{why.cause} {why.next_action} See {where}")
         self.report(options, PlanSerializer(plan).data, "\n\n".join(filter(None, lines)))
         if plan.outcome != RunStatus.SUCCEEDED:
