@@ -10,7 +10,7 @@ from orchestration.core.admin.base import Pages
 from orchestration.core.values import decode_text
 from workflows.builder.drawing import Drawing
 from workflows.builder.sheet import Sheet
-from workflows.checker import Site, files
+from workflows.checker import Site, files, output
 from workflows.foreign import drawing
 from workflows.foreign.recognising import is_xml
 from workflows.graph import Overlay
@@ -39,7 +39,7 @@ def _checked(raw: bytes, name: str) -> dict[str, Any]:
         ],
         "more": max(len(listed) - MOST_LISTED, 0),
         "warnings": len(report.findings) - len(report.errors),
-        "accepting": reading and files.how_to_accept(reading.tool),
+        "accepting": reading and output.how_to_accept(reading.tool),
         "graph": mark_safe(
             drawing.draw(reading, checked.verdicts) if reading else _own_graph(checked, raw)
         ),

@@ -11,8 +11,7 @@ from django.http import QueryDict
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
 from orchestration.core.values import MEGABYTE, describe, parse_json
-from workflows.admin import typed_values
-from workflows.language import inputs
+from workflows.language import inputs, typed_values
 from workflows.language.definition import Workflow
 from workflows.language.paths import MISSING, apply_patch, lookup, split
 from workflows.language.reading import read_outline

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
-from workflows.checker import files
+from workflows.checker import files, output
 from workflows.checker.sarif import as_sarif
 
 
@@ -20,7 +20,7 @@ def run(
     """What to print, and the exit code."""
     reports = files.check_files(options["files"], load_actions)
     if options["format"] == "sarif":
-        return json.dumps(as_sarif(reports), indent=2), files.exit_code(reports)
+        return json.dumps(as_sarif(reports), indent=2), output.exit_code(reports)
     is_json = options["json"] or options["format"] == "json"
-    text = json.dumps(files.as_json(reports), indent=2) if is_json else files.as_text(reports)
-    return text, files.exit_code(reports)
+    text = json.dumps(output.as_json(reports), indent=2) if is_json else output.as_text(reports)
+    return text, output.exit_code(reports)

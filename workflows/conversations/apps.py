@@ -8,14 +8,15 @@ class ConversationsConfig(AppConfig):
         from orchestration.core import actions, roles, subjects
         from orchestration.core.data import erasure, retention
         from orchestration.core.queue import handlers
-        from workflows.conversations import closing, erasing, flows, lapsing, pruning
+        from workflows.conversations import closing, erasing, lapsing, pruning
         from workflows.conversations.conversation_kind import ConversationKind
+        from workflows.conversations.say_action import SAY
         from workflows.engine import saving
 
         handlers.register(lapsing.HANDLER)
         handlers.register(closing.HANDLER)
         saving.when_finished.append(closing.notice)
-        actions.register(flows.SAY)
+        actions.register(SAY)
         subjects.register(ConversationKind())
         retention.register(pruning.RULE)
         erasure.register_finder(erasing.find)

@@ -8,6 +8,7 @@ from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Done, Handler, Next, Reply
 from workflows.conversations import flows, handing_over, lapsing
 from workflows.conversations.models import Conversation, FlowRun, Message
+from workflows.conversations.say_action import SAY
 from workflows.models import Run, RunStatus
 
 CLOSE = "conversation.close_flow"  # its strand is the run's id
@@ -65,7 +66,7 @@ def _owes_an_answer(flow_run: FlowRun) -> bool:
 def _may_have_written(run: Run) -> bool:
     family = Run.objects.filter(Q(pk=run.pk) | Q(root=run)).values_list("pk", flat=True)
     sent = Effect.objects.filter(subject_type="run", subject_id__in=[str(pk) for pk in family])
-    return sent.exclude(state=EffectState.NOT_APPLIED).exclude(connection=flows.SAY.name).exists()
+    return sent.exclude(state=EffectState.NOT_APPLIED).exclude(connection=SAY.name).exists()
 
 
 def _turn(job: Job, reply: Reply | None) -> Next:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from orchestration.core.actions import Action
-from workflows.admin import typed_values
 from workflows.builder.forms import common, values
 from workflows.builder.forms.parts import Field, Group, Part
 from workflows.checker import Site
+from workflows.language import typed_values
 from workflows.language.definition import CHILD_RUN
 
 Schema = Mapping[str, Any]

@@ -1,13 +1,13 @@
 """The form of a `call` step."""
 
 from orchestration.core import actions
-from workflows.admin import typed_values
 from workflows.builder.forms import common, values
 from workflows.builder.forms.arguments import arguments
 from workflows.builder.forms.conditions import condition
 from workflows.builder.forms.parts import Field, Group, Part
 from workflows.builder.forms.ways import Ways
 from workflows.checker import Site
+from workflows.language import typed_values
 
 _FIRST = ("http", "notify", "workflow")
 

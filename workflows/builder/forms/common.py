@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from workflows.admin import typed_values
 from workflows.builder.forms import values
 from workflows.builder.forms.parts import Field, Group, Options, Part
 from workflows.builder.text.writing import same
+from workflows.language import typed_values
 from workflows.language.spelling import code
 
 PATHS, PLACEHOLDERS = "ops-paths", "ops-placeholders"  # the page's lists of suggestions

@@ -4,11 +4,10 @@ import re
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.admin import typed_values
 from workflows.builder.forms import values
 from workflows.builder.forms.common import PATHS, PLACEHOLDERS
 from workflows.builder.forms.parts import Field, Group, Part
-from workflows.language import logic
+from workflows.language import logic, typed_values
 from workflows.language.conditions import parse_condition
 from workflows.language.paths import PATH, QUOTED
 

@@ -12,7 +12,7 @@ from orchestration.core.values import parse_json
 from workflows import publishing, runs
 from workflows.api.runs import HistorySerializer, RunSerializer
 from workflows.api.workflows import PublicationSerializer
-from workflows.checker import Report, check, command, files
+from workflows.checker import Report, check, command, files, output
 from workflows.engine.starting import require_input
 from workflows.foreign import drawing
 from workflows.graph import draw
@@ -160,4 +160,4 @@ class Command(base.Command):
             self.stdout.write(version.source, ending="")
 
     def _tell_findings(self, file: str, report: Report) -> None:
-        self.tell(files.as_text([files.FileReport(file, report)]))
+        self.tell(output.as_text([files.FileReport(file, report)]))
