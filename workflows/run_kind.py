@@ -46,7 +46,8 @@ class RunKind(SubjectKind):
         called = Run.objects.filter(finished_at=None, parent__isnull=False)
         mine = {"subject_type": self.name}
         if subject_id:
-            active, called = active.filter(run=subject_id), called.filter(parent__run=subject_id)
+            active = active.filter(run=int(subject_id))
+            called = called.filter(parent__run=int(subject_id))
             mine["subject_id"] = subject_id
         # Not joins, which take minutes if a burst of work has outrun the planner's statistics.
         lost = active.values_list(Cast("pk", CharField()), flat=True).difference(

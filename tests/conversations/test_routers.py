@@ -134,3 +134,7 @@ def test_a_router_is_built_and_rehearsed_in_the_console(engine, console):
         "(The workflow flow would take it from here.)",
     ]
     assert Conversation.objects.get().active == "book" and not Run.objects.exists()
+
+
+def test_null_leaves_a_key_out():
+    assert files.read_router(SMALL + "idle: null\n") == files.read_router(SMALL)

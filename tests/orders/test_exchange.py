@@ -223,3 +223,11 @@ def test_a_frozen_ticker_is_not_fresh(desk, engine, exchange, partner):
     order = desk.place(desk.buy())
     engine.later("1m")
     assert (engine.kinds(order), exchange.orders) == (["blocked"], [])
+
+
+def test_an_order_is_not_in_doubt_when_the_markets_could_not_be_loaded(desk, exchange, partner):
+    desk.price("1.25")
+    partner.script("/api/v3/exchangeInfo", (503, {}))
+    order = desk.place(desk.buy())
+    assert not posts(partner) and order.placements.exists()
+    assert "unknown" not in {entry["outcome"] for entry in order.placements.first().log}

@@ -116,3 +116,10 @@ def test_a_faulty_tool_is_refused(engine, partner, definition, said):
     usual = {"name": "stock", "description": "Stock.", "connection": "partner"}
     with pytest.raises(Refused, match=said):
         setup.save_tool(definition=usual | definition, actor=engine.actor)
+
+
+@pytest.mark.parametrize("body", [{}, []])
+def test_an_empty_body_is_still_sent(asker, partner, body):
+    asker.tool("total", method="POST", read=True, body=body, pick="id", phrases=["grand total"])
+    asker.ask("grand total")
+    assert partner.requests[-1].json == body

@@ -182,3 +182,16 @@ def test_the_classic_failures_page_shows_the_shipped_files_and_the_checkers_word
         assert (code, manage("workflow", "check", ".." / path)[0]) == (1, 0)
         for text in (path.read_text(), words, (".." / path).read_text()):
             assert text in page
+
+
+def test_a_graph_of_a_way_that_leads_nowhere_is_refused_by_name(file):
+    with pytest.raises(CommandError, match="dnoe"):
+        manage("workflow", "graph", file(source(a={"wait": "1s", "next": "dnoe"})))
+
+
+def test_moving_a_connection_asks_for_its_secret(engine, partner, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("first-secret\nsecond-secret\n"))
+    manage("connection", "add", "wms", "--url", partner.url, "--allow-private", "--auth", "bearer")
+    manage("connection", "change", "wms", "--url", f"{partner.url}/v2")
+    manage("connection", "test", "wms")
+    assert partner.requests[-1].headers["authorization"] == "Bearer second-secret"

@@ -232,3 +232,11 @@ def test_a_trigger_is_shown_in_words(api, console):
     for url in ("/admin/orders/order/", Incident.objects.get().get_absolute_url()):
         page = console.get(url).text
         assert "volume doubled" in page and "volume_doubled" not in page
+
+
+def test_a_whole_number_in_the_start_form_stays_whole(engine, console):
+    engine.publish(ask=ask(), top={"input": {"properties": {"order": {"type": "number"}}}})
+    start = reverse("admin:workflows_workflow_start", args=[Workflow.objects.get().pk])
+    field = next(iter(console.get(start).context["form"].fields))
+    console.post(start, {field: "5001"})
+    assert repr(Run.objects.get().input) == "{'order': 5001}"

@@ -19,7 +19,7 @@ class PauseSerializer(serializers.ModelSerializer[Hold]):
 
 class PauseInput(ReasonInput):
     scope = serializers.CharField(
-        help_text="all, connection:NAME or workflow:NAME.", max_length=150
+        help_text="all, or KIND:NAME for a connection, workflow, venue or account.", max_length=150
     )
 
 

@@ -8,7 +8,7 @@ from orchestration.core.models import Attempt, Connection, Effect
 from orchestration.core.outbound import holds
 from orchestration.core.queue import leases, turns
 from orchestration.core.queue.handlers import Again, Call, Done, Reply
-from tests.support.definitions import post
+from tests.support.definitions import lookup, post
 from workflows import runs
 
 
@@ -101,3 +101,20 @@ def test_a_group_takes_as_many_queries_whatever_its_size(engine):
 
     queries(1)  # it reads the definition
     assert queries(2) == queries(20) <= 45
+
+
+def test_a_late_success_is_believed_over_a_look_up_that_shares_its_turn(engine, partner):
+    partner.script("/list", (200, {"items": []}))
+    started, stale = begin(engine, 2, verify=lookup(), retry={"attempts": 1})
+    late = answered(together(stale))
+    engine.expire_leases()
+    engine.work()
+    engine.clock.shift(600)
+    jobs = sorted(leases.claim("orchestration", 2), key=lambda job: job.pk)
+    looks = answered([turns.take_alone(turns.Turn(job)) for job in jobs])
+    for job, reply in zip(stale, late, strict=True):
+        turns.keep_late_reply(turns.Turn(job, reply))
+    assert together(jobs, looks) == [Again(alone=True, unheard=True)] * 2
+    for job, reply in zip(jobs, looks, strict=True):
+        turns.take_alone(turns.Turn(job, reply))
+    assert {engine.status(run) for run in started} == {"succeeded"}

@@ -23,8 +23,8 @@ def duration(part: Part, key: str, label: str, *, default: str = "", **more: Any
     part.bind(key, asked, read=values.read_duration)
 
 
-def count(part: Part, key: str, label: str, *, default: str = "", **more: Any) -> None:
-    asked = Field(label=label, placeholder=default, required=not default, **more)
+def count(part: Part, key: str, label: str, *, default: str = "") -> None:
+    asked = Field(label=label, placeholder=default, required=not default)
     part.bind(key, asked, read=values.read_count)
 
 
