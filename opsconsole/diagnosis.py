@@ -11,7 +11,7 @@ from orchestration.core.inbox import delivery, routes, watchdog
 from orchestration.core.management.base import database_trouble
 from orchestration.core.models import Rung, Team
 from orchestration.core.queue import heartbeat, leases
-from orchestration.core.values import name_some
+from orchestration.core.words import name_some
 
 _MOST_NAMED = 10
 

@@ -17,7 +17,7 @@ from orchestration.core.inbox import lookout
 from orchestration.core.keys import ENCRYPTION, SECRET, Ring
 from orchestration.core.models import AuditEntry, Subject
 from orchestration.core.queue import heartbeat, signatures
-from orchestration.core.values import name_some
+from orchestration.core.words import name_some
 
 PERMISSION = "core.rotate_keys"  # no role has it
 _SUBJECT = Subject("installation", "keys")

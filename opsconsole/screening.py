@@ -16,8 +16,8 @@ from orchestration.core.values import (
     is_id,
     make_storable,
     require_storable,
-    shorten,
 )
+from orchestration.core.words import shorten
 
 View = Callable[[HttpRequest], HttpResponse]
 # It names bad text itself, beside what was typed.

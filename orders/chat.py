@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Refused
-from orchestration.core.values import counted
+from orchestration.core.words import counted
 from orders import bulk, selectors, services, wording
 
 LONGEST_MESSAGE = 2000

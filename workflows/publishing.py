@@ -10,7 +10,7 @@ from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound
 from orchestration.core.models import Connection, Subject, Team
-from orchestration.core.values import counted
+from orchestration.core.words import counted
 from workflows.checker import Report, Site, check
 from workflows.models import Version, Workflow
 from workflows.triggers import registry

@@ -24,7 +24,7 @@ from orchestration.core.keys import ENCRYPTION, SECRET
 from orchestration.core.models import AuditEntry, Effect, Heartbeat, Hold, Job
 from orchestration.core.outbound import holds
 from orchestration.core.queue import heartbeat, signatures
-from orchestration.core.values import name_some
+from orchestration.core.words import name_some
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from orchestration.core.actors import Actor
 from orchestration.core.models import AuditEntry, Subject
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 
 
 def entry(

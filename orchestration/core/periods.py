@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAY_FORMS = "today, yesterday, tomorrow, 3 days ago, in 3 days, last monday or 2030-03-04"

@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from orchestration.core.values import name_some
+from orchestration.core.words import name_some
 
 Key = tuple[str, str]  # an app, and the name of one of its migrations
 

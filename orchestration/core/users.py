@@ -11,7 +11,7 @@ from orchestration.core import audit, roles
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import Subject, User
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 
 ADMINISTRATOR = "administrator"  # Django's superuser, and not a group
 EVERY_ROLE = (*roles.ROLES, ADMINISTRATOR)

@@ -6,7 +6,8 @@ from django.utils import timezone
 from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
-from orchestration.core.values import require_storable, shorten
+from orchestration.core.values import require_storable
+from orchestration.core.words import shorten
 from workflows import publishing
 from workflows.builder.models import Draft, Revision
 from workflows.language.document import MAX_SOURCE_BYTES, TOO_LARGE

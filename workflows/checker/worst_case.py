@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestration.core.actions import MAX_TIMEOUT
 from orchestration.core.durations import format_duration
-from orchestration.core.values import counted
+from orchestration.core.words import counted
 from workflows.checker.graph import Graph
 from workflows.checker.totals import totals
 from workflows.language.definition import (

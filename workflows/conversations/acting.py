@@ -6,7 +6,7 @@ from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.inbox import alerts
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 from workflows.conversations import (
     flows,
     handing_over,

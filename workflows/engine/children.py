@@ -12,7 +12,7 @@ from orchestration.core.errors import Refused
 from orchestration.core.models import Attempt
 from orchestration.core.outbound import effects
 from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 from workflows.engine import hearing, starting
 from workflows.engine.calling import Calling
 from workflows.engine.needs import Send

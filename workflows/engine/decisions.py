@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from orchestration.core.errors import Invalid, Refused
-from orchestration.core.values import describe, require_storable, shorten, size_exceeds
+from orchestration.core.values import require_storable, size_exceeds
+from orchestration.core.words import describe, shorten
 from workflows.engine import fanning
 from workflows.engine.calling import Calling
 from workflows.engine.cursor import Ending, Problem, Question

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
-from orchestration.core.values import describe, shorten, summary_of
+from orchestration.core.words import describe, shorten, summary_of
 from workflows.engine import questions
 from workflows.engine.cursor import Cursor, Ending, FanProgress, Phase, Problem, Question
 from workflows.engine.position import MAX_DATA_BYTES, Position

@@ -8,7 +8,8 @@ from typing import Any
 
 from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.values import counted, describe, fit_key, require_storable, shorten
+from orchestration.core.values import fit_key, require_storable
+from orchestration.core.words import counted, describe, shorten
 from workflows.engine import fanning, questions, requests
 from workflows.engine.calling import Calling
 from workflows.engine.cursor import CallProgress, Ending, FanProgress, Phase, Visits

@@ -7,7 +7,8 @@ from typing import Any
 
 from orchestration.core.durations import format_duration
 from orchestration.core.outbound.outcomes import Blame, outage_title
-from orchestration.core.values import MEGABYTE, describe
+from orchestration.core.values import MEGABYTE
+from orchestration.core.words import describe
 from workflows.engine import requests
 from workflows.engine.cursor import CallProgress, Phase, Problem, Question, with_facts
 from workflows.engine.needs import Send

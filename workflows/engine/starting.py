@@ -9,7 +9,8 @@ from orchestration.core import audit, bulk
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid
 from orchestration.core.queue import jobs
-from orchestration.core.values import MAX_MESSAGE_BYTES, require_storable, size_exceeds, summary_of
+from orchestration.core.values import MAX_MESSAGE_BYTES, require_storable, size_exceeds
+from orchestration.core.words import summary_of
 from workflows.engine import store
 from workflows.language import inputs
 from workflows.models import HistoryEntry, Run, Strand, Version

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from orchestration.core.durations import format_duration
-from orchestration.core.values import as_text, counted
+from orchestration.core.words import as_text, counted
 from workflows.graph.diagram import Diagram, Edge, Node
 from workflows.language.definition import (
     CHILD_RUN,

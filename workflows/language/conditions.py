@@ -11,7 +11,8 @@ from lark.exceptions import UnexpectedInput, UnexpectedToken, VisitError
 from lark.visitors import Transformer_NonRecursive, v_args
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import MAX_NESTING, shorten
+from orchestration.core.values import MAX_NESTING
+from orchestration.core.words import shorten
 from workflows.language import logic
 from workflows.language.paths import NAME_CHARACTER, PATH, QUOTED, lookup, split, unquote
 

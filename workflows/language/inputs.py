@@ -10,7 +10,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import describe, shorten
+from orchestration.core.words import describe, shorten
 from workflows.language.paths import MISSING, Location, apply_patch, lookup, split
 
 _MOST_FAULTS = 10

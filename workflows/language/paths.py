@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any, Final
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import MAX_NESTING, describe, require_storable, shorten
+from orchestration.core.values import MAX_NESTING, require_storable
+from orchestration.core.words import describe, shorten
 
 PATCHABLE_ROOTS = ("input", "vars", "steps")
 

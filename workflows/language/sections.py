@@ -9,7 +9,7 @@ from typing import Any
 
 from orchestration.core.durations import format_duration, parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.values import describe
+from orchestration.core.words import describe
 from workflows.language import templates
 from workflows.language.conditions import Condition, parse_condition
 from workflows.language.logic import to_number

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from orchestration.core.values import describe
+from orchestration.core.words import describe
 from workflows.language import definition, fans
 from workflows.language.calls import CALL_KEYS, read_call
 from workflows.language.definition import Step

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import MEGABYTE, as_text, shorten, size_exceeds
+from orchestration.core.values import MEGABYTE, size_exceeds
+from orchestration.core.words import as_text, shorten
 from workflows.language.paths import MISSING, PATH, Location, lookup
 
 MAX_TEXT_BYTES = 4 * MEGABYTE

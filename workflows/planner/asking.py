@@ -10,7 +10,8 @@ from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents
 from orchestration.core.models import IncidentKind
 from orchestration.core.subjects import Resolution
-from orchestration.core.values import shorten, size_exceeds
+from orchestration.core.values import size_exceeds
+from orchestration.core.words import shorten
 from workflows.language.paths import apply_patch
 from workflows.planner import answering
 from workflows.planner.models import Plan, Stage

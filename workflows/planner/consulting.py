@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from orchestration.core.errors import Invalid, read
 from orchestration.core.outbound import language_model
 from orchestration.core.outbound.language_model import Said
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 from workflows.planner import planning, replanning
 from workflows.planner.steps import (
     MAX_STEPS,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from orchestration.core import records
-from orchestration.core.values import describe, shorten
+from orchestration.core.words import describe, shorten
 from workflows.planner.steps import Step, filled, results_of
 from workflows.planner.tools.calculate import CALCULATE
 from workflows.planner.tools.search import SEARCH_WEB

@@ -6,7 +6,7 @@ from pathlib import Path
 from opsconsole.backups import taking
 from orchestration.core.errors import Refused
 from orchestration.core.management import base
-from orchestration.core.values import name_some
+from orchestration.core.words import name_some
 
 
 class Command(base.Command):

@@ -11,7 +11,8 @@ from django.http import QueryDict
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
 from orchestration.core.subjects import ABSENT, Resolution
-from orchestration.core.values import describe, parse_json
+from orchestration.core.values import parse_json
+from orchestration.core.words import describe
 
 _LONGEST_SHOWN = 2000
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")

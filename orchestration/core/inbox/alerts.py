@@ -9,7 +9,7 @@ from django.utils import timezone
 from orchestration.core import teams
 from orchestration.core.models import Alert, Incident, IncidentStatus, Rung, Subject, Team
 from orchestration.core.queue import jobs
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 
 DELIVER = "alert.deliver"
 # For this long, an alert also stands for later incidents with the same cause.

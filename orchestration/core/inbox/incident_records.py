@@ -2,7 +2,7 @@
 
 from orchestration.core.models import Incident, IncidentKind, Team
 from orchestration.core.records import Named, Records, exactly
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 
 INCIDENTS = Records(
     name="incidents",

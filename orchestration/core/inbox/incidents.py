@@ -20,7 +20,7 @@ from orchestration.core.models import (
     User,
 )
 from orchestration.core.queue import jobs
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 
 CLIMB = "incident.climb"
 LONGEST_CAUSE = 2000

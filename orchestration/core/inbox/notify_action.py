@@ -8,7 +8,7 @@ from orchestration.core import teams
 from orchestration.core.actions import Action, Invocation
 from orchestration.core.inbox import alerts, routes
 from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.values import describe, shorten
+from orchestration.core.words import describe, shorten
 
 LONGEST = 10_000
 

@@ -28,7 +28,8 @@ from orchestration.core.outbound import breaker, effects, gate
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
 from orchestration.core.queue.handlers import Call
-from orchestration.core.values import make_storable, shorten
+from orchestration.core.values import make_storable
+from orchestration.core.words import shorten
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,8 @@ from orchestration.core.inbox import stalls
 from orchestration.core.models import Job
 from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Done, Next, Reply, handler_for
-from orchestration.core.values import make_storable, shorten
+from orchestration.core.values import make_storable
+from orchestration.core.words import shorten
 
 logger = logging.getLogger(__name__)
 

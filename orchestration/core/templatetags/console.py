@@ -17,7 +17,7 @@ from orchestration.core.durations import format_duration
 from orchestration.core.inbox import delivery, resolving
 from orchestration.core.models import Hold, Incident, Subject, User
 from orchestration.core.queue import heartbeat
-from orchestration.core.values import describe, shorten
+from orchestration.core.words import describe, shorten
 
 register = template.Library()
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.values import as_text, is_id
+from orchestration.core.values import is_id
+from orchestration.core.words import as_text
 from workflows.checker.references import ROOTS
 from workflows.language.paths import PATH
 from workflows.language.spelling import keyword

@@ -4,7 +4,7 @@ import re
 
 from orchestration.core.outbound.soft_errors import phrases
 from orchestration.core.outbound.soft_errors.verdict import SoftError
-from orchestration.core.values import shorten
+from orchestration.core.words import shorten
 
 _TOO_MANY_REQUESTS = re.compile(r"(?:^|code |http |error |status )429\b")
 _MAY_HAVE_RUN = re.compile(r"timed? ?out|upstream|downstream|partial|internal|interrupted")

@@ -6,7 +6,7 @@ from typing import Any
 from orchestration.core.outbound.http_arguments import SoftErrorRule
 from orchestration.core.outbound.soft_errors.kinds import failure, one_line
 from orchestration.core.outbound.soft_errors.verdict import SoftError
-from orchestration.core.values import as_text
+from orchestration.core.words import as_text
 
 _ABSENT: Any = object()
 
