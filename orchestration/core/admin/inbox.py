@@ -46,7 +46,7 @@ class _Filters(NamedTuple):
         views = _views(request)
         view = request.GET.get("view", "") if request.GET.get("view") in views else ""
         found = views[view][1]
-        if words := request.GET.get("q", "").replace("\0", "").strip():
+        if words := request.GET.get("q", "").strip():
             found = found.filter(
                 Q(cause__icontains=words) | Q(subject_id=words.split()[-1]) | Q(team__slug=words)
             )
