@@ -39,6 +39,7 @@ class Manifest(BaseModel):
     migrations: list[tuple[str, str]]
     keys_sha256: str
     tables: dict[str, Table]
+    unreadable: list[str] = []  # the secrets that its keys do not open
 
     @property
     def summary(self) -> dict[str, object]:

@@ -32,6 +32,8 @@ class Restored:
     migrated: int
     left_out: list[str]  # tables that no migration makes
     former_keys: Path | None  # if keys.json was changed
+    kept_keys: bool  # because the backup was taken with the wrong ones
+    unreadable: list[str]
     checklist: Path
     to_check: dict[str, int]
 
@@ -63,14 +65,15 @@ def restore(backup: Backup, *, replace: bool = False, by: str | None = None) -> 
             sent_since.note()
             left_out = _load(backup)
             migrated = _bring_up_to_date(backup)
+            kept_keys, unreadable = _fit_to_keys(backup)
             _hold(backup, Actor.at_shell(by))
             on_failure.callback(checklist.unlink, missing_ok=True)
             with whole_files.writing(checklist) as file:
                 to_check = review.write(file, backup.manifest, sent_since)
             # Before the commit, so that the restored secrets are never without their keys.
-            former_keys = _adopt_keys(backup, stamp, on_failure)
+            former_keys = None if kept_keys else _adopt_keys(backup, stamp, on_failure)
         on_failure.pop_all()
-    return Restored(migrated, left_out, former_keys, checklist, to_check)
+    return Restored(migrated, left_out, former_keys, kept_keys, unreadable, checklist, to_check)
 
 
 def _refuse_while_working() -> None:
@@ -145,20 +148,29 @@ def _migrate(only: Collection[schema.Key] | None = None) -> int:
 
 
 def _bring_up_to_date(backup: Backup) -> int:
-    """Migrates. Keys from the environment cannot be changed, so the data is moved to them."""
-    ours, outside = keys.in_effect(), key_store.set_by_environment()
-    ring = {kind: ours[kind] * (kind in outside) + backup.keys[kind] for kind in ours}
-    settings.OPSCONSOLE_ENCRYPTION_KEYS = ring[ENCRYPTION]  # a migration may seal or unseal
+    ours = keys.in_effect()[ENCRYPTION]
+    # A migration may seal or unseal.
+    settings.OPSCONSOLE_ENCRYPTION_KEYS = backup.keys[ENCRYPTION] + ours
     try:
         migrated = _migrate()
         emit_post_migrate_signal(0, False, connection.alias)
     finally:
-        settings.OPSCONSOLE_ENCRYPTION_KEYS = ours[ENCRYPTION]
-    if ENCRYPTION in outside:
-        sealing.reseal(ring[ENCRYPTION])
-    if SECRET in outside:
-        signatures.renew_queued(ring[SECRET])
+        settings.OPSCONSOLE_ENCRYPTION_KEYS = ours
     return migrated
+
+
+def _fit_to_keys(backup: Backup) -> tuple[bool, list[str]]:
+    """Moves the data to those of this machine's keys that stay: the environment's, and all of them
+    if they open what the backup's do not. Returns whether all stay, and what no key opens."""
+    both = {kind: ours + backup.keys[kind] for kind, ours in keys.in_effect().items()}
+    unreadable = sealing.unreadable(both[ENCRYPTION])
+    all_stay = unreadable != sealing.unreadable(backup.keys[ENCRYPTION])
+    staying = set(both) if all_stay else key_store.set_by_environment()
+    if ENCRYPTION in staying:
+        sealing.reseal(both[ENCRYPTION])
+    if SECRET in staying:
+        signatures.renew_queued(both[SECRET])
+    return all_stay, unreadable
 
 
 def _hold(backup: Backup, actor: Actor) -> None:

@@ -14,6 +14,11 @@ from django.db.models import Model
 from orchestration.core import redaction
 from orchestration.core.errors import Refused
 
+_WRONG_KEY = (
+    "A saved secret cannot be decrypted with this machine's keys. Give every machine the "
+    "same keys.json, or enter the secret again."
+)
+
 
 class Sealed(NamedTuple):
     row: Model
@@ -37,15 +42,11 @@ def seal(secret: str) -> str:
     return _cipher(settings.OPSCONSOLE_ENCRYPTION_KEYS).encrypt(secret.encode()).decode()
 
 
-def unseal(sealed: str) -> str:
+def unseal(sealed: str, *, advice: str = _WRONG_KEY) -> str:
     try:
         secret = _cipher(settings.OPSCONSOLE_ENCRYPTION_KEYS).decrypt(sealed).decode()
     except InvalidToken as error:
-        raise Refused(
-            "wrong_key",
-            "A saved secret cannot be decrypted with this machine's keys. Give every machine the "
-            "same keys.json, or enter the secret again.",
-        ) from error
+        raise Refused("wrong_key", advice) from error
     return redaction.remember(secret)
 
 

@@ -182,14 +182,30 @@ def test_secrets_open_on_a_machine_that_had_other_keys(admin, home, restart, fil
     assert (keys.in_effect() == original) == (given == "in keys.json")
 
 
-def test_a_backup_with_the_wrong_keys_is_kept_but_fails(admin, settings, file):
+def test_a_backup_with_the_wrong_keys_costs_neither_a_good_one_nor_the_right_keys(
+    admin, settings, restart, file
+):
     connections.add_connection(
         name="bank", url="https://bank.example", auth="bearer", secret="hush", actor=admin
     )
+    manage("backup", file)
+    good, right, doubtful = file.read_bytes(), key_store.in_file(), file.with_name("other.zip")
     settings.OPSCONSOLE_ENCRYPTION_KEYS = environment.new_keys()["encryption"]
-    with pytest.raises(CommandError, match=r"keys do not open.*bank"):
-        manage("backup", file)
-    assert manage("restore", file, "--check")[0] == 0
+    for command in (
+        ("backup", file, "--replace"),
+        ("backup", doubtful),
+        ("restore", doubtful, "--check"),
+    ):
+        with pytest.raises(CommandError, match=r"keys do not open.*bank"):
+            manage(*command)
+    assert file.read_bytes() == good
+    assert "No key opens Connection “bank”" in manage("restore", doubtful, "--replace")[1]
+
+    key_store.write(right, key_store.path())
+    restart()
+    assert "so they were kept" in manage("restore", doubtful, "--replace")[1]
+    assert key_store.in_file() == right
+    assert sealing.unseal(Connection.objects.get().sealed_secret) == "hush"
 
 
 def test_a_bad_file_is_refused_by_name_and_changes_nothing(admin, file):

@@ -4,9 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from opsconsole.backups import taking
-from orchestration.core.errors import Refused
 from orchestration.core.management import base
-from orchestration.core.words import name_some
 
 
 class Command(base.Command):
@@ -23,17 +21,12 @@ class Command(base.Command):
         # Left to itself, SIGTERM would leave the draft behind.
         usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
-            taken = taking.take_backup(path=path, replace=options["replace"], actor=actor)
+            manifest = taking.take_backup(path=path, replace=options["replace"], actor=actor)
         finally:
             signal.signal(signal.SIGTERM, usual)
         lines = [
-            f"Wrote {path}: {taken.manifest}.",
+            f"Wrote {path}: {manifest}.",
             "It holds the keys to every saved secret, so keep it as you would a password.",
         ]
-        self.report(options, {"file": str(path), **taken.manifest.summary}, lines)
-        if taken.unreadable:
-            raise Refused(
-                "wrong_key",
-                f"The backup's keys do not open {name_some(taken.unreadable, 5)}. "
-                "Run it with the same keys.json or variables as the workers.",
-            )
+        self.report(options, {"file": str(path), **manifest.summary}, lines)
+        taking.require_readable(manifest.unreadable, taking.USE_THEIRS)

@@ -7,10 +7,11 @@ from pathlib import Path
 from django.db import DatabaseError, connection
 
 from opsconsole import key_store
-from opsconsole.backups import archive, restoring, review
+from opsconsole.backups import archive, restoring, review, taking
 from orchestration.core.errors import Refused
 from orchestration.core.management import base
 from orchestration.core.outbound import holds
+from orchestration.core.words import name_some
 
 
 class Command(base.Command):
@@ -30,6 +31,8 @@ class Command(base.Command):
         with archive.opened(options["file"]) as backup:
             if options["check"]:
                 restoring.require_known_schema(backup)
+                advice = "To restore it, put the workers' keys.json or variables in place first."
+                taking.require_readable(backup.manifest.unreadable, advice)
                 text = f"{backup.path} is whole: {backup.manifest}."
                 self.report(options, backup.manifest.summary, text)
                 return
@@ -40,6 +43,8 @@ class Command(base.Command):
             "migrated": done.migrated,
             "left_out": done.left_out,
             "former_keys": done.former_keys and str(done.former_keys),
+            "kept_keys": done.kept_keys,
+            "unreadable": done.unreadable,
             "checklist": str(done.checklist),
             "to_check": done.to_check,
         }
@@ -68,6 +73,10 @@ def _advice(done: restoring.Restored) -> Iterator[str]:
     if done.former_keys:
         yield f"{key_store.path()} now holds the backup's keys. Copy it to any other machines."
         yield f"What it held before is in {done.former_keys.name}, beside it."
+    if done.kept_keys:
+        yield "This machine's keys open secrets that the backup's do not, so they were kept."
+    if done.unreadable:
+        yield f"No key opens {name_some(done.unreadable, 5)}. `doctor` says what to do."
     yield ""
     yield textwrap.fill(f"All outbound work is paused. {review.DANGER}", 100)
     yield ""
@@ -80,4 +89,4 @@ def _advice(done: restoring.Restored) -> Iterator[str]:
     yield textwrap.fill(review.FORGOTTEN, 100)
     yield ""
     yield f"The full list, with what to do, is in {done.checklist}."
-    yield "Start the console anew, work through the list, and then run `resume`."
+    yield "Start the console anew, work through the list, start the workers, and run `resume`."
