@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from django.db import DatabaseError, connection
 
 from orchestration.core import schema, sealing, teams
+from orchestration.core.data import hashes
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import delivery, routes, watchdog
 from orchestration.core.management.base import database_trouble
-from orchestration.core.models import Rung, Team
+from orchestration.core.models import HashKey, Rung, Team
 from orchestration.core.queue import heartbeat, leases
 from orchestration.core.words import name_some
 
@@ -64,7 +65,7 @@ def _secrets() -> Iterator[str]:
         try:
             sealing.unseal(sealed.value)
         except Refused as refusal:
-            yield f"{sealed}: {refusal.detail}"
+            yield f"{sealed}: {hashes.LOST if isinstance(sealed.row, HashKey) else refusal.detail}"
 
 
 def _promise() -> Iterator[str]:

@@ -12,6 +12,7 @@ from django.db import transaction
 from opsconsole import environment, key_store
 from orchestration.core import audit, keys, sealing
 from orchestration.core.actors import Actor
+from orchestration.core.data import hashes
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import lookout
 from orchestration.core.keys import ENCRYPTION, SECRET, Ring
@@ -82,6 +83,25 @@ def retire(*, actor: Actor) -> Step:
     _refuse_stragglers([each for each in running() if _firsts(each.key_ids) != used], "use")
     # Again, for what a process sealed with its old key between the switch and its restart.
     return _move_to(ring, kept=kept, event="keys.retired", actor=actor)
+
+
+@transaction.atomic
+def discard_lost(*, confirm: bool, actor: Actor) -> list[str]:
+    """Gives up the hash keys that cannot be opened, and returns their purposes."""
+    actor.require(PERMISSION)
+    ours, lost = _firsts(keys.ids_of(keys.in_effect())), hashes.lost()
+    if not lost:
+        raise Refused("nothing_lost", "This machine's keys open every hash key.")
+    if others := [each.name for each in running() if _firsts(each.key_ids) != ours]:
+        raise Refused(
+            "other_keys",
+            f"These run with other keys, which may be the right ones: {name_some(others, 5)}. "
+            "Use their keys.json here, or stop them.",
+        )
+    for key in lost if confirm else ():
+        audit.record("keys.discarded", subject=_SUBJECT, actor=actor, before=key.purpose)
+        key.delete()
+    return [key.purpose for key in lost]
 
 
 def waiting() -> bool:

@@ -10,4 +10,9 @@ RULE = Rule(
     order="expires_at",
 )
 # An order's terms are what a person approved, so erasure only reports them.
-PLACE = Place("orders", Order.objects.all, ["reasoning", "reason"], is_kept=True)
+PLACE = Place(
+    "orders",
+    Order.objects.all,
+    ["reasoning", "reason", "scores", "waiting_for", "proposal_key", "placements__log"],
+    is_kept=True,
+)

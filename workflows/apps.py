@@ -25,7 +25,7 @@ class WorkflowsConfig(AppConfig):
         offboarding.register(succession.hand_over)
         retention.register(*pruning.RULES)
         erasure.register_finder(erasing.find, stage=1)
-        erasure.register_places(erasing.PLACE)
+        erasure.register_places(*erasing.PLACES)
         holds.register("workflow", publishing.names)
 
         roles.grant(roles.ROLES, "workflows.view_workflow", "workflows.view_run")

@@ -6,13 +6,17 @@ from django.db.models.functions import Coalesce
 
 from orchestration.core import audit
 from orchestration.core.actors import Actor
-from orchestration.core.data import erasure, payloads, spent_keys
+from orchestration.core.data import erasure, owed, payloads, spent_keys
 from orchestration.core.data.erasure import Holding, Person, Place
 from orchestration.core.models import Effect, Subject
 from workflows import pruning, runs
 from workflows.engine import saving
 from workflows.engine.store import Batch
-from workflows.models import HistoryEntry, Run, Strand, Version
+from workflows.models import Firing, HistoryEntry, Run, Strand, Version
+
+RUN_FIELDS = ("input", "output", "ending", "label", "last_error", "stopping")
+HISTORY_FIELDS = ("text", "detail")
+STRAND_FIELDS = ("name", "given", "vars", "results", "output", "cursor", "last_error")
 
 
 class Family(Holding):
@@ -67,22 +71,26 @@ def find(person: Person) -> None:
         if traces.are_in(run.input, lists=False):
             person.add(Family(run.pk, is_theirs=True))
 
+    for owed_id, is_theirs in owed.to(person.handles, "run").items():
+        person.add(Family(int(owed_id), is_theirs=is_theirs))
+
     traces = person.traces(links=True)
     named = {
-        *traces.search(Run.objects.all(), "input", "output", "ending", "label"),
-        *traces.search(HistoryEntry.objects.all(), "text", "detail", give="run"),
-        *traces.search(
-            Strand.objects.all(), "given", "vars", "results", "output", "cursor", give="run"
-        ),
+        *traces.search(Run.objects.all(), *RUN_FIELDS),
+        *traces.search(HistoryEntry.objects.all(), *HISTORY_FIELDS, give="run"),
+        *traces.search(Strand.objects.all(), *STRAND_FIELDS, give="run"),
     }
     roots = Run.objects.filter(pk__anyof=named).values(root_or_self=Coalesce("root", "pk"))
     for root_id in listed.filter(pk__in=roots).order_by("pk").values_list("pk", flat=True):
         person.add(Family(root_id, is_theirs=False))
 
 
-PLACE = Place(
-    "workflow versions",
-    lambda: Version.objects.filter(workflow__unlisted=False),
-    ["source"],
-    is_kept=True,
+PLACES = (
+    Place(
+        "workflow versions",
+        lambda: Version.objects.filter(workflow__unlisted=False),
+        ["source"],
+        is_kept=True,
+    ),
+    Place("schedules' firings", Firing.objects.all, ["detail"]),
 )

@@ -9,6 +9,7 @@ from django.db import transaction
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from orchestration.core import sealing
+from orchestration.core.data import request_keys
 from orchestration.core.errors import Invalid, Unsigned
 from orchestration.core.models import Delivery
 from orchestration.core.values import decode_text, parse_json
@@ -39,9 +40,9 @@ def receive(
     if len(delivery_id) > LONGEST_ID or not delivery_id.isprintable():
         raise Invalid("bad_webhook_id", f"webhook-id must be 1 to {LONGEST_ID} characters.")
     data = parse_json(decode_text(body, "The body"))
-    # A signed message verifies any number of times. A rival waits on the unique index.
+    # A signed message verifies any number of times.
     with transaction.atomic():
-        delivery, first = Delivery.objects.get_or_create(endpoint=endpoint, key=delivery_id)
+        delivery, first = request_keys.claim(Delivery, delivery_id, {}, endpoint=endpoint)
         if first:
             delivery.answer = act(data)
             delivery.save(update_fields=["answer"])

@@ -18,8 +18,10 @@ from orchestration.negotiations.models import (
     Message,
     Negotiation,
     Offer,
+    Playbook,
     Ruling,
     Task,
+    Template,
 )
 from orchestration.negotiations.steam import ids
 
@@ -94,14 +96,22 @@ def _its_negotiation(row: Message | Ruling | Offer | Task) -> Subject:
 PLACES = (
     Place(
         "negotiations' messages",
-        # One that may be on its way must stay as it was sent.
         lambda: Message.objects.exclude(status=Message.Status.QUEUED),
-        ["text"],
+        ["text", "notice", "unwanted_because"],
         owner=_its_negotiation,
+    ),
+    Place(
+        "messages on their way to other contacts",
+        lambda: Message.objects.filter(status=Message.Status.QUEUED),
+        ["text", "notice"],
+        owner=_its_negotiation,
+        obstacle="They must first be sent or dropped, as a resend may not differ.",
     ),
     Place("decisions", Ruling.objects.all, ["trail"], owner=_its_negotiation),
     Place("offers", Offer.objects.all, ["summary"], owner=_its_negotiation),
-    Place("tasks", Task.objects.all, ["error", "attempts"], owner=_its_negotiation),
+    Place("tasks", Task.objects.all, ["error", "attempts", "held_because"], owner=_its_negotiation),
     Place("endings", Negotiation.objects.all, ["ending"], owner=lambda each: each.subject),
-    Place("redirect records", Contact.objects.all, ["referrer"]),
+    Place("contacts", Contact.objects.all, ["name", "referrer"]),
+    Place("message templates", Template.objects.all, ["text"], is_kept=True),
+    Place("playbooks", Playbook.objects.all, ["settings"], is_kept=True),
 )

@@ -5,10 +5,10 @@ from cryptography.fernet import Fernet
 from django.core.management import CommandError
 
 from orchestration.core import events, sealing
-from orchestration.core.data.traces import Traces
+from orchestration.core.data import spent_keys
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents, triage
-from orchestration.core.models import AuditEntry, Effect, Incident
+from orchestration.core.models import AuditEntry, Effect, HashKey, Heartbeat, Incident, OwedErasure
 from orchestration.negotiations import services
 from orchestration.negotiations.models import Contact, Negotiation
 from tests.conversations.test_sessions import AGENDA, BUY, enquiries
@@ -235,18 +235,89 @@ def test_a_refused_erasure_changes_nothing(talks, whom, cause):
     assert everything() == before
 
 
-@pytest.mark.parametrize(
-    ("value", "left"),
-    [
-        ("Mail ANN@example.com.", "Mail [erased]."),
-        ("/people/ann%40example.com/", "/people/[erased]/"),
-        ({"id": int(THEM), THEM: [f"id{THEM}"]}, {"id": "[erased]", "[erased]": ["id[erased]"]}),
-        *((other, other) for other in ("joann@example.com", "jo.ann@example.com", f"{THEM}0", 7)),
-        ("ann@example.com.au", "ann@example.com.au"),
-    ],
-)
-def test_only_whole_identifiers_match(value, left):
-    assert Traces(["ann@example.com", THEM]).blot(value) == left
+def test_a_longer_address_is_listed_and_left(engine):
+    runs = [engine.run({"email": f"{start}{EMAIL}"}, check=ask()) for start in ("", "mary_", "jo-")]
+    assert f"--detail:\n  jo-{EMAIL}" in manage("contact", "erase", "--detail", EMAIL)[1]
+    assert erase("--detail", EMAIL)["lookalikes"] == [f"jo-{EMAIL}", f"mary_{EMAIL}"]
+    assert [engine.status(run) for run in runs] == ["cancelled", "blocked", "blocked"]
+
+
+def test_a_request_whose_key_was_erased_is_not_carried_out_again(engine, api, partner):
+    engine.publish("bonus", pay=post("/pay"))
+    request = {"workflow": "bonus", "input": {"email": EMAIL}}
+    for status in (201, 410, 410):
+        sent = api.post("/api/v1/runs/", request, headers={"Idempotency-Key": f"bonus:{EMAIL}"})
+        assert sent.status_code == status
+        engine.work()
+        erase("--detail", EMAIL)
+    assert len(partner.requests) == 1 and holding(EMAIL) == set()
+
+
+def test_a_webhook_whose_id_was_erased_is_not_taken_again(talks):
+    talks.start(["Rifle"], contact=OTHER)
+    for _ in range(2):
+        talks.post(
+            {"type": "message", "text": "once-only", "contact": OTHER}, event_id=f"m:{EMAIL}"
+        )
+        erase("--detail", EMAIL)
+    assert talks.now(OTHER).messages.filter(text="once-only").count() == 1
+    assert holding(EMAIL) == set()
+
+
+def test_a_repeat_finds_work_whose_lead_is_gone(engine):
+    theirs = engine.run({"email": EMAIL}, only={"end": "succeeded"})
+    listed = {"rows": [{"url": theirs.get_absolute_url(), "about": "marker-listed"}]}
+    report = engine.run(listed, check=ask())
+    for _ in range(2):
+        with pytest.raises(CommandError, match="Not all is erased"):
+            erase("--detail", EMAIL)
+    assert holding(EMAIL) == set() and erase("--detail", "other@example.com")["work"] == []
+    engine.resolve(report, "resume")
+    erase("--detail", EMAIL.upper())
+    assert holding("marker-") == set() and not OwedErasure.objects.exists()
+
+
+def test_a_conversation_stays_until_its_write_is_settled(visitor, engine, partner):
+    partner.script("/enquiries", DROP)
+    visitor.says(BUY, "VIP", "2", "elsewhere@example.com", "yes", "Call me on +44 7700 900123")
+    Effect.objects.update(state="unknown")
+    with pytest.raises(CommandError, match="Not all is erased"):
+        erase("--detail", "+44 7700 900123")
+    assert visitor.conversation.messages.exists()
+
+
+def test_a_contacts_name_is_found_as_a_detail(talks):
+    talks.start(["Rifle"], name="Marker Name")
+    erase("--detail", "Marker Name")
+    assert holding("Marker Name") == set()
+
+
+def test_a_queued_message_that_names_them_is_waited_for(talks):
+    negotiation = talks.start(["Rifle"], contact=OTHER)
+    negotiation.messages.update(text=f"Ask {EMAIL}", status="queued")
+    with pytest.raises(CommandError, match="Not all is erased"):
+        erase("--detail", EMAIL)
+    negotiation.messages.update(status="sent")
+    erase("--detail", EMAIL)
+    assert holding(EMAIL) == set()
+
+
+def test_work_goes_on_once_a_lost_hash_key_is_discarded(engine, partner, settings):
+    engine.run({"email": EMAIL}, pay=post("/pay", key="{{ input.email }}"))
+    erase("--detail", EMAIL)
+    with pytest.raises(CommandError, match="open every hash key"):
+        manage("keys", "discard", "--confirm")
+    HashKey.objects.update(sealed_key=Fernet(Fernet.generate_key()).encrypt(b"lost").decode())
+    Heartbeat.objects.all().delete()
+    with pytest.raises(Refused, match="keys discard"):
+        spent_keys.among(Effect.objects.all())
+    assert "Add --confirm" in manage("keys", "discard")[1] and HashKey.objects.exists()
+
+    assert "effect keys" in answer("keys", "discard", "--confirm")["purposes"]
+    run = engine.start(email="other@example.com")
+    engine.work()
+    assert engine.status(run) == "succeeded"
+    assert AuditEntry.objects.filter(event="keys.discarded", before="effect keys").exists()
 
 
 def test_an_identifier_with_accents_is_found_in_json(engine):

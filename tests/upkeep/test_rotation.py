@@ -107,7 +107,7 @@ def test_a_secret_that_no_key_opens_is_named_and_kept(admin, restart):
     Connection.objects.update(sealed_secret="from another installation")
     manage("keys", "add")
     restart()
-    assert "enter them again: Connection “bank”" in manage("keys", "switch")[1]
+    assert "No key opens these: Connection “bank”" in manage("keys", "switch")[1]
     assert Connection.objects.get().sealed_secret == "from another installation"
 
 

@@ -7,8 +7,9 @@ class BuilderConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core import roles
-        from orchestration.core.data import retention
+        from orchestration.core.data import erasure, retention
         from workflows.builder import pruning
 
         retention.register(pruning.RULE)
+        erasure.register_places(pruning.PLACE)
         roles.grant(["author"], "builder.view_draft", "builder.change_draft")

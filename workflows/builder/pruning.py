@@ -1,5 +1,6 @@
-"""Prunes drafts that were published or discarded."""
+"""Prunes drafts that were published or discarded. Erasure only reports a draft."""
 
+from orchestration.core.data.erasure import Place
 from orchestration.core.data.retention import Rule
 from workflows.builder.models import Draft
 
@@ -7,4 +8,7 @@ RULE = Rule(
     name="drafts",
     old=lambda before: Draft.objects.filter(is_open=False, saved_at__lt=before),
     order="saved_at",
+)
+PLACE = Place(
+    "drafts", Draft.objects.all, ["revisions__source", "revisions__summary"], is_kept=True
 )

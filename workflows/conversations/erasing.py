@@ -11,6 +11,7 @@ from orchestration.core.queue import jobs
 from workflows.conversations import flows, lapsing, pruning, routers
 from workflows.conversations.models import Conversation, Message, Router
 from workflows.erasing import Family
+from workflows.pruning import families
 
 
 class Chat(Holding):
@@ -33,8 +34,11 @@ class Chat(Holding):
     def obstacle(self) -> str:
         if self.conversation.lapses_at:
             return "The visitor has just written again."
-        going = self.conversation.flow_runs.filter(run__finished_at=None).first()
-        return f"Run {going.run_id} may still speak in it." if going else ""
+        runs = families(list(self.conversation.flow_runs.values_list("run", flat=True)))
+        if going := runs.filter(finished_at=None).first():
+            return f"Run {going.pk} may still speak in it."
+        # Whoever settles one of its runs needs to read what the visitor said.
+        return erasure.unsettled([run.subject for run in runs.only("pk")])
 
     def erase(self, actor: Actor) -> None:
         conversation = self.conversation

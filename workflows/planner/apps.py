@@ -25,6 +25,7 @@ class PlannerConfig(AppConfig):
         offboarding.register(succession.stop_plans)
         retention.register(pruning.RULE)
         erasure.register_finder(erasing.find, stage=2)
+        erasure.register_places(erasing.PLACE)
 
         roles.grant(roles.ROLES, "planner.view_plan", "planner.ask_question")
         roles.grant(roles.ROLES, "planner.view_httptool")

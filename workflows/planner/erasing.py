@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 
 from orchestration.core.actors import Actor
-from orchestration.core.data import payloads
-from orchestration.core.data.erasure import Holding, Person
+from orchestration.core.data import owed, payloads
+from orchestration.core.data.erasure import Holding, Person, Place
 from orchestration.core.models import Subject
 from workflows.planner import plans, pruning
-from workflows.planner.models import Plan
+from workflows.planner.models import HttpTool, Plan
 from workflows.pruning import families
+
+PLAN_FIELDS = ("question", "stored_steps", "notes", "answer")
 
 
 class Asked(Holding):
+    is_theirs = False
+
     def __init__(self, plan_id: int) -> None:
         self.plan_id, self.subject = plan_id, Subject("plan", str(plan_id))
         self.summary = f"Plan {plan_id} names them, so its question and answer go."
@@ -32,6 +36,9 @@ class Asked(Holding):
 
 
 def find(person: Person) -> None:
-    fields = ("question", "stored_steps", "notes", "answer")
-    for plan_id in person.traces(links=True).search(Plan.objects.all(), *fields):
+    named = person.traces(links=True).search(Plan.objects.all(), *PLAN_FIELDS)
+    for plan_id in [*named, *map(int, owed.to(person.handles, "plan"))]:
         person.add(Asked(plan_id))
+
+
+PLACE = Place("HTTP tools", HttpTool.objects.all, ["definition"], is_kept=True)

@@ -18,6 +18,8 @@ class Command(base.Command):
         commands.add("add", self.add, acts=True)
         commands.add("switch", self.switch, acts=True)
         commands.add("retire", self.retire, acts=True)
+        discard = commands.add("discard", self.discard, acts=True)
+        discard.add_argument("--confirm", action="store_true", help="It cannot be undone.")
 
     def list(self, options: Options) -> None:
         """Shows the ids of the keys that each running process has. The first is in use."""
@@ -46,10 +48,23 @@ class Command(base.Command):
         done = f"Retired the old keys. Secrets sealed again: {step.resealed}."
         self._report(options, step, done, "Then take a backup.")
 
+    def discard(self, options: Options) -> None:
+        """After keys.json is lost, gives up recognising what was erased, so that work goes on."""
+        confirm = options["confirm"]
+        lost = rotation.discard_lost(confirm=confirm, actor=actor_of(options))
+        verb = "Discarded" if confirm else "This would discard"
+        lines = [
+            f"{verb} the hash keys of: {', '.join(lost)}.",
+            "What was erased is then not recognised: an erased contact can be written to, and an "
+            "erased write or request can be made again.",
+            "Repeat each erasure that you have a record of." if confirm else "Add --confirm.",
+        ]
+        self.report(options, {"discarded": confirm, "purposes": lost}, lines)
+
     def _report(self, options: Options, step: rotation.Step, done: str, then: str) -> None:
         lines = [done]
         if unreadable := sealing.unreadable(keys.in_effect()[ENCRYPTION]):
-            lines.append(f"No key opens these, so enter them again: {', '.join(unreadable)}.")
+            lines.append(f"No key opens these: {', '.join(unreadable)}. `doctor` says what to do.")
         if key_store.set_by_environment() != {ENCRYPTION, SECRET}:
             lines.append(f"Copy {key_store.path()} to any other machines.")
         if step.variables:

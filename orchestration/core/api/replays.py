@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from orchestration.core.actors import Actor
 from orchestration.core.api import problems
+from orchestration.core.data import request_keys
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.models import StoredAnswer
 
@@ -22,13 +23,10 @@ def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
         raise Invalid("bad_idempotency_key", "Idempotency-Key must be 1 to 255 characters.")
     asked = json.dumps([request.path, request.data], sort_keys=True)
     fingerprint = hashlib.sha256(asked.encode()).hexdigest()
-    # The key commits with the work. A rival with the same key waits on its unique index.
+    new = {"fingerprint": fingerprint, "about": StoredAnswer.subject_of(request.path)}
+    # The key commits with the work.
     with transaction.atomic():
-        stored, first = StoredAnswer.objects.get_or_create(
-            user=Actor.of(request).user,
-            key=key,
-            defaults={"fingerprint": fingerprint, "about": StoredAnswer.subject_of(request.path)},
-        )
+        stored, first = request_keys.claim(StoredAnswer, key, new, user=Actor.of(request).user)
         if first:
             response = _answer(act)
             stored.status = response.status_code

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 
 from orchestration.core import audit, subjects
 from orchestration.core.actors import Actor
-from orchestration.core.data import payloads
+from orchestration.core.data import owed, payloads
 from orchestration.core.data.traces import Traces
 from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents
@@ -28,6 +28,7 @@ class Holding(ABC):
 
     subject: Subject
     summary: str
+    is_theirs = True  # or else it only names them
 
     @abstractmethod
     def lock(self) -> None: ...
@@ -56,6 +57,7 @@ class Person:
     identifiers: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)  # too ambiguous to erase by
     links: set[str] = field(default_factory=set)
+    lookalikes: set[str] = field(default_factory=set)
     holdings: dict[Subject, Holding] = field(default_factory=dict)
 
     def add(self, holding: Holding) -> None:
@@ -66,7 +68,12 @@ class Person:
             self.links |= {incident.get_absolute_url() for incident in theirs}
 
     def traces(self, *, links: bool = False) -> Traces:
-        return Traces(self.identifiers, self.links if links else ())
+        return Traces(self.identifiers, self.links if links else (), self.lookalikes)
+
+    @property
+    def handles(self) -> set[str]:
+        """What an erasure of them can be asked for by."""
+        return {each.lower() for each in self.identifiers} | set(self.visitors)
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,7 @@ class Place:
     owner: Callable[[Any], Subject] | None = None
     is_shared: bool = False  # any work may need it, so it is spared while any has to wait
     is_kept: bool = False  # a record that is never edited here, and so is only reported
+    obstacle: str = ""  # why these rows cannot be erased yet
 
 
 @dataclass
@@ -91,6 +99,7 @@ class Report:
     mentions: dict[str, int] = field(default_factory=dict)
     kept: dict[str, list[Any]] = field(default_factory=dict)
     waiting: list[str] = field(default_factory=list)
+    lookalikes: list[str] = field(default_factory=list)
 
 
 _finders: list[tuple[int, Callable[[Person], None]]] = []
@@ -131,10 +140,12 @@ def erase_person(
     for _, finder in _finders:
         finder(person)
     report, spared = Report(erased=confirm), set[Subject]()
-    for holding in person.holdings.values() if confirm else ():
-        with transaction.atomic():
-            holding.lock()
-            holding.end(actor)
+    if confirm:
+        for holding in person.holdings.values():
+            with transaction.atomic():
+                holding.lock()
+                holding.end(actor)
+                owed.record(person.handles, holding.subject, is_theirs=holding.is_theirs)
     for holding in person.holdings.values():
         if obstacle := confirm and _erase(holding, actor):
             report.waiting.append(f"{str(holding.subject).capitalize()}: {obstacle}")
@@ -143,6 +154,7 @@ def erase_person(
             report.work.append(holding.summary)
     for place in _places:
         _visit(place, person, spared, report)
+    report.lookalikes = sorted(person.lookalikes)
     if confirm and report.mentions:
         said = ", ".join(f"{name}: {count:,}" for name, count in report.mentions.items())
         audit.record(
@@ -169,18 +181,22 @@ def _erase(holding: Holding, actor: Actor) -> str:
     """Returns what is in the way, if anything is."""
     holding.lock()
     parts = holding.parts()
-    theirs = any_of(parts)
-    # Someone must still settle these, and could not without knowing whom they are about.
-    if asked := incidents.all_open().filter(theirs).first():
-        return f"{asked} ({asked.get_kind_display().lower()}) must be resolved first."
-    if Effect.objects.filter(theirs, state__in=IN_DOUBT).exists():
-        return "A write is still being settled."
-    if obstacle := holding.obstacle():
+    if obstacle := unsettled(parts) or holding.obstacle():
         return obstacle
     _erase_copies(parts)
     holding.erase(actor)
+    owed.settle(holding.subject)
     audit.record(f"{holding.subject.type}.erased", subject=holding.subject, actor=actor)
     return ""
+
+
+def unsettled(parts: Sequence[Subject]) -> str:
+    """What someone must still settle, and could not without knowing whom it is about."""
+    theirs = any_of(parts)
+    if asked := incidents.all_open().filter(theirs).first():
+        return f"{asked} ({asked.get_kind_display().lower()}) must be resolved first."
+    in_doubt = Effect.objects.filter(theirs, state__in=IN_DOUBT)
+    return "A write is still being settled." if in_doubt.exists() else ""
 
 
 def _erase_copies(parts: Sequence[Subject]) -> None:
@@ -217,6 +233,9 @@ def _visit(place: Place, person: Person, spared: set[Subject], report: Report) -
         return
     if place.is_kept:
         report.kept[place.name] = ids
+        return
+    if place.obstacle and report.erased:
+        report.waiting.append(f"Mentions in {place.name}: {len(ids):,}. {place.obstacle}")
         return
     report.mentions[place.name] = len(ids)
     if not report.erased:

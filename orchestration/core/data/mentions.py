@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import CharField, QuerySet, Value
 from django.db.models.functions import Cast, Concat
 
-from orchestration.core.data import erasure, payloads, spent_keys
+from orchestration.core.data import erasure, payloads, request_keys, spent_keys
 from orchestration.core.data.erasure import Place
 from orchestration.core.models import (
     Alert,
@@ -41,15 +41,16 @@ PLACES = (
     Place(
         "incidents",
         Incident.objects.all,
-        ["cause", "evidence", "next_action", "note", "group_title"],
+        ["cause", "evidence", "next_action", "note", "group_title", "routing_note"],
         owner=lambda incident: incident.subject,
     ),
     Place("comments", Comment.objects.all, ["text"], owner=lambda each: each.incident.subject),
-    Place("alerts", Alert.objects.all, ["title", "body"]),
+    Place("alerts", Alert.objects.all, ["title", "body", "error"]),
     Place("pauses", Hold.objects.all, ["reason"]),
     Place("API replays", StoredAnswer.objects.all, ["body"], erasure.forget_answers),
-    Place("idempotency keys", StoredAnswer.objects.all, ["key"], _rename),
-    Place("webhook ids", Delivery.objects.all, ["key"], _rename),
+    Place("idempotency keys", StoredAnswer.objects.all, ["key"], request_keys.erase),
+    Place("webhook answers", Delivery.objects.all, ["answer"]),
+    Place("webhook ids", Delivery.objects.all, ["key"], request_keys.erase),
     Place(
         "audit entries",
         AuditEntry.objects.all,

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable
 
 from orchestration.core.data import hashes
+from orchestration.core.data.hashes import PREFIX
 from orchestration.core.models import Effect, EffectState
 
-PURPOSE, PREFIX = "effect keys", "erased "
+PURPOSE = "effect keys"
 
 
 def erase(effects: Iterable[Effect], *, can_recur: bool = True) -> None:

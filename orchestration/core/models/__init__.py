@@ -3,8 +3,8 @@ from orchestration.core.models.audit import AuditEntry
 from orchestration.core.models.base import AppendOnly, Subject, SubjectRow
 from orchestration.core.models.connections import AuthKind, Connection, Hold
 from orchestration.core.models.effects import Attempt, Effect, EffectState
+from orchestration.core.models.erasure import HashKey, OwedErasure
 from orchestration.core.models.events import Event, EventKey
-from orchestration.core.models.hash_keys import HashKey
 from orchestration.core.models.incidents import (
     Comment,
     EscalationPolicy,
@@ -43,6 +43,7 @@ __all__ = [
     "IncidentStatus",
     "Job",
     "LanguageModel",
+    "OwedErasure",
     "Rung",
     "StoredAnswer",
     "Subject",

@@ -6,6 +6,7 @@ from orchestration.core.data import erasure
 from orchestration.core.errors import Refused
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
+from orchestration.core.words import name_some
 
 MOST_SHOWN = 20
 
@@ -45,10 +46,12 @@ def _lines(report: erasure.Report) -> Iterator[str]:
         + f" and {len(ids) - MOST_SHOWN:,} more" * (len(ids) > MOST_SHOWN)
         for name, ids in report.kept.items()
     ]
+    similar = [name_some(report.lookalikes, MOST_SHOWN)] if report.lookalikes else []
     for heading, lines in (
         ("Erased:" if report.erased else "This would erase:", report.work + mentions),
         ("Has to wait:", report.waiting),
         ("These records name them, and erasure does not edit them:", kept),
+        ("These are only similar. Add any that is theirs as a --detail:", similar),
     ):
         yield from [heading, *(f"  {line}" for line in lines)] if lines else []
     if not (report.work or mentions or report.waiting):
