@@ -111,7 +111,8 @@ def _add_version(workflow: Workflow, source: str, owner: str, actor: Actor) -> V
 
 def find_version(name: str, number: int | None = None) -> Version:
     """The current version, unless another is asked for."""
-    workflow = listed().select_related("current").filter(name=name).first()
+    # The source can be large, and starting a run does not read it.
+    workflow = listed().select_related("current").defer("current__source").filter(name=name).first()
     if workflow is None or workflow.current is None:
         raise Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
     version = workflow.versions.filter(number=number).first() if number else workflow.current

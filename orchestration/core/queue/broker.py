@@ -82,7 +82,7 @@ class JobBroker(ORM):
         name = "+".join(due) or "heartbeat"
         if refusal := self._refusal or (_LOCKED_OUT if self._away and not due else ""):
             return _task(name, cluster.stand_by, slot, lanes, refusal, timeout=Conf.TIMEOUT)
-        return _task(name, cluster.drain, slot, lanes, timeout=cluster.DRAIN_TIMEOUT)
+        return _task(name, cluster.drain, slot, lanes, due, timeout=cluster.DRAIN_TIMEOUT)
 
     def _glance(self) -> bool:
         """Whether `async_task` has queued anything. The same query notices a migration."""

@@ -65,7 +65,7 @@ def occupy(slot: int) -> None:
     _stamps[slot] = time.monotonic()
 
 
-def drain(slot: int, lanes: Sequence[str]) -> None:
+def drain(slot: int, lanes: Sequence[str], due: Sequence[str] = ()) -> None:
     """Works until nothing is due. It holds no state, so running it twice does no harm."""
     # Staggered, so that a busy cluster's drains do not all wind down together.
     last_claim = time.monotonic() + CLAIM_SECONDS * random.uniform(0.5, 1)
@@ -82,7 +82,7 @@ def drain(slot: int, lanes: Sequence[str]) -> None:
 
     _settle_in()
     with _pulsing(slot):
-        Drain(lanes, may_claim).run()
+        Drain(lanes, may_claim, due=due).run()
 
 
 def stand_by(slot: int, lanes: Sequence[str], refusal: str) -> None:

@@ -37,10 +37,15 @@ class Drain:
         lanes: Sequence[str],
         may_claim: Callable[[], bool] = lambda: True,
         only: Sequence[Q] = (),
+        due: Sequence[str] = (),
     ) -> None:
-        """`may_claim` is called several times a second, and doubles as a sign of life."""
+        """`may_claim` is called several times a second, and doubles as a sign of life.
+
+        `due` names lanes that were just seen to have work, which spares the first claim a look.
+        """
         self._lanes = lanes
         self._only = only
+        self._due = due
         self._may_claim = may_claim
         self._ready: deque[Turn] = deque()
         self._locked_out: deque[Turn] = deque()
@@ -118,7 +123,8 @@ class Drain:
     def _claim(self) -> None:
         held = Counter(job.lane for job in self._held())
         with_room = [lane for lane in self._lanes if held[lane] < HELD_PER_LANE]
-        for lane in leases.lanes_with_work(with_room):
+        due, self._due = self._due or leases.lanes_with_work(with_room), ()
+        for lane in due:
             room = min(BATCH, HELD_PER_LANE - held[lane])
             claimed = leases.claim(lane, room, *self._only)
             # Those taken over have waited for a whole lease already.
