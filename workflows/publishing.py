@@ -10,6 +10,7 @@ from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound
 from orchestration.core.models import Connection, Subject, Team
+from orchestration.core.prebuilt import prebuilt
 from orchestration.core.words import counted
 from workflows.checker import Report, Site, check
 from workflows.models import Version, Workflow
@@ -109,10 +110,15 @@ def _add_version(workflow: Workflow, source: str, owner: str, actor: Actor) -> V
     return version
 
 
+@prebuilt
+def _with_current(names: list[str]) -> QuerySet[Workflow]:
+    """The source can be large, and starting a run does not read it."""
+    return listed().select_related("current").defer("current__source").filter(name__anyof=names)
+
+
 def find_version(name: str, number: int | None = None) -> Version:
     """The current version, unless another is asked for."""
-    # The source can be large, and starting a run does not read it.
-    workflow = listed().select_related("current").defer("current__source").filter(name=name).first()
+    workflow = next(iter(_with_current([name])), None)
     if workflow is None or workflow.current is None:
         raise Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
     version = workflow.versions.filter(number=number).first() if number else workflow.current

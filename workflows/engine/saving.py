@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from django.db.models import Case, Value, When
+from django.db.models import Case, QuerySet, Value, When
 
 from orchestration.core import audit, bulk
 from orchestration.core.inbox import incidents
-from orchestration.core.models import IncidentKind, Subject
+from orchestration.core.models import Incident, IncidentKind, Subject
+from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
 from workflows.engine import store
 from workflows.engine.cursor import Phase
@@ -144,13 +145,17 @@ def _sum_up(run: Run, trunk: Strand | None) -> None:
     run.retrying = bool(run.last_error) and run.status in (RunStatus.RUNNING, RunStatus.WAITING)
 
 
+@prebuilt
+def _left_open(run_ids: Sequence[str]) -> QuerySet[Incident]:
+    theirs = incidents.all_open().filter(subject_type="run", subject_id__anyof=run_ids)
+    return theirs.exclude(kind__in=LASTING).order_by("pk")
+
+
 def _tidy(batch: Batch, ended: Sequence[Work]) -> None:
     finished = [work.run.subject for work in ended if work.is_trunk]
     stopped = [work for work in ended if work.strand.state == StrandState.STOPPED]
     if finished:
-        ids = [subject.id for subject in finished]
-        left_open = incidents.all_open().filter(subject_type="run", subject_id__anyof=ids)
-        for incident in left_open.exclude(kind__in=LASTING).order_by("pk"):
+        for incident in _left_open([subject.id for subject in finished]):
             incidents.close(incident, "run_ended", actor=batch.actor)
         for listener in when_finished:
             listener([work.run for work in ended if work.is_trunk])

@@ -3,7 +3,7 @@
 import random
 import threading
 from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -18,6 +18,7 @@ from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import NotFound
 from orchestration.core.models import Job, Team, User
 from orchestration.core.outbound.calls import Sender
+from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
 from workflows.engine.cursor import Cursor
 from workflows.engine.needs import Note
@@ -124,12 +125,11 @@ class Batch:
             raise NotFound("unknown_run", f"There is no run {run_id}.")
         if not strand_key:
             return self.trunk_of(int(run_id))
-        return self.load(Strand.objects.filter(pk=strand_key, run=int(run_id)))[0]
+        return self.load_named([int(strand_key)], [int(run_id)])[0]
 
     def lock_runs(self, run_ids: Collection[int]) -> None:
         """A root's lock covers all its descendants."""
-        roots = Run.objects.filter(pk__anyof=run_ids).values(root_or_self=Coalesce("root", "pk"))
-        self._keep(_runs().select_for_update(of=["self"]).filter(pk__in=roots).order_by("pk"))
+        self._keep(_locked_roots(run_ids))
         self._read_runs(run_ids)
 
     def trunk_of(self, run_id: int) -> Work:
@@ -140,8 +140,12 @@ class Batch:
 
     def load(self, strands: QuerySet[Strand]) -> list[Work]:
         """For strands under a root that is locked. Only a trunk brings its run's input along."""
-        its_input = Case(When(parent=None, then="run__input"), output_field=JSONField())
-        found = list(strands.annotate(run_input=its_input))
+        return self._adopt(list(_with_input(strands)))
+
+    def load_named(self, strand_ids: Collection[int], run_ids: Collection[int]) -> list[Work]:
+        return self._adopt(_named_strands(strand_ids, run_ids))
+
+    def _adopt(self, found: list[Any]) -> list[Work]:
         self._read_runs({strand.run_id for strand in found})
         for strand in found:
             run = self.runs[strand.run_id]
@@ -155,16 +159,15 @@ class Batch:
         if unread := [each for each in run_ids if each not in self.runs]:
             self._keep(_runs().filter(pk__in=unread))
 
-    def _keep(self, runs: QuerySet[Run]) -> None:
+    def _keep(self, runs: Iterable[Run]) -> None:
         """They share their versions and users, so a user's permissions are read once a batch."""
         new = [run for run in runs if run.pk not in self.runs]
         if not new:
             return
-        versions = Version.objects.select_related("owner").defer("source")
-        self._versions |= versions.in_bulk({run.version_id for run in new} - self._versions.keys())
-        self._users |= User.objects.in_bulk(
-            {run.started_by_id for run in new} - {None, *self._users}
-        )
+        if unread := {run.version_id for run in new} - self._versions.keys():
+            self._versions |= {version.pk: version for version in _versions(unread)}
+        if unread := {run.started_by_id for run in new if run.started_by_id} - self._users.keys():
+            self._users |= {user.pk: user for user in _users(unread)}
         for run in new:
             run.version = self._versions[run.version_id]
             run.started_by = self._users[run.started_by_id] if run.started_by_id else None
@@ -173,6 +176,32 @@ class Batch:
 
 def _runs() -> QuerySet[Run]:
     return Run.objects.defer("input")
+
+
+def _with_input(strands: QuerySet[Strand]) -> QuerySet[Strand]:
+    its_input = Case(When(parent=None, then="run__input"), output_field=JSONField())
+    return strands.annotate(run_input=its_input)
+
+
+@prebuilt
+def _locked_roots(run_ids: Collection[int]) -> QuerySet[Run]:
+    roots = Run.objects.filter(pk__anyof=run_ids).values(root_or_self=Coalesce("root", "pk"))
+    return _runs().select_for_update(of=["self"]).filter(pk__in=roots).order_by("pk")
+
+
+@prebuilt
+def _named_strands(ids: Collection[int], run_ids: Collection[int]) -> QuerySet[Strand]:
+    return _with_input(Strand.objects.filter(pk__anyof=ids, run__id__anyof=run_ids))
+
+
+@prebuilt
+def _versions(ids: Collection[int]) -> QuerySet[Version]:
+    return Version.objects.filter(pk__anyof=ids).select_related("owner").defer("source")
+
+
+@prebuilt
+def _users(ids: Collection[int]) -> QuerySet[User]:
+    return User.objects.filter(pk__anyof=ids)
 
 
 def _inheritance(run: Run, strand: Strand) -> dict[str, Any]:

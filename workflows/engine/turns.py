@@ -31,7 +31,7 @@ from workflows.engine.needs import Ask, AwaitChild, Breathe, Fork, Join, Listen,
 from workflows.engine.store import Batch, Work
 from workflows.language import definition
 from workflows.language.definition import CHILD_RUN, MAX_DEPTH, UNDO_DEADLINE
-from workflows.models import UNDO, HistoryEntry, RunStatus, Strand, StrandState
+from workflows.models import UNDO, HistoryEntry, RunStatus, StrandState
 
 logger = logging.getLogger(__name__)
 
@@ -112,8 +112,9 @@ def _carry_on(work: Work, *, has_locked_more: bool) -> Next:
 def _advance_together(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Next]:
     """Takes plain steps, first sendings and their successes. The rest get single turns."""
     batch = Batch(own_jobs=[job for job, _ in group])
-    batch.lock_runs({int(job.subject_id) for job, _ in group})
-    batch.load(Strand.objects.filter(pk__anyof=[int(job.strand) for job, _ in group]))
+    run_ids = {int(job.subject_id) for job, _ in group}
+    batch.lock_runs(run_ids)
+    batch.load_named([int(job.strand) for job, _ in group], run_ids)
     replies = {batch.works[int(job.strand)]: reply for job, reply in group}
     free = [work for work in replies if _is_free(work)]
     # A doubt is heard alone, where a late success in the ledger is looked for first.

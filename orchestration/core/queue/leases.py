@@ -17,6 +17,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from orchestration.core.models import Job
+from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue.handlers import Done, Later, Next
 
 # Each takes a turn of its own, which is slow, so they are shared out among the living workers.
@@ -68,8 +69,16 @@ def _compiled(expression: Expression) -> tuple[str, Sequence[Any]]:
 
 
 def _still_held(jobs: Collection[Job]) -> QuerySet[Job]:
-    fences = {job.fence for job in jobs}
-    return Job.objects.filter(pk__anyof=[job.pk for job in jobs], fence__in=fences).order_by("pk")
+    return _fenced([job.pk for job in jobs], {job.fence for job in jobs})
+
+
+def _fenced(ids: Collection[int], fences: Collection[Any]) -> QuerySet[Job]:
+    return Job.objects.filter(pk__anyof=ids, fence__anyof=fences).order_by("pk")
+
+
+@prebuilt
+def _lock(ids: Collection[int], fences: Collection[Any]) -> QuerySet[Job, Any]:
+    return _fenced(ids, fences).select_for_update().values_list("pk", "fence", "wakes")
 
 
 def lanes_with_work(lanes: Sequence[str]) -> list[str]:
@@ -142,8 +151,8 @@ def acquit(job: Job) -> None:
 
 def commit(turns: Sequence[tuple[Job, Next]]) -> None:
     """Records what comes next for each job. Call it last in the turn's transaction."""
-    locked = _still_held([job for job, _ in turns]).select_for_update()
-    stored = {pk: (fence, wakes) for pk, fence, wakes in locked.values_list("pk", "fence", "wakes")}
+    locked = _lock([job.pk for job, _ in turns], {job.fence for job, _ in turns})
+    stored = {pk: (fence, wakes) for pk, fence, wakes in locked}
     finished, kept, parked = [], [], []
     for job, following in turns:
         fence, wakes = stored.get(job.pk, (None, None))
