@@ -111,7 +111,9 @@ def _pulsing(slot: int) -> Iterator[None]:
 def _settle_in() -> None:
     """Once for each process: what start-up loaded is never searched for garbage again."""
     gc.freeze()
-    gc.set_threshold(20_000)
+    # Full searches are cheap now. Without both lines, garbage would wait 100,000 runs for one.
+    gc.collect()
+    gc.set_threshold(20_000, 10, 0)
 
 
 def _pulse(slot: int, ended: threading.Event) -> None:
