@@ -111,7 +111,7 @@ def _json_events(source: str) -> Iterator[Event]:
         elif token in _JSON_MARKS:
             yield Event(_JSON_MARKS[token], line)
         elif token.startswith('"'):
-            yield Event(Kind.TEXT, line, json.loads(token))
+            yield Event(Kind.TEXT, line, json.loads(token) if "\\" in token else token[1:-1])
         else:
             # JSON has no other bare words, and YAML's spelling lets one rule refuse both.
             yield Event(Kind.BARE, line, token.replace("NaN", ".nan").replace("Infinity", ".inf"))
