@@ -12,6 +12,7 @@ FRONT, THEM = "76561202200000901", "76561202200000001"
 
 # One negotiation gets to its wait by itself. The rest are copies of its rows.
 COPY = f"""
+from django.db import transaction
 from orchestration.core.models import Job
 from orchestration.negotiations.models import Contact, Negotiation, Task
 
@@ -22,11 +23,12 @@ def copies(rows, changes):
     )
 
 ids = [{{"steam_id": str({THEM} + 1000 + n)}} for n in range({COPIES})]
-contacts = copies(Contact.objects.all(), ids)
-made = copies(Negotiation.objects.all(), [{{"contact_id": each.pk}} for each in contacts])
-copies(Task.objects.filter(status="queued"), [{{"negotiation_id": each.pk}} for each in made])
-jobs = Job.objects.filter(subject_type="negotiation")
-copies(jobs, [{{"subject_id": str(each.pk)}} for each in made])
+with transaction.atomic():  # or the watchdog may find them all without their jobs
+    contacts = copies(Contact.objects.all(), ids)
+    made = copies(Negotiation.objects.all(), [{{"contact_id": each.pk}} for each in contacts])
+    copies(Task.objects.filter(status="queued"), [{{"negotiation_id": each.pk}} for each in made])
+    jobs = Job.objects.filter(subject_type="negotiation")
+    copies(jobs, [{{"subject_id": str(each.pk)}} for each in made])
 """
 COUNT = """
 from orchestration.core.models import Incident, Job
