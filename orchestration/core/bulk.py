@@ -90,3 +90,17 @@ class AnyOf(In):
             raise EmptyResultSet
         column, parameters = self.process_lhs(compiler, connection)
         return f"{column} = ANY(%s)", [*parameters, self.rhs]
+
+
+class ChosenBy(In):
+    """`field__chosen_by=query` is `__in` for a subquery, which PostgreSQL must run just once.
+
+    Left to itself, it runs it for each row of a table that was empty when it last looked.
+    """
+
+    lookup_name = "chosen_by"
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        column, parameters = self.process_lhs(compiler, connection)
+        subquery, its_own = self.process_rhs(compiler, connection)
+        return f"{column} = ANY(ARRAY{subquery})", [*parameters, *its_own]

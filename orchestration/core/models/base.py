@@ -2,9 +2,10 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 from django.db import models
 
-from orchestration.core.bulk import AnyOf
+from orchestration.core.bulk import AnyOf, ChosenBy
 
 models.Field.register_lookup(AnyOf)
+models.Field.register_lookup(ChosenBy)
 
 M = TypeVar("M", bound=models.Model)
 

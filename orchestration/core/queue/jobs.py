@@ -56,7 +56,7 @@ def release(*held_by: str) -> None:
     # A locked row is being claimed or woken already; waiting for it could deadlock.
     parked = Job.objects.exclude(held_by="").filter(held_by__anyof=held_by)
     free = parked.select_for_update(skip_locked=True).values("pk")
-    if Job.objects.filter(pk__in=free).update(due_at=timezone.now(), held_by=""):
+    if Job.objects.filter(pk__chosen_by=free).update(due_at=timezone.now(), held_by=""):
         _announce()
 
 

@@ -31,12 +31,14 @@ _CLAIM = """
     ), due AS (
         SELECT id FROM core_job WHERE lane = %s AND lease_until IS NULL AND due_at <= %s {among}
         ORDER BY due_at LIMIT {most} {lock}
-    )
+    ), chosen AS (SELECT id FROM orphans UNION ALL SELECT id FROM due LIMIT {most})
     UPDATE core_job SET fence = %s, lease_until = {lease_end}, held_by = '',
         crashes = CASE WHEN lease_until IS NOT NULL AND crashes = 0 THEN 1 ELSE crashes END
-    WHERE id IN (SELECT id FROM orphans UNION ALL SELECT id FROM due LIMIT {most})
+    WHERE id {is_chosen}
     RETURNING *
 """
+# An array, for the reason that `ChosenBy` gives.
+_IS_CHOSEN = {"postgresql": "= ANY(ARRAY(SELECT id FROM chosen))", "sqlite": "IN chosen"}
 
 
 class LeaseLost(Exception):
@@ -121,6 +123,7 @@ def claim(lane: str, most: int, *only: Q) -> list[Job]:
         most_orphans=ORPHANS_AT_ONCE,
         now=_database_now(),
         lease_end=lease_end,
+        is_chosen=_IS_CHOSEN[connection.vendor],
         lock="FOR UPDATE SKIP LOCKED" if connection.features.has_select_for_update else "",
     )
     fence = Job._meta.get_field("fence").get_db_prep_value(uuid.uuid4(), connection)
@@ -132,7 +135,7 @@ def claim(lane: str, most: int, *only: Q) -> list[Job]:
 def renew(jobs: Collection[Job]) -> None:
     # A row that someone has locked cannot be claimed either, and is renewed next time.
     free = _still_held(jobs).select_for_update(skip_locked=True).values("pk")
-    Job.objects.filter(pk__in=free).update(lease_until=_lease_end(settings.OPSCONSOLE_LEASE))
+    Job.objects.filter(pk__chosen_by=free).update(lease_until=_lease_end(settings.OPSCONSOLE_LEASE))
 
 
 def give_back(job: Job) -> None:
