@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.core.outbound.http_arguments import SoftErrorRule
-from orchestration.core.outbound.soft_errors import detect, explain, out_of_credit
+from orchestration.core.outbound.soft_errors import detect, explain, out_of_credit, signals
+from orchestration.core.outbound.soft_errors.members import Members
 from orchestration.core.values import MEGABYTE, require_storable
 
 RULES = [SoftErrorRule(field="data.0", contains="never", kind="transient")]
@@ -71,3 +72,14 @@ def test_a_huge_number_does_not_hide_a_failure():
 @pytest.mark.parametrize("body", ["", " \n", "\ufeff"])
 def test_an_empty_body_is_innocent(body):
     assert detect(body, content_type="application/json") is None
+
+
+SIGNAL_NAMES = (*NAMES, "accepted", "failedCount", "UnprocessedItems", "errcode", "rc", "stat", "x")
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=500)
+@given(st.dictionaries(st.sampled_from(SIGNAL_NAMES), words | st.booleans() | values, max_size=3))
+def test_a_signal_that_is_not_asked_had_nothing_to_say(data):
+    members = Members(data)
+    unasked = signals._SET_OFF_BY.keys() - set(signals.possible_among(tuple(members.values)))
+    assert not any(signal(members) for signal in unasked)

@@ -1,6 +1,5 @@
 """Judges structured data: finds the envelope, and leaves alone the data inside it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -16,14 +15,6 @@ _DEEPEST = 4
 _MOST_ITEMS = 50
 _MOST_WRAPPERS = 3
 
-_SIGNALS: tuple[Callable[[Members], str | None], ...] = (
-    signals.failed_items,
-    signals.failed_flag,
-    signals.error_member,
-    signals.failed_status,
-    signals.failed_code,
-    signals.notice_instead_of_data,
-)
 _WRAPPER = any_of(
     r"(?!last|previous|test|expected|example|sample|default|mock)\w*(?:response|result|header)",
     r"rsp|resp|baseresp|head|meta|status|responsestatus",
@@ -52,7 +43,7 @@ def judge(data: Any, depth: int = 0) -> SoftError | None:
         return _judge_rpc_result(members.values.get("result"))
     if members.values.get("resourcetype") == "OperationOutcome":
         return _judge_fhir_outcome(members.values.get("issue"))
-    for signal in _SIGNALS:
+    for signal in signals.possible_among(tuple(members.values)):
         if seen := signal(members):
             return verdict(seen, data, started=signal is signals.failed_items)
     return _judge_inside(members, depth)

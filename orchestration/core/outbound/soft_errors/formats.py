@@ -27,7 +27,7 @@ def load_json(text: str) -> Any:
     elif call := _CALLBACK.fullmatch(text):
         text = call[1]
     try:
-        return json.loads(text, parse_int=_integer, strict=False)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return NOT_JSON
 
@@ -35,6 +35,9 @@ def load_json(text: str) -> Any:
 def _integer(digits: str) -> int | float:
     # Python refuses to convert thousands of digits, which takes quadratic time.
     return int(digits) if len(digits) <= 100 else float(digits)
+
+
+_DECODER = json.JSONDecoder(parse_int=_integer, strict=False)
 
 
 def is_cut_off_json(text: str) -> bool:

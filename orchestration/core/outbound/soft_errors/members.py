@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import lru_cache
 from itertools import islice
 from typing import Any
+
+from django.utils.functional import cached_property  # the standard one takes a lock
 
 from orchestration.core.outbound.soft_errors.phrases import any_of
 
@@ -80,6 +82,11 @@ _NOTHING = frozenset(
 )
 
 
+@lru_cache(maxsize=4096)
+def _name_of(key: str) -> str:
+    return re.sub(r"^l_|[\W_]|\d$", "", key.lower())
+
+
 class Members:
     """An object's members under names that ignore case, punctuation and numbering."""
 
@@ -87,7 +94,7 @@ class Members:
         self.values: dict[str, Any] = {}
         self.spelling: dict[str, str] = {}
         for key, value in islice(data.items(), _WIDEST):
-            name = re.sub(r"^l_|[\W_]|\d$", "", key[:60].lower())
+            name = _name_of(key[:60])
             self.values.setdefault(name, value)
             self.spelling.setdefault(name, key[:60])
 

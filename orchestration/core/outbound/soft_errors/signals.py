@@ -1,6 +1,9 @@
 """The ways in which one object can say that the call failed. Each returns what it saw."""
 
 import json
+import re
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from orchestration.core.outbound.soft_errors import members as roles
@@ -187,6 +190,29 @@ def notice_instead_of_data(members: Members) -> str | None:
         if isinstance(value, str) and " " in value and notices.names_the_call(value):
             return _quote(members, name)
     return None
+
+
+Signal = Callable[[Members], str | None]
+
+# In the order in which they are heard, each with the members that can set it off.
+_SET_OFF_BY: dict[Signal, tuple[re.Pattern[str], ...]] = {
+    failed_items: (_FAILED_ITEMS, _FAILED_COUNT),
+    failed_flag: (roles.SUCCESS_FLAG, roles.FAILURE_FLAG, any_of("accepted"), roles.STATUS),
+    error_member: (roles.ERROR, roles.ERROR_CODE),
+    failed_status: (roles.STATUS,),
+    failed_code: (roles.CODE,),
+    notice_instead_of_data: (roles.MESSAGE, any_of("result|response|status")),
+}
+
+
+@lru_cache(maxsize=256)
+def possible_among(names: tuple[str, ...]) -> tuple[Signal, ...]:
+    """A service uses the same names in answer after answer, and most set nothing off."""
+    return tuple(
+        signal
+        for signal, its_roles in _SET_OFF_BY.items()
+        if any(role.fullmatch(name) for role in its_roles for name in names)
+    )
 
 
 def _is_record(members: Members) -> bool:
