@@ -20,7 +20,7 @@ def listener():
 
 def give_up_on(listener, content, seconds):
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-    request = httpx2.Request("POST", url, content=content)
+    request = wire.Request("POST", httpx2.URL(url), content=content)
     with pytest.raises(wire.NoAnswer, match="Timed out waiting"):
         wire.exchange(request, allow_private=True, deadline=time.monotonic() + seconds)
 

@@ -3,6 +3,7 @@ import socket
 import threading
 import time
 from contextlib import contextmanager, suppress
+from queue import SimpleQueue
 
 import httpx2
 import pytest
@@ -23,7 +24,7 @@ def serving(serve):
 
 
 def ask(url, method="GET", **parts):
-    request = httpx2.Request(method, url, **parts)
+    request = wire.Request(method, httpx2.URL(url), **parts)
     return wire.exchange(request, allow_private=True, deadline=time.monotonic() + 10)
 
 
@@ -122,3 +123,64 @@ def test_a_connection_is_used_again_until_the_partner_hangs_up():
             assert number < 2 or hung_up.wait(10)
             assert ask(url).text == "ok"
     assert served[0] == served[1] != served[2]
+
+
+def as_heard(method, *, winning=None, **parts):
+    """The lines of a request, with its port written as PORT."""
+
+    def serve(listener):
+        with listener.accept()[0] as peer:
+            peer.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + peer.recv(65536))
+
+    with serving(serve) as url:
+        request = wire.Request(method, httpx2.URL(url + "a b?c=é"), **parts)
+        answer = wire.exchange(
+            request.with_headers(winning or {}), allow_private=True, deadline=time.monotonic() + 10
+        )
+    return answer.text.replace(str(request.url.port), "PORT").split("\r\n")
+
+
+@pytest.mark.parametrize(
+    ("method", "content", "length"),
+    [
+        ("GET", b"", []),
+        ("POST", b"", ["Content-Length: 0"]),
+        ("DELETE", b"ab", ["Content-Length: 2"]),
+    ],
+)
+def test_a_request_names_its_host_and_its_length(method, content, length):
+    first = f"{method} /a%20b?c=%C3%A9 HTTP/1.1"
+    expected = [first, "Host: 127.0.0.1:PORT", *length, "", content.decode()]
+    assert as_heard(method, content=content) == expected
+
+
+def test_a_header_is_sent_once_and_the_credentials_win():
+    own = {"Accept": "a", "ACCEPT": "b", "X-Key": "theirs", "x-key": "theirs too"}
+    lines = as_heard("GET", headers=own, winning={"X-Key": "ours"})
+    assert lines[2:-2] == ["ACCEPT: b", "X-Key: ours"]
+
+
+def test_the_headers_of_an_answer_are_joined_and_decoded():
+    head = b"Via: a\r\nVIA: b\r\nNew: \xc3\xa9\r\nOld: \xe9\r\nContent-Type: text/\xe9\r\n"
+    answer = answer_to(b"HTTP/1.0 200 OK\r\n" + head + b"\r\nok")
+    assert answer.headers == {"via": "a, b", "new": "é", "old": "é", "content-type": "text/é"}
+    assert answer.text == "ok"
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_only_a_link_with_an_unanswered_request_is_reset(answers):
+    def serve(listener):
+        with listener.accept()[0] as peer:
+            peer.recv(65536)
+            peer.sendall(
+                OK.replace(b"\r\n", b"\r\nConnection: close\r\n", 1) if answers else b"?\r\n"
+            )
+            try:
+                ends.put(peer.recv(1))
+            except ConnectionResetError:
+                ends.put("reset")
+
+    ends = SimpleQueue()
+    with serving(serve) as url, suppress(wire.NoAnswer):
+        ask(url)
+    assert ends.get(timeout=10) == (b"" if answers else "reset")

@@ -11,7 +11,8 @@ from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, unansw
 
 
 def retry_after(header: str | None, now: datetime) -> timedelta | None:
-    text = (header or "").strip()
+    if not (text := (header or "").strip()):
+        return None
     try:
         seconds = float(text)
     except ValueError:

@@ -21,6 +21,7 @@ MOST_REDIRECTS = 5
 PING_SECONDS = 10
 TOO_LARGE = Outcome(Verdict.PERSISTENT, "The response is larger than the limit of 1 MB")
 _DEFAULT_HEADERS = {"Accept": "application/json, */*;q=0.5", "User-Agent": "opsconsole"}
+_JSON = "application/json"
 _PRIVATE_HEADERS = {"set-cookie", "authorization"}
 
 
@@ -69,7 +70,7 @@ def send(
 
 def ping(url: str) -> str:
     """Requests an address that the operator set. Returns what went wrong, if anything."""
-    request = httpx2.Request("GET", url, headers=_DEFAULT_HEADERS)
+    request = wire.Request("GET", httpx2.URL(url), _DEFAULT_HEADERS)
     deadline = time.monotonic() + PING_SECONDS
     try:
         answer = wire.exchange(request, allow_private=True, deadline=deadline)
@@ -78,14 +79,16 @@ def ping(url: str) -> str:
     return f"HTTP {answer.status}" if answer.status >= 300 else ""
 
 
-def _build(connection: Connection, arguments: HttpArguments, key: str) -> httpx2.Request:
+def _build(connection: Connection, arguments: HttpArguments, key: str) -> wire.Request:
     url = addresses.join(connection.url, arguments.path)
-    headers = httpx2.Headers(_DEFAULT_HEADERS, encoding="utf-8")
-    for name, value in arguments.headers.items():
-        headers[name] = str(value).strip()
+    given = {name: str(value).strip() for name, value in arguments.headers.items()}
+    headers, content = _DEFAULT_HEADERS | given, b""
     if key:
         headers["Idempotency-Key"] = key
-    content = _content(arguments.body, headers)
+    if arguments.body is not None:
+        types = [value for name, value in given.items() if name.lower() == "content-type"]
+        content_type = types[-1] if types else headers.setdefault("Content-Type", _JSON)
+        content = _content(arguments.body, content_type.lower())
     if len(content) > MAX_MESSAGE_BYTES:
         raise Refused("too_large", "The request is larger than the limit of 1 MB.")
     try:
@@ -93,13 +96,10 @@ def _build(connection: Connection, arguments: HttpArguments, key: str) -> httpx2
             url = url.copy_merge_params(_fields(arguments.query))
     except httpx2.InvalidURL as error:
         raise Refused("bad_query", f"The query cannot be sent: {error}") from error
-    return httpx2.Request(arguments.method, url, headers=headers, content=content or None)
+    return wire.Request(arguments.method, url, headers, content)
 
 
-def _content(body: Any, headers: httpx2.Headers) -> bytes:
-    if body is None:
-        return b""
-    content_type = headers.setdefault("Content-Type", "application/json").lower()
+def _content(body: Any, content_type: str) -> bytes:
     if isinstance(body, dict) and "x-www-form-urlencoded" in content_type:
         return str(_fields(body)).encode()
     if isinstance(body, str) and "json" not in content_type:
@@ -119,19 +119,20 @@ def _fields(values: dict[str, Any]) -> httpx2.QueryParams:
 
 
 def _ask(
-    connection: Connection, request: httpx2.Request, credentials: Credentials, deadline: float
+    connection: Connection, request: wire.Request, credentials: Credentials, deadline: float
 ) -> wire.Answer:
-    request.headers.update(credentials.headers)
+    if credentials.headers:
+        request = request.with_headers(credentials.headers)
     for _ in range(MOST_REDIRECTS + 1):
         answer = wire.exchange(request, allow_private=connection.allow_private, deadline=deadline)
         target = _redirect(request, answer)
         if target is None:
             break
-        request = httpx2.Request(request.method, target, headers=request.headers)
+        request = replace(request, url=target)
     return answer
 
 
-def _redirect(request: httpx2.Request, answer: wire.Answer) -> httpx2.URL | None:
+def _redirect(request: wire.Request, answer: wire.Answer) -> httpx2.URL | None:
     """Only a GET or HEAD follows a redirect, and only within its origin."""
     moved = answer.status in (301, 302, 303, 307, 308) and "location" in answer.headers
     if not moved or request.method not in ("GET", "HEAD") or request.content:

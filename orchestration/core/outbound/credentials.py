@@ -6,7 +6,7 @@ from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, urlencode
 
 import httpx2
 
@@ -84,7 +84,9 @@ def _fetch_token(connection: Connection, secret: str, deadline: float) -> tuple[
     # RFC 6749, section 2.3.1: both halves are form-encoded first.
     pair = _basic(quote_plus(connection.username), quote_plus(secret))
     headers = {"Authorization": f"Basic {pair}", "Accept": "application/json"}
-    request = httpx2.Request("POST", connection.token_url, data=form, headers=headers)
+    headers["Content-Type"] = "application/x-www-form-urlencoded"
+    content = urlencode(form).encode()
+    request = wire.Request("POST", httpx2.URL(connection.token_url), headers, content)
     try:
         answer = wire.exchange(request, allow_private=connection.allow_private, deadline=deadline)
     except wire.NoAnswer as failure:

@@ -49,7 +49,7 @@ SOFT_ERROR_SETTING: TypeAdapter[SoftErrorSetting] = TypeAdapter(SoftErrorSetting
 def soft_error_rules(*settings: Any) -> list[SoftErrorRule] | None:
     """The rules of a step and then of its connection, or None if either turns detection off."""
     rules: list[SoftErrorRule] = []
-    for setting in map(SOFT_ERROR_SETTING.validate_python, settings):
+    for setting in (SOFT_ERROR_SETTING.validate_python(each) for each in settings if each != []):
         if setting == "off":
             return None
         rules += setting

@@ -35,7 +35,9 @@ class Destination(NamedTuple):
 class Link:
     def __init__(self, to: Destination, deadline: float) -> None:
         self._socket = _connect(to, deadline)
+        self._is_answered = True
         try:
+            self._drop_unsent_on_close(True)
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if to.tls:
                 self._socket.settimeout(seconds_left(deadline))
@@ -49,7 +51,7 @@ class Link:
     def send(self, data: bytes, deadline: float) -> None:
         # A freeze can fall between a look at the clock and the write. So the kernel holds the
         # end of the request back, for 200 ms at most, until the clock has been looked at again.
-        self._drop_unsent_on_close(True)
+        self._is_answered = False
         self._hold_back(True)
         left = memoryview(data)
         while left:
@@ -63,7 +65,7 @@ class Link:
 
     def note_answered(self) -> None:
         """From now on, it can be closed politely."""
-        self._drop_unsent_on_close(False)
+        self._is_answered = True
 
     def receive(self, deadline: float) -> bytes:
         """Nothing means that the partner has hung up."""
@@ -78,6 +80,8 @@ class Link:
         return False
 
     def close(self) -> None:
+        if self._is_answered:
+            self._drop_unsent_on_close(False)
         self._socket.close()
 
     def _drop_unsent_on_close(self, drop: bool) -> None:

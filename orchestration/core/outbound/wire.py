@@ -3,8 +3,9 @@
 import os
 import re
 import ssl
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 import httpx2
@@ -15,7 +16,8 @@ from orchestration.core.outbound.link import Destination, seconds_left
 from orchestration.core.outbound.pool import Pool
 from orchestration.core.values import MAX_MESSAGE_BYTES
 
-_BREAKS_A_LINE = re.compile(rb"[\0\r\n]")
+_BREAKS_A_LINE = re.compile(r"[\0\r\n]")
+_ZONE = re.compile(r"%[^\]]*(?=\])")  # of an IPv6 address; it means nothing to the partner
 
 
 class NoAnswer(Exception):
@@ -26,9 +28,23 @@ class NoAnswer(Exception):
 
 
 @dataclass(frozen=True)
+class Request:
+    method: str
+    url: httpx2.URL
+    # Of two names that differ only in case, the later one is sent.
+    headers: Mapping[str, str] = field(default_factory=dict)
+    content: bytes = b""
+
+    def with_headers(self, headers: Mapping[str, str]) -> "Request":
+        """These win over its own, however either is spelled."""
+        own = {name: value for name, value in self.headers.items() if name not in headers}
+        return replace(self, headers={**own, **headers})
+
+
+@dataclass(frozen=True)
 class Answer:
     status: int
-    headers: httpx2.Headers
+    headers: dict[str, str]  # by lower-case name, with repeats joined by commas
     text: str
     too_large: bool = False
 
@@ -38,7 +54,7 @@ def _pool(pid: int) -> Pool:
     return Pool()
 
 
-def exchange(request: httpx2.Request, *, allow_private: bool, deadline: float) -> Answer:
+def exchange(request: Request, *, allow_private: bool, deadline: float) -> Answer:
     """Follows no redirect, keeps no cookie and uses no proxy."""
     url, message, pool = request.url, _as_bytes(request), _pool(os.getpid())
     tls = url.scheme == "https"
@@ -69,19 +85,22 @@ def exchange(request: httpx2.Request, *, allow_private: bool, deadline: float) -
             link.close()
 
 
-def _as_bytes(request: httpx2.Request) -> bytes:
-    first = b"%s %s HTTP/1.1" % (request.method.encode(), request.url.raw_path)
-    lines = [first, *map(b": ".join, request.headers.raw)]
-    if _BREAKS_A_LINE.search(b"".join(lines)):
+def _as_bytes(request: Request) -> bytes:
+    headers = {"Host": _ZONE.sub("", request.url.netloc.decode()), **request.headers}
+    if request.content or request.method in ("POST", "PUT", "PATCH"):
+        headers["Content-Length"] = str(len(request.content))
+    once_each = {name.lower(): f"{name}: {value}" for name, value in headers.items()}
+    lines = [f"{request.method} {request.url.raw_path.decode()} HTTP/1.1", *once_each.values()]
+    if _BREAKS_A_LINE.search("".join(lines)):
         raise Refused("bad_header", "A header holds a line break, so the request was not sent.")
-    return b"\r\n".join([*lines, b"", request.content])
+    return "\r\n".join([*lines, "", ""]).encode() + request.content
 
 
 def _read(incoming: Incoming) -> Answer:
-    status, headers = incoming.status, httpx2.Headers(incoming.headers)
+    status, headers = incoming.status, _by_name(incoming.headers)
     chunks, content = incoming.body(), bytearray()
-    if any(name.lower() == b"content-encoding" for name, _ in incoming.headers):
-        chunks = httpx2.Response(status, headers=headers, content=chunks).iter_bytes()
+    if "content-encoding" in headers:
+        chunks = httpx2.Response(status, headers=incoming.headers, content=chunks).iter_bytes()
     for chunk in chunks:
         content += chunk
         if len(content) > MAX_MESSAGE_BYTES:
@@ -93,6 +112,22 @@ def _read(incoming: Incoming) -> Answer:
     return Answer(status, headers, text.removeprefix("\ufeff"))
 
 
+def _by_name(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for raw_name, raw_value in headers:
+        name, value = _decoded(raw_name.lower()), _decoded(raw_value)
+        found[name] = f"{found[name]}, {value}" if name in found else value
+    return found
+
+
+def _decoded(raw: bytes) -> str:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")
+
+
 @lru_cache(maxsize=64)
 def _charset(content_type: str) -> str:
-    return httpx2.Response(200, headers={"content-type": content_type}).charset_encoding or "utf-8"
+    headers = [(b"content-type", content_type.encode())]
+    return httpx2.Response(200, headers=headers).charset_encoding or "utf-8"
