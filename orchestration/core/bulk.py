@@ -43,9 +43,15 @@ def insert_values(model: type[Model], values: Sequence[dict[str, Any]]) -> list[
 
 def update(rows: Sequence[Model], names: Sequence[str]) -> None:
     """Rows of one model, which the caller has locked."""
-    if not rows:
+    if rows:
+        update_values(type(rows[0]), _values(rows, ["id", *names]))
+
+
+def update_values(model: type[Model], values: Sequence[dict[str, Any]]) -> None:
+    """Each gives a row's id, and the same columns as the others."""
+    if not values:
         return
-    meta = rows[0]._meta
+    meta, names = model._meta, [name for name in values[0] if name != "id"]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             changes = ", ".join(f'"{name}" = given."{name}"' for name in names)
@@ -54,7 +60,7 @@ def update(rows: Sequence[Model], names: Sequence[str]) -> None:
                 f"FROM json_populate_recordset(NULL::{meta.db_table}, %s) AS given "
                 # The list of ids keeps the planner on the index, whatever it guesses of the JSON.
                 "WHERE stored.id = given.id AND stored.id = ANY(%s)",
-                [_as_json(_values(rows, ["id", *names])), [row.pk for row in rows]],
+                [_as_json(values), [row["id"] for row in values]],
             )
             return
         fields: list[Any] = [meta.get_field(name) for name in (*names, "id")]
@@ -62,8 +68,8 @@ def update(rows: Sequence[Model], names: Sequence[str]) -> None:
         cursor.executemany(
             f"UPDATE {meta.db_table} SET {changes} WHERE id = %s",
             [
-                [each.get_db_prep_save(getattr(row, each.attname), cursor.db) for each in fields]
-                for row in rows
+                [each.get_db_prep_save(row[each.attname], cursor.db) for each in fields]
+                for row in values
             ],
         )
 

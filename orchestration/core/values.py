@@ -41,6 +41,8 @@ def make_storable(value: Any) -> tuple[Any, list[str]]:
 
     def mend(item: Any, depth: int) -> Any:
         if isinstance(item, str):
+            if type(item) is str and item.isascii() and "\0" not in item:
+                return item
             text, count = _UNSTORABLE.subn("\ufffd", item)
             if count:
                 notes.add("NUL or broken Unicode was replaced with \ufffd.")

@@ -1,5 +1,6 @@
 """Where a strand stands. It is stored as JSON, so a new field needs a default."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -82,14 +83,20 @@ class Visits(BaseModel):
     first_at: datetime
 
 
-class Budget(BaseModel):
+@dataclass
+class Budget:
     """Tries spent against a retry policy."""
 
     used: int = 0
     began_at: datetime | None = None
 
 
-class CallProgress(BaseModel):
+class _Changing(BaseModel):
+    # Each step assigns dozens of fields, and pydantic's own way only notes which were set.
+    __setattr__ = object.__setattr__
+
+
+class CallProgress(_Changing):
     """One visit to a call step."""
 
     visit: int = 0  # names its write, if the step has no `key`
@@ -135,7 +142,7 @@ class Ending(BaseModel):
         return self.status == "failed" or self.part_of_failure
 
 
-class Cursor(BaseModel):
+class Cursor(_Changing):
     step: str
     scope: str = ""  # of its body
     # Tells a branch's writes from its siblings', and stays the same if the branch is run again.

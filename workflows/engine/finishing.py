@@ -149,11 +149,14 @@ def _halt_child_runs(work: Work, why: Ending) -> bool:
 
 def _conclude(trunk: Work, ending: Ending) -> None:
     run = trunk.run
+    if not run.forked:
+        _finish(trunk, ending)
+        return
     spare = Strand.objects.filter(parent=trunk.strand, state=StrandState.SPARE)
     newest_first = {"state": StrandState.PENDING, "position": -F("pk")}
-    if run.forked and ending.undoes:
+    if ending.undoes:
         _drop_needless(run, spare)
-    if run.forked and ending.undoes and (count := spare.update(**newest_first)):
+    if ending.undoes and (count := spare.update(**newest_first)):
         run.stopping = ending.model_dump(mode="json")
         run.undo_by = timezone.now() + UNDO_DEADLINE
         trunk.strand.stopping = True
@@ -161,8 +164,7 @@ def _conclude(trunk: Work, ending: Ending) -> None:
         jobs.enqueue(store.DEADLINE, subject=run.subject, at=run.undo_by)
         _finish_once_undone(trunk, ending)
         return
-    if run.forked:
-        spare.delete()
+    spare.delete()
     _finish(trunk, ending)
 
 

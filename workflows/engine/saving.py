@@ -62,6 +62,7 @@ def save(batch: Batch) -> None:
         ]
     )
     _tidy(batch, ended)
+    batch.works.clear()  # they point back at it, and a cycle would wait for the garbage collector
 
 
 def start_pending(run: Run, parent_id: int, places: int) -> int:

@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Sequence
-from copy import copy
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -88,24 +87,28 @@ def record_successes(answered: Sequence[tuple[Attempt, Outcome]]) -> set[int]:
     ours = Effect.objects.filter(pk__anyof=[intent.effect_id for intent, _ in answered])
     columns = ("pk", "state", "subject_id", "strand", "idempotency_key")
     stored = set(ours.order_by("pk").select_for_update().values_list(*columns))
-    settled, attempts, now = [], [], timezone.now()
-    for intent, outcome in answered:
-        effect = copy(intent.effect)  # the original must stay as it is, in case this rolls back
-        if (
-            effect.pk,
-            EffectState.SENDING,
-            effect.subject_id,
-            effect.strand,
-            effect.idempotency_key,
-        ) in stored:
-            effect.state, effect.result = EffectState.APPLIED, outcome.result
-            effect.may_leave_until, effect.changed_at = None, now
-            settled.append(effect)
-            attempts.append(_attempt_columns(effect, outcome.verdict, outcome.detail))
-    bulk.update(settled, ["state", "result", "may_leave_until", "changed_at"])
-    bulk.insert_values(Attempt, attempts)
-    jobs.release(*map(queue_of, settled))
-    return {effect.pk for effect in settled}
+    # The intents' own effects must stay as they are, in case this rolls back.
+    settled = [(intent.effect, outcome) for intent, outcome in answered if _sent(intent) in stored]
+    applied = {
+        "state": EffectState.APPLIED.value,
+        "may_leave_until": None,
+        "changed_at": timezone.now(),
+    }
+    bulk.update_values(
+        Effect,
+        [{"id": effect.pk, "result": outcome.result, **applied} for effect, outcome in settled],
+    )
+    bulk.insert_values(
+        Attempt,
+        [_attempt_columns(effect, outcome.verdict, outcome.detail) for effect, outcome in settled],
+    )
+    jobs.release(*(queue_of(effect) for effect, _ in settled))
+    return {effect.pk for effect, _ in settled}
+
+
+def _sent(intent: Attempt) -> tuple[int, str, str, str, str]:
+    effect = intent.effect
+    return effect.pk, EffectState.SENDING, effect.subject_id, effect.strand, effect.idempotency_key
 
 
 def record_outcome(
@@ -208,10 +211,12 @@ def _attempt(effect: Effect, event: str, detail: str = "") -> Attempt:
 
 
 def _attempt_columns(effect: Effect, event: str, detail: str) -> dict[str, Any]:
-    return effect.subject.columns | {
+    return {
+        "subject_type": effect.subject_type,
+        "subject_id": effect.subject_id,
         "effect_id": effect.pk,
         "at": timezone.now(),
-        "event": event,
+        "event": str(event),
         "detail": detail,
         "idempotency_key": effect.idempotency_key,
     }

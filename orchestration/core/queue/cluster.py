@@ -113,7 +113,7 @@ def _settle_in() -> None:
     gc.freeze()
     # Full searches are cheap now. Without both lines, garbage would wait 100,000 runs for one.
     gc.collect()
-    gc.set_threshold(20_000, 10, 0)
+    gc.set_threshold(50_000, 10, 0)
 
 
 def _pulse(slot: int, ended: threading.Event) -> None:
