@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
+# pip compiles no editable package, and where Python may write no bytecode each start would do it.
+COMPILE := $(BIN)/python -m compileall -q opsconsole orchestration orders workflows
 
 .PHONY: run test lint check chaos bench scale idle scaling plans checking lock
 
@@ -39,6 +41,7 @@ plans: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.parallel_plan
 
 checking: .venv/.dev
+	$(COMPILE)
 	$(BIN)/python -m tests.benchmarks.checking $(FILES)
 
 lock: .venv/.dev
@@ -50,10 +53,12 @@ $(BIN)/python:
 
 .venv/.run: pyproject.toml .ci/constraints.txt | $(BIN)/python
 	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
 .venv/.dev: pyproject.toml .ci/constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
+	$(COMPILE)
 	touch $@ .venv/.run
 
 .venv/.bench: .venv/.dev

@@ -7,6 +7,9 @@ import sys
 from argparse import ArgumentParser
 from functools import cache
 
+import django
+from django.core.exceptions import ImproperlyConfigured
+
 # These work on files alone, so they must run where there is no home and no database.
 STATELESS = {
     ("workflow", "check"),
@@ -30,8 +33,6 @@ def _scores_a_file(arguments: list[str]) -> bool:
 def _check_files(arguments: list[str]) -> None:
     """Starts Django only if one of the files is our own. It returns if asked for help."""
     gc.set_threshold(500_000)  # searching so many new objects for cycles takes a third of the time
-    import django
-
     from workflows.checker import command
 
     parser = ArgumentParser(prog="opsconsole workflow check", add_help=False)
@@ -40,7 +41,22 @@ def _check_files(arguments: list[str]) -> None:
     if not {"-h", "--help"} & set(arguments):
         text, code = command.run(vars(parser.parse_args(arguments)), cache(django.setup))
         print(text, flush=True)
+        gc.freeze()  # or Python searches them all once more as it exits
         sys.exit(code)
+
+
+def _run_command(arguments: list[str]) -> None:
+    from django.conf import settings
+    from django.core.management import execute_from_command_line
+    from django.db import DatabaseError
+
+    try:
+        settings.INSTALLED_APPS  # noqa: B018 - Django would swallow the error and fail later
+        execute_from_command_line([sys.argv[0], *arguments])
+    except DatabaseError as error:  # from one of Django's own commands
+        from orchestration.core.management.base import database_trouble
+
+        sys.exit(f"Error: {database_trouble(error)}")
 
 
 def main() -> None:
@@ -57,22 +73,12 @@ def main() -> None:
         os.environ["OPSCONSOLE_STATELESS"] = "1"
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "opsconsole.settings")
 
-    from django.conf import settings
-    from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line
-    from django.db import DatabaseError
-
     try:
-        settings.INSTALLED_APPS  # noqa: B018 - Django would swallow the error and fail later
         if arguments[:2] == ["workflow", "check"]:
             _check_files(arguments[2:])
-        execute_from_command_line([sys.argv[0], *arguments])
+        _run_command(arguments)
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")
-    except DatabaseError as error:  # from one of Django's own commands
-        from orchestration.core.management.base import database_trouble
-
-        sys.exit(f"Error: {database_trouble(error)}")
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:  # as in `opsconsole workflow show 1 | head`
