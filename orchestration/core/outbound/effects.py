@@ -1,7 +1,7 @@
 """The ledger of outside writes. An intent commits here before anything is sent."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,6 +15,7 @@ from orchestration.core.errors import Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Attempt, Effect, EffectState, Subject, Team
 from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
 
 IN_DOUBT = (EffectState.SENDING, EffectState.UNKNOWN)
@@ -69,9 +70,7 @@ def intend(
 def record_first_intents(intended: Sequence[Effect]) -> list[Attempt | None]:
     """None for a key that has a row already. A rival that makes one meanwhile fails the insert."""
     targets, keys = {each.connection for each in intended}, [each.key for each in intended]
-    stored = Effect.objects.filter(connection__in=targets, key__anyof=keys)
-    taken = set(stored.values_list("connection", "key"))
-    taken |= spent_keys.among(intended).keys()
+    taken = set(_stored_keys(targets, keys)) | spent_keys.among(intended).keys()
     new = {(each.connection, each.key): each for each in reversed(intended)}
     # In one order everywhere, so that two groups cannot each wait for the other's key.
     bulk.insert([new[name] for name in sorted(new.keys() - taken)])
@@ -84,9 +83,7 @@ def record_successes(answered: Sequence[tuple[Attempt, Outcome]]) -> set[int]:
     """Returns the ids of the effects that were still as their intents had left them."""
     if not answered:
         return set()
-    ours = Effect.objects.filter(pk__anyof=[intent.effect_id for intent, _ in answered])
-    columns = ("pk", "state", "subject_id", "strand", "idempotency_key")
-    stored = set(ours.order_by("pk").select_for_update().values_list(*columns))
+    stored = set(_locked([intent.effect_id for intent, _ in answered]))
     # The intents' own effects must stay as they are, in case this rolls back.
     settled = [(intent.effect, outcome) for intent, outcome in answered if _sent(intent) in stored]
     applied = {
@@ -106,7 +103,20 @@ def record_successes(answered: Sequence[tuple[Attempt, Outcome]]) -> set[int]:
     return {effect.pk for effect, _ in settled}
 
 
+@prebuilt
+def _stored_keys(targets: Collection[str], keys: Collection[str]) -> QuerySet[Effect, Any]:
+    stored = Effect.objects.filter(connection__anyof=targets, key__anyof=keys)
+    return stored.values_list("connection", "key")
+
+
+@prebuilt
+def _locked(ids: Collection[int]) -> QuerySet[Effect, Any]:
+    locked = Effect.objects.filter(pk__anyof=ids).order_by("pk").select_for_update()
+    return locked.values_list("pk", "state", "subject_id", "strand", "idempotency_key")
+
+
 def _sent(intent: Attempt) -> tuple[int, str, str, str, str]:
+    """What `_locked` gives for an effect that is still as this intent left it."""
     effect = intent.effect
     return effect.pk, EffectState.SENDING, effect.subject_id, effect.strand, effect.idempotency_key
 

@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestration.core.models import Job, Subject
+from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue.handlers import handler_for
 
 CHANNEL = "opsconsole_jobs"
@@ -53,11 +55,21 @@ def withdraw(
 
 def release(*held_by: str) -> None:
     """Wakes the jobs parked behind something that has now cleared."""
+    if not _first_parked(held_by):
+        return
     # A locked row is being claimed or woken already; waiting for it could deadlock.
-    parked = Job.objects.exclude(held_by="").filter(held_by__anyof=held_by)
-    free = parked.select_for_update(skip_locked=True).values("pk")
+    free = _parked(held_by).select_for_update(skip_locked=True).values("pk")
     if Job.objects.filter(pk__chosen_by=free).update(due_at=timezone.now(), held_by=""):
         _announce()
+
+
+def _parked(held_by: Collection[str]) -> QuerySet[Job]:
+    return Job.objects.exclude(held_by="").filter(held_by__anyof=held_by)
+
+
+@prebuilt
+def _first_parked(held_by: Collection[str]) -> QuerySet[Job, int]:
+    return _parked(held_by).values_list("pk", flat=True)[:1]
 
 
 def _announce() -> None:
