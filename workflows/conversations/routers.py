@@ -123,12 +123,7 @@ def _examples_by_label(draft: Draft) -> dict[str, list[str]]:
 
 def export(router: Router) -> str:
     kept = router.spec.model_dump(mode="json", exclude_defaults=True)
-    return yaml.dump(kept, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000)
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
+    return yaml.safe_dump(kept, allow_unicode=True, sort_keys=False, width=1000)
 
 
 def _require_unchanged(router: Router, seen: str) -> None:

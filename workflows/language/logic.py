@@ -119,11 +119,11 @@ class IsEmpty:
 
     def truth(self, seen: Seen) -> Truth:
         value = self.operand.value(seen)
-        if isinstance(value, Unknown):
-            return value
-        if isinstance(value.data, str):
-            return not value.data.strip()
-        return value.data in (None, [], {})
+        return value if isinstance(value, Unknown) else is_empty(value.data)
+
+
+def is_empty(data: Any) -> bool:
+    return not data.strip() if isinstance(data, str) else data in (None, [], {})
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import networkx as nx
 
+from workflows.language.logic import is_empty
 from workflows.language.paths import MISSING, lookup
 from workflows.models import Run, RunStatus, StrandState
 from workflows.planner import checking, compiling
@@ -79,7 +80,7 @@ def _test_needs(step: Step, by_id: Mapping[str, Step]) -> None:
             step.status, step.lacks = Status.SKIPPED, f"steps.{need.id}"
     for path, need in ((path, by_id[name]) for path, name in step.reads.items()):
         found = lookup({"steps": {need.id: need.result}}, path)
-        if need.status in _OPEN or not _is_empty(found) or step.lacks:
+        if need.status in _OPEN or not (found is MISSING or is_empty(found)) or step.lacks:
             continue
         step.status, step.lacks = Status.SKIPPED, path
         as_planned = need.status is Status.SUCCEEDED and not (need.answered_by or need.person)
@@ -88,9 +89,3 @@ def _test_needs(step: Step, by_id: Mapping[str, Step]) -> None:
             step.status = Status.FAILED
             args = filled(step.args, results_of(list(by_id.values())))
             step.failures.append(Failure(tool=step.tool, args=args, error=error))
-
-
-def _is_empty(value: Any) -> bool:
-    """As a workflow's `is empty` has it."""
-    blank = isinstance(value, str) and not value.strip()
-    return value is MISSING or value is None or blank or value in ([], {})
