@@ -110,6 +110,12 @@ class Calling:
         elif not self._try_again(outcome, Phase.SEND):
             self._fail()
 
+    def answered_late(self, result: Any) -> None:
+        """Unlike a look-up's result, it is the call's own, so it must hold the data expected."""
+        self._record("Conclusion", "applied", "A late answer shows that it went through.")
+        self.at.cursor.question, self.progress.applied = None, True
+        self._succeeded(result, self._request.expect, did_it=True)
+
     def _succeeded(self, result: Any, expect: Condition | None, *, did_it: bool = False) -> None:
         """`did_it` is false for a stored result, which is not this visit's to undo."""
         self.progress.in_doubt = False

@@ -55,9 +55,7 @@ def believe_the_ledger(work: Work) -> bool:
         .first()
     )
     if effect:
-        how = "A late answer shows that it went through."
-        Calling(work.at).concluded(applied=True, how=how, result=effect.result)
-        work.at.cursor.question = None
+        Calling(work.at).answered_late(effect.result)
         record_findings(work)
     return effect is not None
 

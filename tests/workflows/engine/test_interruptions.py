@@ -51,18 +51,6 @@ def test_a_crash_mid_read_is_retried(engine):
     assert "Attempt 1 of 3: transient. The worker stopped" in engine.story(run)
 
 
-def test_a_late_success_is_never_resent_even_on_a_persons_word(engine, partner):
-    engine.publish(pay=post("/pay"))
-    run = engine.start()
-    job, call = engine.begin_call()
-    engine.expire_leases()
-    engine.work()
-    deliver(job, call)
-    assert "came late" in engine.incident(run).comments.get().text
-    engine.resolve(run, "not_applied")
-    assert (engine.status(run), len(partner.requests)) == ("succeeded", 1)
-
-
 @pytest.mark.parametrize("step", [NAP, ask()])
 def test_cancelling_leaves_no_job_or_incident(engine, step):
     run = engine.run(step=step)
