@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 from django.urls import register_converter
 from django.urls.converters import IntConverter
@@ -16,7 +17,7 @@ class CoreConfig(AppConfig):
     verbose_name = "Operations"
 
     def ready(self) -> None:
-        from orchestration.core import actions, records, roles, subjects
+        from orchestration.core import actions, records, roles, sqlite_line, subjects
         from orchestration.core.data import erasure, housekeeping, mentions, retention
         from orchestration.core.inbox import delivery, incident_records, ladder, notify_action
         from orchestration.core.models import Connection
@@ -27,6 +28,7 @@ class CoreConfig(AppConfig):
         # Imported before a cluster forks, so that all its processes share one name.
         from orchestration.core.queue import cluster, handlers  # noqa: F401
 
+        connection_created.connect(sqlite_line.install)
         register_converter(_IdConverter, "id")
         actions.register(HTTP)
         actions.register(notify_action.NOTIFY)
