@@ -123,5 +123,5 @@ def console(engine, client):
 
 @pytest.fixture
 def site(tmp_path):
-    with Site(tmp_path, OPSCONSOLE_LEASE="3") as site:
+    with Site(tmp_path) as site:
         yield site

@@ -11,6 +11,12 @@ from tests.support.site import ROOT, family, running, signal_all, until
 SET = {"set": {"a": 1}, "next": "done"}
 
 
+@pytest.fixture
+def short_lease(site):
+    """Only for tests that wait one out: a slow disk can outlast it, and put a write in doubt."""
+    site.environment["OPSCONSOLE_LEASE"] = "3"
+
+
 def with_faults(site, faults):
     site.environment |= {
         "DJANGO_SETTINGS_MODULE": "tests.support.faulty_settings",
@@ -39,6 +45,7 @@ def test_twenty_runs_sharing_a_key_on_two_clusters_send_once(site, partner, guar
     assert "Traceback" not in site.log
 
 
+@pytest.mark.usefixtures("short_lease")
 def test_a_power_cut_mid_write_is_verified_and_not_repeated(site, partner):
     site.up()
     site.set_up(partner)
@@ -55,6 +62,7 @@ def test_a_power_cut_mid_write_is_verified_and_not_repeated(site, partner):
     assert [request.target for request in partner.requests] == ["/pay", "/list"]
 
 
+@pytest.mark.usefixtures("short_lease")
 def test_a_call_longer_than_the_lease_is_not_handed_to_a_second_worker(site, partner):
     site.up()
     site.set_up(partner)
@@ -71,6 +79,7 @@ def test_a_call_longer_than_the_lease_is_not_handed_to_a_second_worker(site, par
     assert len(partner.requests) == 1
 
 
+@pytest.mark.usefixtures("short_lease")
 def test_a_job_that_kills_its_worker_gets_an_incident_and_the_rest_go_on(site, partner):
     with_faults(site, "poison")
     site.up()
@@ -84,6 +93,7 @@ def test_a_job_that_kills_its_worker_gets_an_incident_and_the_rest_go_on(site, p
     assert "died 3 times" in site.get(f"runs/{poisoned}/why/")["cause"]
 
 
+@pytest.mark.usefixtures("short_lease")
 def test_a_hung_cluster_is_restarted_and_ctrl_c_stops_everything(site, partner):
     up = site.up()
     site.set_up(partner)
@@ -101,6 +111,7 @@ def test_a_hung_cluster_is_restarted_and_ctrl_c_stops_everything(site, partner):
     assert site.log.count("with the password") == 1
 
 
+@pytest.mark.usefixtures("short_lease")
 def test_work_goes_on_after_idle_workers_are_killed(site, partner):
     up = site.up()
     site.set_up(partner)

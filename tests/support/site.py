@@ -149,4 +149,9 @@ class Site:
         return self.post("runs/", workflow=workflow, input=input)["id"]
 
     def reaches(self, run, status):
-        return until(lambda: (found := self.get(f"runs/{run}/"))["status"] == status and found)
+        try:
+            return until(lambda: (found := self.get(f"runs/{run}/"))["status"] == status and found)
+        except AssertionError as timeout:
+            for evidence in (self.get(f"runs/{run}/why/"), self.get("incidents/"), self.log):
+                timeout.add_note(str(evidence)[-3000:])
+            raise
