@@ -12,7 +12,7 @@ from orchestration.core.inbox import incidents, resolving
 from orchestration.core.models import Job
 from orchestration.core.queue import leases, turns
 from orchestration.core.queue.drain import Drain
-from orchestration.core.queue.handlers import Call
+from orchestration.core.queue.handlers import Call, Reply
 from orchestration.core.subjects import Decision
 from tests.support.definitions import source
 from workflows import explaining, publishing, runs
@@ -65,6 +65,14 @@ class Engine:
         while not isinstance(call := turns.take_alone(turns.Turn(job)), Call):
             assert Job.objects.filter(pk=job.pk, fence=job.fence).exists()
         return job, call
+
+    def answer_late(self):
+        """Makes a call whose answer comes after another worker has taken its job over."""
+        job, call = self.begin_call()
+        reply = Reply(call.ticket, call.perform())
+        self.expire_leases()
+        self.work()
+        turns.take_alone(turns.Turn(job, reply))
 
     def expire_leases(self):
         """Leases keep the database's time, which a test cannot move."""

@@ -8,8 +8,7 @@ from django.urls import reverse
 from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents, resolving
 from orchestration.core.models import Connection, Incident, Job
-from orchestration.core.queue import leases, turns
-from orchestration.core.queue.handlers import Reply
+from orchestration.core.queue import leases
 from orchestration.core.subjects import Decision
 from tests.support.definitions import approve, get, lookup, post
 from workflows.engine import machine
@@ -88,11 +87,7 @@ def test_05_leases_renew_while_a_call_is_in_flight(engine, partner, settings, mo
 def test_05_a_stale_workers_result_is_refused(engine, partner):
     engine.publish(mail=post("/mail", next="log"), log=post("/log"))
     run = engine.start()
-    stale_job, call = engine.begin_call()
-    reply = Reply(call.ticket, call.perform())
-    engine.expire_leases()
-    engine.work()
-    turns.take_alone(turns.Turn(stale_job, reply))
+    engine.answer_late()
     engine.work()
     assert (engine.kinds(run), engine.path(run)) == (["unknown_outcome"], ["mail"])
     assert len(partner.requests) == 1

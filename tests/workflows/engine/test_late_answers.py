@@ -3,8 +3,6 @@
 import pytest
 
 from orchestration.core.models import Effect
-from orchestration.core.queue import turns
-from orchestration.core.queue.handlers import Reply
 from tests.support.definitions import lookup, post
 
 RECEIPT = {
@@ -16,11 +14,7 @@ RECEIPT = {
 def answered_late(engine, **more):
     engine.publish(pay=post("/pay", next="ship", **more), ship=post("/ship"))
     run = engine.start()
-    job, call = engine.begin_call()
-    reply = Reply(call.ticket, call.perform())
-    engine.expire_leases()
-    engine.work()
-    turns.take_alone(turns.Turn(job, reply))
+    engine.answer_late()
     engine.work()
     return run
 

@@ -171,11 +171,7 @@ def test_an_undo_that_succeeds_as_the_run_is_cancelled_counts(engine, partner, a
 def test_a_write_that_only_a_late_answer_confirms_is_undone(engine, partner):
     engine.publish(top={"deadline": "10s"}, a=booked("a", "done", verify=lookup()))
     run = engine.start()
-    job, call = engine.begin_call()
-    reply = Reply(call.ticket, call.perform())
-    engine.expire_leases()
-    engine.work()
-    turns.take_alone(turns.Turn(job, reply))
+    engine.answer_late()
     engine.later("11s")
     assert (paths(partner), engine.incident(run).code) == (["/a", "/undo/a"], "deadline")
 
