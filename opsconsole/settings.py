@@ -201,7 +201,7 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["orchestration.core.api.access.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["orchestration.core.api.access.CanView"],
     "DEFAULT_PARSER_CLASSES": ["orchestration.core.api.parsing.StrictJSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["orchestration.core.api.rendering.ExactJSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["orchestration.core.api.filtering.StrictFilters"],
     "DEFAULT_PAGINATION_CLASS": "orchestration.core.api.paging.NewestFirst",
     "DEFAULT_SCHEMA_CLASS": "orchestration.core.api.schema.Schema",

@@ -4,6 +4,7 @@ On PostgreSQL they travel as one JSON value. Django prepares and binds each fiel
 its own, which costs a worker more than everything else that it does for a step.
 """
 
+from orchestration.core.util import exact_json
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
@@ -79,7 +80,7 @@ def _values(rows: Sequence[Model], names: Sequence[str]) -> list[dict[str, Any]]
 
 
 def _as_json(values: Sequence[dict[str, Any]]) -> str:
-    return to_json(values).decode()
+    return exact_json.encode(values).decode()
 
 
 class AnyOf(In):

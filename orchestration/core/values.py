@@ -1,5 +1,6 @@
 """JSON data that both databases can store: its limits, and how to refuse or mend the rest."""
 
+from orchestration.core.util import exact_json
 import codecs
 import hashlib
 import json
@@ -57,7 +58,9 @@ def make_storable(value: Any) -> tuple[Any, list[str]]:
             return {mend(str(key), 0): mend(inner, depth + 1) for key, inner in item.items()}
         if isinstance(item, list | tuple):
             return [mend(inner, depth + 1) for inner in item]
-        if item is None or isinstance(item, int | float):
+        if isinstance(item, float):
+            return item if type(item) is exact_json.ExactNumber else exact_json.ExactNumber(item)
+        if item is None or isinstance(item, int):
             return item
         return mend(str(item), depth)
 
@@ -85,7 +88,7 @@ def size_exceeds(value: Any, limit: int) -> bool:
 def parse_json(text: str, field: str = "") -> Any:
     name = field or "The body"
     try:
-        value = json.loads(text)
+        value = exact_json.loads(text)
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise Invalid("bad_json", f"{name} is not valid JSON: {error.msg} ({where}).") from error

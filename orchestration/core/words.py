@@ -1,5 +1,6 @@
 """Puts values into words, for people."""
 
+from orchestration.core.util import exact_json
 import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -48,4 +49,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else exact_json.dumps(value, default=str)

@@ -1,5 +1,7 @@
 """The form that starts a run: a field for each in the `input` schema, or else for each it reads."""
 
+from decimal import Decimal
+from orchestration.core.util.exact_json import MAX_PLACES, ExactNumber
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -144,7 +146,7 @@ def _field(leaf: _Leaf, default: Any) -> forms.Field:
     if kind == "integer":
         return forms.IntegerField(**shared)
     if kind == "number":
-        return forms.FloatField(**shared)
+        return forms.DecimalField(max_digits=MAX_PLACES // 2, **shared)
     if is_json:
         return _JsonField(
             widget=forms.Textarea({"rows": 3, **_CODE}), max_length=MEGABYTE, **shared
@@ -162,8 +164,9 @@ class _JsonField(forms.CharField):
 def _value(leaf: _Leaf, cleaned: Any) -> Any:
     if options := _options(leaf):
         return options[int(cleaned)]
-    if isinstance(cleaned, float) and cleaned.is_integer():
-        return int(cleaned)  # or a key would read 5001.0, where the API's reads 5001
+    if isinstance(cleaned, Decimal):
+        # Whole, or a key would read 5001.0, where the API's reads 5001.
+        return int(cleaned) if cleaned == cleaned.to_integral_value() else ExactNumber(cleaned)
     return cleaned[0] if isinstance(cleaned, list) else cleaned
 
 

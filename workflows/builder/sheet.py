@@ -1,5 +1,6 @@
 """A draft's text laid open for editing: its data, its steps and their ways on, however broken."""
 
+from orchestration.core.util import exact_json
 import json
 from collections.abc import Iterator
 from copy import copy, deepcopy
@@ -77,7 +78,7 @@ class Sheet:
 
     def as_changed(self) -> "Sheet":
         """For looking at, since it has no comments."""
-        return Sheet(json.dumps(self.value), self.site)
+        return Sheet(exact_json.dumps(self.value), self.site)
 
     def place_of(self, finding: Finding) -> Place | None:
         body, step = self.outline.step_at(finding.at)

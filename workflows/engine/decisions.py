@@ -1,5 +1,6 @@
 """Applies a person's answer to a strand's question. Pure, like the machine."""
 
+from orchestration.core.util.fingerprints import fingerprint
 from collections.abc import Mapping
 from typing import Any
 
@@ -73,7 +74,7 @@ def _apply(at: Position, patch: Mapping[str, Any], by: str) -> list[str]:
     changed = []
     for path, new in patch.items():
         old = lookup(before, path)
-        if old != new or type(old) is not type(new):
+        if old is MISSING or fingerprint(old) != fingerprint(new):
             changed.append(path)
             was = "missing" if old is MISSING else describe(old)
             detail = {"path": path, "to": new} | ({} if old is MISSING else {"from": old})

@@ -44,7 +44,7 @@ def stop(trunk: Work, ending: Ending) -> None:
     """Ends a run from outside. It sends nothing new, but lets calls in flight settle first."""
     run = trunk.run
     # The first reason stands, since it may carry an escalation.
-    is_first, run.stopping = not run.stopping, run.stopping or ending.model_dump(mode="json")
+    is_first, run.stopping = not run.stopping, run.stopping or ending.model_dump()
     if run.undo_by:
         trunk.note("stopping", f"{ending.cause} The undos that are left are not run.")
         _halt_children(trunk, trunk.strand.pk, _cut_short(ending.cause, None))
@@ -157,7 +157,7 @@ def _conclude(trunk: Work, ending: Ending) -> None:
     if ending.undoes:
         _drop_needless(run, spare)
     if ending.undoes and (count := spare.update(**newest_first)):
-        run.stopping = ending.model_dump(mode="json")
+        run.stopping = ending.model_dump()
         run.undo_by = timezone.now() + UNDO_DEADLINE
         trunk.strand.stopping = True
         trunk.note("undoing", f"Undos to run, newest first: {count:,}.")

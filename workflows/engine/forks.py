@@ -43,7 +43,7 @@ def fork(work: Work) -> None:
                 name=each.name,
                 given=each.given,
                 step=each.cursor.step,
-                cursor=each.cursor.model_dump(mode="json", exclude_defaults=True),
+                cursor=each.cursor.model_dump(exclude_defaults=True),
                 state=StrandState.PENDING,
                 active=False,
             )

@@ -89,7 +89,7 @@ def record_findings(work: Work) -> None:
             given=undo.data,
             output=undo.write,
             step=undo.cursor.step,
-            cursor=undo.cursor.model_dump(mode="json", exclude_defaults=True),
+            cursor=undo.cursor.model_dump(exclude_defaults=True),
             state=StrandState.SPARE,
             active=False,
         )

@@ -86,7 +86,7 @@ def _absorb(work: Work) -> list[dict[str, Any]]:
     cursor, call = at.cursor, at.cursor.call
     work.batch.root_of(run).steps_used += cursor.entered - strand.cursor.get("entered", 0)
     without = {"ending": {"output"}} if not strand.active else None
-    strand.cursor = cursor.model_dump(mode="json", exclude_defaults=True, exclude=without)
+    strand.cursor = cursor.model_dump(exclude_defaults=True, exclude=without)
     if not (strand.stopping and cursor.phase is Phase.ARRIVE):  # it will never get there
         strand.step = cursor.step
     strand.attempts, strand.last_error = (call.sends.used, call.last_error) if call else (0, "")

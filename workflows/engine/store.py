@@ -1,5 +1,6 @@
 """Locks and loads the strands of one transaction. `saving` writes them back."""
 
+from orchestration.core.db.fields import InKeyOrder, OrderedJSONField
 import random
 import threading
 from collections import OrderedDict
@@ -179,7 +180,7 @@ def _runs() -> QuerySet[Run]:
 
 
 def _with_input(strands: QuerySet[Strand]) -> QuerySet[Strand]:
-    its_input = Case(When(parent=None, then="run__input"), output_field=JSONField())
+    its_input = Case(When(parent=None, then=InKeyOrder("run__input")), output_field=OrderedJSONField())
     return strands.annotate(run_input=its_input)
 
 

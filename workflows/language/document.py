@@ -1,5 +1,7 @@
 """A file as plain JSON data that remembers the line of every value."""
 
+from orchestration.core.util.exact_json import ExactNumber
+from contextlib import suppress
 import math
 import re
 from collections.abc import Iterator
@@ -146,9 +148,10 @@ class _Composer:
         is_number = _NUMBER.fullmatch(text)
         if is_number and math.isfinite(float(text)):
             self.document.spellings[at] = text
-            return int(text) if text.lstrip("-").isdigit() else float(text)
+            with suppress(ValueError):  # it has hundreds of places
+                return int(text) if text.lstrip("-").isdigit() else ExactNumber(text)
         if is_number or _NOT_FINITE.fullmatch(text):
-            message = f"{_field_name(at)} is NaN, Infinity or too large a number to store."
+            message = f"{_field_name(at)} is NaN, Infinity or too long a number to store."
             self._flaw(at, event, message, "Use an ordinary number, or put it in quotes.")
             self.document.lost.add(at)
         return self._text(event, at)

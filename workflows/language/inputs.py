@@ -1,11 +1,13 @@
 """Applies a workflow's defaults, and checks an input against its schema."""
 
+from fractions import Fraction
+from orchestration.core.util.exact_json import as_decimal
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
@@ -15,6 +17,15 @@ from workflows.language.paths import MISSING, Location, apply_patch, lookup, spl
 
 _MOST_FAULTS = 10
 _FORMATS = FormatChecker(["date", "email", "uuid", "ipv4", "ipv6"])
+
+
+def _multiple_of(validator: Any, step: float, given: Any, schema: Any) -> Iterator[ValidationError]:
+    """As floats, 19.99 is no multiple of 0.01."""
+    if validator.is_type(given, "number") and Fraction(as_decimal(given)) % Fraction(as_decimal(step)):
+        yield ValidationError(f"{given!r} is not a multiple of {step}")
+
+
+_Validator = validators.extend(Draft202012Validator, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
 
 
 def with_defaults(
@@ -36,7 +47,7 @@ def with_defaults(
 def faults(schema: Mapping[str, Any], given: Any) -> dict[str, str]:
     """What is wrong with the input, by path."""
     # With an empty registry, no $ref is ever fetched.
-    validator = Draft202012Validator(schema, registry=Registry(), format_checker=_FORMATS)
+    validator = _Validator(schema, registry=Registry(), format_checker=_FORMATS)
     try:
         errors = list(islice(validator.iter_errors(given), _MOST_FAULTS))
     except (Unresolvable, RecursionError):

@@ -1,5 +1,6 @@
 """A JSON value as a person types it in one box: text needs no quotes."""
 
+from orchestration.core.util import exact_json
 import json
 from typing import Any
 
@@ -19,7 +20,7 @@ def show_value(value: Any) -> str:
                 return value
         except Invalid:
             pass
-    return json.dumps(value, ensure_ascii=False)
+    return exact_json.dumps(value)
 
 
 def read_value(text: str) -> Any:

@@ -1,3 +1,5 @@
+from orchestration.core.db.fields import ExactJSONField
+from orchestration.core.db.fields import OrderedJSONField
 import uuid
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -31,12 +33,12 @@ FINISHED = ["succeeded", "failed", "cancelled"]
 class Run(models.Model):
     version = models.ForeignKey(Version, models.PROTECT, related_name="runs")
     status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.RUNNING)
-    input = models.JSONField(default=dict)
+    input = OrderedJSONField(default=dict)
     # New whenever the input changes, so that workers can keep a large one in memory.
     input_token = models.UUIDField(default=uuid.uuid4)
     defaulted = models.JSONField(default=list)  # the paths whose defaults it used
     label = models.CharField("about", max_length=200, blank=True)  # from its input, to search by
-    output = models.JSONField(null=True)
+    output = OrderedJSONField(null=True)
     unlisted = models.BooleanField(default=False)  # as its workflow is, so that lists need no join
     # Actions check this user's permissions at each call. Null is the command line.
     started_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -48,7 +50,7 @@ class Run(models.Model):
     finished_at = models.DateTimeField(null=True)
     pruned_at = models.DateTimeField(null=True)  # its data is gone, by retention or erasure
     # How it will end once its calls in flight have settled. While set, nothing new is sent.
-    stopping = models.JSONField(null=True)
+    stopping = ExactJSONField(null=True)
     undo_by = models.DateTimeField(null=True)  # set once its undos have begun
     ending = models.TextField(blank=True)
     reported = models.BooleanField(default=False)  # a person has, or has had, its failure

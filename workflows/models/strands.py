@@ -1,3 +1,5 @@
+from orchestration.core.db.fields import ExactJSONField
+from orchestration.core.db.fields import OrderedJSONField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -34,11 +36,11 @@ class Strand(models.Model):
     position = models.BigIntegerField(default=0)  # in the order of starting
     slot = models.PositiveIntegerField(default=0)  # see `fanning.plan`
     name = models.CharField(max_length=200, blank=True)
-    given = models.JSONField(default=dict)  # its `item`; for an undo, all its data
-    output = models.JSONField(null=True)
-    cursor = models.JSONField()
-    vars = models.JSONField(default=dict)
-    results = models.JSONField(default=dict)
+    given = OrderedJSONField(default=dict)  # its `item`; for an undo, all its data
+    output = OrderedJSONField(null=True)
+    cursor = ExactJSONField()
+    vars = OrderedJSONField(default=dict)
+    results = OrderedJSONField(default=dict)
     # A reply is acted on only if this has not changed since its call began.
     revision = models.PositiveBigIntegerField(default=0)
     in_flight = models.BooleanField(default=False)
@@ -82,7 +84,7 @@ class HistoryEntry(AppendOnly):
     step = models.CharField(max_length=100, blank=True)
     scope = models.TextField(blank=True)
     text = models.TextField()
-    detail = models.JSONField(default=dict)
+    detail = ExactJSONField(default=dict)
     enters = models.BooleanField(default=False)
     exit = models.CharField(max_length=20, blank=True)
 

@@ -1,5 +1,6 @@
 """Writes the answer from the steps' results alone. No model has a hand in it."""
 
+from orchestration.core.util import exact_json
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -75,9 +76,9 @@ def lines(question: str, steps: Sequence[Step]) -> list[Line]:
 
 
 def _shown(value: Any) -> str:
-    if type(value) in (int, float):
-        return f"{value:,}" if abs(value) >= 10_000 else str(value)
-    return shorten(json.dumps(value, ensure_ascii=False), 600)
+    if isinstance(value, int | float) and abs(value) >= 10_000:
+        return f"{exact_json.as_decimal(value):,f}"
+    return shorten(exact_json.dumps(value), 600)
 
 
 class _Writer:

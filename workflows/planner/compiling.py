@@ -1,5 +1,6 @@
 """Writes the steps that are yet to run as a workflow."""
 
+from orchestration.core.util.exact_json import ExactNumber
 import re
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -52,7 +53,13 @@ def _text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
 
+def _number(dumper: yaml.SafeDumper, number: ExactNumber) -> yaml.Node:
+    digits = repr(number)
+    return dumper.represent_scalar(f"tag:yaml.org,2002:{'float' if '.' in digits else 'int'}", digits)
+
+
 _Dumper.add_representer(str, _text)
+_Dumper.add_representer(ExactNumber, _number)
 
 
 class _Compiler:

@@ -1,5 +1,6 @@
 """Has the language model plan. It is never shown what a tool returned, so no tool can steer it."""
 
+from orchestration.core.util import exact_json
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -100,7 +101,7 @@ def _briefing(question: str, toolbox: Toolbox, so_far: Sequence[Step]) -> list[S
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return exact_json.dumps(value)
 
 
 def _told(step: Step) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+from orchestration.core.db.fields import ExactJSONField
 from functools import cached_property
 
 from django.db import models
@@ -33,7 +34,7 @@ class Plan(models.Model):
     stage = models.CharField(max_length=10, choices=Stage, default=Stage.PLANNING)
     outcome = models.CharField(max_length=10, choices=RunStatus, blank=True)
     planned_by = models.CharField(max_length=10, blank=True)  # route, rules or model
-    stored_steps = models.JSONField(default=list)
+    stored_steps = ExactJSONField(default=list)
     replans = models.PositiveSmallIntegerField(default=0)
     notes = models.JSONField(default=list)  # how the planning went
     run = models.OneToOneField(Run, models.PROTECT, null=True, related_name="+")  # the latest
@@ -89,7 +90,7 @@ class Plan(models.Model):
 
     def store(self) -> None:
         self.stored_steps = [
-            step.model_dump(mode="json", exclude_defaults=True) for step in self.steps
+            step.model_dump(exclude_defaults=True) for step in self.steps
         ]
         self.save()
 

@@ -1,5 +1,6 @@
 """Lets a person change a subject's data field by field, without writing JSON."""
 
+from orchestration.core.util import exact_json
 import json
 import re
 from collections.abc import Mapping
@@ -28,12 +29,12 @@ _TYPES = [
 
 def _as_typed(value: Any) -> list[str]:
     """The value as the two boxes show it."""
-    text = value if isinstance(value, str) else "" if value is ABSENT else json.dumps(value)
+    text = value if isinstance(value, str) else "" if value is ABSENT else exact_json.dumps(value)
     if value is None or value is ABSENT or len(text) > _LONGEST_SHOWN:
         return ["", "auto"]
     if isinstance(value, str):
         # A one-line box would drop line breaks, and so change the value unasked.
-        return [json.dumps(value), "json"] if re.search(r"[\r\n]", value) else [value, "text"]
+        return [exact_json.dumps(value), "json"] if re.search(r"[\r\n]", value) else [value, "text"]
     if isinstance(value, bool):
         return [text, "boolean"]
     return [text, "number" if isinstance(value, int | float) else "json"]

@@ -1,5 +1,8 @@
 """Idempotency-Key: a repeated POST gets the first answer, and does nothing."""
 
+from orchestration.core.util import exact_json
+from orchestration.core.util import fingerprints
+from orchestration.core.api.rendering import ExactJSONRenderer
 import hashlib
 import json
 from collections.abc import Callable
@@ -21,8 +24,8 @@ LONGEST_KEY = 255
 def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
     if not (key.strip() and key.isprintable() and len(key) <= LONGEST_KEY):
         raise Invalid("bad_idempotency_key", "Idempotency-Key must be 1 to 255 characters.")
-    asked = json.dumps([request.path, request.data], sort_keys=True)
-    fingerprint = hashlib.sha256(asked.encode()).hexdigest()
+    asked = [request.path, request.data]
+    fingerprint = fingerprints.fingerprint(asked)
     new = {"fingerprint": fingerprint, "about": StoredAnswer.subject_of(request.path)}
     # The key commits with the work.
     with transaction.atomic():
@@ -32,16 +35,16 @@ def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
             stored.status = response.status_code
             # An answer that holds a secret brings a copy without it.
             kept = getattr(response, "replayed_data", response.data)
-            stored.body = JSONRenderer().render(kept).decode()
+            stored.body = ExactJSONRenderer().render(kept).decode()
             stored.save()
             return response
-    if stored.fingerprint != fingerprint:
+    if not fingerprints.matches(stored.fingerprint, asked):
         raise Invalid(
             "idempotency_key_reused",
             "This Idempotency-Key was used for a different request. Send a new key.",
         )
     return Response(
-        json.loads(stored.body),
+        exact_json.loads(stored.body),
         stored.status,
         headers={"Idempotent-Replayed": "true"},
         content_type=problems.CONTENT_TYPE if (stored.status or 0) >= 400 else None,

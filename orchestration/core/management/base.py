@@ -1,5 +1,6 @@
 """What every opsconsole command shares: subcommands, --json, and one-line errors."""
 
+from orchestration.core.util import exact_json
 import getpass
 import json
 import os
@@ -50,13 +51,23 @@ class Command(BaseCommand):
 
     def report(self, options: Options, data: Any, text: str | Iterable[str]) -> None:
         if options.get("json"):
-            self.stdout.write(json.dumps(data, cls=DjangoJSONEncoder, indent=2))
+            self.stdout.write(exact_json.dumps(_as_json_data(data), indent=2))
         else:
             self.stdout.write(text if isinstance(text, str) else "\n".join(text))
 
     def tell(self, text: str) -> None:
         """Says something to the person, and keeps standard output for the result."""
         self.stderr.write(text, style_func=str)
+
+
+def _as_json_data(data: Any) -> Any:
+    """Times, durations and decimals become text, as Django writes them."""
+    if isinstance(data, dict):
+        return {key: _as_json_data(item) for key, item in data.items()}
+    if isinstance(data, list | tuple):
+        return [_as_json_data(item) for item in data]
+    is_plain = data is None or isinstance(data, str | int | float)
+    return data if is_plain else DjangoJSONEncoder().default(data)
 
 
 class Subcommands:

@@ -1,3 +1,4 @@
+from orchestration.core.db.fields import OrderedJSONField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -22,7 +23,7 @@ class Effect(SubjectRow):
     # A hash of the request. Empty when the next send is to count as a new request.
     fingerprint = models.CharField(max_length=64, blank=True)
     idempotency_key = models.CharField(max_length=40, blank=True)
-    result = models.JSONField(null=True)
+    result = OrderedJSONField(null=True)
     # A worker that has gone quiet may still send until then.
     may_leave_until = models.DateTimeField(null=True)
     changed_at = models.DateTimeField(default=timezone.now)

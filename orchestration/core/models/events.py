@@ -1,3 +1,4 @@
+from orchestration.core.db.fields import OrderedJSONField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -21,7 +22,7 @@ class Event(models.Model):
     """An inbound event. It is kept until one subject consumes it."""
 
     key = models.ForeignKey(EventKey, models.PROTECT, related_name="events")
-    data = models.JSONField(null=True)
+    data = OrderedJSONField(null=True)
     received_at = models.DateTimeField(default=timezone.now, db_index=True)
     consumed_at = models.DateTimeField(null=True)
     consumed_by = models.CharField(max_length=200, blank=True)

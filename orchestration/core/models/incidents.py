@@ -1,3 +1,4 @@
+from orchestration.core.db.fields import ExactJSONField
 from datetime import timedelta
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -37,7 +38,7 @@ class Incident(SubjectRow):
     step = models.CharField(max_length=100, blank=True)
     code = models.CharField(max_length=60, help_text="The cause, for programs.")
     cause = models.TextField()
-    evidence = models.JSONField(default=dict)
+    evidence = ExactJSONField(default=dict)
     next_action = models.TextField()
     # Incidents that share a group and a team are one row in the inbox, and one alert.
     group = models.CharField(max_length=20)

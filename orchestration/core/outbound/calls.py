@@ -3,6 +3,7 @@
 Both halves run in a job's turn, with the subject locked.
 """
 
+from orchestration.core.util import fingerprints
 import hashlib
 import json
 import logging
@@ -123,11 +124,12 @@ def begin(
 
     departure, intent = Departure.after(way.delay), None
     if key is not None:
+        effect = rows[request.target]
         intent = effects.record_intent(
-            rows[request.target],
+            effect,
             sender=sender.subject,
             strand=sender.strand,
-            fingerprint=fingerprint(request),
+            fingerprint=effect.fingerprint if _was_sent_as(effect, request) else fingerprint(request),
             deadline=departure.at + timeout,
         )
     return started(sender, cleared, departure, timeout, intent, probe=way.probe)
@@ -197,8 +199,12 @@ def settle_late(ticket: Ticket, outcome: Outcome, *, team: Team) -> None:
 
 
 def fingerprint(request: Request) -> str:
-    text = json.dumps([request.action, request.arguments], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return fingerprints.fingerprint([request.action, request.arguments])
+
+
+def _was_sent_as(effect: Effect, request: Request) -> bool:
+    stored = effect.fingerprint
+    return bool(stored) and fingerprints.matches(stored, [request.action, request.arguments])
 
 
 def _obstacle(
@@ -211,12 +217,11 @@ def _obstacle(
     if effect.state in effects.IN_DOUBT and not ours:
         reason = f"The same key was sent by {effect.subject}, and its outcome is not known yet."
         return Held(timezone.now() + gate.RECHECK, reason, effects.queue_of(effect))
-    fingerprints = [fingerprint(each) for each in alternatives]
-    if effect.fingerprint not in fingerprints:
+    which = next((at for at, each in enumerate(alternatives) if _was_sent_as(effect, each)), None)
+    if which is None:
         return KeyConflict(effect.subject)
     if effect.state == EffectState.APPLIED:
         vouched = effect.attempts.filter(event=EffectState.APPLIED).exists()
-        which = fingerprints.index(effect.fingerprint)
         return AlreadyApplied(effect.result, effect.subject, which, vouched)
     return None
 

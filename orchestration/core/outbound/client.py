@@ -1,5 +1,7 @@
 """The one HTTP client. It never raises: every request comes to an outcome."""
 
+from orchestration.core.util import exact_json
+from orchestration.core.words import as_text
 import json
 import time
 from dataclasses import replace
@@ -104,14 +106,14 @@ def _content(body: Any, content_type: str) -> bytes:
         return str(_fields(body)).encode()
     if isinstance(body, str) and "json" not in content_type:
         return body.encode()
-    return json.dumps(body, ensure_ascii=False).encode()
+    return exact_json.dumps(body).encode()
 
 
 def _fields(values: dict[str, Any]) -> httpx2.QueryParams:
     """A list repeats its name, and whatever is not text is written as JSON."""
     return httpx2.QueryParams(
         [
-            (name, item if isinstance(item, str) else json.dumps(item))
+            (name, as_text(item))
             for name, value in values.items()
             for item in (value if isinstance(value, list) else [value])
         ]
@@ -146,6 +148,6 @@ def _redirect(request: wire.Request, answer: wire.Answer) -> httpx2.URL | None:
 
 def _body(text: str) -> Any:
     try:
-        return json.loads(text) if text.strip() else None
+        return exact_json.loads(text) if text.strip() else None
     except (ValueError, RecursionError):
         return text

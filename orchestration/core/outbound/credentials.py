@@ -1,5 +1,7 @@
 """Signs requests for a connection, and keeps its secrets out of what comes back."""
 
+from orchestration.core.util import exact_json
+from orchestration.core.values import make_storable
 import json
 import time
 from base64 import b64encode
@@ -37,7 +39,7 @@ class Credentials:
         """JSON is read first, because an escape would hide a secret from a search of the text."""
         if self.secrets and "\\" in text:
             with suppress(ValueError, RecursionError):
-                return json.dumps(self.redact(json.loads(text)))
+                return exact_json.dumps(self.redact(make_storable(exact_json.loads(text))[0]))
         return str(self.redact(text))
 
     def redact(self, value: Any) -> Any:

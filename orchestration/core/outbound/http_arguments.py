@@ -21,6 +21,11 @@ def _method(value: Any) -> Any:
     return value.strip().upper() if isinstance(value, str) else value
 
 
+def _digits(value: Any) -> Any:
+    """Validating it as a float would drop its digits."""
+    return str(value) if isinstance(value, float) else value
+
+
 class SoftErrorRule(BaseModel):
     """Settles how a 2xx is judged, before the built-in detection has its say."""
 
@@ -69,7 +74,7 @@ class HttpArguments(BaseModel):
     ] = "GET"
     path: str = "/"
     query: dict[str, Any] = {}
-    headers: dict[str, str | int | float] = {}
+    headers: dict[str, Annotated[str | int | float, BeforeValidator(_digits)]] = {}
     body: Any = None
     read: bool = Field(default=False, strict=True, description="Marks a POST that changes nothing.")
     soft_errors: SoftErrorSetting = []

@@ -1,5 +1,6 @@
 """New YAML, in the style of the shipped examples. It reads back as exactly what was given."""
 
+from orchestration.core.util import exact_json
 import json
 import re
 from typing import Any
@@ -12,14 +13,20 @@ _PLAIN = re.compile(r"[\w/](?:[\w/.=<>!'()+\- ]*[\w/.')])?")
 
 
 def same(one: Any, other: Any) -> bool:
-    """Python's == would take true for 1."""
-    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+    """Python's == would take true for 1, and 19.90 for 19.9."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return repr(one) == repr(other) if isinstance(one, int | float) else bool(one == other)
 
 
 def scalar(value: Any) -> str:
     is_plain = isinstance(value, str) and _PLAIN.fullmatch(value)
     if is_plain and read_document(f"k: {value}").value == {"k": value}:
         return str(value)
+    if isinstance(value, float):
+        return exact_json.dumps(value)
     return "".join(map(_visible, json.dumps(value, ensure_ascii=False)))
 
 

@@ -1,3 +1,4 @@
+from orchestration.core.util import exact_json
 import json
 from typing import Any
 
@@ -114,7 +115,7 @@ class PlansAdmin(Pages, ReadOnlyAdmin):
             dialogs=allowed(request, *dialogs),
             may_ask=actor.may(ASK),
             lines=[line for line in answering.lines(plan.question, steps) if line.step in known],
-            steps=[(step, json.dumps(step.args, ensure_ascii=False)) for step in steps],
+            steps=[(step, exact_json.dumps(step.args)) for step in steps],
             graph=mark_safe(drawing.draw(plan, steps)) if steps else "",
             runs=its_runs.order_by("pk"),
             suggestions=[] if steps else suggestions.suggest(toolbox_of(actor)),

@@ -1,5 +1,6 @@
 """An HTTP tool as a form: lists are typed one item to a line."""
 
+from orchestration.core.util import exact_json
 import json
 import re
 from typing import Any
@@ -113,7 +114,7 @@ def _as_typed(spec: HttpToolSpec) -> dict[str, Any]:
     described = [(name, each) for name, each in spec.arguments.items() if each != type(each)()]
     return spec.model_dump() | {
         "query": "\n".join(f"{name} = {value}" for name, value in spec.query.items()),
-        "body": "" if spec.body is None else json.dumps(spec.body, ensure_ascii=False),
+        "body": "" if spec.body is None else exact_json.dumps(spec.body),
         "arguments": "\n".join(
             f"{name} ({each.type}): {each.description}" for name, each in described
         ),

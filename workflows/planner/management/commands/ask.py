@@ -1,3 +1,4 @@
+from orchestration.core.util import exact_json
 import json
 import sys
 import time
@@ -91,7 +92,7 @@ def _table(steps: Sequence[Step]) -> str:
             "tool": step.tool,
             "needs": step.needs,
             "status": step.status,
-            "arguments": json.dumps(step.args, ensure_ascii=False),
+            "arguments": exact_json.dumps(step.args),
         }
         for step in steps
     ]
