@@ -4,7 +4,6 @@ On PostgreSQL they travel as one JSON value. Django prepares and binds each fiel
 its own, which costs a worker more than everything else that it does for a step.
 """
 
-from orchestration.core.util import exact_json
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
@@ -13,7 +12,8 @@ from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import Model
 from django.db.models.lookups import In
-from pydantic_core import to_json
+
+from orchestration.core.util import exact_json
 
 
 def insert(rows: Sequence[Model]) -> None:

@@ -1,6 +1,5 @@
 """JSON data that both databases can store: its limits, and how to refuse or mend the rest."""
 
-from orchestration.core.util import exact_json
 import codecs
 import hashlib
 import json
@@ -9,6 +8,7 @@ import re
 from typing import Any
 
 from orchestration.core.errors import Invalid
+from orchestration.core.util import exact_json
 
 MEGABYTE = 1024 * 1024
 MAX_MESSAGE_BYTES = MEGABYTE

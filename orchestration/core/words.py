@@ -1,10 +1,10 @@
 """Puts values into words, for people."""
 
-from orchestration.core.util import exact_json
-import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
+
+from orchestration.core.util import exact_json
 
 
 def shorten(text: str, length: int = 200) -> str:

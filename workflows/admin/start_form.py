@@ -1,10 +1,9 @@
 """The form that starts a run: a field for each in the `input` schema, or else for each it reads."""
 
-from decimal import Decimal
-from orchestration.core.util.exact_json import MAX_PLACES, ExactNumber
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -12,6 +11,7 @@ from django.http import QueryDict
 
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
+from orchestration.core.util.exact_json import MAX_PLACES, ExactNumber
 from orchestration.core.values import MEGABYTE, parse_json
 from orchestration.core.words import describe
 from workflows.language import inputs, typed_values

@@ -1,13 +1,12 @@
 """A draft's text laid open for editing: its data, its steps and their ways on, however broken."""
 
-from orchestration.core.util import exact_json
-import json
 from collections.abc import Iterator
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any
 
+from orchestration.core.util import exact_json
 from workflows.builder import tree
 from workflows.builder.text.rewriting import rewrite
 from workflows.checker import Finding, Report, Site

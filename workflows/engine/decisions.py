@@ -1,10 +1,10 @@
 """Applies a person's answer to a strand's question. Pure, like the machine."""
 
-from orchestration.core.util.fingerprints import fingerprint
 from collections.abc import Mapping
 from typing import Any
 
 from orchestration.core.errors import Invalid, Refused
+from orchestration.core.util.fingerprints import fingerprint
 from orchestration.core.values import require_storable, size_exceeds
 from orchestration.core.words import describe, shorten
 from workflows.engine import fanning

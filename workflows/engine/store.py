@@ -1,6 +1,5 @@
 """Locks and loads the strands of one transaction. `saving` writes them back."""
 
-from orchestration.core.db.fields import InKeyOrder, OrderedJSONField
 import random
 import threading
 from collections import OrderedDict
@@ -10,12 +9,13 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Case, JSONField, QuerySet, When
+from django.db.models import Case, QuerySet, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from orchestration.core import teams
 from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.db.fields import InKeyOrder, OrderedJSONField
 from orchestration.core.errors import NotFound
 from orchestration.core.models import Job, Team, User
 from orchestration.core.outbound.calls import Sender
@@ -180,7 +180,9 @@ def _runs() -> QuerySet[Run]:
 
 
 def _with_input(strands: QuerySet[Strand]) -> QuerySet[Strand]:
-    its_input = Case(When(parent=None, then=InKeyOrder("run__input")), output_field=OrderedJSONField())
+    its_input = Case(
+        When(parent=None, then=InKeyOrder("run__input")), output_field=OrderedJSONField()
+    )
     return strands.annotate(run_input=its_input)
 
 

@@ -1,14 +1,14 @@
 """A file as plain JSON data that remembers the line of every value."""
 
-from orchestration.core.util.exact_json import ExactNumber
-from contextlib import suppress
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.core.errors import Invalid
+from orchestration.core.util.exact_json import ExactNumber
 from orchestration.core.values import MEGABYTE, make_storable, require_storable
 from orchestration.core.words import shorten
 from workflows.language.events import QUOTE_THE_PLACEHOLDER, Event, Kind, read_events

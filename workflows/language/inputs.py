@@ -1,9 +1,8 @@
 """Applies a workflow's defaults, and checks an input against its schema."""
 
-from fractions import Fraction
-from orchestration.core.util.exact_json import as_decimal
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -12,6 +11,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from orchestration.core.errors import Invalid
+from orchestration.core.util.exact_json import as_decimal
 from orchestration.core.words import describe, shorten
 from workflows.language.paths import MISSING, Location, apply_patch, lookup, split
 
@@ -21,7 +21,9 @@ _FORMATS = FormatChecker(["date", "email", "uuid", "ipv4", "ipv6"])
 
 def _multiple_of(validator: Any, step: float, given: Any, schema: Any) -> Iterator[ValidationError]:
     """As floats, 19.99 is no multiple of 0.01."""
-    if validator.is_type(given, "number") and Fraction(as_decimal(given)) % Fraction(as_decimal(step)):
+    if validator.is_type(given, "number") and Fraction(as_decimal(given)) % Fraction(
+        as_decimal(step)
+    ):
         yield ValidationError(f"{given!r} is not a multiple of {step}")
 
 

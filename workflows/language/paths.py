@@ -61,9 +61,12 @@ def split(path: str) -> Location:
 
 
 def lookup(data: Mapping[str, Any], path: str) -> Any:
-    value: Any = data
-    for segment in split(path):
-        if isinstance(value, Mapping):
+    return follow(data, split(path))
+
+
+def follow(value: Any, segments: Location) -> Any:
+    for segment in segments:
+        if type(value) is dict or isinstance(value, Mapping):  # the first test is the quicker
             value = value.get(str(segment), MISSING)
         elif isinstance(value, list) and isinstance(segment, int) and segment < len(value):
             value = value[segment]

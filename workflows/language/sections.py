@@ -12,7 +12,7 @@ from orchestration.core.errors import Invalid
 from orchestration.core.words import describe
 from workflows.language import templates
 from workflows.language.conditions import Condition, parse_condition
-from workflows.language.logic import to_number
+from workflows.language.expressions.numbers import to_number
 from workflows.language.outline import Exit, Mention, Outline, Reference, StepOutline
 from workflows.language.paths import Location
 from workflows.language.spelling import code, keyword, listed

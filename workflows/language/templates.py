@@ -1,62 +1,136 @@
-"""Fills `{{ path }}` in with run data."""
+"""Fills each `{{ expression }}` in with its value on a run's data."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.values import MEGABYTE, size_exceeds
 from orchestration.core.words import as_text, shorten
-from workflows.language.paths import MISSING, PATH, Location, lookup
+from workflows.language.expressions import grammar, nodes
+from workflows.language.expressions.expression import Expression, parse_expression
+from workflows.language.expressions.scope import Clock, Scope
+from workflows.language.expressions.values import Unknown
+from workflows.language.paths import QUOTED, Location
 
 MAX_TEXT_BYTES = 4 * MEGABYTE
 _LONGEST_IN_MESSAGE = 200
+_BRACE_OR_TEXT = re.compile(rf"{QUOTED}|[{{}}]", re.DOTALL)
+# The function that does the same as an `escape`, by what that makes of "<".
+_ESCAPING_FUNCTIONS = {"%3C": "url_encode", "&lt;": "escape_html"}
 
-# `{{ "{{" }}` stands for the braces themselves, and has no path.
-_PLACEHOLDER = re.compile(rf"""\{{\{{\s*(?:(?P<path>{PATH})|"\{{\{{"|'\{{\{{')\s*\}}\}}""")
 
-
-class MissingData(Exception):
+class MissingData(Unknown):
     def __init__(self, paths: tuple[str, ...]) -> None:
-        super().__init__(paths)
-        self.paths = paths
+        verb = "is" if len(paths) == 1 else "are"
+        super().__init__(f"{', '.join(paths)} {verb} missing.", paths=paths, is_missing=True)
 
-    def __str__(self) -> str:
-        return f"{', '.join(self.paths)} {'is' if len(self.paths) == 1 else 'are'} missing."
+
+@dataclass(frozen=True)
+class Malformed:
+    """A `{{` that opens no expression."""
+
+    text: str
+    problem: str
+    fix: str
+
+
+Part = str | Expression | Malformed
+
+
+def parts_of(text: str) -> tuple[Part, ...]:
+    """The text's plain stretches and its placeholders, in order."""
+    return _remembered_parts(text) if len(text) <= grammar.MAX_LENGTH else tuple(_scan(text))
+
+
+@lru_cache(maxsize=4096)
+def _remembered_parts(text: str) -> tuple[Part, ...]:
+    return tuple(_scan(text))
+
+
+def _scan(text: str) -> Iterator[Part]:
+    position = 0
+    while (start := text.find("{{", position)) >= 0:
+        part, end = _placeholder(text, start)
+        if isinstance(part, Malformed) and text.startswith("{{{", start):
+            # In `{{{ path }}}` the first brace is plain text.
+            inner, inner_end = _placeholder(text, start + 1)
+            if not isinstance(inner, Malformed):
+                start, part, end = start + 1, inner, inner_end
+        if start > position:
+            yield text[position:start]
+        yield part
+        position = end
+    if position < len(text):
+        yield text[position:]
+
+
+def _placeholder(text: str, start: int) -> tuple[Part, int]:
+    """What opens at `start`, and where it ends. Braces in quotes or in an object do not end it."""
+    depth, limit = 0, start + 2 * grammar.MAX_LENGTH
+    for token in _BRACE_OR_TEXT.finditer(text, start + 2, limit):
+        if not depth and text.startswith("}}", token.start()):
+            end = token.start() + 2
+            try:
+                expression = parse_expression(text[start + 2 : end - 2])
+            except Invalid as error:
+                problem = error.extra.get("problem", error.detail)
+                return Malformed(text[start:end], problem, error.extra.get("fix", "")), end
+            # `{{ "{{" }}` stands for the braces themselves, which are never escaped.
+            return "{{" if expression.root == nodes.Constant("{{") else expression, end
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+    return Malformed(text[start:limit], "It is not closed.", "End it with }}."), limit
 
 
 def render(
-    value: Any, data: Mapping[str, Any], *, escape: Callable[[str], str] | None = None
+    value: Any,
+    data: Mapping[str, Any],
+    *,
+    escape: Callable[[str], str] | None = None,
+    clock: Clock | None = None,
 ) -> Any:
-    """The value with every placeholder filled in. What is filled in is not read again."""
-    renderer = _Renderer(data, escape)
+    """The value with every placeholder filled in. What is filled in is not read again.
+
+    Raises Unknown if one has no value: MissingData, with every path, if data is merely absent.
+    """
+    renderer = _Renderer(Scope(data, clock), escape)
     rendered = renderer.fill(value)
     if renderer.missing:
         raise MissingData(tuple(renderer.missing))
     return rendered
 
 
-def render_message(text: str, data: Mapping[str, Any]) -> str:
+def render_message(text: str, data: Mapping[str, Any], clock: Clock | None = None) -> str:
     """Text for a person, who needs it most when data is missing."""
+    scope = Scope(data, clock)
 
-    def fill(placeholder: re.Match[str]) -> str:
-        path = placeholder["path"]
-        if path is None:
-            return "{{"
+    def fill(part: Part) -> str:
+        if not isinstance(part, Expression):
+            return part if isinstance(part, str) else part.text
         try:
-            value = lookup(data, path)
-        except Invalid:
-            value = MISSING
-        if value is MISSING or value is None:
-            return f"({path} is missing)"
+            value = part.evaluate_in(scope)
+        except Unknown as unknown:
+            return f"({unknown.problem})"
+        if value is None:
+            return f"({part.text} is missing)"
         return shorten(as_text(value), _LONGEST_IN_MESSAGE)
 
-    return _PLACEHOLDER.sub(fill, text)
+    return "".join(map(fill, parts_of(text)))
+
+
+def expressions_in(value: Any) -> Iterator[Expression]:
+    parts = (part for _, text in texts_in(value) for part in parts_of(text))
+    return (part for part in parts if isinstance(part, Expression))
+
+
+def has_placeholder(value: Any) -> bool:
+    return any(expressions_in(value))
 
 
 def paths_in(value: Any) -> tuple[str, ...]:
-    found = (each["path"] for _, text in texts_in(value) for each in _PLACEHOLDER.finditer(text))
-    return tuple(dict.fromkeys(filter(None, found)))
+    return tuple(dict.fromkeys(path for each in expressions_in(value) for path in each.paths))
 
 
 def texts_in(value: Any, at: Location = ()) -> Iterator[tuple[Location, str]]:
@@ -70,14 +144,11 @@ def keys_with_placeholders(value: Any, at: Location) -> Iterator[Location]:
 
 def malformed_placeholder(text: str) -> str | None:
     """The first `{{` that does not hold exactly one path, with what follows it."""
-    position = text.find("{{")
-    while position >= 0:
-        # In `{{{ path }}}` the first brace is plain text.
-        found = _PLACEHOLDER.match(text, position) or _PLACEHOLDER.match(text, position + 1)
-        if not found:
-            inside, closing, _ = text[position:].partition("}}")
-            return shorten(inside + closing, 60)
-        position = text.find("{{", found.end())
+    for part in parts_of(text):
+        if isinstance(part, Malformed):
+            return shorten("".join(part.text.partition("}}")[:2]), 60)
+        if isinstance(part, Expression) and not part.is_path:
+            return shorten(f"{{{{ {part.text} }}}}", 60)
     return None
 
 
@@ -89,8 +160,8 @@ def walk(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
 
 
 class _Renderer:
-    def __init__(self, data: Mapping[str, Any], escape: Callable[[str], str] | None) -> None:
-        self.data = data
+    def __init__(self, scope: Scope, escape: Callable[[str], str] | None) -> None:
+        self.scope = scope
         self.escape = escape
         self.missing: dict[str, None] = {}
         self.room = MAX_TEXT_BYTES  # shared, so that many large texts cannot add up either
@@ -102,27 +173,41 @@ class _Renderer:
             return [self.fill(item) for item in value]
         if not isinstance(value, str) or "{{" not in value:
             return value
-        alone = _PLACEHOLDER.fullmatch(value)
-        if alone and alone["path"] and self.escape is None:
-            found = lookup(self.data, alone["path"])
-            if found is MISSING:
-                self.missing[alone["path"]] = None
-            return found
-        self._use_room(_PLACEHOLDER.sub("", value))
-        return _PLACEHOLDER.sub(self._text_for, value)
+        parts = parts_of(value)
+        if len(parts) == 1 and isinstance(parts[0], Expression) and self.escape is None:
+            return self._value_of(parts[0])
+        return "".join(self._use_room(self._text_of(part)) for part in parts)
 
-    def _text_for(self, placeholder: re.Match[str]) -> str:
-        path = placeholder["path"]
-        if path is None:
-            return "{{"
-        found = lookup(self.data, path)
-        if found is MISSING or found is None:
-            self.missing[path] = None
+    def _value_of(self, expression: Expression) -> Any:
+        try:
+            return expression.evaluate_in(self.scope)
+        except Unknown as unknown:
+            if not unknown.is_missing:
+                raise
+            self.missing |= dict.fromkeys(unknown.paths)
+            return ""
+
+    def _text_of(self, part: Part) -> str:
+        if not isinstance(part, Expression):
+            return part if isinstance(part, str) else part.text
+        found = self._value_of(part)
+        if found is None:
+            if not part.is_path:
+                problem = f"{shorten(part.text, 100)} is null, which cannot be put in a text"
+                raise Unknown(problem, "add ?? '' after it", part.paths)
+            self.missing[part.text] = None
             return ""
         if not isinstance(found, str) and size_exceeds(found, MAX_TEXT_BYTES):
             raise _too_large()
         text = as_text(found)
-        return self._use_room(self.escape(text) if self.escape else text)
+        return self.escape(text) if self.escape and not self._is_escaped(part) else text
+
+    def _is_escaped(self, expression: Expression) -> bool:
+        """Whether its author has already escaped it in the way that is needed here."""
+        root = expression.root
+        if not isinstance(root, nodes.Call) or self.escape is None:
+            return False
+        return root.function == _ESCAPING_FUNCTIONS.get(self.escape("<"))
 
     def _use_room(self, text: str) -> str:
         self.room -= len(text) if text.isascii() else len(text.encode(errors="replace"))

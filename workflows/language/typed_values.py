@@ -1,10 +1,9 @@
 """A JSON value as a person types it in one box: text needs no quotes."""
 
-from orchestration.core.util import exact_json
-import json
 from typing import Any
 
 from orchestration.core.errors import Invalid
+from orchestration.core.util import exact_json
 from orchestration.core.values import parse_json
 
 HELP = (

@@ -11,16 +11,20 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.SeparateDatabaseAndState(
-            state_operations=[migrations.AlterField("run", "input", OrderedJSONField(default=dict)),
-migrations.AlterField("run", "output", OrderedJSONField(null=True)),
-migrations.AlterField("run", "stopping", ExactJSONField(null=True)),
-migrations.AlterField("strand", "given", OrderedJSONField(default=dict)),
-migrations.AlterField("strand", "output", OrderedJSONField(null=True)),
-migrations.AlterField("strand", "vars", OrderedJSONField(default=dict)),
-migrations.AlterField("strand", "results", OrderedJSONField(default=dict)),
-migrations.AlterField("strand", "cursor", ExactJSONField()),
-migrations.AlterField("historyentry", "detail", ExactJSONField(default=dict)),
-],
-            database_operations=[keep_key_order("workflows_run", "input", "output"),keep_key_order("workflows_strand", "given", "output", "vars", "results"),],
+            state_operations=[
+                migrations.AlterField("run", "input", OrderedJSONField(default=dict)),
+                migrations.AlterField("run", "output", OrderedJSONField(null=True)),
+                migrations.AlterField("run", "stopping", ExactJSONField(null=True)),
+                migrations.AlterField("strand", "given", OrderedJSONField(default=dict)),
+                migrations.AlterField("strand", "output", OrderedJSONField(null=True)),
+                migrations.AlterField("strand", "vars", OrderedJSONField(default=dict)),
+                migrations.AlterField("strand", "results", OrderedJSONField(default=dict)),
+                migrations.AlterField("strand", "cursor", ExactJSONField()),
+                migrations.AlterField("historyentry", "detail", ExactJSONField(default=dict)),
+            ],
+            database_operations=[
+                keep_key_order("workflows_run", "input", "output"),
+                keep_key_order("workflows_strand", "given", "output", "vars", "results"),
+            ],
         ),
     ]

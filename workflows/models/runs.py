@@ -1,5 +1,3 @@
-from orchestration.core.db.fields import ExactJSONField
-from orchestration.core.db.fields import OrderedJSONField
 import uuid
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.core.actors import Actor
+from orchestration.core.db.fields import ExactJSONField, OrderedJSONField
 from orchestration.core.models import Subject, User
 from workflows.language.definition import MAX_DEPTH
 from workflows.models.workflows import Version

@@ -1,9 +1,8 @@
-from orchestration.core.db.fields import ExactJSONField
-from orchestration.core.db.fields import OrderedJSONField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from orchestration.core.db.fields import ExactJSONField, OrderedJSONField
 from orchestration.core.models import AppendOnly
 from workflows.models.runs import Run
 

@@ -1,12 +1,11 @@
 """Writes the answer from the steps' results alone. No model has a hand in it."""
 
-from orchestration.core.util import exact_json
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from orchestration.core.util import exact_json
 from orchestration.core.words import shorten
 from workflows.language.paths import MISSING
 from workflows.planner import labels, suggestions

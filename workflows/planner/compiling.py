@@ -1,6 +1,5 @@
 """Writes the steps that are yet to run as a workflow."""
 
-from orchestration.core.util.exact_json import ExactNumber
 import re
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -9,6 +8,7 @@ from typing import Any
 import networkx as nx
 import yaml
 
+from orchestration.core.util.exact_json import ExactNumber
 from workflows.language.definition import CHILD_RUN, MAX_DEPTH
 from workflows.planner import checking
 from workflows.planner.steps import Status, Step, as_literal, having, map_texts
@@ -55,7 +55,9 @@ def _text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
 
 def _number(dumper: yaml.SafeDumper, number: ExactNumber) -> yaml.Node:
     digits = repr(number)
-    return dumper.represent_scalar(f"tag:yaml.org,2002:{'float' if '.' in digits else 'int'}", digits)
+    return dumper.represent_scalar(
+        f"tag:yaml.org,2002:{'float' if '.' in digits else 'int'}", digits
+    )
 
 
 _Dumper.add_representer(str, _text)

@@ -1,7 +1,5 @@
 """Has the language model plan. It is never shown what a tool returned, so no tool can steer it."""
 
-from orchestration.core.util import exact_json
-import json
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -13,6 +11,7 @@ from pydantic import BaseModel, Field
 from orchestration.core.errors import Invalid, read
 from orchestration.core.outbound import language_model
 from orchestration.core.outbound.language_model import Said
+from orchestration.core.util import exact_json
 from orchestration.core.words import shorten
 from workflows.planner import planning, replanning
 from workflows.planner.steps import (

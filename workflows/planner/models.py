@@ -1,4 +1,3 @@
-from orchestration.core.db.fields import ExactJSONField
 from functools import cached_property
 
 from django.db import models
@@ -7,6 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.core.actors import Actor
+from orchestration.core.db.fields import ExactJSONField
 from orchestration.core.models import Connection, Subject, Team, User
 from workflows.models import Run, RunStatus
 from workflows.models.runs import FINISHED
@@ -89,9 +89,7 @@ class Plan(models.Model):
         return self.run if self.run and not self.run.is_finished else None
 
     def store(self) -> None:
-        self.stored_steps = [
-            step.model_dump(exclude_defaults=True) for step in self.steps
-        ]
+        self.stored_steps = [step.model_dump(exclude_defaults=True) for step in self.steps]
         self.save()
 
 

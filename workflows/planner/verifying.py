@@ -6,7 +6,7 @@ from typing import Any
 
 import networkx as nx
 
-from workflows.language.logic import is_empty
+from workflows.language.expressions.values import is_empty
 from workflows.language.paths import MISSING, lookup
 from workflows.models import Run, RunStatus, StrandState
 from workflows.planner import checking, compiling

@@ -1,7 +1,5 @@
 """Lets a person change a subject's data field by field, without writing JSON."""
 
-from orchestration.core.util import exact_json
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +10,7 @@ from django.http import QueryDict
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
 from orchestration.core.subjects import ABSENT, Resolution
+from orchestration.core.util import exact_json
 from orchestration.core.values import parse_json
 from orchestration.core.words import describe
 

@@ -1,22 +1,18 @@
 """Idempotency-Key: a repeated POST gets the first answer, and does nothing."""
 
-from orchestration.core.util import exact_json
-from orchestration.core.util import fingerprints
-from orchestration.core.api.rendering import ExactJSONRenderer
-import hashlib
-import json
 from collections.abc import Callable
 
 from django.db import transaction
-from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orchestration.core.actors import Actor
 from orchestration.core.api import problems
+from orchestration.core.api.rendering import ExactJSONRenderer
 from orchestration.core.data import request_keys
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.models import StoredAnswer
+from orchestration.core.util import exact_json, fingerprints
 
 LONGEST_KEY = 255
 

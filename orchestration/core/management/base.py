@@ -1,8 +1,6 @@
 """What every opsconsole command shares: subcommands, --json, and one-line errors."""
 
-from orchestration.core.util import exact_json
 import getpass
-import json
 import os
 import sys
 from argparse import ArgumentParser
@@ -16,6 +14,7 @@ from django.db import DatabaseError
 from orchestration.core import schema
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
+from orchestration.core.util import exact_json
 from orchestration.core.values import require_storable
 
 Options = dict[str, Any]

@@ -11,10 +11,14 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.SeparateDatabaseAndState(
-            state_operations=[migrations.AlterField("effect", "result", OrderedJSONField(null=True)),
-migrations.AlterField("event", "data", OrderedJSONField(null=True)),
-migrations.AlterField("incident", "evidence", ExactJSONField(default=dict)),
-],
-            database_operations=[keep_key_order("core_effect", "result"),keep_key_order("core_event", "data"),],
+            state_operations=[
+                migrations.AlterField("effect", "result", OrderedJSONField(null=True)),
+                migrations.AlterField("event", "data", OrderedJSONField(null=True)),
+                migrations.AlterField("incident", "evidence", ExactJSONField(default=dict)),
+            ],
+            database_operations=[
+                keep_key_order("core_effect", "result"),
+                keep_key_order("core_event", "data"),
+            ],
         ),
     ]

@@ -1,8 +1,8 @@
-from orchestration.core.db.fields import OrderedJSONField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from orchestration.core.db.fields import OrderedJSONField
 from orchestration.core.models.base import AppendOnly, SubjectRow
 
 

@@ -1,4 +1,3 @@
-from orchestration.core.db.fields import ExactJSONField
 from datetime import timedelta
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -7,6 +6,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from orchestration.core.db.fields import ExactJSONField
 from orchestration.core.models.base import SubjectRow
 from orchestration.core.models.people import Team, User
 

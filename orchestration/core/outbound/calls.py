@@ -3,9 +3,6 @@
 Both halves run in a job's turn, with the subject locked.
 """
 
-from orchestration.core.util import fingerprints
-import hashlib
-import json
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -29,6 +26,7 @@ from orchestration.core.outbound import breaker, effects, gate
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
 from orchestration.core.queue.handlers import Call
+from orchestration.core.util import fingerprints
 from orchestration.core.values import make_storable
 from orchestration.core.words import shorten
 
@@ -129,7 +127,9 @@ def begin(
             effect,
             sender=sender.subject,
             strand=sender.strand,
-            fingerprint=effect.fingerprint if _was_sent_as(effect, request) else fingerprint(request),
+            fingerprint=effect.fingerprint
+            if _was_sent_as(effect, request)
+            else fingerprint(request),
             deadline=departure.at + timeout,
         )
     return started(sender, cleared, departure, timeout, intent, probe=way.probe)

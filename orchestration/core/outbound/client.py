@@ -1,8 +1,5 @@
 """The one HTTP client. It never raises: every request comes to an outcome."""
 
-from orchestration.core.util import exact_json
-from orchestration.core.words import as_text
-import json
 import time
 from dataclasses import replace
 from typing import Any
@@ -17,7 +14,9 @@ from orchestration.core.outbound.classifier import classify
 from orchestration.core.outbound.credentials import Credentials, NoToken, credentials_for
 from orchestration.core.outbound.http_arguments import HttpArguments, is_write, soft_error_rules
 from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here, unanswered
+from orchestration.core.util import exact_json
 from orchestration.core.values import MAX_MESSAGE_BYTES, make_storable
+from orchestration.core.words import as_text
 
 MOST_REDIRECTS = 5
 PING_SECONDS = 10

@@ -1,7 +1,5 @@
 """Signs requests for a connection, and keeps its secrets out of what comes back."""
 
-from orchestration.core.util import exact_json
-from orchestration.core.values import make_storable
 import json
 import time
 from base64 import b64encode
@@ -16,6 +14,8 @@ from orchestration.core import sealing
 from orchestration.core.models import AuthKind, Connection
 from orchestration.core.outbound import wire
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
+from orchestration.core.util import exact_json
+from orchestration.core.values import make_storable
 
 # Replacing anything shorter would mangle ordinary data.
 _SHORTEST_SECRET = 6

@@ -7,8 +7,9 @@ from orchestration.core.errors import Invalid
 from workflows.builder.forms import values
 from workflows.builder.forms.common import PATHS, PLACEHOLDERS
 from workflows.builder.forms.parts import Field, Group, Part
-from workflows.language import logic, typed_values
+from workflows.language import typed_values
 from workflows.language.conditions import parse_condition
+from workflows.language.expressions import logic, nodes
 from workflows.language.paths import PATH, QUOTED
 
 OPERATORS = {
@@ -20,6 +21,7 @@ OPERATORS = {
     "<=": "is at most",
     "contains": "contains",
     "starts with": "starts with",
+    "ends with": "ends with",
     "in": "is one of",
     "not in": "is none of",
     "is empty": "is empty",
@@ -130,45 +132,45 @@ def _rows_of(written: Any) -> tuple[str, list[Row] | None]:
         return "and", None
 
 
-def _row(test: logic.Test) -> Row:
+def _row(test: nodes.Node) -> Row:
     negated = "not " * isinstance(test, logic.Not)
-    left: logic.Operand
-    match test.test if isinstance(test, logic.Not) else test:
+    left: nodes.Node
+    match test.operand if isinstance(test, logic.Not) else test:
         case logic.IsEmpty(operand=left):
             operator, value = f"is {negated}empty", ""
-        case logic.IsMissing(path=path):
-            left, operator, value = logic.Field(path), f"is {negated}missing", ""
-        case logic.IsTrue(operand=left) if not negated:
+        case logic.IsMissing(operand=left):
+            operator, value = f"is {negated}missing", ""
+        case nodes.Field() as left if not negated:
             operator, value = "=", "true"
-        case logic.Comparison(left=logic.ListOf(items=items), operator="contains", right=left):
+        case logic.Comparison(left=nodes.ListOf(items=items), sign="contains", right=left):
             operator, value = f"{negated}in", ", ".join(map(_shown, items))
-            if len(items) == 1 and isinstance(items[0], logic.Field):
+            if len(items) == 1 and isinstance(items[0], nodes.Field):
                 raise _TooIntricate  # alone in the box, it would be read as the list itself
-        case logic.Comparison(left=left, operator=sign, right=right) if not negated:
-            operator, value = "=" if sign == "==" else sign, _shown(right)
+        case logic.Comparison(left=left, sign=sign, right=right) if not negated:
+            operator, value = sign, _shown(right)
         case _:
             raise _TooIntricate
     return {"field": _named(left), "operator": operator, "value": value}
 
 
-def _named(operand: logic.Operand) -> str:
+def _named(operand: nodes.Node) -> str:
     match operand:
-        case logic.Field(path=path):
+        case nodes.Field(path=path):
             return path
-        case logic.Conversion(to=to, operand=logic.Field(path=path)):
+        case nodes.Call(function="number" | "text" as to, arguments=(nodes.Field(path=path),)):
             return f"{to}({path})"
     raise _TooIntricate
 
 
-def _shown(operand: logic.Operand) -> str:
+def _shown(operand: nodes.Node) -> str:
     match operand:
-        case logic.Field(path=path):
+        case nodes.Field(path=path):
             return f"{{{{ {path} }}}}"
-        case logic.Constant(data=str(text)):
+        case nodes.Constant(value=str(text)):
             is_bare = typed_values.show_value(text) == text and not re.search(
                 r"""^['"]|[,{\[\]]""", text
             )
             return text if is_bare else _quoted(text, '"')
-        case logic.Constant(data=other):
+        case nodes.Constant(value=other):
             return typed_values.show_value(other)
     raise _TooIntricate

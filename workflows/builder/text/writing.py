@@ -1,10 +1,10 @@
 """New YAML, in the style of the shipped examples. It reads back as exactly what was given."""
 
-from orchestration.core.util import exact_json
 import json
 import re
 from typing import Any
 
+from orchestration.core.util import exact_json
 from workflows.language.document import read_document
 
 LONGEST_INLINE = 80

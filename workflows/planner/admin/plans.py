@@ -1,5 +1,3 @@
-from orchestration.core.util import exact_json
-import json
 from typing import Any
 
 from django import forms
@@ -24,6 +22,7 @@ from orchestration.core.admin.base import (
 )
 from orchestration.core.inbox import incidents
 from orchestration.core.outbound import language_model
+from orchestration.core.util import exact_json
 from workflows import runs
 from workflows.planner import answering, drawing, plans, suggestions, verifying
 from workflows.planner.asking import ASK

@@ -1,7 +1,5 @@
 """An HTTP tool as a form: lists are typed one item to a line."""
 
-from orchestration.core.util import exact_json
-import json
 import re
 from typing import Any
 
@@ -11,6 +9,7 @@ from django.http import QueryDict
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
 from orchestration.core.models import Connection
+from orchestration.core.util import exact_json
 from orchestration.core.values import parse_json
 from workflows.planner.models import HttpTool
 from workflows.planner.tools.http_spec import NAME, HttpToolSpec

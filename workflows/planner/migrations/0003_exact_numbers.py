@@ -10,8 +10,8 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.SeparateDatabaseAndState(
-            state_operations=[migrations.AlterField("plan", "stored_steps", ExactJSONField(default=list)),
-],
-            
+            state_operations=[
+                migrations.AlterField("plan", "stored_steps", ExactJSONField(default=list)),
+            ],
         ),
     ]

@@ -1,5 +1,3 @@
-from orchestration.core.util import exact_json
-import json
 import sys
 import time
 from argparse import ArgumentParser
@@ -17,6 +15,7 @@ from orchestration.core.management import base
 from orchestration.core.management.base import Options
 from orchestration.core.queue import heartbeat
 from orchestration.core.queue.drain import POLL_SECONDS, Drain
+from orchestration.core.util import exact_json
 from workflows.models import RunStatus
 from workflows.planner import plans, verifying
 from workflows.planner.api import PlanSerializer, StepSerializer
