@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 # These work on files alone, so they must run where there is no home and no database.
 STATELESS = {
     ("workflow", "check"),
+    ("workflow", "eval"),
     ("workflow", "graph"),
     ("workflow", "schema"),
     ("workflow", "simulate"),

@@ -14,9 +14,9 @@ from workflows.engine import saving
 from workflows.engine.store import Batch
 from workflows.models import Firing, HistoryEntry, Run, Strand, Version
 
-RUN_FIELDS = ("input", "output", "ending", "label", "last_error", "stopping")
+RUN_FIELDS = ("input", "output", "ending", "label", "last_error", "stopping", "webhook")
 HISTORY_FIELDS = ("text", "detail")
-STRAND_FIELDS = ("name", "given", "vars", "results", "output", "cursor", "last_error")
+STRAND_FIELDS = ("name", "given", "vars", "results", "failures", "output", "cursor", "last_error")
 
 
 class Family(Holding):

@@ -12,10 +12,10 @@ from orchestration.core.models import Effect, Incident, Job, Subject
 from orchestration.core.queue import standing
 from orchestration.core.subjects import Disposition, Why
 from workflows import runs
-from workflows.engine import machine, saving, store
+from workflows.engine import machine, questions, saving, store, waits
 from workflows.engine.cursor import Cursor, Phase, with_facts
 from workflows.graph import Trace
-from workflows.language.definition import FINISH, Call, Wait, WaitFor
+from workflows.language.definition import FINISH, Call, Wait, WaitFor, WaitUntil
 from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
 from workflows.prevention import prevention
 
@@ -172,7 +172,11 @@ def _of_job(run: Run, strand: Strand, cursor: Cursor) -> Why:
 
     why = replace(why, disposition=Disposition.WAITING)
     if isinstance(step, Wait):
-        cause = f"It is waiting {format_duration(step.duration)}, as its step says."
+        length = format_duration(waits.length_of(cursor, step.duration))
+        cause = f"It is waiting {length}, as its step says."
+        return replace(why, cause=cause, evidence=cursor.last_choice)
+    if isinstance(step, WaitUntil) and cursor.wake_at:
+        cause = f"It is waiting until {questions.utc(cursor.wake_at)}, as its step says."
         return replace(why, cause=cause, evidence=cursor.last_choice)
     if isinstance(step, WaitFor):
         cause = f"It is waiting for the {machine.awaited(step, cursor.event_key)}."

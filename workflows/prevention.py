@@ -10,6 +10,9 @@ _FOR_ANY_STEP: dict[str, str] = {
     Problem.KEY_CONFLICT: "Build `key` from everything that makes this write different from "
     "another, or stop the source from sending one item twice with different details.",
     Problem.DEADLINE: "Give the workflow a longer `deadline`, or shorten whatever it waited for.",
+    Problem.UNKNOWN_VALUE: "Change the expression as the cause suggests, or have the workflow's "
+    "`input` schema refuse such data.",
+    Problem.WAIT_TOO_LONG: "Give the workflow a longer `deadline`, or cap the wait with `min`.",
     Problem.BAD_LIST: "Require a list, with `maxItems`, in the workflow's `input` schema.",
     Problem.RUNAWAY: "Stop the recursion with an `if`, or split the work among several runs.",
     Problem.UNDO_FAILED: "Give the `undo` a `retry` that outlasts the service's outages.",

@@ -43,12 +43,14 @@ def empty(root_ids: Collection[int], notice: str = payloads.PRUNED) -> None:
         given={},
         vars={},
         results={},
+        failures={},
         output=None,
         name="",
         last_error="",
     )
     Run.objects.filter(pk__anyof=ids).update(
         input={},
+        webhook=None,
         output=None,
         label="",
         last_error="",

@@ -20,8 +20,8 @@ from workflows import explaining, runs
 from workflows.engine import approvals, asking, decisions, finishing, hearing, saving, store
 from workflows.engine.cursor import Problem
 from workflows.engine.store import Batch, Work
+from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, lookup, split
-from workflows.language.templates import MissingData
 from workflows.models import UNDO, Run, Strand, StrandState
 
 
@@ -144,8 +144,9 @@ def _decide(work: Work, decision: Decision) -> None:
         decisions.decide(
             work.at, decision.action, by=str(actor), note=decision.note.strip(), patch=patch
         )
-    except MissingData as missing:
-        raise Invalid("still_missing", f"The call needs its data, and {missing}") from missing
+    except Unknown as unknown:
+        detail = f"The call needs its data, and {unknown.sentence}"
+        raise Invalid("still_missing", detail) from unknown
     hearing.record_findings(work)
 
 

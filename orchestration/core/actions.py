@@ -66,6 +66,10 @@ class Action:
     # Whether the planner may call it, and the reads that it tries when this read fails.
     is_tool: bool = True
     alternatives: Callable[[Mapping[str, Any]], Sequence[Request]] = lambda arguments: ()
+    # How data is escaped in a `body` that is written as text, given the other arguments.
+    body_escape: Callable[[Mapping[str, Any]], Callable[[str], str] | None] = lambda arguments: None
+    # Its result depends on its arguments alone and it changes nothing, so a simulation runs it.
+    is_pure: bool = False
 
     def check(self, arguments: Mapping[str, Any]) -> BaseModel:
         try:

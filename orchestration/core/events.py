@@ -1,9 +1,10 @@
-"""Inbound events. One that comes early is kept, and each is consumed once."""
+"""Inbound events. One that comes early is kept. It goes to one subject, or is broadcast to all."""
 
 from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from orchestration.core import audit
@@ -17,7 +18,9 @@ LONGEST_NAME = 100
 
 
 @transaction.atomic
-def post_event(*, name: str, actor: Actor, key: str = "", data: Any = None) -> Event:
+def post_event(
+    *, name: str, actor: Actor, key: str = "", data: Any = None, broadcast: bool = False
+) -> Event:
     actor.require("core.post_event")
     require_storable({"name": name, "key": key, "data": data})
     if not 0 < len(name.strip()) <= LONGEST_NAME:
@@ -25,7 +28,7 @@ def post_event(*, name: str, actor: Actor, key: str = "", data: Any = None) -> E
     if size_exceeds(data, MAX_MESSAGE_BYTES):
         raise Invalid("too_large", "data is larger than the limit of 1 MB.")
     slot = lock(name, key)
-    event = slot.events.create(data=data)
+    event = slot.events.create(data=data, broadcast=broadcast)
     audit.record("event.posted", subject=Subject("event", str(event.pk)), actor=actor, after=name)
     jobs.release(queue_of(slot))
     return event
@@ -38,17 +41,34 @@ def lock(name: str, key: str) -> EventKey:
     return EventKey.objects.select_for_update().get(**which)
 
 
-def consume(slot: EventKey, *, by: Subject, until: datetime) -> Event | None:
-    """The oldest event that came in time, under a locked key."""
-    event = slot.events.filter(consumed_at=None, received_at__lte=until).order_by("pk").first()
-    if event:
+def consume(
+    slot: EventKey,
+    *,
+    by: Subject,
+    until: datetime,
+    broadcast_since: datetime | None = None,
+    broadcast_after: int = 0,
+) -> Event | None:
+    """The oldest event that came in time, under a locked key.
+
+    A broadcast is not used up. It counts if it came since the subject began, and its id is past
+    that of the last one which the subject heard.
+    """
+    wanted = Q(broadcast=False)
+    if broadcast_since:
+        wanted |= Q(received_at__gte=broadcast_since, pk__gt=broadcast_after)
+    unconsumed = slot.events.filter(wanted, consumed_at=None, received_at__lte=until)
+    event = unconsumed.order_by("pk").first()
+    if event and not event.broadcast:
         event.consumed_at, event.consumed_by = timezone.now(), str(by)
         event.save(update_fields=["consumed_at", "consumed_by"])
     return event
 
 
 def is_waiting(name: str, key: str) -> bool:
-    return Event.objects.filter(key__name=name, key__key=fit_key(key), consumed_at=None).exists()
+    return Event.objects.filter(
+        key__name=name, key__key=fit_key(key), consumed_at=None, broadcast=False
+    ).exists()
 
 
 def queue_of(slot: EventKey) -> str:

@@ -12,7 +12,7 @@ from workflows.checker.recovery import is_write
 from workflows.language.outline import Outline, RequestOutline
 from workflows.language.paths import Location
 from workflows.language.spelling import code, listed
-from workflows.language.templates import paths_in, texts_in
+from workflows.language.templates import has_placeholder, texts_in
 
 
 def check_request(outline: Outline, request: RequestOutline) -> None:
@@ -75,7 +75,7 @@ def _validation_errors(
         for error in failure.errors(include_url=False):
             path, value = _written_at(arguments, error)
             # What a placeholder holds is known only when the run gets there.
-            may_pass = (isinstance(value, str) or not path) and paths_in(value)
+            may_pass = (isinstance(value, str) or not path) and has_placeholder(value)
             if error["type"] == "extra_forbidden" or not (may_pass or {*path[:1]} & {*skipped}):
                 errors.setdefault(path, error)
         return errors

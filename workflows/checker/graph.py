@@ -137,7 +137,7 @@ def _node(step: StepOutline) -> Node:
         lacks=limit.lacks if limit else (),
         ends=step.kind == "end",
         asks_a_person=step.kind in ("block", "approve"),
-        waits=step.kind in ("wait", "wait_for"),
+        waits=step.kind in ("wait", "wait_until", "wait_for"),
         incomplete=step.kind is None or step.lacks_an_exit,
     )
 

@@ -9,8 +9,10 @@ from workflows.language.outline import Body, Outline, Reference, StepOutline
 from workflows.language.paths import Location, split
 from workflows.language.spelling import code, listed
 
-ROOTS = ("input", "vars", "steps", "run")
-RUN_FIELDS = ("id", "workflow", "version", "started_at", "started_by", "scheduled_for")
+ROOTS = ("input", "vars", "steps", "failures", "run")
+RUN_FIELDS = ("id", "workflow", "version", "started_at", "started_by", "scheduled_for", "webhook")
+WEBHOOK_FIELDS = ("headers", "query")
+FAILURE_FIELDS = ("message", "kind", "attempts")
 APPROVAL_FIELDS = ("decision", "by", "note")
 RESULT_FIELDS = {"http": ("status", "headers", "body"), "workflow": ("id", "status", "output")}
 _WITH_RESULTS = ("call", "approve", "wait_for", "parallel", "for_each")
@@ -23,8 +25,12 @@ def check_reference(outline: Outline, reference: Reference) -> None:
     except Invalid as error:
         _report(outline, reference, error.detail, "Shorten the path.")
         return
-    if root == "run":
-        _require_field(outline, reference, tuple(rest), "the run", RUN_FIELDS)
+    if reference.at[0] == "triggers":
+        _check_in_trigger(outline, reference, (root, *rest))
+    elif root == "run":
+        _check_run(outline, reference, tuple(rest))
+    elif root == "failures" and rest:
+        _check_failure(outline, reference, str(rest[0]), tuple(rest[1:]))
     elif root == "input":
         _check_input(outline, reference, tuple(rest))
     elif root == "item":
@@ -47,6 +53,46 @@ def check_reference(outline: Outline, reference: Reference) -> None:
         fix = f"Did you mean {code(meant)}?" if meant else choice
         message = f"{code(reference.text)} must start with {listed(roots)}."
         _report(outline, reference, message, fix)
+
+
+def _check_in_trigger(outline: Outline, reference: Reference, path: Location) -> None:
+    """A delivery need not fit the `input` schema until it starts a run."""
+    if path[:2] == ("run", "webhook"):
+        _check_run(outline, reference, path[1:])
+    elif path[0] != "input":
+        message = f"{code(reference.text)}: a trigger can read only `input` and `run.webhook`."
+        _report(outline, reference, message, f"Write it like {code(f'input.{reference.text}')}.")
+
+
+def _check_run(outline: Outline, reference: Reference, rest: Location) -> None:
+    _require_field(outline, reference, rest, "the run", RUN_FIELDS)
+    if rest[:1] == ("webhook",):
+        _require_field(outline, reference, rest[1:], "`run.webhook`", WEBHOOK_FIELDS)
+    if (
+        rest[:2] == ("webhook", "headers")
+        and (name := "".join(map(str, rest[2:3]))) != name.lower()
+    ):
+        message = f"{code(reference.text)}: the names of headers are in small letters."
+        _report(outline, reference, message, f"Did you mean {code(name.lower())}?")
+
+
+def failure_fields(step: StepOutline) -> tuple[str, ...]:
+    """What `failures.ID` holds for that step. It is nothing unless a step handles its failure."""
+    if not any(each.label == "on_failure" for each in step.exits):
+        return ()
+    is_http = any(each.action.text == "http" for each in step.requests)
+    return (*FAILURE_FIELDS, "status", "body") if is_http else FAILURE_FIELDS
+
+
+def _check_failure(outline: Outline, reference: Reference, name: str, rest: Location) -> None:
+    found = steps_named(outline, reference.at, name)
+    if not found:
+        _report_out_of_sight(outline, reference, name)
+    elif fields := max(map(failure_fields, found), key=len):
+        _require_field(outline, reference, rest, "that failure", fields)
+    elif found[0].kind is not None:
+        message = f"{code(reference.text)}: no step runs after {code(name)} has failed."
+        _report(outline, reference, message, "Name a call whose `on_failure` is a step.")
 
 
 def _check_input(outline: Outline, reference: Reference, rest: Location) -> None:

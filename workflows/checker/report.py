@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from workflows.checker.arguments import check_request
 from workflows.checker.deadlines import check_deadlines
+from workflows.checker.expressions import check_expressions, check_failed_results
 from workflows.checker.flow import check_flow
 from workflows.checker.graph import Graph, graph_of
 from workflows.checker.recovery import check_recovery
@@ -37,6 +38,7 @@ def check(source: str, site: Site | None = None) -> Report:
 def check_outline(outline: Outline, site: Site | None = None) -> Report:
     _check_names(outline, site)
     graphs = {body: graph_of(body) for body in outline.body.inwards()}
+    check_failed_results(outline, graphs)
     everywhere = {step.id for _, step in outline.places.values()}
     places = {(body, step.id): at for at, (body, step) in outline.places.items()}
     in_bodies = (
@@ -61,6 +63,7 @@ def _place_of(found: Finding, body: Body, places: Mapping[tuple[Body, str], Loca
 def _check_names(outline: Outline, site: Site | None) -> None:
     for reference in outline.references:
         check_reference(outline, reference)
+    check_expressions(outline)
     for _, step in outline.places.values():
         for request in step.requests:
             check_request(outline, request)

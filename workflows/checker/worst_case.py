@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from orchestration.core.actions import MAX_TIMEOUT
-from orchestration.core.durations import format_duration
+from orchestration.core.durations import LONGEST, format_duration
 from orchestration.core.words import counted
 from workflows.checker.graph import Graph
 from workflows.checker.totals import totals
@@ -26,8 +26,10 @@ from workflows.language.definition import (
     Step,
     Wait,
     WaitFor,
+    WaitUntil,
     Workflow,
 )
+from workflows.language.expressions.expression import parse_expression
 from workflows.language.paths import split
 
 
@@ -89,6 +91,8 @@ def worst_case(workflow: Workflow, graphs: Mapping[str, Graph]) -> WorstCase:
 
 def most_items(workflow: Workflow, step: ForEach) -> int:
     """The `maxItems` that the input schema gives its list, or else the limit for any list."""
+    if not parse_expression(step.items).is_path:
+        return MAX_ITEMS
     root, *rest = split(step.items)
     schema: Any = workflow.input_schema if root == "input" else None
     for segment in rest:
@@ -146,10 +150,12 @@ def _calls(step: Step) -> int:
 
 
 def _seconds(step: Step) -> float:
-    if isinstance(step, Wait):
-        return step.duration.total_seconds()
-    if isinstance(step, Approve | WaitFor):
-        return step.timeout.total_seconds()
+    if isinstance(step, Wait | Approve | WaitFor):
+        length = step.duration if isinstance(step, Wait) else step.timeout
+        # Only the deadline bounds a computed one.
+        return (length if isinstance(length, timedelta) else LONGEST).total_seconds()
+    if isinstance(step, WaitUntil):
+        return LONGEST.total_seconds()
     if not isinstance(step, Call):
         return 0
     attempts = step.retry.attempts

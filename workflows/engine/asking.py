@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from orchestration.core import subjects, teams
-from orchestration.core.inbox import incidents
+from orchestration.core.durations import format_duration
+from orchestration.core.inbox import alerts, incidents
 from orchestration.core.outbound import effects
 from orchestration.core.subjects import Resolution
 from workflows.engine.cursor import Problem, Question
@@ -78,6 +79,8 @@ _ESCALATED = Handling(
 HANDLING = {
     Problem.BLOCK: _blocked("Supply what is needed and resume the run, or cancel it."),
     Problem.MISSING_DATA: _blocked("Supply the missing values and resume the run, or cancel it."),
+    Problem.UNKNOWN_VALUE: _blocked("Correct the data and resume the run, or cancel it."),
+    Problem.WAIT_TOO_LONG: _blocked("Give it an earlier time and resume the run, or cancel it."),
     Problem.DATA_TOO_LARGE: _blocked("Trim the largest values and resume the run, or cancel it."),
     Problem.BAD_LIST: _blocked("Supply a list and resume the run, or cancel it."),
     Problem.KEY_CONFLICT: _blocked(
@@ -95,6 +98,7 @@ HANDLING = {
     Problem.RECOVERY_FAILED: _ESCALATED,
     Problem.DEADLINE: _ESCALATED,
     Problem.RUNAWAY: _ESCALATED,
+    Problem.ENDED_AS_FAILED: _ESCALATED,
     Problem.UNDO_FAILED: Handling(
         "Undo by hand what is listed, or leave it standing. It will not be tried again.",
         _ESCALATED.resolutions,
@@ -123,4 +127,21 @@ def put(work: Work, question: Question, barred: Collection[int] = ()) -> None:
         team=teams.find_team(question.owner) if question.owner else run.version.owner,
         barred=barred,
         group_title=question.group_title,
+    )
+
+
+def alert(work: Work, failure: Question) -> None:
+    """Tells the owner that the run has failed. One alert stands for a burst with the same cause."""
+    run, team = work.run, teams.find_team(failure.owner)
+    lines = [
+        failure.cause,
+        f"Owner: {team}.",
+        f"Others that end there within {format_duration(alerts.QUIET_FOR)} raise no new alert.",
+        alerts.link(run.get_absolute_url()),
+    ]
+    alerts.raise_alert(
+        topic=f"failure:{incidents.group_of(failure.group_title)}:{team.pk}",
+        team=team,
+        title=f"Failed: {run.subject}, of {run.version.definition.name}",
+        body="\n".join(lines),
     )

@@ -19,6 +19,7 @@ _MEANING = {
 _QUEUE_SLACK = timedelta(minutes=5)
 # Only trial calls behind a breaker can pass this, and the run's history still holds them all.
 _LONGEST_LOG = 1000
+_RESPONSE_FIELDS = ("status", "body")
 
 
 class Calling:
@@ -129,9 +130,11 @@ class Calling:
         if expect and self._test(expect, result, "Expected") is not True:
             self.progress.last_error = f"The answer lacks the data expected ({expect.text})"
             self.progress.blame, self.progress.lasting = Blame.ITEM, True
+            self._keep_response(result)
             self._fail()
         else:
             self.at.cursor.last_choice = {}
+            self.at.forget_failures([self.step.id])
             self.at.leave("next", self.step.next, "done", "Done.")
 
     def concluded(self, *, applied: bool, how: str, result: Any = None, timed: bool = True) -> None:
@@ -214,6 +217,7 @@ class Calling:
             text = f"Turning to fallback {usable[0]}. {progress.last_error}."
             at.note("fallback", text, {"error": progress.last_error})
             progress.candidate = usable[0]
+            progress.earlier_sends += progress.sends.used
             progress.sends, progress.reported = Budget(), False
             at.move(Phase.SEND)
         elif progress.reported and step.on_failure in (REVIEW, ESCALATE):
@@ -227,8 +231,26 @@ class Calling:
             at.cursor.last_choice = self._trouble(Problem.CALL_FAILED).evidence
             if progress.applied or progress.child:
                 at.cursor.unfinished.append(step.id)
+            at.store_failure(self._failure())
             text = f"Failed, so the run goes to {step.on_failure}. {progress.last_error}."
             at.leave("on_failure", step.on_failure, "failure", text, {"error": progress.last_error})
+
+    def _failure(self) -> dict[str, Any]:
+        """What later steps read as `failures.ID`."""
+        progress = self.progress
+        failure = {
+            "message": progress.last_error,
+            "kind": (Verdict.PERSISTENT if progress.lasting else Verdict.TRANSIENT).value,
+            "attempts": progress.earlier_sends + progress.sends.used,
+        }
+        if self._request.action == "http":
+            failure |= {name: progress.last_response.get(name) for name in _RESPONSE_FIELDS}
+        return failure
+
+    def _keep_response(self, result: Any) -> None:
+        if self.step.on_failure not in (REVIEW, ESCALATE):
+            response = result if isinstance(result, dict) else {}
+            self.progress.last_response = {name: response.get(name) for name in _RESPONSE_FIELDS}
 
     def _trouble(self, problem: Problem) -> Question:
         return questions.call_trouble(
@@ -239,7 +261,7 @@ class Calling:
         return requests.fill(self.at, self.step, self.progress, looking=False)
 
     def _test(self, condition: Condition, result: Any, label: str) -> bool | None:
-        evaluation = condition.evaluate({**self.at.data, "result": result})
+        evaluation = condition.evaluate({**self.at.data, "result": result}, self.at.visit_time)
         seen = "; ".join(
             f"{row['path']} is {row['shown']}" for row in questions.values_seen(evaluation.seen)
         )
@@ -254,6 +276,8 @@ class Calling:
             self.progress.last_error = outcome.detail.rstrip(".")
             self.progress.blame = outcome.blame
             self.progress.lasting = outcome.verdict is Verdict.PERSISTENT
+            if not self._looking:
+                self._keep_response(outcome.result)
         meaning = _MEANING.get(outcome.verdict, ())
         detail = " ".join([outcome.detail.rstrip(".") + ".", *meaning, *outcome.notes])
         self._record(self._label(), outcome.verdict.value, detail)

@@ -33,6 +33,8 @@ class Problem(StrEnum):
     BLOCK = "block"
     APPROVAL = "approval"
     MISSING_DATA = "missing_data"
+    UNKNOWN_VALUE = "unknown_value"
+    WAIT_TOO_LONG = "wait_too_long"
     DATA_TOO_LARGE = "data_too_large"
     BAD_LIST = "bad_list"
     KEY_CONFLICT = "key_conflict"
@@ -42,6 +44,7 @@ class Problem(StrEnum):
     DEADLINE = "deadline"
     RUNAWAY = "runaway"  # too many steps, or child runs nested too deeply
     UNDO_FAILED = "undo_failed"
+    ENDED_AS_FAILED = "ended_as_failed"
 
     @property
     def kind(self) -> str:
@@ -54,6 +57,7 @@ class Problem(StrEnum):
             Problem.DEADLINE: "escalation",
             Problem.RUNAWAY: "escalation",
             Problem.UNDO_FAILED: "escalation",
+            Problem.ENDED_AS_FAILED: "escalation",
         }.get(self, "blocked")
 
 
@@ -107,7 +111,9 @@ class CallProgress(_Changing):
     in_doubt: bool = False
     held_since: datetime | None = None
     held_reason: str = ""
+    earlier_sends: int = 0  # to the candidates before this one
     last_error: str = ""
+    last_response: dict[str, Any] = Field(default_factory=dict)  # if `on_failure` can read it
     blame: Blame = Blame.ITEM
     lasting: bool = False  # whether the last failure was persistent
     applied: bool = False  # one of its writes went through, so no other may be sent
@@ -130,6 +136,7 @@ class Ending(BaseModel):
     cause: str
     output: Any = None
     escalation: Question | None = None
+    alert: Question | None = None  # its owner is told, but has nothing to resolve
     reported: bool = False  # a person has already dealt with it
     part_of_failure: bool = False  # it is cut short because something above it failed
 
@@ -167,6 +174,11 @@ class Cursor(_Changing):
     call: CallProgress | None = None
     fan: FanProgress | None = None
     event_key: str = ""
+    # By an event key's id, the id of the last broadcast that it heard.
+    broadcasts: dict[str, int] = Field(default_factory=dict)
+    # What now() gives in a visit that is under way or unfinished, once it has been asked.
+    visit_times: dict[str, datetime] = Field(default_factory=dict)
+    wait_seconds: float = 0  # of the present wait or timeout, if it was computed
     question: Question | None = None
     ending: Ending | None = None
 

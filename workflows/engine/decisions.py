@@ -12,7 +12,9 @@ from workflows.engine.calling import Calling
 from workflows.engine.cursor import Ending, Problem, Question
 from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import Approve, Block, Fan
-from workflows.language.paths import MISSING, apply_patch, lookup, split
+from workflows.language.paths import MISSING, PATCHABLE_ROOTS, apply_patch, lookup, split
+
+_ABOUT_VALUES = (Problem.MISSING_DATA, Problem.UNKNOWN_VALUE, Problem.WAIT_TOO_LONG)
 
 
 def decide(
@@ -66,9 +68,9 @@ def _apply(at: Position, patch: Mapping[str, Any], by: str) -> list[str]:
     before, after = at.data, apply_patch(at.data, patch)
     if at.is_too_large(after) or size_exceeds(after["input"], MAX_DATA_BYTES):
         raise Invalid("too_large", "With that patch, the run's data passes the limit of 4 MB.")
-    for root in ("input", "vars", "steps"):
-        for name, value in after[root].items():
-            if value is not before[root].get(name):
+    for root in PATCHABLE_ROOTS:
+        for name, value in after.get(root, {}).items():
+            if value is not before.get(root, {}).get(name):
                 require_storable(value, f"{root}.{name}")
     at.data = after
     changed = []
@@ -105,5 +107,8 @@ def _require_mended(at: Position, question: Question, changes: list[str]) -> Non
     if question.problem is Problem.MISSING_DATA and absent:
         raise Invalid("still_missing", f"Give a value for {', '.join(absent)}, or cancel the run.")
     # Another branch's incident may have supplied what was missing.
-    if not changes and not (question.problem is Problem.MISSING_DATA and at.cursor.scope):
+    is_shared = question.problem in _ABOUT_VALUES and at.cursor.scope
+    # With no data to blame, the time or an app's function may have changed.
+    reads_no_data = question.problem is Problem.UNKNOWN_VALUE and not question.paths
+    if not (changes or is_shared or reads_no_data):
         raise Invalid("patch_required", "Change the data, or the run will stop here again.")

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
+from orchestration.core.errors import Invalid
+from orchestration.core.values import size_exceeds
 from orchestration.core.words import describe, shorten, summary_of
 from workflows.engine import questions
 from workflows.engine.cursor import Cursor, Ending, FanProgress, Phase, Problem, Question
 from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import ESCALATE, MAX_ITEMS, REVIEW, Fan, ForEach, Step, WaitFor
-from workflows.language.paths import MISSING, lookup
-from workflows.language.templates import MissingData
+from workflows.language.expressions.expression import parse_expression
 
 
 class Earlier(NamedTuple):
@@ -40,6 +41,7 @@ class Finished(NamedTuple):
     name: str
     output: Any
     results: Mapping[str, Any] = {}
+    failures: Mapping[str, Any] = {}
 
 
 def fan_of(at: Position) -> tuple[Fan, FanProgress]:
@@ -52,32 +54,42 @@ def visit_name(cursor: Cursor) -> str:
     return f"{cursor.step}#{cursor.fan.visit}"
 
 
-def forget_events(at: Position) -> None:
-    """Or the event of an earlier visit would pass for that of a wait which times out in this."""
-    stale = set(_waits_in(at.step)) - set(at.workflow.bodies[at.cursor.scope].steps)
+def forget_earlier_visit(at: Position) -> None:
+    """Or its events and failures would pass for those of this visit."""
+    outer = at.workflow.bodies[at.cursor.scope].steps
+    inner = [step for step in _handed_back(at.step) if step.id not in outer]
+    stale = {step.id for step in inner if isinstance(step, WaitFor)}
     at.data["steps"] = {name: each for name, each in at.data["steps"].items() if name not in stale}
+    at.forget_failures({step.id for step in inner})
 
 
-def _waits_in(step: Step) -> Iterator[str]:
-    if isinstance(step, WaitFor):
-        yield step.id
-    elif isinstance(step, Fan) and not isinstance(step, ForEach):
+def _handed_back(step: Step) -> Iterator[Step]:
+    """The steps inside a `parallel`, whose results it hands back."""
+    if isinstance(step, Fan) and not isinstance(step, ForEach):
         for body in step.bodies.values():
             for inner in body.steps.values():
-                yield from _waits_in(inner)
+                yield inner
+                yield from _handed_back(inner)
 
 
 def is_ready(at: Position) -> bool:
     step, _ = fan_of(at)
     if not isinstance(step, ForEach):
         return True
-    items = lookup(at.data, step.items)
-    if items is MISSING:
-        raise MissingData((step.items,))
+    items = _items(at, step)
     if not isinstance(items, list) or len(items) > MAX_ITEMS:
-        at.ask(questions.bad_list(at, step.items, items))
+        at.ask(questions.bad_list(at, parse_expression(step.items), items))
         return False
     return True
+
+
+def _items(at: Position, step: ForEach) -> Any:
+    expression = parse_expression(step.items)
+    items = expression.evaluate(at.data, at.visit_time)
+    # Each item is stored, however much a computed list shares between them.
+    if not expression.is_path and size_exceeds(items, MAX_DATA_BYTES):
+        raise Invalid("too_large", "Its list would pass the limit of 4 MB.")
+    return items
 
 
 def plan(at: Position, earlier: Iterable[Earlier]) -> Iterator[Branch]:
@@ -86,7 +98,7 @@ def plan(at: Position, earlier: Iterable[Earlier]) -> Iterator[Branch]:
     before = list(earlier)
     done = {each.slot for each in before if each.kept}
     if isinstance(step, ForEach):
-        items = lookup(at.data, step.items)
+        items = _items(at, step)
         parts = (
             (slot, _item_name(number, item), {"item": item}, step.bodies["do"])
             for number, (slot, item) in enumerate(zip(_slots(items, before), items, strict=True), 1)
@@ -104,6 +116,7 @@ def plan(at: Position, earlier: Iterable[Earlier]) -> Iterator[Branch]:
             round=at.cursor.entered * 2 + bool(progress.correction),
             label=label,
             owner=step.owner or at.cursor.owner,
+            broadcasts=dict(at.cursor.broadcasts),
         )
         yield Branch(total, slot, name, given, None if slot in done else cursor)
         total, left = total + 1, left + (slot not in done)
@@ -162,8 +175,11 @@ def succeeded(at: Position, finished: Iterable[Finished]) -> None:
         branches = list(finished)
         for branch in branches:
             at.data["steps"] = {**at.data["steps"], **branch.results}
+            if branch.failures:
+                at.data["failures"] = {**at.data.get("failures", {}), **branch.failures}
         at.store_result({branch.name: branch.output for branch in branches})
     at.cursor.last_choice = {}
+    at.forget_failures([step.id])
     at.leave("next", step.next, "done", "All have succeeded.")
 
 
@@ -189,6 +205,7 @@ def failed(at: Position, name: str, position: int, ending: Ending) -> Question |
     told = ending.cause if who in ending.cause else f"{who} of “{step.id}”: {ending.cause}"
     if step.on_failure not in (REVIEW, ESCALATE):
         at.cursor.unfinished.append(step.id)
+        at.store_failure({"message": told, "kind": "persistent", "attempts": 1})
         at.cursor.last_choice = {"facts": {f"Failure in {step.id}": told}}
         at.leave(
             "on_failure",
@@ -197,7 +214,7 @@ def failed(at: Position, name: str, position: int, ending: Ending) -> Question |
             f"{told} So the run goes to {step.on_failure}.",
         )
         return ending.escalation
-    paths = [f"{step.items}.{position}"] if isinstance(step, ForEach) else []
+    paths = _paths_of_item(step, position) if isinstance(step, ForEach) else []
     if ending.escalation or ending.reported or ending.status == "cancelled":
         at.end(ending.model_copy(update={"cause": told, "output": None}))
     elif step.on_failure == REVIEW and not progress.correction:
@@ -206,6 +223,11 @@ def failed(at: Position, name: str, position: int, ending: Ending) -> Question |
     else:
         at.escalate(questions.fan_failed(at, Problem.RECOVERY_FAILED, told, paths))
     return None
+
+
+def _paths_of_item(step: ForEach, position: int) -> list[str]:
+    items = parse_expression(step.items)
+    return [f"{items.text}.{position}"] if items.is_path else list(items.paths)
 
 
 def rerun(at: Position, correction: str) -> None:

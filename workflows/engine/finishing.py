@@ -221,3 +221,5 @@ def _finish(trunk: Work, ending: Ending) -> None:
         asking.put(
             trunk, ending.escalation.with_facts({"Writes that went through": done or "None"})
         )
+    elif ending.alert and not run.unlisted:  # the work that it was made for tells its own failures
+        asking.alert(trunk, ending.alert)

@@ -100,6 +100,10 @@ def join(work: Work) -> bool:
     running = Strand.objects.filter(parent=work.strand, state__in=ACTIVE).count()
     if saving.start_pending(work.run, work.strand.pk, step.concurrency - running) or running:
         return False
+    heard = branches.filter(cursor__has_key="broadcasts")
+    for theirs in heard.values_list("cursor__broadcasts", flat=True):
+        for key, event_id in theirs.items():  # so that the run does not hear them a second time
+            at.cursor.broadcasts[key] = max(event_id, at.cursor.broadcasts.get(key, 0))
     if culprits := work.batch.load(branches.filter(state__in=_BAD_ENDS).order_by("pk")[:1]):
         culprit = culprits[0]
         ending = Ending.model_validate(culprit.strand.cursor["ending"])
@@ -110,7 +114,7 @@ def join(work: Work) -> bool:
             asking.put(culprit, escalation)
     else:
         # An item's results stay with it, and would only fill memory here.
-        wanted = ["name", "output", *([] if isinstance(step, ForEach) else ["results"])]
+        wanted = ["name", "output", *([] if isinstance(step, ForEach) else ["results", "failures"])]
         rows = branches.order_by("position").values_list(*wanted).iterator(_CHUNK // 10)
         fanning.succeeded(at, (fanning.Finished(*row) for row in rows))
     return True

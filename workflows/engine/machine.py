@@ -10,15 +10,28 @@ from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid
 from orchestration.core.values import fit_key, require_storable
 from orchestration.core.words import counted, describe, shorten
-from workflows.engine import fanning, questions, requests
+from workflows.engine import fanning, questions, waits
 from workflows.engine.calling import Calling
-from workflows.engine.cursor import CallProgress, Ending, FanProgress, Phase, Visits
+from workflows.engine.cursor import CallProgress, Ending, FanProgress, Phase, Question, Visits
 from workflows.engine.needs import Ask, AwaitChild, Breathe, Fork, Join, Listen, Need, Sleep
 from workflows.engine.position import Position
-from workflows.language.definition import Approve, Block, Call, End, Fan, Set, Switch, Wait, WaitFor
-from workflows.language.templates import MissingData, render
+from workflows.language.definition import (
+    Approve,
+    Block,
+    Call,
+    End,
+    Fan,
+    Length,
+    Set,
+    Switch,
+    Wait,
+    WaitFor,
+    WaitUntil,
+)
+from workflows.language.expressions.values import Unknown
 
 MOVES_PER_TURN = 400
+LONGEST_REASON = 1000
 
 
 def advance(at: Position) -> Need:
@@ -27,11 +40,20 @@ def advance(at: Position) -> Need:
         try:
             if need := _move(at):
                 return need
-        except MissingData as missing:
-            at.ask(questions.missing_data(at, missing.paths))
+        except Unknown as unknown:
+            _stop_for_data(at, questions.no_value(at, unknown))
+        except waits.PastDeadline as late:
+            _stop_for_data(at, questions.wait_too_long(at, late.template, late.ends_at))
         except Invalid as refusal:
             at.ask(questions.data_too_large(at, refusal.detail))
     return Breathe()
+
+
+def _stop_for_data(at: Position, question: Question) -> None:
+    if at.cursor.phase is Phase.START and at.cursor.step not in at.cursor.unfinished:
+        # Nothing has used it yet, and it would be stale by the time that a person answers.
+        at.cursor.visit_times.pop(at.cursor.step, None)
+    at.ask(question)
 
 
 def asked(at: Position) -> None:
@@ -51,7 +73,7 @@ def heard(at: Position, data: Any) -> None:
 def heard_nothing(at: Position) -> None:
     step = at.step
     assert isinstance(step, WaitFor)
-    text = f"No {awaited(step, at.cursor.event_key)} came within {format_duration(step.timeout)}."
+    text = f"No {awaited(step, at.cursor.event_key)} came within {_length(at, step.timeout)}."
     # Or an earlier visit's event would pass for this one's.
     at.data["steps"] = {name: each for name, each in at.data["steps"].items() if name != step.id}
     at.cursor.last_choice, at.cursor.event_key = {"facts": {f"Wait at {step.id}": text}}, ""
@@ -60,6 +82,10 @@ def heard_nothing(at: Position) -> None:
 
 def awaited(step: WaitFor, key: str) -> str:
     return f"event {step.event}" + f" with the key “{key}”" * bool(key)
+
+
+def _length(at: Position, length: Length) -> str:
+    return format_duration(waits.length_of(at.cursor, length))
 
 
 def _move(at: Position) -> Need | None:
@@ -73,7 +99,7 @@ def _move(at: Position) -> Need | None:
             return Ask(cursor.question, cursor.wake_at)
         assert isinstance(step, Approve)
         at.store_result({"decision": "timeout", "by": None, "note": ""})
-        text = f"Nobody decided within {format_duration(step.timeout)}."
+        text = f"Nobody decided within {_length(at, step.timeout)}."
         cursor.last_choice = {"facts": {f"Approval at {step.id}": text}}
         at.leave("on_timeout", step.on_timeout, "timeout", text)
     elif cursor.phase is Phase.LISTEN:
@@ -93,7 +119,7 @@ def _move(at: Position) -> Need | None:
     elif cursor.phase is Phase.START:
         _start(at)
     elif cursor.phase is Phase.SLEEP:
-        assert isinstance(step, Wait)
+        assert isinstance(step, Wait | WaitUntil)
         at.leave("next", step.next, "done", "The wait is over.")
     else:
         assert not cursor.in_flight, "a call in flight must be answered first"
@@ -140,29 +166,52 @@ def _start(at: Position) -> None:
             at.move(Phase.SEND)
         case Fan():
             at.cursor.fan = FanProgress(visit=at.begin_visit())
-            fanning.forget_events(at)
+            fanning.forget_earlier_visit(at)
             at.move(Phase.FORK)
         case WaitFor():
-            key = at.cursor.event_key = fit_key(requests.filled_key(at, step.key).strip())
-            limit = format_duration(step.timeout)
+            key = fit_key(at.render(step.key, escape=str, no_blanks=True).strip())
+            at.move(Phase.LISTEN, waits.end_of(at, step.timeout))
+            at.cursor.event_key, limit = key, _length(at, step.timeout)
             at.note("waiting", f"Waiting up to {limit} for the {awaited(step, key)}.")
-            at.move(Phase.LISTEN, at.now + step.timeout)
         case Wait():
-            at.note("waiting", f"Waiting {format_duration(step.duration)}.")
-            at.move(Phase.SLEEP, at.now + step.duration)
+            at.move(Phase.SLEEP, waits.end_of(at, step.duration, may_be_zero=True))
+            at.note("waiting", f"Waiting {_length(at, step.duration)}.")
+        case WaitUntil():
+            _wait_until(at, step)
         case Block():
             at.ask(questions.block(at, step))
         case Approve():
-            text = render(step.text, at.data, escape=str)
-            at.ask(questions.approval(at, step, text), at.now + step.timeout)
+            text, until = at.render(step.text, escape=str), waits.end_of(at, step.timeout)
+            at.ask(questions.approval(at, step, text, until), until)
         case End():
-            output = render(step.output, at.data)
-            _require_within_limits(
-                at, {"vars": {"output": output}, "steps": {}}, {"output": output}
-            )
-            what = "It" if at.cursor.scope else "The run"
-            cause = f"{what} reached its end “{step.id}”, and ended as {step.status}."
-            at.end(Ending(status=step.status, cause=cause, output=output))
+            _end(at, step)
+
+
+def _wait_until(at: Position, step: WaitUntil) -> None:
+    until = waits.instant_of(at, step.time)
+    if until <= at.now:
+        at.leave(
+            "next", step.next, "done", f"{questions.utc(until)} has passed, so there is no wait."
+        )
+    else:
+        at.note("waiting", f"Waiting until {questions.utc(until)}.")
+        at.move(Phase.SLEEP, until)
+
+
+def _end(at: Position, step: End) -> None:
+    output = at.render(step.output)
+    _require_within_limits(at, {"vars": {"output": output}, "steps": {}}, {"output": output})
+    what = "It" if at.cursor.scope else "The run"
+    cause = f"{what} reached its end “{step.id}”, and ended as {step.status}."
+    if step.reason:
+        cause += f" {shorten(at.render_message(step.reason), LONGEST_REASON)}"
+    ending = Ending(status=step.status, cause=cause, output=output)
+    if step.escalate:
+        ending.escalation = at.placed(questions.ended_as_failed(at, step, cause))
+    elif step.status == "failed" and not (step.quiet or at.cursor.scope):
+        # A branch's failure is for the step around it to deal with.
+        ending.alert = at.placed(questions.ended_as_failed(at, step, cause))
+    at.end(ending)
 
 
 def _choose(at: Position, step: Switch) -> None:
@@ -170,7 +219,7 @@ def _choose(at: Position, step: Switch) -> None:
     label, target, reason = "else", step.otherwise, ""
     condition, verdict = "; ".join(case.when.text for case in step.cases), "false"
     for index, case in enumerate(step.cases):
-        evaluation = case.when.evaluate(at.data)
+        evaluation = case.when.evaluate(at.data, at.visit_time)
         seen |= evaluation.seen
         if evaluation.value is not False:
             condition, reason = case.when.text, evaluation.reason
@@ -188,7 +237,7 @@ def _choose(at: Position, step: Switch) -> None:
 
 
 def _set(at: Position, step: Set) -> None:
-    values = render(dict(step.values), at.data)
+    values = at.render(dict(step.values))
     data = {**at.data, "vars": {**at.data["vars"], **values}}
     _require_within_limits(at, data, values)
     at.data = data

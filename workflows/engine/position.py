@@ -1,6 +1,6 @@
 """A strand's cursor and data during one turn, and the moves that every kind of step shares."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from orchestration.core.values import MEGABYTE, size_exceeds
 from workflows.engine.cursor import Cursor, Ending, Phase, Question
 from workflows.engine.needs import Conclusion, Note, Undo
+from workflows.language import templates
 from workflows.language.definition import FINISH, Step, Workflow
 from workflows.language.inputs import with_defaults
 from workflows.language.paths import MISSING
@@ -19,7 +20,7 @@ MAX_DATA_BYTES = 4 * MEGABYTE
 class Position:
     workflow: Workflow
     cursor: Cursor
-    data: dict[str, Any]  # input, vars, steps, run, and in a `for_each`, item
+    data: dict[str, Any]  # input, vars, steps, failures, run, and in a `for_each`, item
     now: datetime
     luck: Callable[[], float] = lambda: 0
     lineage: str = "run 1"  # begins the keys of writes that name none
@@ -28,6 +29,7 @@ class Position:
     conclusions: list[Conclusion] = field(default_factory=list)
     undos: list[Undo] = field(default_factory=list)
     size_checked: bool = False
+    deadline_at: datetime | None = None
 
     @property
     def step(self) -> Step:
@@ -38,16 +40,26 @@ class Position:
         return self.step.owner or self.cursor.owner or self.workflow.owner
 
     def own(self, root: str, data: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """The `vars` or `steps` that this strand wrote itself."""
-        values, above = (data or self.data)[root], self.inherited.get(root, {})
+        """The `vars`, `steps` or `failures` that this strand wrote itself."""
+        values, above = (data or self.data).get(root, {}), self.inherited.get(root, {})
         return {name: each for name, each in values.items() if each is not above.get(name, MISSING)}
 
     def is_too_large(self, data: Mapping[str, Any] | None = None) -> bool:
         """What a branch inherits has been weighed already."""
         data = data or self.data
         if self.inherited:
-            data = {root: self.own(root, data) for root in ("vars", "steps")}
+            data = {root: self.own(root, data) for root in ("vars", "steps", "failures")}
         return size_exceeds(data, MAX_DATA_BYTES)
+
+    def visit_time(self) -> datetime:
+        """What now() gives. It is fixed for the visit, so that a resend is the same request."""
+        return self.cursor.visit_times.setdefault(self.cursor.step, self.now)
+
+    def render(self, value: Any, **options: Any) -> Any:
+        return templates.render(value, self.data, clock=self.visit_time, **options)
+
+    def render_message(self, text: str) -> str:
+        return templates.render_message(text, self.data, self.visit_time).strip()
 
     def begin_visit(self) -> int:
         """Numbers a visit. One that continues a failed visit keeps its number, and so its keys."""
@@ -75,7 +87,9 @@ class Position:
             self.end(Ending(status="succeeded", cause="Undone."))
             return
         self.note(kind, text, detail, exit)
-        self.cursor.step = to
+        if self.cursor.step not in self.cursor.unfinished:
+            self.cursor.visit_times.pop(self.cursor.step, None)
+        self.cursor.step, self.cursor.wait_seconds = to, 0
         self.cursor.call = self.cursor.fan = self.cursor.question = None
         self.move(Phase.ARRIVE)
 
@@ -106,3 +120,13 @@ class Position:
         )
         for path, text in used.items():
             self.note("defaulted", text, {"path": path})
+
+    def store_failure(self, failure: dict[str, Any]) -> None:
+        self.data["failures"] = {**self.data.get("failures", {}), self.cursor.step: failure}
+        self.size_checked = False
+
+    def forget_failures(self, step_ids: Collection[str]) -> None:
+        if failures := self.data.get("failures"):
+            self.data["failures"] = {
+                name: each for name, each in failures.items() if name not in step_ids
+            }

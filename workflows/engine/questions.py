@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from orchestration.core.durations import format_duration
 from orchestration.core.outbound.outcomes import Blame, outage_title
 from orchestration.core.values import MEGABYTE
-from orchestration.core.words import describe
+from orchestration.core.words import describe, shorten
 from workflows.engine import requests
 from workflows.engine.cursor import CallProgress, Phase, Problem, Question, with_facts
 from workflows.engine.needs import Send
@@ -20,10 +20,13 @@ from workflows.language.definition import (
     Approve,
     Block,
     Call,
+    End,
     Request,
 )
-from workflows.language.paths import MISSING, lookup
-from workflows.language.templates import paths_in, render_message
+from workflows.language.expressions.expression import Expression
+from workflows.language.expressions.values import Unknown
+from workflows.language.paths import MISSING, PATCHABLE_ROOTS, lookup
+from workflows.language.templates import paths_in
 
 _LARGEST_SHOWN = 5
 
@@ -57,17 +60,19 @@ def block(at: Position, step: Block) -> Question:
         choice = with_facts(choice, tries)
     return Question(
         problem=Problem.BLOCK,
-        cause=render_message(step.text, at.data).strip() or f"Stopped at {step.id}.",
+        cause=at.render_message(step.text) or f"Stopped at {step.id}.",
         evidence=choice,
         group_title=f"Runs are blocked at {_place(at)}",
         paths=[row["path"] for row in choice.get("values", [])],
     )
 
 
-def approval(at: Position, step: Approve, text: str) -> Question:
-    expires = (
-        f"{at.now + step.timeout:%Y-%m-%d %H:%M %Z}, and then the run goes to {step.on_timeout}"
-    )
+def utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def approval(at: Position, step: Approve, text: str, until: datetime) -> Question:
+    expires = f"{until:%Y-%m-%d %H:%M %Z}, and then the run goes to {step.on_timeout}"
     facts = {"Times out": expires}
     if step.four_eyes:
         facts["Four eyes"] = "Whoever started this run, or changed its data, cannot approve it."
@@ -75,6 +80,40 @@ def approval(at: Position, step: Approve, text: str) -> Question:
         problem=Problem.APPROVAL,
         cause=text.strip() or f"Approve {step.id}?",
         evidence=at.cursor.last_choice | {"values": _read(at, paths_in(step.text)), "facts": facts},
+    )
+
+
+def no_value(at: Position, unknown: Unknown) -> Question:
+    if unknown.is_missing:
+        return missing_data(at, unknown.paths)
+    return Question(
+        problem=Problem.UNKNOWN_VALUE,
+        cause=f"The step “{at.cursor.step}” cannot work out a value: {unknown.sentence}",
+        evidence={"values": _read(at, unknown.paths)},
+        group_title=f"Runs cannot work out a value at {_place(at)}",
+        paths=list(unknown.paths),
+        resume_at=at.cursor.phase,
+    )
+
+
+def wait_too_long(at: Position, template: str, ends_at: datetime) -> Question:
+    assert at.deadline_at is not None
+    paths = list(paths_in(template))
+    return Question(
+        problem=Problem.WAIT_TOO_LONG,
+        cause=f"The step “{at.cursor.step}” would wait until {utc(ends_at)}, which is past the "
+        f"run's deadline of {utc(at.deadline_at)}.",
+        evidence={"values": _read(at, paths), "facts": {"Computed from": template}},
+        group_title=f"Runs would wait past their deadline at {_place(at)}",
+        paths=paths,
+    )
+
+
+def ended_as_failed(at: Position, step: End, cause: str) -> Question:
+    evidence = at.cursor.last_choice if step.escalate else {}
+    title = f"Runs end as failed at {_place(at)}"
+    return Question(
+        problem=Problem.ENDED_AS_FAILED, cause=cause, evidence=evidence, group_title=title
     )
 
 
@@ -93,8 +132,8 @@ def missing_data(at: Position, paths: Iterable[str]) -> Question:
 def data_too_large(at: Position, detail: str = "") -> Question:
     sizes = {
         f"{root}.{name}": len(json.dumps(value))
-        for root in ("input", "vars", "steps")
-        for name, value in at.data[root].items()
+        for root in PATCHABLE_ROOTS
+        for name, value in at.data.get(root, {}).items()
     }
     largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_LARGEST_SHOWN]
     too_much = f"The run's data passes the limit of {MAX_DATA_BYTES // MEGABYTE} MB."
@@ -108,7 +147,7 @@ def data_too_large(at: Position, detail: str = "") -> Question:
     )
 
 
-def bad_list(at: Position, path: str, value: Any) -> Question:
+def bad_list(at: Position, items: Expression, value: Any) -> Question:
     problem = (
         f"has {len(value):,} items, more than the limit of {MAX_ITEMS:,}"
         if isinstance(value, list)
@@ -116,10 +155,10 @@ def bad_list(at: Position, path: str, value: Any) -> Question:
     )
     return Question(
         problem=Problem.BAD_LIST,
-        cause=f"The step “{at.cursor.step}” cannot run: {path} {problem}.",
-        evidence={"values": _read(at, [path])},
+        cause=f"The step “{at.cursor.step}” cannot run: {shorten(items.text)} {problem}.",
+        evidence={"values": _read(at, items.paths)},
         group_title=f"Runs have no usable list at {_place(at)}",
-        paths=[path],
+        paths=list(items.paths),
         resume_at=Phase.FORK,
     )
 

@@ -28,7 +28,7 @@ _RUN_FIELDS = [
     *("output", "finished_at", "ending", "stopping", "undo_by", "reported", "changed_by"),
 ]
 _STRAND_FIELDS = [
-    *("cursor", "vars", "results", "given", "output", "revision", "in_flight"),
+    *("cursor", "vars", "results", "failures", "given", "output", "revision", "in_flight"),
     *("state", "active", "stopping", "step", "attempts", "last_error"),
 ]
 
@@ -94,6 +94,7 @@ def _absorb(work: Work) -> list[dict[str, Any]]:
         strand.given = {root: value for root, value in at.data.items() if root != "run"}
     else:
         strand.vars, strand.results = at.own("vars"), at.own("steps")
+        strand.failures = at.own("failures")
         if at.data.get("item") is not at.inherited.get("item"):
             strand.given = {"item": at.data["item"]}
         if at.data["input"] is not work.input_before:
@@ -130,7 +131,9 @@ def foremost(run: Run) -> Strand | None:
         When(state=StrandState.RUNNING, then=Value(2)),
         default=Value(3),
     )
-    active = Strand.objects.filter(run=run, active=True).defer("vars", "results", "given", "cursor")
+    active = Strand.objects.filter(run=run, active=True).defer(
+        "vars", "results", "failures", "given", "cursor"
+    )
     # Of those that wait for children, the latest is the innermost.
     innermost = Case(When(state=StrandState.JOINING, then="pk"), default=Value(0))
     return active.order_by(urgency, innermost.desc(), "pk").first()

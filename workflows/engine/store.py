@@ -56,7 +56,7 @@ class Work:
         run, strand = self.run, self.strand
         inherited: dict[str, Any] = {}
         if self.is_trunk:
-            data = {"input": run.input, "vars": strand.vars, "steps": strand.results}
+            data = {"input": run.input, **_own_data(strand)}
         elif strand.fan == UNDO:
             data = dict(strand.given)
         else:
@@ -71,6 +71,7 @@ class Work:
             random.random,
             lineage=run.lineage if run.lineage and strand.fan != UNDO else f"run {run.pk}",
             inherited=inherited,
+            deadline_at=run.deadline_at,
         )
 
     @property
@@ -224,6 +225,10 @@ def _inheritance(run: Run, strand: Strand) -> dict[str, Any]:
     return data
 
 
+def _own_data(strand: Strand) -> dict[str, Any]:
+    return {"vars": strand.vars, "steps": strand.results, "failures": strand.failures}
+
+
 def _laid_over(above: dict[str, Any], strand: Strand) -> dict[str, Any]:
-    own = {"vars": strand.vars, "steps": strand.results}
+    own = _own_data(strand)
     return {**above, **strand.given} | {root: above.get(root, {}) | own[root] for root in own}

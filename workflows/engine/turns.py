@@ -166,7 +166,7 @@ def _is_plain_need(work: Work, need: Need) -> bool:
     """Whether it can be met with no further lock."""
     if not isinstance(need, Ending):
         return isinstance(need, Sleep | Breathe)
-    if work.strand.fan == UNDO or need.escalation:
+    if work.strand.fan == UNDO or need.escalation or need.alert:
         return False
     return need.status == RunStatus.SUCCEEDED or not work.run.forked
 
@@ -220,7 +220,17 @@ def _wait_unless(over: bool, work: Work) -> Next:
 
 def _listen(work: Work, need: Listen) -> Next:
     slot = events.lock(need.name, need.key)
-    if event := events.consume(slot, by=work.run.subject, until=need.until):
+    heard = work.at.cursor.broadcasts
+    event = events.consume(
+        slot,
+        by=work.run.subject,
+        until=need.until,
+        broadcast_since=work.run.started_at,
+        broadcast_after=heard.get(str(slot.pk), 0),
+    )
+    if event:
+        if event.broadcast:
+            heard[str(slot.pk)] = event.pk
         machine.heard(work.at, event.data)
     elif work.at.now >= need.until:
         machine.heard_nothing(work.at)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from orchestration.core.durations import format_duration
 from orchestration.core.words import as_text, counted
 from workflows.graph.diagram import Diagram, Edge, Node
 from workflows.language.definition import (
@@ -21,7 +20,9 @@ from workflows.language.definition import (
     Switch,
     Wait,
     WaitFor,
+    WaitUntil,
     Workflow,
+    describe_length,
 )
 
 _WORDING = {
@@ -91,9 +92,11 @@ def _kind_and_summary(step: Step) -> tuple[str, str]:
         case Call():
             return "call", _request_summary(step.request)
         case Wait():
-            return "wait", f"wait {format_duration(step.duration)}"
+            return "wait", f"wait {describe_length(step.duration)}"
+        case WaitUntil():
+            return "wait", f"until {step.time}"
         case WaitFor():
-            return "wait_for", f"{step.event}, up to {format_duration(step.timeout)}"
+            return "wait_for", f"{step.event}, up to {describe_length(step.timeout)}"
         case ForEach():
             return "for_each", f"{step.items}, {step.concurrency} at a time"
         case Fan():

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from orchestration.core import actions
+from orchestration.core.durations import format_duration
 from orchestration.core.outbound.retry import RetryPolicy
 from workflows.language.conditions import Condition
 from workflows.language.schedules import Schedule
@@ -24,6 +25,9 @@ MAX_DEPTH = 8  # of child runs, and of bodies
 MAX_ITEMS = 50_000
 STEP_BUDGET = 1_000_000  # for a run and all its descendants
 UNDO_DEADLINE = timedelta(days=7)
+MAX_EVENT_NAME = 100
+
+Length = timedelta | str  # of a wait. A text holds {{ }}, and is computed when the step begins.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +58,10 @@ class Body:
     scope: str  # names it within the workflow; empty at the top
     start: str
     steps: Mapping[str, Step]
+
+
+def describe_length(length: Length) -> str:
+    return length if isinstance(length, str) else format_duration(length)
 
 
 def scope_of(outer: str, step_id: str, name: str) -> str:
@@ -103,7 +111,12 @@ class Set(Onward):
 
 @dataclass(frozen=True, kw_only=True)
 class Wait(Onward):
-    duration: timedelta
+    duration: Length
+
+
+@dataclass(frozen=True, kw_only=True)
+class WaitUntil(Onward):
+    time: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +127,7 @@ class Block(Onward):
 @dataclass(frozen=True, kw_only=True)
 class Approve(Step):
     text: str
-    timeout: timedelta
+    timeout: Length
     approved: str
     rejected: str
     on_timeout: str
@@ -132,7 +145,7 @@ class Approve(Step):
 class WaitFor(Onward):
     event: str
     key: str
-    timeout: timedelta
+    timeout: Length
     on_timeout: str
 
     def exits(self) -> list[tuple[str, str]]:
@@ -167,13 +180,16 @@ class Parallel(Fan):
 
 @dataclass(frozen=True, kw_only=True)
 class ForEach(Fan):
-    items: str  # the path of the list
+    items: str  # the expression that gives the list
 
 
 @dataclass(frozen=True, kw_only=True)
 class End(Step):
     status: Literal["succeeded", "failed", "cancelled"]
     output: Any = None
+    reason: str = ""
+    quiet: bool = False
+    escalate: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

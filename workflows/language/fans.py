@@ -1,12 +1,10 @@
 """Reads `parallel` and `for_each` steps, which hold bodies of their own."""
 
-import re
 from collections.abc import Callable
 
 from workflows.language import definition
 from workflows.language.calls import read_on_failure
-from workflows.language.outline import Body, Reference, StepOutline
-from workflows.language.paths import PATH
+from workflows.language.outline import Body, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code
 
@@ -51,18 +49,12 @@ def read_parallel(
 def read_for_each(
     read_body: ReadBody, section: Section, step: StepOutline, outer: Body
 ) -> definition.Step | None:
-    written = section.text("for_each", "input.items")
-    found = re.fullmatch(rf"\s*(?:\{{\{{\s*({PATH})\s*\}}\}}|({PATH}))\s*", written or "")
-    path = found and (found[1] or found[2])
-    if path:
-        section.outline.references.append(Reference(path, section.locate("for_each"), step.id))
-    elif written:
-        section.mistyped("for_each", "the path of a list", "input.items")
+    items = section.expression("for_each", "input.items", gives=("list",))
     section.require("do", _BODY)
     if inner := section.section("do", _BODY):
         _read_inner(read_body, inner, "do", step, outer)
     shared = _read_shared(section, step, outer, at_once=ITEMS_AT_ONCE)
-    return definition.ForEach(**vars(shared), items=path) if shared and path else None
+    return definition.ForEach(**vars(shared), items=items.text) if shared and items else None
 
 
 def _read_inner(

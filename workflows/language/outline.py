@@ -7,6 +7,7 @@ from typing import Any
 
 from workflows.language.definition import Step, Workflow
 from workflows.language.document import Document
+from workflows.language.expressions.nodes import Node
 from workflows.language.findings import Finding, Severity
 from workflows.language.paths import Location
 from workflows.language.spelling import Speller, listed
@@ -24,6 +25,14 @@ class Mention:
 @dataclass(frozen=True)
 class Reference(Mention):
     sees_result: bool = False  # it is in `expect` or `found`
+
+
+@dataclass(frozen=True)
+class WrittenExpression:
+    root: Node
+    at: Location
+    step: str | None
+    gives: tuple[str, ...] = ()  # the kinds of value that its place takes; none means any
 
 
 @dataclass(frozen=True)
@@ -108,6 +117,7 @@ class Outline:
     body: Body = field(default_factory=Body)
     deadline: timedelta | None = None
     references: list[Reference] = field(default_factory=list)
+    expressions: list[WrittenExpression] = field(default_factory=list)
     teams: list[Mention] = field(default_factory=list)
     webhooks: list[Mention] = field(default_factory=list)
     name: str | None = None

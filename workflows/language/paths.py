@@ -10,7 +10,7 @@ from orchestration.core.errors import Invalid
 from orchestration.core.values import MAX_NESTING, require_storable
 from orchestration.core.words import describe, shorten
 
-PATCHABLE_ROOTS = ("input", "vars", "steps")
+PATCHABLE_ROOTS = ("input", "vars", "steps", "failures")
 
 Segment = str | int
 Location = tuple[Segment, ...]

@@ -9,11 +9,20 @@ from typing import Any
 
 from orchestration.core.durations import format_duration, parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.words import describe
+from orchestration.core.words import describe, shorten
 from workflows.language import templates
 from workflows.language.conditions import Condition, parse_condition
+from workflows.language.expressions.expression import Expression, parse_expression
+from workflows.language.expressions.nodes import Node
 from workflows.language.expressions.numbers import to_number
-from workflows.language.outline import Exit, Mention, Outline, Reference, StepOutline
+from workflows.language.outline import (
+    Exit,
+    Mention,
+    Outline,
+    Reference,
+    StepOutline,
+    WrittenExpression,
+)
 from workflows.language.paths import Location
 from workflows.language.spelling import code, keyword, listed
 
@@ -137,10 +146,16 @@ class Section:
 
     def team(self, key: str) -> str | None:
         name = self.text(key, "TEAM")
-        if name is None:
+        if name is None or not self._is_fixed(key, name):
             return None
         self.outline.teams.append(Mention(name.strip(), self.locate(key), self.step))
         return name.strip()
+
+    def _is_fixed(self, key: str, text: str) -> bool:
+        if "{{" in text:
+            fix = "Write the value out. To choose between several, branch with `if` or `switch`."
+            self.report(key, f"{{{{ }}}} is not filled in under {code(key)}.", fix)
+        return "{{" not in text
 
     def flag(self, key: str) -> bool | None:
         flag = _FLAGS.get(keyword(str(self.get(key))))
@@ -168,7 +183,7 @@ class Section:
         self, key: str, *, may_be_zero: bool = False, most: timedelta = timedelta.max
     ) -> timedelta | None:
         text = self.text(key, "5m")
-        if text is None:
+        if text is None or not self._is_fixed(key, text):
             return None
         try:
             duration = parse_duration(text)
@@ -195,12 +210,9 @@ class Section:
         try:
             condition = parse_condition(text)
         except Invalid as error:
-            problem = error.extra.get("problem", error.detail)
-            self.report(key, problem, error.extra.get("fix", "Shorten the path."))
+            self._report_unreadable(key, error)
             return None
-        self.outline.references += [
-            Reference(path, at, self.step, sees_result) for path in condition.paths
-        ]
+        self._note(condition.test, at, ("boolean",), sees_result=sees_result)
         if condition.compares_with_null:
             message = "A comparison with null is always unknown, never true or false."
             fix = "Test it with `is empty` or `is not empty`."
@@ -209,22 +221,48 @@ class Section:
             )
         return condition
 
-    def note_templates(self, key: str) -> None:
-        """Records the paths that the value fills in, and reports any other use of {{ }}."""
+    def expression(self, key: str, example: str, *, gives: tuple[str, ...]) -> Expression | None:
+        """It may be written with or without {{ }} around it."""
+        text = self.text(key, example)
+        if text is None:
+            return None
+        try:
+            expression = templates.sole_expression(text.strip()) or parse_expression(text)
+        except Invalid as error:
+            self._report_unreadable(key, error)
+            return None
+        self._note(expression.root, self.locate(key), gives)
+        return expression
+
+    def _report_unreadable(self, key: str, error: Invalid) -> None:
+        problem = error.extra.get("problem", error.detail)
+        self.report(key, problem, error.extra.get("fix", "Shorten the path."))
+
+    def _note(
+        self, root: Node, at: Location, gives: tuple[str, ...], *, sees_result: bool = False
+    ) -> None:
+        """Leaves it for the checker, which knows the rest of the file."""
+        self.outline.expressions.append(WrittenExpression(root, at, self.step, gives))
+        self.outline.references += [
+            Reference(path, at, self.step, sees_result) for path in root.paths
+        ]
+
+    def note_templates(self, key: str, gives: tuple[str, ...] = ()) -> None:
+        """Records the expressions that the value fills in, and reports any other use of {{ }}."""
         for at, text in templates.texts_in(self.get(key), self.locate(key)):
-            if malformed := templates.malformed_placeholder(text):
-                message = f"{code(malformed)} is not a placeholder, which holds exactly one path."
-                fix = 'Write it like {{ input.order_id }}. For the braces alone, write {{ "{{" }}.'
-                self.outline.report("invalid", message, fix, at=at, step=self.step)
-            self.outline.references += [
-                Reference(path, at, self.step) for path in templates.paths_in(text)
-            ]
+            parts = templates.parts_of(text)
+            for expression in dict.fromkeys(each for each in parts if isinstance(each, Expression)):
+                self._note(expression.root, at, gives if len(parts) == 1 else ())
+            if bad := next((each for each in parts if isinstance(each, templates.Malformed)), None):
+                message = f"{code(shorten(bad.text, 60))} is not a placeholder. {bad.problem}"
+                fix = f'{bad.fix} For the braces alone, write {{{{ "{{{{" }}}}.'
+                self.outline.report("invalid", message, fix.strip(), at=at, step=self.step)
         for at in templates.keys_with_placeholders(self.get(key), self.locate(key)):
             message = f"The key {code(at[-1])} holds {{{{ }}}}, but only values are filled in."
             self.outline.report("invalid", message, "Use a fixed key.", at=at, step=self.step)
 
-    def template(self, key: str, example: str) -> str | None:
+    def template(self, key: str, example: str, *, gives: tuple[str, ...] = ()) -> str | None:
         text = self.text(key, example)
         if text is not None:
-            self.note_templates(key)
+            self.note_templates(key, gives)
         return text

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.values import MEGABYTE, size_exceeds
-from orchestration.core.words import as_text, shorten
+from orchestration.core.words import as_text, describe, shorten
 from workflows.language.expressions import grammar, nodes
 from workflows.language.expressions.expression import Expression, parse_expression
 from workflows.language.expressions.scope import Clock, Scope
 from workflows.language.expressions.values import Unknown
-from workflows.language.paths import QUOTED, Location
+from workflows.language.paths import MISSING, QUOTED, Location
 
 MAX_TEXT_BYTES = 4 * MEGABYTE
 _LONGEST_IN_MESSAGE = 200
@@ -43,6 +43,12 @@ Part = str | Expression | Malformed
 def parts_of(text: str) -> tuple[Part, ...]:
     """The text's plain stretches and its placeholders, in order."""
     return _remembered_parts(text) if len(text) <= grammar.MAX_LENGTH else tuple(_scan(text))
+
+
+def sole_expression(text: str) -> Expression | None:
+    """The expression of a text that is one placeholder and nothing else."""
+    parts = parts_of(text)
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], Expression) else None
 
 
 @lru_cache(maxsize=4096)
@@ -90,12 +96,15 @@ def render(
     *,
     escape: Callable[[str], str] | None = None,
     clock: Clock | None = None,
+    spell: Callable[[Any], str] = as_text,
+    no_blanks: bool = False,
 ) -> Any:
     """The value with every placeholder filled in. What is filled in is not read again.
 
     Raises Unknown if one has no value: MissingData, with every path, if data is merely absent.
+    `spell` turns a value into text. With `no_blanks`, blank text counts as absent.
     """
-    renderer = _Renderer(Scope(data, clock), escape)
+    renderer = _Renderer(Scope(data, clock), escape, spell, no_blanks)
     rendered = renderer.fill(value)
     if renderer.missing:
         raise MissingData(tuple(renderer.missing))
@@ -159,12 +168,14 @@ def walk(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
             yield from walk(item, (*at, key))
 
 
+@dataclass
 class _Renderer:
-    def __init__(self, scope: Scope, escape: Callable[[str], str] | None) -> None:
-        self.scope = scope
-        self.escape = escape
-        self.missing: dict[str, None] = {}
-        self.room = MAX_TEXT_BYTES  # shared, so that many large texts cannot add up either
+    scope: Scope
+    escape: Callable[[str], str] | None
+    spell: Callable[[Any], str]
+    no_blanks: bool
+    missing: dict[str, None] = field(default_factory=dict)
+    room: int = MAX_TEXT_BYTES  # shared, so that many large texts cannot add up either
 
     def fill(self, value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -173,10 +184,9 @@ class _Renderer:
             return [self.fill(item) for item in value]
         if not isinstance(value, str) or "{{" not in value:
             return value
-        parts = parts_of(value)
-        if len(parts) == 1 and isinstance(parts[0], Expression) and self.escape is None:
-            return self._value_of(parts[0])
-        return "".join(self._use_room(self._text_of(part)) for part in parts)
+        if self.escape is None and (alone := sole_expression(value)):
+            return self._value_of(alone)
+        return "".join(self._use_room(self._text_of(part)) for part in parts_of(value))
 
     def _value_of(self, expression: Expression) -> Any:
         try:
@@ -185,21 +195,22 @@ class _Renderer:
             if not unknown.is_missing:
                 raise
             self.missing |= dict.fromkeys(unknown.paths)
-            return ""
+            return MISSING
 
     def _text_of(self, part: Part) -> str:
         if not isinstance(part, Expression):
             return part if isinstance(part, str) else part.text
         found = self._value_of(part)
-        if found is None:
+        if found is None or (self.no_blanks and isinstance(found, str) and not found.strip()):
             if not part.is_path:
-                problem = f"{shorten(part.text, 100)} is null, which cannot be put in a text"
-                raise Unknown(problem, "add ?? '' after it", part.paths)
-            self.missing[part.text] = None
+                name = shorten(part.text, 100)
+                raise Unknown(f"{name} is {describe(found)}", "give it a value", part.paths)
+            self.missing[part.text], found = None, MISSING
+        if found is MISSING:
             return ""
         if not isinstance(found, str) and size_exceeds(found, MAX_TEXT_BYTES):
             raise _too_large()
-        text = as_text(found)
+        text = self.spell(found)
         return self.escape(text) if self.escape and not self._is_escaped(part) else text
 
     def _is_escaped(self, expression: Expression) -> bool:

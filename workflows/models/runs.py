@@ -55,6 +55,7 @@ class Run(models.Model):
     reported = models.BooleanField(default=False)  # a person has, or has had, its failure
     trigger = models.ForeignKey("Trigger", models.PROTECT, null=True, related_name="runs")
     scheduled_for = models.DateTimeField(null=True)
+    webhook = ExactJSONField(null=True)  # the headers and query of the delivery that started it
     # On a root: the ids of users who changed its data, or a descendant's.
     changed_by = models.JSONField(default=list)
 
@@ -136,4 +137,5 @@ class Run(models.Model):
             "started_at": self.started_at.isoformat(),
             "started_by": str(Actor(self.started_by, self.started_through)),
             "scheduled_for": self.scheduled_for and self.scheduled_for.isoformat(),
+            "webhook": self.webhook,
         }

@@ -40,6 +40,7 @@ class Strand(models.Model):
     cursor = ExactJSONField()
     vars = OrderedJSONField(default=dict)
     results = OrderedJSONField(default=dict)
+    failures = OrderedJSONField(default=dict)
     # A reply is acted on only if this has not changed since its call began.
     revision = models.PositiveBigIntegerField(default=0)
     in_flight = models.BooleanField(default=False)

@@ -1,10 +1,13 @@
 """Answers a simulation's calls from its script, and keeps the ledger of their writes."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from orchestration.core import actions
+from orchestration.core.actors import ENGINE
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here
 from workflows.engine.calling import Calling
@@ -14,6 +17,7 @@ from workflows.engine.position import Position
 from workflows.language.definition import CHILD_RUN
 from workflows.simulation.script import Script
 
+MOST_REQUESTS_SHOWN = 1000
 _EMPTY_RESULTS: dict[str, Any] = {
     "http": {"status": 200, "headers": {}, "body": {}},
     CHILD_RUN: {"id": 2, "status": "succeeded", "output": None},
@@ -30,9 +34,9 @@ class Partner:
         self._last_writes: dict[int, Send] = {}  # by strand
 
     def send(self, at: Position, send: Send, *, before_waiting: Callable[[], None]) -> None:
-        calling = Calling(at)
+        calling, action = Calling(at), actions.registered()[send.request.action]
         try:
-            actions.registered()[send.request.action].check(send.request.arguments)
+            arguments = action.check(send.request.arguments)
         except Invalid as refusal:
             calling.answered(refused_here(refusal.detail))
             return
@@ -40,6 +44,7 @@ class Partner:
             return
         name, looking = at.cursor.step, at.cursor.phase is Phase.LOOK
         calling.began(at.now, send)
+        self._show(at, send)
         self.all_calls += 1
         if looking:
             answer, given = self.script.next(f"{name}.verify", "absent", at.step)
@@ -48,10 +53,20 @@ class Partner:
         else:
             self.calls[name] += 1
             answer, given = self.script.next(name, "ok", at.step)
+        if action.is_pure and answer == "ok" and given is None:
+            deadline = time.monotonic() + send.timeout.total_seconds()
+            calling.answered(action.perform(actions.Invocation(arguments, ENGINE, deadline)))
+            return
         if answer == "unknown":
             before_waiting()
             at.now += send.timeout
         self._answer(at, send, answer, given)
+
+    def _show(self, at: Position, send: Send) -> None:
+        """Adds the request to the note that says that it is being sent."""
+        if self.all_calls < MOST_REQUESTS_SHOWN:
+            request = {"action": send.request.action, "arguments": send.request.arguments}
+            at.notes[-1] = replace(at.notes[-1], detail={"request": request})
 
     def believe(self, at: Position) -> None:
         """Records what a look-up or a person concluded."""

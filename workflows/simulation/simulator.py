@@ -15,7 +15,6 @@ from workflows.language.definition import UNDO_DEADLINE, Workflow
 from workflows.simulation.partner import Partner
 from workflows.simulation.script import Script
 
-START = datetime(2000, 1, 1, tzinfo=UTC)
 _SCRIPT_KEYS = {
     Problem.BLOCK: "",
     Problem.APPROVAL: "",
@@ -35,6 +34,12 @@ class Simulation:
     output: Any = None
 
     @property
+    def requests(self) -> list[dict[str, Any]]:
+        """What each call would send, in order."""
+        sent = (note for _, note in self.timeline if "request" in note.detail)
+        return [{"step": note.step, **note.detail["request"]} for note in sent]
+
+    @property
     def path(self) -> list[str]:
         return [note.step for _, note in self.timeline if note.enters]
 
@@ -43,6 +48,7 @@ class Simulation:
             "status": self.status,
             "path": self.path,
             "calls": dict(self.calls),
+            "requests": self.requests,
             "incidents": self.incidents,
             "seconds": self.elapsed.total_seconds(),
             "output": self.output,
@@ -61,26 +67,38 @@ class _Strand:
 
 
 def simulate(
-    workflow: Workflow, input: dict[str, Any], script: Script, most_steps: int | None = None
+    workflow: Workflow,
+    input: dict[str, Any],
+    script: Script,
+    most_steps: int | None = None,
+    *,
+    start: datetime | None = None,
 ) -> Simulation:
-    """It is refused if it takes more than `most_steps`."""
-    return _Simulator(workflow, input, script, most_steps).run()
+    """It is refused if it takes more than `most_steps`. Its clock begins at `start`, or now."""
+    start = start or datetime.now(UTC).replace(microsecond=0)
+    return _Simulator(workflow, input, script, most_steps, start).run()
 
 
 class _Simulator:
     def __init__(
-        self, workflow: Workflow, input: dict[str, Any], script: Script, most_steps: int | None
+        self,
+        workflow: Workflow,
+        input: dict[str, Any],
+        script: Script,
+        most_steps: int | None,
+        start: datetime,
     ) -> None:
         self.workflow, self.script, self.result = workflow, script, Simulation()
-        self.most_steps = most_steps
+        self.most_steps, self.start = most_steps, start
         self.partner = Partner(script)
         self.facts = {
             "id": 1,
             "workflow": workflow.name,
             "version": 1,
             "started_by": "simulator",
-            "started_at": START.isoformat(),
-            "scheduled_for": START.isoformat() if workflow.crons else None,
+            "started_at": self.start.isoformat(),
+            "scheduled_for": self.start.isoformat() if workflow.crons else None,
+            "webhook": {"headers": {}, "query": {}} if workflow.webhooks else None,
         }
         self.input, used = inputs.admit(workflow.input_schema, workflow.defaults, input)
         self.result.timeline += [
@@ -88,11 +106,13 @@ class _Simulator:
         ]
         self.undos: list[Undo] = []
         self.ready: list[_Strand] = []  # those that wait for nothing but time
-        self.now, self.last_step, self.steps_used = START, workflow.start, 0
+        self.now, self.last_step, self.steps_used = self.start, workflow.start, 0
 
     def run(self) -> Simulation:
-        data = {"input": self.input, "vars": {}, "steps": {}}
-        ending = self._drive(Cursor(step=self.workflow.start), data, START + self.workflow.deadline)
+        data = {"input": self.input, "vars": {}, "steps": {}, "failures": {}}
+        ending = self._drive(
+            Cursor(step=self.workflow.start), data, self.start + self.workflow.deadline
+        )
         if ending and ending.undoes and self.undos:
             ending = self._undo(ending)
         result = self.result
@@ -102,7 +122,7 @@ class _Simulator:
             (ending.status, ending.output) if ending else ("blocked", None)
         )
         result.calls, result.all_calls = self.partner.calls, self.partner.all_calls
-        result.elapsed = self.now - START
+        result.elapsed = self.now - self.start
         return result
 
     def _undo(self, ending: Ending) -> Ending | None:
@@ -122,7 +142,11 @@ class _Simulator:
 
     def _drive(self, cursor: Cursor, data: dict[str, Any], deadline: datetime) -> Ending | None:
         """Runs one strand and its branches. None means a question that the script leaves open."""
-        top = _Strand(Position(self.workflow, cursor, data | {"run": self.facts}, self.now))
+        top = _Strand(
+            Position(
+                self.workflow, cursor, data | {"run": self.facts}, self.now, deadline_at=deadline
+            )
+        )
         self.ready = [top]
         while top.ending is None:
             strand = min(self.ready, key=lambda each: each.at.now)
@@ -171,7 +195,7 @@ class _Simulator:
         return answer
 
     def _collect(self, at: Position) -> None:
-        self.result.timeline += [(at.now - START, note) for note in at.notes]
+        self.result.timeline += [(at.now - self.start, note) for note in at.notes]
         self.undos += at.undos
         at.notes.clear()
         at.undos.clear()
@@ -229,7 +253,14 @@ class _Simulator:
         for branch in fanning.plan(at, earlier):
             if branch.cursor:
                 data = inherited | branch.given
-                position = Position(self.workflow, branch.cursor, data, at.now, inherited=inherited)
+                position = Position(
+                    self.workflow,
+                    branch.cursor,
+                    data,
+                    at.now,
+                    inherited=inherited,
+                    deadline_at=at.deadline_at,
+                )
                 parent.pending.append(_Strand(position, parent, branch))
             parent.fans[visit].append(parent.pending[-1] if branch.cursor else before[branch.slot])
         self._start_pending(parent, fanning.fan_of(at)[0].concurrency, at.now)
@@ -253,7 +284,9 @@ class _Simulator:
                     self._open(escalation)
                 return
         ends = [
-            fanning.Finished(branch.name, each.ending.output, each.at.own("steps"))
+            fanning.Finished(
+                branch.name, each.ending.output, each.at.own("steps"), each.at.own("failures")
+            )
             for each, branch in branches
             if branch and each.ending
         ]
@@ -291,7 +324,7 @@ class _Simulator:
         if escalation:
             ending = Ending.escalated(escalation)
         note = Note(ending.status, self.last_step, ending.cause)
-        self.result.timeline.append((self.now - START, note))
+        self.result.timeline.append((self.now - self.start, note))
         return ending
 
     def _open(self, question: Question) -> None:

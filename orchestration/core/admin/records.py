@@ -92,9 +92,9 @@ class EffectAdmin(Pages, AboutASubject):
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
     purpose = "News sent in from outside, for runs that wait for it at a `wait_for` step."
-    list_display = ["received_at", "name", "its_key", "consumed_by"]
+    list_display = ["received_at", "name", "its_key", "goes_to"]
     list_select_related = ["key"]
-    fields = ["name", "its_key", "data", "received_at", "consumed_at", "consumed_by"]
+    fields = ["name", "its_key", "data", "received_at", "consumed_at", "goes_to"]
     search_fields = ["=key__name", "=key__key"]
     search_help_text = "An event's name or key"
     ordering = ["-id"]
@@ -105,6 +105,10 @@ class EventAdmin(ReadOnlyAdmin):
     @admin.display(description="key")
     def its_key(self, event: Event) -> str:
         return event.key.key
+
+    @admin.display(description="consumed by")
+    def goes_to(self, event: Event) -> str:
+        return "Every run under way (a broadcast)" if event.broadcast else event.consumed_by
 
 
 @admin.register(Alert)

@@ -15,13 +15,25 @@ class EventSerializer(serializers.ModelSerializer[Event]):
 
     class Meta:
         model = Event
-        fields = ["id", "name", "key", "data", "received_at", "consumed_at", "consumed_by"]
+        fields = [
+            "id",
+            "name",
+            "key",
+            "data",
+            "broadcast",
+            "received_at",
+            "consumed_at",
+            "consumed_by",
+        ]
 
 
 class EventInput(Input):
     name = serializers.CharField()
     key = serializers.CharField(default="", allow_blank=True, help_text="A number is its text.")
     data = serializers.JSONField(default=dict, allow_null=True)  # type: ignore[assignment]
+    broadcast = serializers.BooleanField(
+        default=False, help_text="Every run that is under way may hear it, once each."
+    )
 
 
 class EventFilter(django_filters.FilterSet):
@@ -40,5 +52,5 @@ class EventRoutes(Routes):
 
     @extend_schema(request=EventInput, responses={201: EventSerializer})
     def create(self, request: Request) -> Response:
-        """Posts an event. It is kept until one run consumes it."""
+        """Posts an event. It is kept until one run consumes it, unless it is a broadcast."""
         return self.show(events.post_event(actor=self.actor, **self.read(EventInput)), 201)

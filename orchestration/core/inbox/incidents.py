@@ -38,6 +38,10 @@ def open_for(subject: Subject) -> QuerySet[Incident]:
     return all_open().filter(**subject.columns).order_by("pk")
 
 
+def group_of(title: str) -> str:
+    return hashlib.sha256(title.encode()).hexdigest()[:20]
+
+
 def open_incident(
     *,
     kind: str,
@@ -75,7 +79,7 @@ def open_incident(
         cause=shorten(cause, LONGEST_CAUSE),
         evidence=evidence or {},
         next_action=next_action,
-        group=hashlib.sha256(shared.encode()).hexdigest()[:20],
+        group=group_of(shared),
         group_title=shorten(group_title, 400),
         urgent=urgent,
         team=team,

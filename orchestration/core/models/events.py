@@ -20,10 +20,11 @@ class EventKey(models.Model):
 
 
 class Event(models.Model):
-    """An inbound event. It is kept until one subject consumes it."""
+    """An inbound event. It is kept until one subject consumes it, unless it is a broadcast."""
 
     key = models.ForeignKey(EventKey, models.PROTECT, related_name="events")
     data = OrderedJSONField(null=True)
+    broadcast = models.BooleanField(default=False)  # for every run that was under way when it came
     received_at = models.DateTimeField(default=timezone.now, db_index=True)
     consumed_at = models.DateTimeField(null=True)
     consumed_by = models.CharField(max_length=200, blank=True)

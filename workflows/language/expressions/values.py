@@ -40,6 +40,11 @@ class Unknown(Exception):
     def __str__(self) -> str:
         return f"{self.problem}; {self.mend}" if self.mend else self.problem
 
+    @property
+    def sentence(self) -> str:
+        """With a mark at its end."""
+        return str(self) if str(self).endswith((".", "?")) else f"{self}."
+
 
 class BadValue(Exception):
     """A value that an operator or a function cannot use. The caller knows what to call it.

@@ -1,14 +1,19 @@
 import json
 import sys
 from argparse import ArgumentParser
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
 
 from orchestration.core import events
 from orchestration.core.durations import format_duration
-from orchestration.core.errors import Invalid
+from orchestration.core.errors import Invalid, Refused
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
-from orchestration.core.values import parse_json
+from orchestration.core.util import exact_json
+from orchestration.core.values import decode_text, parse_json
 from workflows import publishing, runs
 from workflows.api.runs import HistorySerializer, RunSerializer
 from workflows.api.workflows import PublicationSerializer
@@ -16,10 +21,33 @@ from workflows.checker import Report, check, command, files, output
 from workflows.engine.starting import require_input
 from workflows.foreign import drawing
 from workflows.graph import draw
+from workflows.language.expressions import preview
+from workflows.language.expressions.instants import as_datetime, read_instant
 from workflows.language.loading import load
 from workflows.language.schema import workflow_schema
 from workflows.simulation.script import Script
 from workflows.simulation.simulator import simulate
+
+_DATA_HELP = 'The roots that expressions read, such as {"input": {"total": 5}}.'
+
+
+def _sample_data(given: str) -> dict[str, Any]:
+    if given.startswith("@"):
+        given = decode_text(files.read_bytes(Path(given[1:])), given[1:])
+    data = parse_json(given, "data")
+    if not isinstance(data, dict):
+        raise Invalid("bad_data", f"--data must be an object. {_DATA_HELP}")
+    return data
+
+
+def _now(options: Options) -> datetime:
+    if options["now"] is None:
+        return datetime.now(UTC).replace(microsecond=0)
+    instant = read_instant(options["now"].strip())
+    # A run's deadline and its undos must fit after it.
+    if instant is None or as_datetime(instant).year > 9900:
+        raise Invalid("bad_time", "--now must be a time with an offset, like 2027-03-01T09:00:00Z.")
+    return as_datetime(instant)
 
 
 def _source(options: Options) -> str:
@@ -36,6 +64,11 @@ class Command(base.Command):
         rehearse.add_argument("file")
         rehearse.add_argument("--input", default="{}", metavar="JSON")
         rehearse.add_argument("--script", default="{}", metavar="JSON", help="Answers, by step.")
+        rehearse.add_argument("--now", metavar="TIME", help="When the run starts.")
+        evaluate = commands.add("eval", self.evaluate)
+        evaluate.add_argument("expressions", nargs="+", metavar="EXPRESSION")
+        evaluate.add_argument("--data", default="{}", metavar="JSON|@FILE", help=_DATA_HELP)
+        evaluate.add_argument("--now", metavar="TIME", help="What now() gives.")
         commands.add("publish", self.publish, acts=True).add_argument("file")
         start = commands.add("start", self.start, acts=True)
         start.add_argument("name")
@@ -50,6 +83,7 @@ class Command(base.Command):
         event.add_argument("name")
         event.add_argument("--key", default="")
         event.add_argument("--data", default="{}", metavar="JSON")
+        event.add_argument("--broadcast", action="store_true", help="For every run under way.")
         export = commands.add("export", self.export)
         export.add_argument("name")
         export.add_argument("--number", type=int, help="An earlier version.")
@@ -69,18 +103,38 @@ class Command(base.Command):
             raise Invalid("unsound_workflow", "Mend the errors above before simulating.")
         given = require_input(parse_json(options["input"], "input"))
         script = Script(report.workflow, parse_json(options["script"], "script"))
-        result = simulate(report.workflow, given, script)
+        result = simulate(report.workflow, given, script, start=_now(options))
         rows = [
             {"after": format_duration(after), "step": note.step, "what_happens": note.text}
             for after, note in result.timeline
         ]
         lines = [base.table(rows, ""), ""]
         lines += [
+            f"{each['step']} sends {each['action']}: {exact_json.dumps(each['arguments'])}"
+            for each in result.requests
+        ]
+        lines += [
             f"Opens {each['kind']} at {each['step']}, for {each['owner']}."
             for each in result.incidents
         ]
         lines.append(f"Result: {result.status}, after {format_duration(result.elapsed)}.")
         self.report(options, result.as_json(), lines)
+
+    def evaluate(self, options: Options) -> None:
+        """Prints the value of each expression. It needs no database."""
+        try:
+            data, now = _sample_data(options["data"]), _now(options)
+        except Refused as refusal:
+            raise CommandError(refusal.detail, returncode=2) from refusal
+        answers = [preview.try_expression(text, data, now) for text in options["expressions"]]
+        lines = [
+            exact_json.dumps(said) if kind == "value" else f"{kind}: {said}"
+            for answer in answers
+            for kind, said in answer.items()
+        ]
+        self.report(options, answers, lines)
+        if code := max(2 * ("error" in each) + ("unknown" in each) for each in answers):
+            sys.exit(code)
 
     def publish(self, options: Options) -> None:
         """Checks a file and publishes it as a new version."""
@@ -142,11 +196,12 @@ class Command(base.Command):
         self.stdout.write(json.dumps(workflow_schema(), indent=2))
 
     def event(self, options: Options) -> None:
-        """Posts an event for a `wait_for` step. It is kept until one run consumes it."""
+        """Posts an event for a `wait_for` step. One run consumes it, unless it is a broadcast."""
         event = events.post_event(
             name=options["name"],
             key=options["key"],
             data=parse_json(options["data"], "data"),
+            broadcast=options["broadcast"],
             actor=actor_of(options),
         )
         self.report(options, {"id": event.pk}, f"Posted event {event.pk}.")

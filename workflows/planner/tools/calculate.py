@@ -122,5 +122,6 @@ CALCULATE = Action(
     permission="planner.ask_question",
     in_transaction=True,
     writes=never,
+    is_pure=True,
     escapes={"expression": _as_operand},
 )

@@ -34,7 +34,7 @@ def all_(list_: Truths) -> bool:
 
 @register("Lists", "sort([{qty: 3}, {qty: 1}], 'qty')", cost=15, item_cost=10)
 def sort(scope: Scope, list_: list[Any], field: str = "") -> list[Any]:
-    """The list from least to greatest, by its items or by a field of theirs. Ties keep their order."""
+    """The list from least to greatest, by its items or by a field. Ties keep their order."""
     keys = sort_keys(_column(list_, field) if field else list_, scope)
     return [list_[index] for index in sorted(range(len(keys)), key=keys.__getitem__)]
 

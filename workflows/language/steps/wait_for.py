@@ -1,0 +1,27 @@
+"""Reads a `wait_for` step."""
+
+from workflows.language import definition
+from workflows.language.definition import MAX_EVENT_NAME, Step
+from workflows.language.outline import Body, StepOutline
+from workflows.language.sections import Section
+from workflows.language.steps.wait import read_timeout
+
+
+def read_wait_for(section: Section, step: StepOutline, body: Body) -> Step | None:
+    event = (section.text("wait_for", "payment_received") or "").strip()
+    if len(event) > MAX_EVENT_NAME or "{{" in event:
+        message = f"An event's name is fixed text of up to {MAX_EVENT_NAME} characters."
+        section.report("wait_for", message, "Put what differs between runs in `key`.")
+    key = section.template("key", '"{{ input.order_id }}"')
+    timeout = read_timeout(section, step, "the event")
+    onward, on_timeout = section.way_on("next", step), section.way_on("on_timeout", step)
+    if not (event and timeout and onward and on_timeout):
+        return None
+    return definition.WaitFor(
+        id=step.id,
+        event=event,
+        key=key or "",
+        timeout=timeout,
+        next=onward,
+        on_timeout=on_timeout,
+    )
