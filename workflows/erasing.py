@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
 from orchestration.core import audit
@@ -12,7 +13,7 @@ from orchestration.core.models import Effect, Subject
 from workflows import pruning, runs
 from workflows.engine import saving
 from workflows.engine.store import Batch
-from workflows.models import Firing, HistoryEntry, Run, Strand, Version
+from workflows.models import Firing, HistoryEntry, Run, Strand, Version, WebhookDelivery
 
 RUN_FIELDS = ("input", "output", "ending", "label", "last_error", "stopping", "webhook")
 HISTORY_FIELDS = ("text", "detail")
@@ -93,4 +94,10 @@ PLACES = (
         is_kept=True,
     ),
     Place("schedules' firings", Firing.objects.all, ["detail"]),
+    Place(
+        "webhook deliveries",
+        WebhookDelivery.objects.all,
+        ["body", "facts", "detail", "sender_id"],
+        QuerySet.delete,
+    ),
 )

@@ -13,6 +13,7 @@ from orchestration.core.data.retention import Rule
 from orchestration.core.models import Effect, Event
 from workflows.language.definition import CHILD_RUN, Call, WaitFor
 from workflows.models import HistoryEntry, Run, Strand, Version
+from workflows.triggers import deliveries
 
 
 def in_use(since: datetime) -> Q:
@@ -108,4 +109,5 @@ def _awaited(version: Version) -> Sequence[str | None]:
 RULES = (
     Rule(name="runs", old=_old_runs, needed=in_use, order="finished_at", prune=empty),
     Rule(name="events", old=_old_events, order="received_at"),
+    Rule(name="webhook deliveries", old=deliveries.old, order="received_at"),
 )

@@ -1,6 +1,6 @@
 """Inbound webhooks, signed as Standard Webhooks describes."""
 
-import base64
+import hashlib
 import secrets
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,7 +18,15 @@ LONGEST_ID = 255
 
 
 def new_secret() -> str:
-    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+    """Hex digits are valid base64, and need no escaping if the secret goes in an address."""
+    return f"whsec_{secrets.token_hex(32)}"
+
+
+def usable_id(text: str) -> str:
+    """A sender's id as it is stored. One that is too long or unprintable becomes its hash."""
+    if len(text) <= LONGEST_ID and text.isprintable():
+        return text
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def receive(

@@ -1,4 +1,3 @@
-import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,6 +8,7 @@ from orchestration.core.durations import format_duration, parse_duration
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound import rates
 from orchestration.core.outbound.retry import RetryPolicy
+from orchestration.core.util import exact_json
 from orchestration.core.values import (
     decode_text,
     make_storable,
@@ -82,7 +82,7 @@ def test_anything_can_be_made_storable_and_measured(value):
     mended, notes = make_storable(value)
     require_storable(mended)
     assert notes or mended == value
-    size = len(json.dumps(mended, ensure_ascii=False, separators=(",", ":")).encode())
+    size = len(exact_json.encode(mended))
     assert not size_exceeds(mended, 2 * size)
 
 

@@ -80,6 +80,11 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             self.route("publish/", self.publish, "publish"),
             self.route("<id:workflow_id>/", self.workflow, "change"),
             self.route("<id:workflow_id>/start/", self.start, "start"),
+            self.route(
+                "triggers/<id:trigger_id>/deliveries/",
+                partial(triggers.deliveries_page, self),
+                "deliveries",
+            ),
             self.route("triggers/<id:trigger_id>/<slug:action>/", self.trigger, "trigger"),
         ]
 

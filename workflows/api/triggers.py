@@ -1,17 +1,20 @@
 from typing import Any
 
 import django_filters
+from django.http import HttpResponse, HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.exceptions import ParseError
 from rest_framework.mixins import RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orchestration.core.api.base import ReasonInput, Routes, with_secret
-from orchestration.core.api.hooks import SIGNATURE_HEADERS, SignedView
+from orchestration.core.api.base import Input, ReasonInput, Routes, with_secret
+from orchestration.core.api.hooks import SignedView
 from orchestration.core.inbox import alerts
-from workflows.models import Firing, Trigger
+from workflows.models import Firing, Trigger, WebhookDelivery
 from workflows.triggers import hooks, registry
 
 
@@ -19,17 +22,40 @@ class TriggerSerializer(serializers.ModelSerializer[Trigger]):
     workflow = serializers.CharField()
     runs_as = serializers.CharField(allow_null=True)
     url = serializers.SerializerMethodField()
+    scheme = serializers.SerializerMethodField()
 
     class Meta:
         model = Trigger
-        fields = ["id", "workflow", "kind", "name", "enabled", "next_due", "runs_as", "url"]
+        fields = [
+            "id",
+            "workflow",
+            "kind",
+            "name",
+            "enabled",
+            "next_due",
+            "runs_as",
+            "url",
+            "scheme",
+        ]
 
     def get_url(self, trigger: Trigger) -> str | None:
         return trigger.path and alerts.link(trigger.path)
 
+    def get_scheme(self, trigger: Trigger) -> str | None:
+        return trigger.path and trigger.webhook.scheme.name
+
+
+class SecretInput(Input):
+    secret = serializers.CharField(
+        required=False, help_text="The sender's. Without it, one is made."
+    )
+    keep_old = serializers.CharField(required=False, help_text="Such as 24h. Both work meanwhile.")
+
 
 class TriggerWithSecretSerializer(TriggerSerializer):
-    webhook_secret = serializers.CharField(allow_null=True, help_text="Null in a replayed answer.")
+    webhook_secret = serializers.CharField(
+        allow_null=True, help_text="Null if you supplied it, and in a replayed answer."
+    )
 
     class Meta(TriggerSerializer.Meta):
         fields = [*TriggerSerializer.Meta.fields, "webhook_secret"]
@@ -39,6 +65,26 @@ class FiringSerializer(serializers.ModelSerializer[Firing]):
     class Meta:
         model = Firing
         fields = ["due_at", "status", "run", "detail"]
+
+
+class DeliverySerializer(serializers.ModelSerializer[WebhookDelivery]):
+    event = serializers.IntegerField(source="event_id", allow_null=True)
+    webhook = serializers.JSONField(source="facts", allow_null=True, help_text="Headers and query.")
+
+    class Meta:
+        model = WebhookDelivery
+        fields = [
+            "id",
+            "received_at",
+            "outcome",
+            "detail",
+            "sender_id",
+            "size",
+            "run",
+            "event",
+            "body",
+            "webhook",
+        ]
 
 
 class StartedSerializer(serializers.Serializer[Any]):
@@ -77,12 +123,21 @@ class TriggerRoutes(RetrieveModelMixin, Routes):
         """Switches it off. No run starts from it after this answers."""
         return self._switch(pk, on=False)
 
-    @extend_schema(request=None, responses=TriggerWithSecretSerializer)
+    @extend_schema(request=SecretInput, responses=TriggerWithSecretSerializer)
     @action(detail=True, methods=["post"])
     def secret(self, request: Request, pk: str) -> Response:
-        """Makes a webhook's secret, which is shown once. An earlier one stops working."""
-        trigger, secret = registry.renew_secret(trigger_id=pk, actor=self.actor)
-        return with_secret(self.show(trigger), secret)
+        """Stores the sender's secret, or makes one, which is shown once."""
+        given = self.read(SecretInput)
+        trigger, secret = registry.renew_secret(trigger_id=pk, actor=self.actor, **given)
+        return with_secret(self.show(trigger), None if "secret" in given else secret)
+
+    @extend_schema(responses=DeliverySerializer(many=True), filters=False)
+    @action(detail=True)
+    def deliveries(self, request: Request, pk: str) -> Response:
+        """What came to a webhook, and what became of it."""
+        self.actor.require("workflows.view_run")
+        page = self.paginate_queryset(registry.find_trigger(pk).deliveries.all())
+        return self.get_paginated_response(DeliverySerializer(page, many=True).data)
 
     @extend_schema(responses=FiringSerializer(many=True), filters=False)
     @action(detail=True)
@@ -93,12 +148,23 @@ class TriggerRoutes(RetrieveModelMixin, Routes):
 
 
 class HookView(SignedView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """A sender's Accept header and query are its own affair."""
+        return super().perform_content_negotiation(request, force=True)
+
     @extend_schema(
         request={"application/json": {"type": "object"}},
-        responses={201: StartedSerializer},
-        parameters=SIGNATURE_HEADERS,
+        responses={201: StartedSerializer, (200, "*/*"): OpenApiTypes.ANY},
     )
-    def post(self, request: Request, name: str) -> Response:
-        """Starts a run, with the body as its input. It is signed, and needs no token."""
-        body = self.signed_body(request)
-        return Response(hooks.receive(name=name, body=body, headers=request.headers), 201)
+    def post(self, request: Request, name: str) -> HttpResponseBase:
+        """Starts a run or posts an event. It is signed by its sender, and needs no token."""
+        try:
+            body = self.signed_body(request)
+        except ParseError as error:
+            hooks.log_refusal(name, str(error.detail), 0)
+            raise
+        query = request.META.get("QUERY_STRING", "")
+        answer = hooks.answer(name=name, body=body, headers=request.headers, query=query)
+        if isinstance(answer.body, str):
+            return HttpResponse(answer.body, answer.media_type, answer.status)
+        return Response(answer.body, answer.status)

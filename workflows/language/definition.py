@@ -240,6 +240,33 @@ class Cron:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Scheme:
+    """How a sender signs. Only `hmac` and `token` use the fields after the name."""
+
+    name: str = "standard"
+    header: str = ""
+    query: str = ""
+    algorithm: str = "sha256"
+    encoding: str = "hex"
+    prefix: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebhookEvent:
+    name: str
+    key: str = ""
+    broadcast: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Webhook:
+    scheme: Scheme = Scheme()
+    when: Condition | None = None
+    id: str | None = None  # by which a repeat is known, if not by the scheme's own
+    event: WebhookEvent | None = None  # what it posts, in place of starting a run
+
+
+@dataclass(frozen=True, kw_only=True)
 class Workflow:
     name: str
     owner: str
@@ -251,6 +278,7 @@ class Workflow:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     crons: tuple[Cron, ...] = ()
     webhooks: tuple[str, ...] = ()
+    webhook_settings: Mapping[str, Webhook] = field(default_factory=dict)  # by name
 
     @cached_property
     def bodies(self) -> dict[str, Body]:

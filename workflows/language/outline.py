@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from workflows.language.definition import Step, Workflow
+from workflows.language.definition import Step, Webhook, Workflow
 from workflows.language.document import Document
 from workflows.language.expressions.nodes import Node
 from workflows.language.findings import Finding, Severity
@@ -120,6 +120,7 @@ class Outline:
     expressions: list[WrittenExpression] = field(default_factory=list)
     teams: list[Mention] = field(default_factory=list)
     webhooks: list[Mention] = field(default_factory=list)
+    webhook_settings: dict[str, Webhook] = field(default_factory=dict)
     name: str | None = None
     input_schema: Mapping[str, Any] | None = None
     places: dict[Location, tuple[Body, StepOutline]] = field(default_factory=dict)  # of each step

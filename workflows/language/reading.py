@@ -98,6 +98,7 @@ def _read_workflow(section: Section) -> None:
             defaults=defaults,
             crons=crons,
             webhooks=tuple(each.text for each in outline.webhooks),
+            webhook_settings=outline.webhook_settings,
         )
 
 

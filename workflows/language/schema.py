@@ -3,7 +3,7 @@
 from typing import Any
 
 from orchestration.core import actions
-from workflows.language import calls, fans, starts, steps
+from workflows.language import calls, fans, starts, steps, webhooks
 from workflows.language.definition import ESCALATE, REVIEW
 
 Schema = dict[str, Any]
@@ -117,6 +117,35 @@ def _arguments(action: actions.Action) -> Schema:
     }
 
 
+def _webhook() -> Schema:
+    header = _text("The name of the header.")
+    hmac = {
+        "header": header,
+        "algorithm": {"enum": list(webhooks.ALGORITHMS)},
+        "encoding": {"enum": list(webhooks.ENCODINGS)},
+        "prefix": _text("What comes before the signature, such as sha256=."),
+    }
+    token = {"header": header, "query": _text("The name of the query parameter.")}
+    event = {
+        "name": _text("The event's name."),
+        "key": _text("Which one. It may hold {{ }}."),
+        "broadcast": _flag("Every run that is under way may hear it."),
+    }
+    schemes = [
+        {"enum": list(webhooks.SENDERS)},
+        _object({"hmac": _object(hmac, "header")}, "hmac"),
+        _object({"token": _object(token)}, "token"),
+    ]
+    keys = {
+        "webhook": _text("Its name."),
+        "scheme": {"oneOf": schemes, "description": "How the sender signs."},
+        "when": _text("A condition. If it is false, the delivery is ignored."),
+        "id": _text("A {{ }} by which a repeat is known."),
+        "event": _object(event, "name", description="Posts this in place of starting a run."),
+    }
+    return _object(keys, "webhook")
+
+
 def workflow_schema() -> Schema:
     keys = _keys()
 
@@ -175,7 +204,7 @@ def workflow_schema() -> Schema:
             "trigger": {
                 "oneOf": [
                     _object(cron, "cron"),
-                    _object({"webhook": _text("Its name.")}, "webhook"),
+                    _webhook(),
                 ]
             },
         },

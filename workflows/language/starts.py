@@ -1,6 +1,5 @@
 """Reads what a workflow says about starting: `input`, `defaults` and `triggers`."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,10 +12,11 @@ from orchestration.core.errors import Invalid
 from orchestration.core.words import shorten
 from workflows.language import inputs, schedules, templates
 from workflows.language.definition import Cron
-from workflows.language.outline import Mention, Reference
+from workflows.language.outline import Reference
 from workflows.language.paths import Location, split
 from workflows.language.sections import Section
 from workflows.language.spelling import code, keyword
+from workflows.language.webhooks import read_webhook
 
 MOST_TRIGGERS = 20
 CRON_KEYS = ("cron", "timezone", "missed", "input")
@@ -93,25 +93,12 @@ def read_triggers(section: Section, defaults: Mapping[str, Any]) -> tuple[Cron, 
     crons: dict[str, Cron] = {}
     for trigger in filter(None, written):
         if "webhook" in trigger.names():
-            _read_webhook(trigger)
+            read_webhook(trigger)
             continue
         cron = _read_cron(trigger, defaults)
         if cron and crons.setdefault(str(cron.schedule), cron) is not cron:
             trigger.report("cron", "This schedule is written twice.", "Remove one.")
     return tuple(crons.values())
-
-
-def _read_webhook(section: Section) -> None:
-    section.allow(("webhook",), "a webhook trigger")
-    section.require("webhook", "order-paid")
-    name, known = section.text("webhook", "order-paid"), section.outline.webhooks
-    if name and not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
-        message = "A webhook's name is 1 to 100 letters (A to Z), digits, `-` or `_`."
-        section.report("webhook", message, "Write it like `webhook: order-paid`.")
-    elif name in [each.text for each in known]:
-        section.report("webhook", "This webhook is written twice.", "Remove one.")
-    elif name:
-        known.append(Mention(name, section.locate("webhook"), None))
 
 
 def _read_cron(section: Section, defaults: Mapping[str, Any]) -> Cron | None:

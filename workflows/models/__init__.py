@@ -1,3 +1,4 @@
+from workflows.models.deliveries import WebhookDelivery
 from workflows.models.runs import FINISHED, Run, RunStatus
 from workflows.models.strands import ACTIVE, UNDO, HistoryEntry, Strand, StrandState
 from workflows.models.triggers import Firing, Trigger
@@ -15,5 +16,6 @@ __all__ = [
     "StrandState",
     "Trigger",
     "Version",
+    "WebhookDelivery",
     "Workflow",
 ]

@@ -1,9 +1,10 @@
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
+from django.utils import timezone
 
 from orchestration.core.models import Subject, User
-from workflows.language.definition import Cron
+from workflows.language.definition import Cron, Webhook
 from workflows.models.runs import Run
 from workflows.models.workflows import Workflow
 
@@ -23,6 +24,8 @@ class Trigger(models.Model):
     runs_as = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     next_due = models.DateTimeField(null=True)
     sealed_secret = models.TextField(blank=True)
+    sealed_old_secret = models.TextField(blank=True)  # it works too, for a while
+    old_secret_until = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["id"]
@@ -57,6 +60,16 @@ class Trigger(models.Model):
     def cron(self) -> Cron | None:
         crons = self.workflow.current.definition.crons if self.workflow.current else ()
         return next((each for each in crons if str(each.schedule) == self.name), None)
+
+    @property
+    def webhook(self) -> Webhook:
+        """What the current version says of it."""
+        current = self.workflow.current
+        return (current and current.definition.webhook_settings.get(self.name)) or Webhook()
+
+    @property
+    def keeps_old_secret(self) -> bool:
+        return self.old_secret_until is not None and timezone.now() < self.old_secret_until
 
     @property
     def path(self) -> str | None:

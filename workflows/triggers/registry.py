@@ -1,5 +1,7 @@
 """Keeps trigger rows in step with what is published, and switches them on and off."""
 
+from datetime import timedelta
+
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -7,15 +9,19 @@ from django.utils import timezone
 from orchestration.core import audit, sealing
 from orchestration.core import webhooks as signing
 from orchestration.core.actors import Actor
-from orchestration.core.errors import NotFound, Refused
+from orchestration.core.durations import parse_duration
+from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.queue import jobs
 from orchestration.core.values import is_id
 from workflows.language import definition
 from workflows.models import Trigger, Workflow
+from workflows.triggers import deliveries, senders
 
 FIRE = "trigger.fire"
 SWITCH, KEY = "workflows.switch_trigger", "workflows.key_webhook"
+LONGEST_SECRET = 1000
+LONGEST_OVERLAP = timedelta(days=30)
 
 
 def current() -> QuerySet[Trigger]:
@@ -39,6 +45,10 @@ def find_trigger(trigger_id: int | str, *, lock: bool = False) -> Trigger:
 
 def bring_in_step(workflow: Workflow, published: definition.Workflow, actor: Actor) -> None:
     """Its runs have the permissions of whoever published it last."""
+    posts_events = any(each.event for each in published.webhook_settings.values())
+    if posts_events and not actor.may("core.post_event"):
+        detail = "Its webhook posts events as its publisher, which needs the operator role too."
+        raise Forbidden("forbidden", detail)
     wanted = [(Trigger.Kind.CRON, str(cron.schedule)) for cron in published.crons]
     wanted += [(Trigger.Kind.WEBHOOK, name) for name in published.webhooks]
     known = {
@@ -68,11 +78,28 @@ def switch(*, trigger_id: int | str, on: bool, actor: Actor, reason: str = "") -
 
 
 @transaction.atomic
-def renew_secret(*, trigger_id: int | str, actor: Actor) -> tuple[Trigger, str]:
+def renew_secret(
+    *, trigger_id: int | str, actor: Actor, secret: str | None = None, keep_old: str | None = None
+) -> tuple[Trigger, str]:
+    """Stores the sender's secret, or makes one. The earlier one works too for `keep_old`."""
     actor.require(KEY)
-    trigger, secret = _lock_current(trigger_id), signing.new_secret()
+    trigger = _lock_current(trigger_id)
     if trigger.kind != Trigger.Kind.WEBHOOK:
         raise Refused("not_a_webhook", f"{trigger} has no secret.")
+    secret = signing.new_secret() if secret is None else secret.strip()
+    if not (0 < len(secret) <= LONGEST_SECRET and secret.isprintable()):
+        raise Invalid("bad_secret", f"A secret is one line of 1 to {LONGEST_SECRET:,} characters.")
+    senders.sender_of(trigger.webhook.scheme).check_secret(secret)
+    overlap = parse_duration(keep_old) if keep_old else timedelta(0)
+    if overlap > LONGEST_OVERLAP:
+        raise Invalid("bad_duration", f"An old secret is kept for at most {LONGEST_OVERLAP.days}d.")
+    if not (overlap and trigger.sealed_secret):
+        trigger.sealed_old_secret, trigger.old_secret_until = "", None
+    elif (
+        sealing.unseal(trigger.sealed_secret) != secret
+    ):  # or a second click would drop the old one
+        trigger.sealed_old_secret = trigger.sealed_secret
+        trigger.old_secret_until = timezone.now() + overlap
     trigger.sealed_secret = sealing.seal(secret)
     trigger.save()
     audit.record("trigger.secret_renewed", subject=trigger.subject, actor=actor)
@@ -96,4 +123,6 @@ def _set_timer(trigger: Trigger, actor: Actor) -> None:
     elif cron := trigger.cron:
         trigger.next_due = trigger.next_due or next(cron.schedule.after(timezone.now()), None)
         jobs.enqueue(FIRE, subject=trigger.subject, at=trigger.next_due)
+    else:
+        deliveries.update_incident(trigger, actor)
     trigger.save()

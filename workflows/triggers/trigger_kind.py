@@ -19,9 +19,12 @@ from orchestration.core.subjects import (
 )
 from workflows.models import Firing, Trigger
 from workflows.publishing import find_version
-from workflows.triggers import registry, scheduler
+from workflows.triggers import deliveries, hooks, registry, scheduler
 
 _RETRY = Resolution("retry", "Start it now", "Starts the latest run that was refused.", "queued")
+_REPLAY = Resolution(
+    "replay", "Replay", "Each kept delivery is tried against the current version.", "queued"
+)
 _DISMISS = Resolution("dismiss", "Dismiss", "What was refused is not started.", "closed")
 _SWITCH_OFF = Resolution(
     "cancel",
@@ -73,7 +76,7 @@ class TriggerKind(SubjectKind):
         if incident.kind == IncidentKind.STALL:
             return [subjects.REQUEUE, _SWITCH_OFF]
         is_cron = registry.find_trigger(incident.subject_id).kind == Trigger.Kind.CRON
-        return [*[_RETRY] * is_cron, _DISMISS, _SWITCH_OFF]
+        return [_RETRY if is_cron else _REPLAY, _DISMISS, _SWITCH_OFF]
 
     def resolve(self, incident: Incident, decision: Decision) -> None:
         trigger = registry.find_trigger(incident.subject_id)
@@ -85,3 +88,8 @@ class TriggerKind(SubjectKind):
             jobs.enqueue(registry.FIRE, subject=trigger.subject)
         elif decision.action == "retry":
             scheduler.start(trigger.firings.filter(status=Firing.Status.REFUSED).latest("due_at"))
+        elif decision.action == "replay":
+            hooks.replay(trigger, decision.actor)
+        elif decision.action == "dismiss":
+            deliveries.dismiss(trigger)
+            deliveries.update_incident(trigger, decision.actor)

@@ -46,7 +46,7 @@ class WhySerializer(serializers.Serializer[Any]):
     prevention = serializers.CharField(allow_null=True)
 
 
-def with_secret(response: Response, secret: str) -> Response:
+def with_secret(response: Response, secret: str | None) -> Response:
     """Adds a secret that is shown once, and so is left out of the answer kept for replays."""
     response.replayed_data = {**response.data, "webhook_secret": None}  # type: ignore[attr-defined]
     response.data = {**response.data, "webhook_secret": secret}

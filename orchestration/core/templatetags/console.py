@@ -25,11 +25,11 @@ MOST_FIELDS = 100
 _TONES = {
     word: tone
     for tone, words in {
-        "good": "fired undone traded gifted redirected Accepted InEscrow "
+        "good": "started posted fired undone traded gifted redirected Accepted InEscrow "
         "executed filled succeeded ok applied sent true done resolved found",
         "busy": "open entry change initiating awaiting_reply replying Active "
         "approved buy running live sending approval pending queued",
-        "warn": "fallback missed defaulted undoing removing draft taken_over "
+        "warn": "kept fallback missed defaulted undoing removing draft taken_over "
         "warning blocked needs_review transient retrying asked paused unrouted held limit",
         "bad": "sell error failed escalation stall stalled persistent urgent refused none failure",
         "doubt": "unknown unknown_outcome late",

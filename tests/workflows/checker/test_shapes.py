@@ -41,7 +41,7 @@ def http(arguments):
         ("done", "invalid", "must be a mapping"),
         ("*other", "invalid", "aliases"),
         ("{block: {{ input.x }}, next: done}", "invalid", "in quotes"),
-        ("{block: '{{ input.x | upper }}', next: done}", "invalid", "exactly one path"),
+        ("{block: '{{ input.x | upper }}', next: done}", "invalid", "There are no filters"),
         ("{set: {a.b: 1}, next: done}", "invalid", "plain names"),
         ("{set: {a: {'{{ input.k }}': 1}}, next: done}", "invalid", "only values"),
         ("{end: succeded}", "invalid", "Did you mean `succeeded`?"),
