@@ -124,8 +124,9 @@ def test_the_formats_schema_refuses_slips(validator, old, new):
     assert not validator.is_valid(read_document(text.replace(old, new)).value)
 
 
-def test_a_number_too_large_to_check_is_refused(engine, api):
+@pytest.mark.parametrize(("price", "status"), [(19.99, 201), (10**400, 201), (19.999, 422)])
+def test_a_multiple_is_checked_in_decimals(engine, api, price, status):
     schema = {"properties": {"price": {"multipleOf": 0.01}}}
     engine.publish(top={"input": schema}, out={"end": "succeeded"})
-    answer = api.post("/api/v1/runs/", {"workflow": "flow", "input": {"price": 10**400}})
-    assert answer.status_code == 422
+    answer = api.post("/api/v1/runs/", {"workflow": "flow", "input": {"price": price}})
+    assert answer.status_code == status

@@ -16,9 +16,12 @@ from workflows.language.outline import Body
 from workflows.language.paths import NAME_CHARACTER, PATH, QUOTED, Location, split
 from workflows.language.spelling import code, keyword
 from workflows.language.steps import MAX_ID_LENGTH
+from workflows.language.templates import change_placeholders, has_placeholder
 
 _END_NAMES = {"succeeded": "done", "failed": "give_up", "cancelled": "cancel"}
-_PATHS_AND_TEXTS = re.compile(f"{PATH}|{QUOTED}")
+_PATHS_AND_TEXTS = re.compile(
+    rf"\.?{PATH}|{QUOTED}"
+)  # after a dot, it is a field of something else
 
 
 @dataclass(frozen=True)
@@ -134,17 +137,19 @@ def path_to(*parts: str | int) -> str:
 
 def _names(path: str, step: str) -> bool:
     try:
-        return tuple(map(str, split(path)[:2])) == ("steps", step)
+        return tuple(map(str, split(path)[:2])) in (("steps", step), ("failures", step))
     except Invalid:
         return False
 
 
 def _in_text(text: str, old: str, new: str) -> str:
-    """A template's paths are those in braces. A condition's are those outside quotes."""
-    if "{{" in text:
-        return re.sub(rf"(\{{\{{\s*)({PATH})", lambda at: at[1] + _respelt(at[2], old, new), text)
-    return _PATHS_AND_TEXTS.sub(lambda found: _respelt(found[0], old, new), text)
+    """A template's paths are those in braces. An expression's are those outside quotes."""
+
+    def respell(expression: str) -> str:
+        return _PATHS_AND_TEXTS.sub(lambda found: _respelt(found[0], old, new), expression)
+
+    return change_placeholders(text, respell) if has_placeholder(text) else respell(text)
 
 
 def _respelt(path: str, old: str, new: str) -> str:
-    return path_to("steps", new, *split(path)[2:]) if _names(path, old) else path
+    return path_to(split(path)[0], new, *split(path)[2:]) if _names(path, old) else path

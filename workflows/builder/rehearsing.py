@@ -44,6 +44,8 @@ _QUESTIONS = {
     "review": "If it needs a review",
     "outcome": "If its outcome is unknown",
 }
+_DATA_OF = {"ok": "steps", "event": "steps", "persistent": "failures", "transient": "failures"}
+PathsRead = dict[tuple[str, str], set[str]]  # by root and step
 _WITHOUT_A_PERSON = ("ok", "absent", "event")
 
 
@@ -59,17 +61,18 @@ def script_form(sheet: Sheet, workflow: Workflow, typing: Typing) -> tuple[Group
         answers = []
         if step.id in allowed:
             answers = _answers(part, "answer", "What happens", allowed[step.id])
-            script[step.id] = [_with_data(word, part, step, read[step.id]) for word in answers]
+            script[step.id] = [_with_data(word, part, step, read) for word in answers]
         for aspect in _aspects(step) if answers != ["ok"] else ():
             key = f"{step.id}.{aspect}"
             script[key] = list(_answers(part, aspect, _QUESTIONS[aspect], allowed[key]))
     return form.group, Script(workflow, script)
 
 
-def _with_data(word: str, part: Part, step: Step, read: set[str]) -> Any:
+def _with_data(word: str, part: Part, step: Step, read: PathsRead) -> Any:
     if word == "resume":
         common.pairs(part, "patch", Group(), noun="a correction", of_paths=True)
-    given = _result(part, step, read) if word in ("ok", "event") else part.get("patch")
+    root = _DATA_OF.get(word)
+    given = _result(part, step, root, read[root, step.id]) if root else part.get("patch")
     return word if given is None else {word: given}
 
 
@@ -93,29 +96,30 @@ def _answers(part: Part, key: str, label: str, allowed: tuple[str, ...]) -> list
     return typed.split() if typed in dict(options) else []
 
 
-def _result(part: Part, step: Step, read: set[str]) -> Any:
-    """A field for each part of the step's result that the workflow reads."""
+def _result(part: Part, step: Step, root: str, read: set[str]) -> Any:
+    """A field for each part of the step's result, or of its failure, that the workflow reads."""
     patch = {}
     for number, path in enumerate(sorted(read)):
         asked = Field(label=path, placeholder="Missing")
-        if typed := part.ask(f"result{number}", asked):
+        if typed := part.ask(f"{'result' if root == 'steps' else 'failure'}{number}", asked):
             with part.blaming(asked):
                 patch[path] = typed_values.read_value(typed)
                 apply_patch({}, patch)
     try:
-        return apply_patch({}, patch)["steps"][step.id] if patch else None
+        return apply_patch({}, patch)[root][step.id] if patch else None
     except Invalid:
         return None  # the field that clashes has the error
 
 
-def _results_read(sheet: Sheet) -> dict[str, set[str]]:
-    read: dict[str, set[str]] = defaultdict(set)
+def _results_read(sheet: Sheet) -> PathsRead:
+    read: PathsRead = defaultdict(set)
     for reference in sheet.outline.references:
         root, *rest = split(reference.text)
-        if root == "steps" and rest:
-            read[str(rest[0])].add(path_to(root, *rest))
+        is_response = root == "failures" and rest[1:2] in (["status"], ["body"])
+        if (root == "steps" and rest) or is_response:
+            read[str(root), str(rest[0])].add(path_to(root, *rest))
         elif root == "result" and reference.step and reference.at[-1] == "expect":
-            read[reference.step].add(path_to("steps", reference.step, *rest))
+            read["steps", reference.step].add(path_to("steps", reference.step, *rest))
     return read
 
 

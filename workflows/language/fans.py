@@ -49,7 +49,7 @@ def read_parallel(
 def read_for_each(
     read_body: ReadBody, section: Section, step: StepOutline, outer: Body
 ) -> definition.Step | None:
-    items = section.expression("for_each", "input.items", gives=("list",))
+    items = step.items = section.expression("for_each", "input.items", gives=("list",))
     section.require("do", _BODY)
     if inner := section.section("do", _BODY):
         _read_inner(read_body, inner, "do", step, outer)

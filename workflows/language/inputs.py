@@ -54,8 +54,6 @@ def faults(schema: Mapping[str, Any], given: Any) -> dict[str, str]:
         errors = list(islice(validator.iter_errors(given), _MOST_FAULTS))
     except (Unresolvable, RecursionError):
         return {"input": "cannot be checked: a $ref in the schema leads nowhere, or to itself"}
-    except OverflowError:
-        return {"input": "cannot be checked: it holds a number that is too large"}
     return dict(fault for error in errors for fault in _explained(error))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from workflows.language.definition import Step, Webhook, Workflow
 from workflows.language.document import Document
+from workflows.language.expressions.expression import Expression
 from workflows.language.expressions.nodes import Node
 from workflows.language.findings import Finding, Severity
 from workflows.language.paths import Location
@@ -74,6 +75,7 @@ class StepOutline:
     lacks_an_exit: bool = False
     limit: LimitOutline | None = None
     waits: timedelta | None = None  # a wait's duration, or how long it waits for someone else
+    items: Expression | None = None  # the list of a `for_each`
     requests: list[RequestOutline] = field(default_factory=list)
     idempotent: bool = False
     verified: bool = False

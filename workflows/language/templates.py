@@ -42,7 +42,7 @@ Part = str | Expression | Malformed
 
 def parts_of(text: str) -> tuple[Part, ...]:
     """The text's plain stretches and its placeholders, in order."""
-    return _remembered_parts(text) if len(text) <= grammar.MAX_LENGTH else tuple(_scan(text))
+    return (_remembered_parts if len(text) <= grammar.MAX_LENGTH else _parts)(text)
 
 
 def sole_expression(text: str) -> Expression | None:
@@ -51,12 +51,23 @@ def sole_expression(text: str) -> Expression | None:
     return parts[0] if len(parts) == 1 and isinstance(parts[0], Expression) else None
 
 
-@lru_cache(maxsize=4096)
-def _remembered_parts(text: str) -> tuple[Part, ...]:
-    return tuple(_scan(text))
+def change_placeholders(text: str, change: Callable[[str], str]) -> str:
+    """`change` is given each placeholder as it is written."""
+    scanned = _scan(text)
+    return "".join(
+        change(piece) if isinstance(part, Expression) else piece for part, piece in scanned
+    )
 
 
-def _scan(text: str) -> Iterator[Part]:
+def _parts(text: str) -> tuple[Part, ...]:
+    return tuple(part for part, _ in _scan(text))
+
+
+_remembered_parts = lru_cache(maxsize=4096)(_parts)
+
+
+def _scan(text: str) -> Iterator[tuple[Part, str]]:
+    """Each part, with the piece of the text that it came from."""
     position = 0
     while (start := text.find("{{", position)) >= 0:
         part, end = _placeholder(text, start)
@@ -66,11 +77,11 @@ def _scan(text: str) -> Iterator[Part]:
             if not isinstance(inner, Malformed):
                 start, part, end = start + 1, inner, inner_end
         if start > position:
-            yield text[position:start]
-        yield part
+            yield text[position:start], text[position:start]
+        yield part, text[start:end]
         position = end
     if position < len(text):
-        yield text[position:]
+        yield text[position:], text[position:]
 
 
 def _placeholder(text: str, start: int) -> tuple[Part, int]:

@@ -105,7 +105,7 @@ class Partner:
             if verdict is Verdict.UNKNOWN and send.key is None:
                 verdict = Verdict.TRANSIENT
             blame = Blame.ITEM if verdict is Verdict.PERSISTENT else Blame.SERVICE
-            calling.answered(Outcome(verdict, f"Scripted as {answer}", blame=blame))
+            calling.answered(Outcome(verdict, f"Scripted as {answer}", given, blame=blame))
 
     def _remember(self, at: Position, result: Any, *, vouched: bool) -> None:
         write = self._last_writes[id(at)]

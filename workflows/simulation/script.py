@@ -17,7 +17,8 @@ from workflows.language.definition import (
     Workflow,
 )
 
-_TAKE_DATA = ("ok", "found", "event", "resume", "retry", "applied", "not_applied")
+_TAKE_RESULT = ("ok", "found", "event", "transient", "persistent")
+_TAKE_DATA = (*_TAKE_RESULT, "resume", "retry", "applied", "not_applied")
 
 
 def choices(workflow: Workflow) -> dict[str, tuple[str, ...]]:
@@ -92,6 +93,6 @@ def _read(key: str, answer: Any, allowed: tuple[str, ...]) -> tuple[str, Any]:
         raise Invalid(
             "bad_script", f"{answer!r} is not an answer for {key}. Use: {', '.join(allowed)}."
         )
-    if with_data and word not in ("ok", "found", "event") and not isinstance(data, dict):
+    if with_data and word not in _TAKE_RESULT and not isinstance(data, dict):
         raise Invalid("bad_script", f'{key}: a patch maps paths to values, like {{"input.x": 1}}.')
     return word, data

@@ -24,6 +24,7 @@
     const { name, type, selectionStart, selectionEnd } = document.activeElement;
     const known = new Set([...old.elements].map((field) => field.name));
     old.replaceWith(fresh);
+    document.dispatchEvent(new Event("reshaped"));
     const visible = [...fresh.elements].filter((field) => field.name && field.type !== "hidden");
     const added = pressed && visible.find((field) => !known.has(field.name));
     const alike = visible.filter((field) => field.name === name && field.type === type);

@@ -1,14 +1,16 @@
 """The pages that change a draft."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 
+from orchestration.core.util import exact_json
 from orchestration.core.values import is_id
-from workflows.builder import editing
+from workflows.builder import editing, samples
 from workflows.builder.admin.bench import Bench
 from workflows.builder.admin.listing import listed
 from workflows.builder.admin.picture import before_url, insert_url, step_url
@@ -19,6 +21,7 @@ from workflows.builder.forms.settings import change_settings
 from workflows.builder.forms.steps import Filled, change_step, new_step
 from workflows.builder.forms.ways import LABELS
 from workflows.builder.sheet import Sheet
+from workflows.language.expressions import functions
 from workflows.language.spelling import code
 
 
@@ -125,7 +128,18 @@ def _form_page(
     ):
         wanted = filled.to_add[:1]
         return redirect(insert_url(bench.draft, filled.node, wanted) if wanted else bench.draft)
-    return bench.page(template, form=filled.form, **context)
+    return bench.page(template, form=filled.form, **_for_previews(bench), **context)
+
+
+def _for_previews(bench: Bench) -> dict[str, Any]:
+    may_see_runs = bench.actor.may("workflows.view_run")
+    return {
+        "recent_runs": samples.recent_runs(bench.draft.name) if may_see_runs else [],
+        "sample": exact_json.dumps(
+            samples.example_of(bench.sheet().outline.input_schema) or {}, indent=2
+        ),
+        "functions": sorted(functions.registered().values(), key=attrgetter("name")),
+    }
 
 
 def _gap(sheet: Sheet, query: QueryDict) -> Gap | None:

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin
-from workflows.builder.admin import editing, finishing, opening, reviewing
+from workflows.builder.admin import editing, finishing, opening, preview, reviewing
 from workflows.builder.admin.bench import Bench
 from workflows.builder.models import Draft
 
@@ -17,6 +17,7 @@ _PAGES: dict[str, Callable[[Bench], HttpResponse]] = {
     "fix": editing.fix,
     "settings": editing.settings,
     "yaml": editing.yaml,
+    "preview": preview.values_of,
     "simulate": reviewing.simulate,
     "compare": reviewing.compare,
     "revisions": reviewing.revisions,

@@ -5,7 +5,7 @@ from typing import Any
 
 from orchestration.core.actions import Action
 from workflows.builder.forms import common, values
-from workflows.builder.forms.parts import Field, Group, Part
+from workflows.builder.forms.parts import TEMPLATE, Field, Group, Part
 from workflows.checker import Site
 from workflows.language import typed_values
 from workflows.language.definition import CHILD_RUN
@@ -60,11 +60,11 @@ def _argument(part: Part, name: str, schema: Schema, known: Any, is_literal: boo
     elif types == {None}:
         common.data(part, name, label)
     elif types == {"string"}:
-        asked.suggests = "" if is_literal else common.PLACEHOLDERS
+        asked.computes = "" if is_literal else TEMPLATE
         asked.widget = "long" if name in ("message", "text") else "text"
         part.bind(name, asked)
     else:
-        asked.suggests = common.PLACEHOLDERS
+        asked.computes = TEMPLATE
         asked.help = asked.help or ("A list in JSON, like `[1, 2]`." if "array" in types else "")
         part.bind(name, asked, show=typed_values.show_value, read=typed_values.read_value)
 

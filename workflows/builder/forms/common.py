@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from workflows.builder.forms import values
-from workflows.builder.forms.parts import Field, Group, Options, Part
+from workflows.builder.forms.parts import TEMPLATE, Field, Group, Options, Part
 from workflows.builder.text.writing import same
 from workflows.language import typed_values
 from workflows.language.spelling import code
 
-PATHS, PLACEHOLDERS = "ops-paths", "ops-placeholders"  # the page's lists of suggestions
+PATHS = "ops-paths"  # the page's list of suggestions
 
 
 def options_of(names: Iterable[str], blank: str | None = None) -> Options:
@@ -43,7 +43,7 @@ def pairs(
             with row.blaming(named):
                 name = values.read_path(name)
         shown = typed_values.show_value(row.value["value"]) if row.value else ""
-        given = Field(label="Value", required=True, suggests=PLACEHOLDERS)
+        given = Field(label="Value", required=True, computes=TEMPLATE)
         typed = row.ask("value", given, shown)
         with row.blaming(given):
             value = row.value.get("value") if typed == shown else typed_values.read_value(typed)
@@ -65,7 +65,7 @@ def data(part: Part, key: str, label: str) -> None:
         is_whole = not is_whole
         part.put(key, None)
     if is_whole:
-        whole = Field(label=f"{label}: value", suggests=PLACEHOLDERS, help=typed_values.HELP)
+        whole = Field(label=f"{label}: value", computes=TEMPLATE, help=typed_values.HELP)
         part.bind(key, whole, show=typed_values.show_value, read=typed_values.read_value)
     else:
         pairs(part, key, Group(), noun=f"a field to the {label.lower()}")

@@ -5,11 +5,11 @@ from typing import Any
 
 from orchestration.core.errors import Invalid
 from workflows.builder.forms import values
-from workflows.builder.forms.common import PATHS, PLACEHOLDERS
-from workflows.builder.forms.parts import Field, Group, Part
+from workflows.builder.forms.parts import EXPRESSION, TEMPLATE, Field, Group, Part
 from workflows.language import typed_values
 from workflows.language.conditions import parse_condition
 from workflows.language.expressions import logic, nodes
+from workflows.language.expressions.expression import parse_expression
 from workflows.language.paths import PATH, QUOTED
 
 OPERATORS = {
@@ -59,7 +59,7 @@ def condition(part: Part, key: str, label: str) -> None:
     ):
         part.put(key, picked or None)
     if as_text:
-        asked = Field(label="As text", widget="long", required=True)
+        asked = Field(label="As text", widget="long", required=True, computes=EXPRESSION)
         shown = values.show_text(part.get(key) or "")
         if (text := inner.ask("text", asked, shown)) != shown:
             with inner.blaming(asked):
@@ -73,13 +73,15 @@ def _picked(part: Part, joint: str, old: list[Row]) -> str | None:
     rows = part.rows("tests", Group(), old, noun="another test", least=1)
     new, tests = [], []
     for row in rows:
-        subject = Field(label="Field", required=True, suggests=PATHS, placeholder="input.total")
+        subject = Field(
+            label="Field", required=True, computes=EXPRESSION, placeholder="input.total"
+        )
         typed = {"field": row.ask("field", subject, row.value.get("field", ""))}
         choice = Field(
             label="Operator", widget="select", options=list(OPERATORS.items()), reshapes=True
         )
         typed["operator"] = row.ask("operator", choice, row.value.get("operator", "="))
-        given = Field(label="Value", required=True, suggests=PLACEHOLDERS)
+        given = Field(label="Value", required=True, computes=TEMPLATE)
         given.placeholder = "gold, silver" if typed["operator"].endswith("in") else ""
         takes_one = not typed["operator"].startswith("is ")
         typed["value"] = row.ask("value", given, row.value.get("value", "")) if takes_one else ""
@@ -94,9 +96,11 @@ def _picked(part: Part, joint: str, old: list[Row]) -> str | None:
 
 
 def _field(typed: str) -> str:
-    if converted := re.fullmatch(r"(?i:(number|text))\((.*)\)", typed):
-        return f"{converted[1]}({values.read_path(converted[2].strip())})"
-    return values.read_path(typed)
+    if converted := re.fullmatch(rf"(?i:(number|text))\(\s*({PATH})\s*\)", typed):
+        return f"{converted[1]}({values.read_path(converted[2])})"
+    text = values.read_expression(typed)
+    binds_loosely = isinstance(parse_expression(text).root, logic.Test | nodes.Conditional)
+    return f"({text})" if binds_loosely else text
 
 
 def _right(row: Row) -> str:

@@ -6,12 +6,17 @@ from typing import Any
 
 from workflows.builder.forms import calls, common, values
 from workflows.builder.forms.conditions import condition
-from workflows.builder.forms.parts import Field, Group, Part
+from workflows.builder.forms.parts import EXPRESSION, TEMPLATE, Field, Group, Part
 from workflows.builder.forms.ways import Ways
 from workflows.builder.text.writing import same
 from workflows.language.spelling import code, keyword
 
 _DATA_HELP = "Data goes in braces, like `{{ input.order_id }}`."
+_TELLING = [
+    ("", "The owner gets an alert"),
+    ("escalate", "It goes to the inbox as an escalation"),
+    ("quiet", "Nobody"),
+]
 
 
 def _new_body() -> dict[str, Any]:
@@ -39,32 +44,52 @@ def _set(part: Part, ways: Ways) -> None:
     ways.choose(part, "next")
 
 
+def _length(part: Part, key: str, label: str) -> None:
+    asked = Field(label=label, placeholder="30s, 5m, 2h, 14d", required=True, computes=TEMPLATE)
+    asked.help = "It can be computed, like `{{ input.days }}d`."
+    part.bind(key, asked, read=values.read_length)
+
+
 def _wait(part: Part, ways: Ways) -> None:
-    common.duration(part, "wait", "How long")
+    _length(part, "wait", "How long")
+    ways.choose(part, "next")
+
+
+def _wait_until(part: Part, ways: Ways) -> None:
+    help = "Such as `{{ at(input.due, '09:00', 'Europe/Paris') }}`. If it has passed, there is no wait."
+    part.bind("wait_until", Field(label="Until", required=True, help=help, computes=TEMPLATE))
     ways.choose(part, "next")
 
 
 def _wait_for(part: Part, ways: Ways) -> None:
     part.bind("wait_for", Field(label="Event", required=True, placeholder="payment_received"))
     help = "Tells this run's event from the others."
-    part.bind("key", Field(label="Key", help=help, suggests=common.PLACEHOLDERS))
-    common.duration(part, "timeout", "Wait at most")
+    part.bind("key", Field(label="Key", help=help, computes=TEMPLATE))
+    _length(part, "timeout", "Wait at most")
     ways.choose(part, "next", words="When it comes")
     ways.choose(part, "on_timeout")
 
 
 def _approve(part: Part, ways: Ways) -> None:
     part.bind(
-        "approve", Field(label="What to decide", widget="long", required=True, help=_DATA_HELP)
+        "approve",
+        Field(
+            label="What to decide", widget="long", required=True, help=_DATA_HELP, computes=TEMPLATE
+        ),
     )
     part.flag("four_eyes", "Not by whoever started the run or changed its data")
-    common.duration(part, "timeout", "Wait at most")
+    _length(part, "timeout", "Wait at most")
     for key in ("approved", "rejected", "on_timeout"):
         ways.choose(part, key)
 
 
 def _block(part: Part, ways: Ways) -> None:
-    part.bind("block", Field(label="What is needed", widget="long", required=True, help=_DATA_HELP))
+    part.bind(
+        "block",
+        Field(
+            label="What is needed", widget="long", required=True, help=_DATA_HELP, computes=TEMPLATE
+        ),
+    )
     ways.choose(part, "next", words="When it is resumed")
 
 
@@ -87,9 +112,9 @@ def _parallel(part: Part, ways: Ways) -> None:
 def _for_each(part: Part, ways: Ways) -> None:
     help = "Add its steps on the graph, after saving. They read the current one as `item`."
     asked = Field(
-        label="List", required=True, suggests=common.PATHS, placeholder="input.items", help=help
+        label="List", required=True, computes=EXPRESSION, placeholder="input.items", help=help
     )
-    part.bind("for_each", asked, read=values.read_path)
+    part.bind("for_each", asked, read=values.read_expression)
     if not isinstance(part.get("do"), dict):
         part.put("do", _new_body())
     _fan(part, ways, "10")
@@ -103,9 +128,24 @@ def _fan(part: Part, ways: Ways, at_once: str) -> None:
 
 def _end(part: Part, ways: Ways) -> None:
     statuses = [(each, each.capitalize()) for each in ("succeeded", "failed", "cancelled")]
-    asked = Field(label="End as", widget="select", options=statuses, required=True)
-    part.bind("end", asked, show=lambda value: keyword(values.show_text(value)))
+    asked = Field(label="End as", widget="select", options=statuses, required=True, reshapes=True)
+    status = part.bind("end", asked, show=lambda value: keyword(values.show_text(value)))
+    is_failure = keyword(str(status)) == "failed"
+    if is_failure or part.get("reason") is not None:
+        part.bind(
+            "reason", Field(label="Reason", widget="long", help=_DATA_HELP, computes=TEMPLATE)
+        )
+    _who_is_told(part, is_failure)
     common.data(part, "output", "Output")
+
+
+def _who_is_told(part: Part, is_failure: bool) -> None:
+    shown = next((key for key in ("escalate", "quiet") if values.show_flag(part.get(key))), "")
+    asked = Field(label="Who is told", widget="select", options=_TELLING)
+    chosen = part.ask("told", asked, shown) if is_failure else ""
+    if chosen != shown:
+        for key in ("escalate", "quiet"):
+            part.put(key, key == chosen or None)
 
 
 @dataclass(frozen=True)
@@ -147,6 +187,7 @@ KINDS = {
         "Ask a person", "Stops until someone corrects the data.", "ask", _block, has_owner=True
     ),
     "wait": Kind("Wait", "Pauses for a set time.", "pause", _wait),
+    "wait_until": Kind("Wait until", "Pauses until a date and time.", "until", _wait_until),
     "wait_for": Kind(
         "Wait for an event",
         "Goes on when another system says so.",

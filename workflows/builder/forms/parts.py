@@ -18,6 +18,8 @@ from workflows.builder.text.writing import same
 
 MOST_ROWS = 100
 Options = Sequence[tuple[str, str]]
+TEMPLATE, EXPRESSION = "template", "expression"
+_LONGEST_ON_ONE_LINE = 40
 _NEW_ROW = "n"
 
 
@@ -33,6 +35,7 @@ class Field:
     help: str = ""
     placeholder: str = ""
     suggests: str = ""  # the id of a <datalist>
+    computes: str = ""  # TEMPLATE or EXPRESSION, if the page completes it and shows its value
     required: bool = False
     reshapes: bool = False  # other fields depend on it
     error: str = ""
@@ -86,7 +89,8 @@ class Part:
         """Shows a field that belongs to no key of the file, and returns what it holds."""
         asked.name, asked.shown = f"{self.prefix}.{key}", shown
         asked.value = str(self.typing.posted.get(asked.name, shown)).replace("\r\n", "\n")
-        if asked.widget == "text" and "\n" in shown:
+        is_long_sum = asked.computes and "(" in shown and len(shown) > _LONGEST_ON_ONE_LINE
+        if asked.widget == "text" and ("\n" in shown or is_long_sum):
             asked.widget = "long"
         if asked.widget == "select" and shown not in dict(asked.options):
             asked.options = [(shown, shown or "Choose…"), *asked.options]

@@ -5,6 +5,7 @@ from workflows.builder.forms import common
 from workflows.builder.forms.input_fields import input_fields
 from workflows.builder.forms.parts import Field, Group, Part, Typing
 from workflows.builder.forms.steps import Filled
+from workflows.builder.forms.webhooks import webhook
 from workflows.builder.sheet import Sheet
 from workflows.builder.tree import replace_key, spelt
 
@@ -50,6 +51,7 @@ def _trigger(part: Part) -> None:
         part.value.clear()
     if kind == "webhook":
         part.bind("webhook", Field(label="Webhook name", required=True, placeholder="order-paid"))
+        webhook(part)
         return
     help = "Minute, hour, day, month and weekday. `0 9 * * 1-5` is 9:00 on weekdays."
     part.bind("cron", Field(label="Schedule", required=True, placeholder="0 9 * * 1-5", help=help))

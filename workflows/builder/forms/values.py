@@ -8,8 +8,10 @@ from orchestration.core.errors import Invalid
 from orchestration.core.values import is_id
 from orchestration.core.words import as_text
 from workflows.checker.references import ROOTS
+from workflows.language.expressions.expression import parse_expression
 from workflows.language.paths import PATH
 from workflows.language.spelling import keyword
+from workflows.language.templates import sole_expression
 
 
 def show_text(value: Any) -> str:
@@ -32,6 +34,17 @@ def read_path(text: str) -> str:
         raise Invalid("bad_path", "Name a field, like `input.ticket.priority`.")
     has_root = re.split(r"[.\[]", found[1])[0] in (*ROOTS, "item", "result")
     return found[1] if has_root else f"input.{found[1]}"
+
+
+def read_expression(text: str) -> str:
+    """With or without {{ }} around it. A plain path that names no root is the input's."""
+    expression = sole_expression(text) or parse_expression(text)
+    return read_path(expression.text) if expression.is_path else expression.text
+
+
+def read_length(text: str) -> str:
+    """Of a wait, which may be computed."""
+    return text if "{{" in text else read_duration(text)
 
 
 def read_count(text: str) -> int:
