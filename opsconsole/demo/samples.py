@@ -50,11 +50,15 @@ def install(sandbox_url: str) -> None:
         return
     teams.add_team(slug="ops", members=list(User.objects.filter(is_superuser=True)), actor=actor)
     for name in dict.fromkeys(name for name, _ in RUNS):
-        source = files("workflows").joinpath(f"examples/{name}.yaml").read_text(encoding="utf-8")
-        publishing.publish(source=source, actor=actor)
+        publish_example(name, actor)
     for name, given in RUNS:
         runs.start_run(workflow=name, input=given, actor=actor)
     routers.install(name="event", actor=actor)
+
+
+def publish_example(name: str, actor: Actor) -> None:
+    source = files("workflows").joinpath(f"examples/{name}.yaml").read_text(encoding="utf-8")
+    publishing.publish(source=source, actor=actor)
 
 
 def connect(name: str, url: str, actor: Actor, **settings: str) -> None:

@@ -13,6 +13,7 @@ SLOW_SECONDS = 8
 
 _ITEM_FIELDS = {
     "/fulfilments": "order",
+    "/shipments": "shipment",
     "/tracking": "order",
     "/invoices": "invoice",
     "/refunds": "refund",
@@ -55,8 +56,10 @@ class Sandbox(PretendService):
         if body.get("card") == EXPIRED_CARD:
             return 422, {"error": "the card has expired"}
 
-        # Only invoices and refunds honour Idempotency-Key.
-        repeated = path in ("/invoices", "/refunds") and key in self._keys_seen
+        # Only these honour Idempotency-Key.
+        repeated = (
+            path in ("/invoices", "/refunds", "/shipments", "/mail") and key in self._keys_seen
+        )
         self._keys_seen.add(key)
         self.applied[path, item] += not repeated
         if (path, item) == ("/fulfilments", SLOW_ORDER):

@@ -1,4 +1,6 @@
-from opsconsole.demo import samples, sandbox
+from django.utils import timezone
+
+from opsconsole.demo import samples, sandbox, shop
 from orchestration.core.models import Connection, Incident
 from tests.support.engine import Engine
 from workflows.models import Run
@@ -30,3 +32,34 @@ def test_the_demo_really_runs_the_examples_and_can_be_installed_twice(clock, adm
     assert {sandbox.SLOW_ORDER, sandbox.FLAKY_INVOICE} <= writes.keys()
     assert set(writes.values()) == {1}
     assert "The look-up found it" in engine.story(Run.objects.order_by("pk")[2])
+
+
+def test_the_shop_runs_from_its_signed_webhooks(clock, admin, ops, client):
+    clock.move_to("2027-03-25T15:00:00Z")  # the Thursday before Easter
+    engine = Engine(clock, admin)
+    with sandbox.Sandbox() as partner:
+        samples.connect("partner", partner.url, admin)
+        secret = shop.install()
+        for name, body, headers in shop.requests(secret):
+            url = f"/api/v1/hooks/{name}/"
+            assert client.post(url, body, "application/json", headers=headers).status_code == 200
+        engine.work()
+        assert list(Run.objects.order_by("pk").values_list("status", "output")) == [
+            ("succeeded", {"total": "€103.20", "warehouses": ["north", "south"]}),
+            ("succeeded", {"refunded": "€18.91"}),
+            ("succeeded", None),
+            ("waiting", None),
+        ]
+        chased_at = []
+        for _ in range(2):
+            engine.next_timer()
+            chased_at.append(f"{timezone.now():%a %d %H:%M}")
+
+    assert chased_at == ["Tue 30 07:00", "Wed 31 07:00"]
+    assert partner.applied == {
+        ("/shipments", "1001-north"): 1,
+        ("/shipments", "1001-south"): 1,
+        ("/refunds", "7001"): 1,
+        ("/mail", "accounts@example.com"): 2,
+    }
+    assert shop.install() is None

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from opsconsole.demo import sample_negotiations, sample_orders, samples
+from opsconsole.demo import sample_negotiations, sample_orders, samples, shop
 from opsconsole.demo.pretend_steam import PretendSteam
 from opsconsole.demo.pretend_weather import PretendWeather
 from opsconsole.demo.sandbox import Sandbox
@@ -44,6 +44,8 @@ class Command(base.Command):
                 running.enter_context(PretendWeather()).install()
                 sample_orders.install()
                 sample_negotiations.install(running.enter_context(PretendSteam(address)))
+                if secret := shop.install():
+                    shop.send_in_background(address, secret)
             connection.close()
 
             cluster = processes.supervised_cluster()

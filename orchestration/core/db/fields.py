@@ -10,7 +10,7 @@ from psycopg.types.json import Json, Jsonb
 from orchestration.core.util import exact_json
 
 
-class ExactJSONField(models.JSONField):  # type: ignore[type-arg]
+class ExactJSONField(models.JSONField):
     """A JSONField that reads 19.90 back as 19.90."""
 
     def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:

@@ -56,7 +56,7 @@ def _wait(part: Part, ways: Ways) -> None:
 
 
 def _wait_until(part: Part, ways: Ways) -> None:
-    help = "Such as `{{ at(input.due, '09:00', 'Europe/Paris') }}`. If it has passed, there is no wait."
+    help = "Such as `{{ at(input.due, '09:00', 'Europe/Paris') }}`. A past time is no wait."
     part.bind("wait_until", Field(label="Until", required=True, help=help, computes=TEMPLATE))
     ways.choose(part, "next")
 

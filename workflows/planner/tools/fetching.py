@@ -20,7 +20,8 @@ def get(connection: Connection, call: Invocation, path: str, **query: Any) -> Ou
 def found_at(data: Any, path: str, *kinds: type) -> Any:
     """None unless it is there, and of one of those kinds."""
     found = lookup({"data": data}, f"data.{path}")
-    return None if found is MISSING or (kinds and type(found) not in kinds) else found
+    kind = float if isinstance(found, float) else type(found)  # so that true is no int
+    return None if found is MISSING or (kinds and kind not in kinds) else found
 
 
 def no_data(detail: str) -> Outcome:

@@ -47,7 +47,7 @@ def read_time(text: str) -> Number:
 def _time_or_seconds(value: Any) -> Number:
     if isinstance(value, str):
         return read_time(value)
-    if abs(seconds := require_number(value)) > _LATEST:
+    if not -_LATEST <= (seconds := require_number(value)) <= _LATEST:
         raise BadValue("is too many seconds since 1970", "for milliseconds, write {} / 1000")
     return seconds
 
