@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt
 # pip compiles no editable package, and where Python may write no bytecode each start would do it.
 COMPILE := $(BIN)/python -m compileall -q opsconsole orchestration orders workflows
 
-.PHONY: run test lint check chaos bench scale idle scaling plans checking lock
+.PHONY: run test lint check chaos bench scale idle scaling plans checking expressions lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
@@ -43,6 +43,9 @@ plans: .venv/.dev
 checking: .venv/.dev
 	$(COMPILE)
 	$(BIN)/python -m tests.benchmarks.checking $(FILES)
+
+expressions: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.expressions
 
 lock: .venv/.dev
 	$(BIN)/python -m pip freeze --exclude-editable > .ci/constraints.txt

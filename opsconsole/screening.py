@@ -1,12 +1,14 @@
 """Refuses, before any view sees it, a request that is too large or holds unstorable text."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from urllib.parse import parse_qsl
 
 from django.conf import settings
 from django.core.exceptions import TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
+from django.urls import Resolver404, resolve
 
 from orchestration.core.api import problems
 from orchestration.core.errors import Invalid
@@ -18,6 +20,7 @@ from orchestration.core.values import (
     require_storable,
 )
 from orchestration.core.words import shorten
+from workflows.triggers import hooks
 
 View = Callable[[HttpRequest], HttpResponse]
 # It names bad text itself, beside what was typed.
@@ -31,12 +34,20 @@ def screen_requests(view: View) -> View:
             _screen(request, is_api=is_api)
         except Invalid as refusal:
             if is_api:
+                _log_if_a_delivery(request, refusal)
                 return problems.plain(400, refusal.code, refusal.detail)
             said = {"heading": "That could not be accepted", "detail": refusal.detail}
             return render(request, "console/error.html", said, status=400)
         return view(request)
 
     return screened
+
+
+def _log_if_a_delivery(request: HttpRequest, refusal: Invalid) -> None:
+    """A sender's owner looks for its refusals under the webhook's Deliveries."""
+    with suppress(Resolver404):
+        if request.method == "POST" and (route := resolve(request.path_info)).url_name == "webhook":
+            hooks.log_refusal(route.kwargs["name"], refusal.detail, 0)
 
 
 def _screen(request: HttpRequest, *, is_api: bool) -> None:

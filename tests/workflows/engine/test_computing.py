@@ -23,7 +23,10 @@ def output_of(run):
 
 
 def test_23_numbers_keep_their_digits_all_the_way_through(engine, api, console, partner):
-    numbers = '{"rate": 0.00003127, "price": 19.90, "long": 1.234567890123456789, "id": 9223372036854775807}'
+    numbers = (
+        '{"rate": 0.00003127, "price": 19.90, '
+        '"long": 1.234567890123456789, "id": 9223372036854775807}'
+    )
     send = post(
         "/pay/{{ input.rate }}", {"all": "{{ input }}", "text": "at {{ input.price }}"}, next="out"
     )

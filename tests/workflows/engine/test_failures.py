@@ -38,10 +38,10 @@ def test_attempts_count_the_fallbacks_too_and_no_answer_has_no_status(engine, pa
 
 
 def test_a_later_success_clears_the_failure(engine, partner):
-    partner.script("/charge", (402, {}), (200, {"id": 1}))
+    partner.script("/charge", (404, {}), (200, {"id": 1}))
     limit = {"visits": 2, "within": "1d", "then": "lost"}
     run = engine.run(
-        charge=post("/charge", on_failure="charge", limit=limit, next="report"), report=REPORT
+        charge=get("/charge", on_failure="charge", limit=limit, next="report"), report=REPORT
     )
     assert output_of(run) == {}
 

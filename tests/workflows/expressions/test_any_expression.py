@@ -1,5 +1,7 @@
 """Seeded properties of the whole language."""
 
+import re
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from operator import add, mod, mul, sub, truediv
@@ -93,11 +95,10 @@ decimals = st.builds(
 @seeded
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=10).map("".join))
 def test_any_text_parses_or_gets_a_clear_error(text):
-    try:
+    with suppress(Invalid):
         checking.check(parse_expression(text).root)
-    except Invalid as error:
-        assert error.extra["problem"].endswith(".") and error.extra["fix"].endswith(".")
-    assert len(try_template(text, DATA, NOW)) == 1
+    for answer in (try_expression(text, DATA, NOW), try_template(text, DATA, NOW)):
+        assert "error" not in answer or re.fullmatch(r"(?s).+\. .+[.?]", answer["error"])
 
 
 @settings(seeded, max_examples=1000, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -25,9 +25,10 @@ from workflows.language.expressions.functions import registry
         ),
         ("max('2027-01-01T10:00:00+09:00', '2027-01-01T02:00:00Z')", '"2027-01-01T02:00:00Z"'),
         (
-            "[to_minor(19.9, 'eur'), to_minor(10.50, 'HUF'), to_minor(1, 'IQD'), from_minor(5, 'KWD')]",
-            "[1990, 1050, 1000, 0.005]",
+            "[to_minor(19.9, 'eur'), to_minor(10.50, 'HUF'), to_minor(1, 'IQD')]",
+            "[1990, 1050, 1000]",
         ),
+        ("from_minor(5, 'KWD')", "0.005"),
         ("[money(0.125, 'USD'), money(-1234.5, 'eur', 'de-DE')]", '["$0.13", "-1.234,50\u00a0€"]'),
         (
             "[allocate(-0.05, [3, 7], 2), allocate(10, [0, 0.5, 1], 0)]",
@@ -38,9 +39,10 @@ from workflows.language.expressions.functions import registry
             '[[2, 3], "1.50/true", 1]',
         ),
         (
-            "[extract('a12', '[0-9]+'), extract('a', '(b)?') ?? 0, matches('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!', '^(a+)+$')]",
-            '["12", 0, false]',
+            "[extract('a12', '[0-9]+'), extract('a', '(b)?') ?? 0]",
+            '["12", 0]',
         ),
+        (f"matches('{'a' * 99}!', '^(a+)+$')", "false"),
         ("[row.n for row in sort(input.rows, 'at.x')]", "[1, 2]"),
         (
             "sort(['2027-01-01T00:00:00.5Z', '2027-01-01T05:00:00+05:00'])[0]",

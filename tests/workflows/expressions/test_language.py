@@ -104,7 +104,7 @@ def test_braces_inside_a_placeholder_do_not_end_it(template, expected):
     [
         "sum([round(number(row.price) * row.n * 1.19, 2) for row in input.rows if row.n > 0])",
         "sort(input.rows, 'at')",
-        "group_by([{site: row.site, cents: to_minor(number(row.price), 'EUR')} for row in input.rows], 'site')",
+        "group_by([{k: r.site, cents: to_minor(number(r.price), 'EUR')} for r in input.rows], 'k')",
         "unique(input.rows)",
         "parse_csv(to_csv(input.rows))",
         "[date(row.at, 'Asia/Seoul') for row in input.rows if matches(row.site, '^n')]",

@@ -18,7 +18,11 @@ def same(one: Any, other: Any) -> bool:
         return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(same, one, other))
-    return repr(one) == repr(other) if isinstance(one, int | float) else bool(one == other)
+    if isinstance(one, bool) or isinstance(other, bool):
+        return one is other
+    if isinstance(one, int | float) and isinstance(other, int | float):
+        return scalar(one) == scalar(other)
+    return bool(one == other)
 
 
 def scalar(value: Any) -> str:
@@ -26,7 +30,7 @@ def scalar(value: Any) -> str:
     if is_plain and read_document(f"k: {value}").value == {"k": value}:
         return str(value)
     if isinstance(value, float):
-        return exact_json.dumps(value)
+        return repr(exact_json.ExactNumber(value))
     return "".join(map(_visible, json.dumps(value, ensure_ascii=False)))
 
 
