@@ -14,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 STATELESS = {
     ("workflow", "check"),
     ("workflow", "eval"),
+    ("workflow", "functions"),
     ("workflow", "graph"),
     ("workflow", "schema"),
     ("workflow", "simulate"),

@@ -37,7 +37,10 @@ def _permissions_for(version: Version | None) -> set[str]:
 def _pass_on_triggers(departure: Departure) -> Iterator[User]:
     theirs = registry.current().filter(runs_as=departure.leaver)
     for trigger in theirs.select_for_update(no_key=True, of=["self"]):
-        heir = trigger.runs_as = departure.successor(_permissions_for(trigger.workflow.current))
+        needed = _permissions_for(trigger.workflow.current)
+        if trigger.webhook.event:
+            needed.add("core.post_event")
+        heir = trigger.runs_as = departure.successor(needed)
         trigger.save(update_fields=["runs_as"])
         departure.entry("trigger.handed_over", trigger.subject, heir).save()
         yield heir

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from orchestration.core import actions
-from orchestration.core.actors import ENGINE
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here
 from workflows.engine.calling import Calling
@@ -55,7 +54,9 @@ class Partner:
             answer, given = self.script.next(name, "ok", at.step)
         if action.is_pure and answer == "ok" and given is None:
             deadline = time.monotonic() + send.timeout.total_seconds()
-            calling.answered(action.perform(actions.Invocation(arguments, ENGINE, deadline)))
+            calling.answered(
+                action.perform(actions.Invocation(arguments, actor=None, deadline=deadline))
+            )
             return
         if answer == "unknown":
             before_waiting()

@@ -5,6 +5,7 @@ from django.core.management import CommandError
 
 from tests.support.commands import answer, manage
 from tests.support.definitions import post, source
+from tests.support.site import ROOT
 
 
 @pytest.mark.parametrize(
@@ -62,3 +63,7 @@ def test_a_simulation_shows_its_requests_and_runs_pure_actions(tmp_path):
     result = answer("workflow", "simulate", tmp_path / "flow.json", *options)
     assert result["requests"][1]["arguments"]["body"] == {"n": 33, "on": "2027-03-02"}
     assert (result["output"], result["seconds"]) == (402, 86400)
+
+
+def test_the_manuals_page_of_functions_is_what_the_command_prints():
+    assert (ROOT / "docs/functions.md").read_text() == manage("workflow", "functions")[1]

@@ -261,13 +261,17 @@ class Call(MaybeMissing):
     def children(self) -> tuple[Node, ...]:
         return self.arguments
 
-    def find(self, scope: Scope) -> Any:
+    @cached_property
+    def _function(self) -> functions.Function:
         function = functions.registered().get(self.function)
         if function is None:
             raise Unknown(f"there is no function called {self.function}")
         if fault := function.miscount(len(self.arguments)):
             raise Unknown(fault)
-        given = []
+        return function
+
+    def find(self, scope: Scope) -> Any:
+        function, given = self._function, []
         for position, node in enumerate(self.arguments):
             value = node.evaluate(scope)
             try:

@@ -55,6 +55,8 @@ def to_number(value: Any) -> int | float | None:
 def require_number(value: Any) -> Number:
     if type(value) is int or type(value) is Decimal:
         return value
+    if type(value) is ExactNumber:
+        return value.decimal
     if kind_of(value) == "number":
         return as_decimal(value)
     raise BadValue("is not a number", _mend(value))

@@ -21,7 +21,8 @@ from workflows.checker import Report, check, command, files, output
 from workflows.engine.starting import require_input
 from workflows.foreign import drawing
 from workflows.graph import draw
-from workflows.language.expressions import preview
+from workflows.language.expressions import preview, reference
+from workflows.language.expressions.functions import registered
 from workflows.language.expressions.instants import as_datetime, read_instant
 from workflows.language.loading import load
 from workflows.language.schema import workflow_schema
@@ -69,6 +70,7 @@ class Command(base.Command):
         evaluate.add_argument("expressions", nargs="+", metavar="EXPRESSION")
         evaluate.add_argument("--data", default="{}", metavar="JSON|@FILE", help=_DATA_HELP)
         evaluate.add_argument("--now", metavar="TIME", help="What now() gives.")
+        commands.add("functions", self.functions)
         commands.add("publish", self.publish, acts=True).add_argument("file")
         start = commands.add("start", self.start, acts=True)
         start.add_argument("name")
@@ -135,6 +137,12 @@ class Command(base.Command):
         self.report(options, answers, lines)
         if code := max(2 * ("error" in each) + ("unknown" in each) for each in answers):
             sys.exit(code)
+
+    def functions(self, options: Options) -> None:
+        """Lists the functions that expressions can call, as Markdown."""
+        fields = ("name", "group", "signature", "description", "example")
+        rows = [{name: getattr(each, name) for name in fields} for each in registered().values()]
+        self.report(options, rows, reference.as_markdown())
 
     def publish(self, options: Options) -> None:
         """Checks a file and publishes it as a new version."""

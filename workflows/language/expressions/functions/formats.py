@@ -42,9 +42,12 @@ def parse_json(scope: Scope, text: str) -> Any:
     return values.parse_json(text.removeprefix("\ufeff"), "the text")
 
 
-@register("Formats", "parse_csv('sku,qty')", cost=25)
+@register("Formats", "parse_csv(to_csv([{sku: 'TEA', qty: 3}]))", cost=25)
 def parse_csv(scope: Scope, text: str, separator: Separator = ",") -> list[Any]:
-    """An object for each row, whose keys are the header's names and whose values are text."""
+    """An object for each row, whose keys are the header's names and whose values are text.
+
+    The separator is a comma, unless it is given as `';'` or `'\\t'`.
+    """
     scope.spend(2 * text.count(separator) + 10 * max(text.count("\n"), text.count("\r")))
     lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
     reader = csv.reader(lines, delimiter=separator, strict=True)
@@ -135,7 +138,7 @@ def from_base64(text: str) -> str:
     return decoded
 
 
-@register("Formats", "sha256('tea')", cost=15)
+@register("Formats", "sha256('')", cost=15)
 def sha256(text: str) -> str:
     """The SHA-256 hash of the text, in hex."""
     return hashlib.sha256(text.encode()).hexdigest()

@@ -51,7 +51,7 @@ class Function:
         return f"{self.name} takes {wanted}, not {given}"
 
     def parameter(self, position: int) -> Accepts:
-        return self.parameters[min(position, len(self.parameters) - 1)]
+        return self.parameters[position if position < len(self.parameters) else -1]
 
     def admit(self, position: int, value: Any, scope: Scope) -> Any:
         if isinstance(value, str):

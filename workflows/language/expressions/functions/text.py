@@ -104,13 +104,13 @@ def slice_(
     return part
 
 
-@register("Text", "matches('INV-20931', '^INV-[0-9]+$')", cost=20)
+@register("Text", "matches('INV-20931', '^INV-[0-9]+$')", cost=30)
 def matches(scope: Scope, text: str, pattern: Pattern) -> bool:
     """Whether the pattern matches anywhere in the text."""
     return _search(scope, text, pattern) is not None
 
 
-@register("Text", "extract('Re: INV-20931', 'INV-([0-9]+)')", cost=25)
+@register("Text", "extract('Re: INV-20931', 'INV-([0-9]+)')", cost=45)
 def extract(scope: Scope, text: str, pattern: Pattern) -> str:
     """The pattern's first group, or else its whole match. It is missing if nothing matches."""
     found = _search(scope, text, pattern)

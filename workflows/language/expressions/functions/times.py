@@ -130,22 +130,25 @@ def date_(time: TimeOrDate, zone: Zone = UTC) -> str:
 
 @register("Time", "at('2027-03-29', '09:00', 'Europe/Paris')", cost=55)
 def at(
-    date: Date, time_of_day: Annotated[time, Accepts(("text",), _time_of_day)], zone: Zone = UTC
+    scope: Scope,
+    date: Date,
+    time_of_day: Annotated[time, Accepts(("text",), _time_of_day)],
+    zone: Zone = UTC,
 ) -> str:
     """The time at which the zone's clocks show that date and time of day.
 
     A time that the clocks skip moves to the change, and of one that they repeat it is the first.
     """
-    return write_instant(_instant_of(datetime.combine(date, time_of_day), zone))
+    return write_instant(_instant_of(datetime.combine(date, time_of_day), zone, scope))
 
 
-@register("Time", "plus('2027-03-27T12:00:00Z', '36h')", cost=45)
+@register("Time", "plus('2027-03-27T12:00:00Z', '36h')", cost=50)
 def plus(time: Time, duration: Duration) -> str:
     """The time that much later. A day is 24 hours here."""
     return write_instant(UNROUNDED.add(time, duration))
 
 
-@register("Time", "minus('2027-03-27T12:00:00Z', '30m')", cost=45)
+@register("Time", "minus('2027-03-27T12:00:00Z', '30m')", cost=50)
 def minus(time: Time, duration: Duration) -> str:
     """The time that much earlier."""
     return write_instant(UNROUNDED.subtract(time, duration))
@@ -165,7 +168,7 @@ def format_time(
     return _local(time, zone).strftime(pattern)
 
 
-@register("Time", "parse_time('27/03/2027 09:00', '%d/%m/%Y %H:%M', 'Asia/Seoul')", cost=75)
+@register("Time", "parse_time('27/03/2027 09:00', '%d/%m/%Y %H:%M', 'Asia/Seoul')", cost=100)
 def parse_time(
     scope: Scope,
     text: str,
@@ -178,7 +181,7 @@ def parse_time(
         read = datetime.strptime(text.strip(), pattern)  # noqa: DTZ007 (the zone comes next)
     except (ValueError, re.error):
         raise BadValue(f"{in_words(text)} is no time of that pattern") from None
-    return write_instant(as_instant(read) if read.tzinfo else _instant_of(read, zone))
+    return write_instant(as_instant(read) if read.tzinfo else _instant_of(read, zone, scope))
 
 
 def _local(moment: Number | date, zone: tzinfo) -> datetime:
@@ -187,11 +190,12 @@ def _local(moment: Number | date, zone: tzinfo) -> datetime:
     return as_datetime(moment).astimezone(zone)
 
 
-def _instant_of(clock: datetime, zone: tzinfo) -> Number:
+def _instant_of(clock: datetime, zone: tzinfo, scope: Scope) -> Number:
     first, second = (as_instant(clock.replace(tzinfo=zone, fold=fold)) for fold in (0, 1))
     if first <= second:
         return first
     # The clocks skip it. The change lies between its two readings.
+    scope.spend(200)
     seconds = range(int(second), int(first) + 1)
     offset = _local(first, zone).utcoffset()
     return seconds[
