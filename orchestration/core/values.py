@@ -27,7 +27,7 @@ def require_storable(value: Any, field: str = "", _depth: int = 0) -> None:
             raise Invalid("bad_text", f"{name} holds {what}, which cannot be stored.")
     elif isinstance(value, float):
         if not math.isfinite(value):
-            raise Invalid("bad_number", f"{name} is NaN or Infinity, which JSON does not allow.")
+            raise Invalid("bad_number", f"{name} is NaN or Infinity, or too large to store.")
     elif isinstance(value, dict | list):
         if _depth >= MAX_NESTING:
             raise _too_deep(field.partition(".")[0] or name)

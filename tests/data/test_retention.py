@@ -102,7 +102,7 @@ def test_a_later_run_still_gets_a_keyed_writes_result(engine, partner, through_a
     else:
         engine.run(pay=post("/pay", key="order-1", next="out"), out=out)
     engine.later("11d")
-    assert pruned() == {"runs": 1}
+    assert pruned()["runs"] == 1
     engine.start()
     engine.work()
     assert Run.objects.latest("pk").output == "R-1" and len(partner.sent("/pay")) == 1

@@ -20,6 +20,7 @@ from tests.site.walking import (
     text_of,
     undone,
 )
+from workflows.builder.models import Draft
 
 OPEN = {"/", "/admin/login/", "/admin/logout/"}
 # These only look, or are sent back as they came.
@@ -39,6 +40,7 @@ def unlinked():
         reverse("admin:auth_user_password_change", args=[1]),
     )
     yield reverse("admin:orders_order_approve_many", args=[1])
+    yield Draft.objects.first().url("preview")  # the builder's script asks it
     for model in admin.site._registry:
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         row = model._default_manager.values_list("pk", flat=True).first()

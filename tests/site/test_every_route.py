@@ -20,6 +20,7 @@ def takes_posts(pattern):
 def knock(client, method, url, body, partners):
     with undone(*partners) as changes:
         response = client.generic(method, url, json.dumps(body), "application/json")
+    changes = [each for each in changes if each != "workflows_webhookdelivery"]  # a logged refusal
     is_fine = response.status_code < 500 or url == "/readyz"
     return response, changes + [f"status {response.status_code}"] * (not is_fine)
 

@@ -1,15 +1,19 @@
-"""Rules on expressions: their functions and types, and results that cannot be there."""
+"""Rules on expressions: functions, types, double encoding, and results that cannot be there."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from functools import cache
+from typing import Any
 
 import networkx as nx
 
 from orchestration.core.errors import Invalid
+from orchestration.core.outbound.http_arguments import is_json_lines, media_type_of
 from workflows.checker.graph import Graph
+from workflows.language import templates
 from workflows.language.definition import Call
-from workflows.language.expressions import checking
-from workflows.language.outline import Body, Outline, Reference, StepOutline
+from workflows.language.expressions import checking, nodes
+from workflows.language.outline import Body, Outline, Reference, RequestOutline, StepOutline
 from workflows.language.paths import Location, split
 from workflows.language.spelling import code
 
@@ -27,6 +31,42 @@ def check_expressions(outline: Outline) -> None:
                 step=written.step,
                 severity="error" if fault.is_error else "warning",
             )
+
+
+def check_double_encoding(outline: Outline, request: RequestOutline) -> None:
+    """Warns of data that is encoded by hand where `http` will encode it again."""
+    if request.action.text != "http" or request.arguments is None:
+        return
+    for at, message, fix in _encoded_twice(request.arguments):
+        place, step = request.locate(at), request.action.step
+        outline.report("encoded-twice", message, fix, at=place, step=step, severity="warning")
+
+
+def _encoded_twice(arguments: Mapping[str, Any]) -> Iterator[tuple[Location, str, str]]:
+    body, media_type = arguments.get("body"), media_type_of(arguments) or "json"
+    is_json = "json" in media_type and not is_json_lines(media_type)
+    if (
+        is_json
+        and isinstance(body, str)
+        and (re.match(r'\s*(\{\s*"|\[)', body) or _function_of(body) == "to_json")
+    ):
+        message = "The body is written as JSON, so this text would be sent as one quoted string."
+        yield ("body",), message, "Write it as a mapping or a list, or use `parse_json`."
+    is_form = "form-urlencoded" in media_type and isinstance(body, dict)
+    for name in ("query", "body") if is_form else ("query",):
+        for at, text in templates.texts_in(arguments.get(name), (name,)):
+            if _function_of(text) == "url_encode":
+                yield (
+                    at,
+                    "This is encoded when it is sent, so it would be encoded twice.",
+                    "Leave out `url_encode`.",
+                )
+
+
+def _function_of(text: str) -> str:
+    """The function that a text calls, if it is that one placeholder."""
+    alone = templates.sole_expression(text)
+    return alone.root.function if alone and isinstance(alone.root, nodes.Call) else ""
 
 
 def check_failed_results(outline: Outline, graphs: Mapping[Body, Graph]) -> None:

@@ -5,7 +5,11 @@ from dataclasses import dataclass, replace
 
 from workflows.checker.arguments import check_request
 from workflows.checker.deadlines import check_deadlines
-from workflows.checker.expressions import check_expressions, check_failed_results
+from workflows.checker.expressions import (
+    check_double_encoding,
+    check_expressions,
+    check_failed_results,
+)
 from workflows.checker.flow import check_flow
 from workflows.checker.graph import Graph, graph_of
 from workflows.checker.recovery import check_recovery
@@ -67,6 +71,7 @@ def _check_names(outline: Outline, site: Site | None) -> None:
     for _, step in outline.places.values():
         for request in step.requests:
             check_request(outline, request)
+            check_double_encoding(outline, request)
     if site:
         site.check(outline)
 

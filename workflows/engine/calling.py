@@ -69,6 +69,8 @@ class Calling:
         budget.used += 1
         if not self._looking:
             progress.sent_at = sent_at
+        if sent.float_key:
+            progress.uses_float_key = False
         at.note("sending", f"{self._label()}: {requests.describe(sent.request)}")
         at.move(Phase.LOOKING if self._looking else Phase.SENDING)
 

@@ -108,6 +108,7 @@ class CallProgress(_Changing):
     sends: Budget = Field(default_factory=Budget)
     looks: Budget = Field(default_factory=Budget)
     sent_at: datetime | None = None
+    uses_float_key: bool | None = None  # see `Send.float_key`; None until it matters
     in_doubt: bool = False
     held_since: datetime | None = None
     held_reason: str = ""

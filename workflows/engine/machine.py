@@ -8,6 +8,7 @@ from typing import Any
 
 from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid
+from orchestration.core.util.exact_json import as_key
 from orchestration.core.values import fit_key, require_storable
 from orchestration.core.words import counted, describe, shorten
 from workflows.engine import fanning, questions, waits
@@ -169,7 +170,7 @@ def _start(at: Position) -> None:
             fanning.forget_earlier_visit(at)
             at.move(Phase.FORK)
         case WaitFor():
-            key = fit_key(at.render(step.key, escape=str, no_blanks=True).strip())
+            key = fit_key(at.render(step.key, escape=str, spell=as_key, no_blanks=True).strip())
             at.move(Phase.LISTEN, waits.end_of(at, step.timeout))
             at.cursor.event_key, limit = key, _length(at, step.timeout)
             at.note("waiting", f"Waiting up to {limit} for the {awaited(step, key)}.")

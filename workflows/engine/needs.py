@@ -20,6 +20,7 @@ class Send:
     timeout: timedelta
     key: str | None = None  # None for a read
     alternatives: Sequence[Request] = ()  # the step's writes, of which only one may be applied
+    float_key: str | None = None  # another spelling of the key, which an older write may have
 
 
 @dataclass(frozen=True)

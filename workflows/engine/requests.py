@@ -5,13 +5,12 @@ from typing import Any
 
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
-from orchestration.core.util.exact_json import as_decimal
+from orchestration.core.util import exact_json
 from orchestration.core.values import fit_key, size_exceeds
 from workflows.engine.cursor import CallProgress
 from workflows.engine.needs import Send
 from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import CHILD_RUN, Call, Request
-from workflows.language.expressions.numbers import UNROUNDED
 from workflows.language.expressions.values import Unknown
 from workflows.language.templates import sole_expression
 
@@ -35,7 +34,8 @@ def fill(at: Position, step: Call, progress: CallProgress, *, looking: bool) -> 
         for each in candidates(step)
         if each.writes
     ]
-    return Send(filled, step.timeout, _key(at, step, progress), writes)
+    key, float_key = _keys(at, step, progress)
+    return Send(filled, step.timeout, key, writes, float_key)
 
 
 def describe(request: actions.Request) -> str:
@@ -70,15 +70,20 @@ def _filled_if_possible(at: Position, request: Request) -> actions.Request:
         return actions.Request(request.action, request.arguments)
 
 
-def _key(at: Position, step: Call, progress: CallProgress) -> str:
+def _keys(at: Position, step: Call, progress: CallProgress) -> tuple[str, str | None]:
+    """The write's key, and its spelling with floats if the ledger has yet to be asked for that."""
     if step.key is None:
-        return f"{at.lineage}, {step.id} (visit {at.cursor.path}{progress.visit})"
+        return f"{at.lineage}, {step.id} (visit {at.cursor.path}{progress.visit})", None
     # A blank id would give many items one key.
-    return fit_key(at.render(step.key, escape=str, spell=_in_key, no_blanks=True))
+    key, float_key = (
+        fit_key(at.render(step.key, escape=str, spell=spell, no_blanks=True))
+        for spell in (exact_json.as_key, _with_floats)
+    )
+    if progress.uses_float_key is None and progress.sent_at is None:
+        return key, None if float_key == key else float_key
+    return key if progress.uses_float_key is False else float_key, None
 
 
-def _in_key(value: Any) -> str:
-    """19.90 and 19.9 make one key. It is spelt as a float is, like the keys in older rows."""
-    if isinstance(value, float) and as_decimal(value) != as_decimal(float(value)):
-        return f"{as_decimal(value).normalize(UNROUNDED):f}"
+def _with_floats(value: Any) -> str:
+    """Older rows of the ledger spell a key's numbers this way: 20.0, or 3.127e-05."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -10,7 +10,7 @@ from orchestration.core import actions, events
 from orchestration.core.durations import format_duration
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.outbound import calls, grouped
+from orchestration.core.outbound import calls, effects, grouped
 from orchestration.core.outbound.gate import Held
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
 from workflows.engine import (
@@ -132,7 +132,7 @@ def _advance_together(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Nex
             work.strand.enter(StrandState.RUNNING)
             if _is_plain_need(work, need):
                 following[work] = _meet(work, need)
-            elif isinstance(need, Send):
+            elif isinstance(need, Send) and not need.float_key:
                 sends[work] = need
     following |= _send_together(sends)
     grouped.credit_breakers(list(heard.values()))
@@ -245,6 +245,10 @@ def _send(work: Work, need: Send) -> Next:
     if action == CHILD_RUN and work.run.depth >= MAX_DEPTH:
         work.at.escalate(questions.too_deep(work.at))
         return Again(alone=True)
+    if need.float_key:
+        targets = {each.target for each in need.alternatives}
+        calling.progress.uses_float_key = effects.is_known(targets, need.float_key)
+        need = calling.need()
     work.strand.revision += 1
     begun = calls.begin(
         work.sender,

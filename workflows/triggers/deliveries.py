@@ -81,13 +81,11 @@ def _open_incident(trigger: Trigger, reason: str) -> Incident:
         subject=trigger.subject,
         code=UNUSABLE,
         cause=f"{trigger} got a signed delivery that it cannot use. {reason}",
-        next_action="Read what came under the webhook's Deliveries. Then publish a version that "
-        "accepts it and replay it, or dismiss it.",
+        next_action="Read what came under the webhook's Deliveries. Have it sent again, or "
+        "publish a version that accepts it and replay it, or dismiss it.",
         team=trigger.workflow.current.owner,
     )
 
 
 def old(before: datetime) -> QuerySet[WebhookDelivery]:
-    """A kept one stays, unless no version can use it any more."""
-    waiting = Q(outcome=Outcome.KEPT, trigger__retired=False)
-    return WebhookDelivery.objects.filter(received_at__lt=before).exclude(waiting)
+    return WebhookDelivery.objects.filter(received_at__lt=before).exclude(outcome=Outcome.KEPT)

@@ -12,6 +12,7 @@ from orchestration.core.data import request_keys
 from orchestration.core.errors import Forbidden, Invalid, Refused, Unsigned
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Delivery
+from orchestration.core.util.exact_json import as_key
 from orchestration.core.values import make_storable
 from workflows.engine import starting
 from workflows.language import templates
@@ -117,7 +118,7 @@ def _accept(delivery: WebhookDelivery, incoming: Incoming, secrets: list[str]) -
         return _keep(delivery, sender, unreadable)
     try:
         with transaction.atomic():
-            result = _use(delivery)
+            result = _use(delivery, " ".join(incoming.notes))
     except (Invalid, Forbidden) as refusal:
         return _keep(delivery, sender, refusal)
     if delivery.outcome in (Outcome.STARTED, Outcome.POSTED):
@@ -202,7 +203,12 @@ def _fill(key: str, template: str, delivery: WebhookDelivery, data: dict[str, An
     try:
         return str(
             templates.render(
-                template, data, escape=str, no_blanks=True, clock=lambda: delivery.received_at
+                template,
+                data,
+                escape=str,
+                spell=as_key,
+                no_blanks=True,
+                clock=lambda: delivery.received_at,
             )
         )
     except Unknown as unknown:

@@ -2,8 +2,9 @@
 
 import io
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -14,7 +15,7 @@ from django.http.multipartparser import MultiPartParser, MultiPartParserError
 from django.utils.http import parse_header_parameters
 
 from orchestration.core.errors import Invalid
-from orchestration.core.util import xml
+from orchestration.core.util import exact_json, xml
 from orchestration.core.values import decode_text, make_storable, parse_json, require_storable
 
 FORM = "application/x-www-form-urlencoded"
@@ -32,6 +33,7 @@ class Incoming:
     headers: Mapping[str, str]  # by lower-case name
     query: str = ""
     url: str = ""  # as the sender knows it, without the query
+    notes: list[str] = field(default_factory=list)  # on what reading it had to replace
 
     def header(self, *names: str) -> str:
         """The first of them that is there."""
@@ -45,25 +47,31 @@ class Incoming:
     def media_type(self) -> str:
         return self.header("content-type").partition(";")[0].strip().lower()
 
+    @cached_property
+    def _charset(self) -> str:
+        return parse_header_parameters(self.header("content-type"))[1].get("charset", "utf-8")
+
     def text(self) -> str:
-        try:
-            charset = parse_header_parameters(self.header("content-type"))[1].get(
-                "charset", "utf-8"
-            )
-            return self.body.decode(charset).removeprefix("\ufeff")
-        except (LookupError, ValueError) as error:
-            raise Invalid(
-                "bad_encoding", f"The body is not text in its charset: {error}."
-            ) from None
+        with _decoding():
+            return self.body.decode(self._charset).removeprefix("\ufeff")
 
     def form(self) -> list[tuple[str, str]]:
-        try:
-            return parse_qsl(self.text(), keep_blank_values=True, errors="strict")
-        except UnicodeDecodeError:
-            raise Invalid("bad_encoding", "The form's values are not UTF-8.") from None
+        with _decoding():
+            return parse_qsl(
+                self.text(), keep_blank_values=True, encoding=self._charset, errors="strict"
+            )
 
     def json(self) -> Any:
-        return parse_json(decode_text(self.body, "The body"))
+        text = decode_text(self.body, "The body")
+        try:
+            return parse_json(text)
+        except Invalid as refusal:
+            if refusal.code != "bad_text":
+                raise
+        # A sender that cuts a text in the middle of an emoji cannot be asked to mend it.
+        data, notes = make_storable(exact_json.loads(text))
+        self.notes.extend(notes)
+        return data
 
     def data(self) -> Any:
         """The body as JSON data, read by its type."""
@@ -119,6 +127,14 @@ def as_input(data: Any) -> Any:
     if isinstance(data, list):
         return {"items": data}
     return {"text": data} if isinstance(data, str) else data
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, ValueError) as error:
+        raise Invalid("bad_encoding", f"The body is not text in its charset: {error}.") from None
 
 
 def _as_object(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:

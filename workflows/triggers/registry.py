@@ -57,6 +57,9 @@ def bring_in_step(workflow: Workflow, published: definition.Workflow, actor: Act
     for kind, name in dict.fromkeys([*known, *wanted]):
         trigger = known.get((kind, name)) or Trigger(workflow=workflow, kind=kind, name=name)
         trigger.retired, trigger.runs_as = (kind, name) not in wanted, actor.user
+        if trigger.retired and deliveries.kept(trigger).exists():
+            detail = f"This version drops the webhook {name}, which has kept deliveries."
+            raise Refused("deliveries_kept", f"{detail} Replay or dismiss them first.")
         try:
             with transaction.atomic():
                 trigger.save()

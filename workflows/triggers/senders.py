@@ -167,6 +167,8 @@ class Slack(Sender):
         return _field(data, "event_id")
 
     def handshake(self, incoming: Incoming, data: Any) -> Answer | None:
+        if _field(data, "ssl_check"):
+            return Answer(200, "")
         is_test = _field(data, "type") == "url_verification"
         return Answer(200, {"challenge": _field(data, "challenge")}) if is_test else None
 
@@ -251,7 +253,8 @@ def sender_of(scheme: Scheme) -> Sender:
 
 
 def body_digest(incoming: Incoming) -> str:
-    return hashlib.sha256(incoming.body).hexdigest()
+    """A sender with no body says everything in its query."""
+    return hashlib.sha256(incoming.body or incoming.query.encode()).hexdigest()
 
 
 def _header(incoming: Incoming, name: str) -> str:

@@ -1,3 +1,5 @@
+from typing import Any
+
 import django_filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -7,6 +9,7 @@ from rest_framework.response import Response
 from orchestration.core import events
 from orchestration.core.api.base import Input, Routes
 from orchestration.core.models import Event
+from orchestration.core.util.exact_json import as_key
 
 
 class EventSerializer(serializers.ModelSerializer[Event]):
@@ -27,9 +30,14 @@ class EventSerializer(serializers.ModelSerializer[Event]):
         ]
 
 
+class KeyField(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(as_key(data) if isinstance(data, float) else data)
+
+
 class EventInput(Input):
     name = serializers.CharField()
-    key = serializers.CharField(default="", allow_blank=True, help_text="A number is its text.")
+    key = KeyField(default="", allow_blank=True, help_text="A number is its text.")
     data = serializers.JSONField(default=dict, allow_null=True)  # type: ignore[assignment]
     broadcast = serializers.BooleanField(
         default=False, help_text="Every run that is under way may hear it, once each."

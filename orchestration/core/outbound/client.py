@@ -12,7 +12,12 @@ from orchestration.core.models import Connection
 from orchestration.core.outbound import addresses, wire
 from orchestration.core.outbound.classifier import classify
 from orchestration.core.outbound.credentials import Credentials, NoToken, credentials_for
-from orchestration.core.outbound.http_arguments import HttpArguments, is_write, soft_error_rules
+from orchestration.core.outbound.http_arguments import (
+    HttpArguments,
+    is_json_lines,
+    is_write,
+    soft_error_rules,
+)
 from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here, unanswered
 from orchestration.core.util import exact_json
 from orchestration.core.values import MAX_MESSAGE_BYTES, make_storable
@@ -103,7 +108,7 @@ def _build(connection: Connection, arguments: HttpArguments, key: str) -> wire.R
 def _content(body: Any, content_type: str) -> bytes:
     if isinstance(body, dict) and "x-www-form-urlencoded" in content_type:
         return str(_fields(body)).encode()
-    if isinstance(body, str) and "json" not in content_type:
+    if isinstance(body, str) and ("json" not in content_type or is_json_lines(content_type)):
         return body.encode()
     return exact_json.dumps(body).encode()
 

@@ -39,6 +39,13 @@ def lock(connection: str, key: str, sender: Subject) -> Effect:
     return Effect.objects.select_for_update().get(connection=connection, key=key)
 
 
+def is_known(connections: Collection[str], key: str) -> bool:
+    """Whether a write to one of them has had this key, even if it has been erased since."""
+    rows = Effect.objects.filter(connection__in=connections, key=key)
+    erased = spent_keys.among([Effect(connection=each, key=key) for each in connections])
+    return bool(erased) or rows.exists()
+
+
 def in_doubt(sender: Subject) -> QuerySet[Effect]:
     return Effect.objects.filter(state__in=IN_DOUBT, **sender.columns).order_by("pk")
 

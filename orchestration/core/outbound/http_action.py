@@ -1,6 +1,7 @@
 """The `http` action."""
 
 import html
+import json
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -8,7 +9,12 @@ from urllib.parse import quote
 
 from orchestration.core.actions import Action, Invocation
 from orchestration.core.outbound import client
-from orchestration.core.outbound.http_arguments import HttpArguments, is_write
+from orchestration.core.outbound.http_arguments import (
+    HttpArguments,
+    is_json_lines,
+    is_write,
+    media_type_of,
+)
 from orchestration.core.outbound.outcomes import Outcome
 
 
@@ -19,11 +25,10 @@ def _perform(call: Invocation) -> Outcome:
 
 
 def _body_escape(arguments: Mapping[str, Any]) -> Callable[[str], str] | None:
-    """JSON needs none here, because the whole body is written out as JSON."""
-    headers = arguments.get("headers")
-    given = headers.items() if isinstance(headers, dict) else ()
-    types = [str(value).lower() for name, value in given if name.lower() == "content-type"]
-    media_type = types[-1].partition(";")[0].strip() if types else ""
+    """One JSON document needs none here, because the whole body is written out as JSON."""
+    media_type = media_type_of(arguments)
+    if is_json_lines(media_type):
+        return lambda text: json.dumps(text, ensure_ascii=False)[1:-1]
     if media_type.endswith(("/html", "/xml", "+xml")):
         return html.escape
     return partial(quote, safe="") if media_type.endswith("x-www-form-urlencoded") else None

@@ -95,3 +95,15 @@ class HttpArguments(BaseModel):
 def is_write(arguments: Mapping[str, Any]) -> bool:
     reads = _method(arguments.get("method", "GET")) in ("GET", "HEAD")
     return not (reads or arguments.get("read") is True)
+
+
+def media_type_of(arguments: Mapping[str, Any]) -> str:
+    """What its Content-Type header asks for. It is empty if there is none, which means JSON."""
+    headers = arguments.get("headers")
+    given = headers.items() if isinstance(headers, dict) else ()
+    types = [str(value).lower() for name, value in given if name.lower() == "content-type"]
+    return types[-1].partition(";")[0].strip() if types else ""
+
+
+def is_json_lines(content_type: str) -> bool:
+    return "ndjson" in content_type or "jsonl" in content_type

@@ -72,3 +72,11 @@ def encode(value: Any, default: Callable[[Any], Any] = _refuse) -> bytes:
 def dumps(value: Any, *, indent: int = 0, default: Callable[[Any], Any] = _refuse) -> str:
     """With a space after each comma and colon. An `indent` spreads it over lines."""
     return msgspec.json.format(encode(value, default), indent=indent).decode()
+
+
+def as_key(value: Any) -> str:
+    """The value as text that names something, in which 20, 20.0 and 20.00 are all 20."""
+    if isinstance(value, float | Decimal):
+        digits = f"{as_decimal(value) or Decimal(0):f}"
+        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return value if isinstance(value, str) else dumps(value)

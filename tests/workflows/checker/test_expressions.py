@@ -1,9 +1,13 @@
 import pytest
 
-from tests.support.definitions import body, for_each, get, source
+from tests.support.definitions import body, for_each, get, post, source
 from workflows.checker import check
 
-LINE = {"type": "object", "properties": {"price": {"type": "string"}}}
+LINE = {
+    "type": "object",
+    "additionalProperties": False,
+    "properties": {"price": {"type": "string"}},
+}
 SCHEMA = {
     "properties": {"lines": {"type": "array", "items": LINE}, "n": {"type": ["integer", "null"]}}
 }
@@ -35,6 +39,9 @@ def out(expression):
         (out("date(now(), 'Europe/Pari')"), "Did you mean 'Europe/Paris'?"),
         (out("to_minor(1, 'USDD')"), "Did you mean 'USD'?"),
         (out("[line.price for l in input.lines]"), "must start with"),
+        (out("[l.prise for l in input.lines]"), "Did you mean `price`?"),
+        (out("add_days(now(), 1)"), "Write date(now(), ZONE)"),
+        (out("plus(now(), 60)"), "like '60s'"),
         (out("failures.done.message"), "no step runs after"),
         (out("run.webhook.headers['X-Topic']"), "Did you mean `x-topic`?"),
         (for_each(body(a=out("item")), "input.n + 1"), "but a list is needed"),
@@ -61,6 +68,23 @@ def test_errors(step, words):
 )
 def test_what_may_work_is_not_refused(expression):
     assert findings(a=out(expression)) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (out("input.n-1 ?? 0"), "A minus needs spaces"),
+        (post("/", "{{ to_json(input) }}", idempotent=True), "one quoted string"),
+        (post("/", '{"n": {{ input.n }} }', idempotent=True), "one quoted string"),
+        (
+            get("/") | {"with": {"connection": "c", "query": {"q": "{{ url_encode(input.q) }}"}}},
+            "encoded twice",
+        ),
+    ],
+)
+def test_warnings(step, words):
+    ((severity, said),) = findings(a=step)
+    assert severity == "warning" and words in said
 
 
 def test_a_comparison_that_is_always_unknown_only_warns():

@@ -1,6 +1,8 @@
 """Expressions in running workflows: exact numbers, the visit's time, lists and waits."""
 
+import json
 from datetime import timedelta
+from hashlib import sha256
 
 import pytest
 from django.utils import timezone
@@ -54,12 +56,35 @@ def test_24_times_compare_as_instants(engine):
     assert engine.status(engine.run(given, late=late)) == "succeeded"
 
 
-def test_a_number_spelt_another_way_is_the_same_write(engine, partner):
+@pytest.mark.parametrize("spellings", [("19.90", "19.9", "1.99e1"), ("20.00", "20", "2e1")])
+def test_a_number_spelt_another_way_is_the_same_write(engine, partner, spellings):
     engine.publish(pay=post("/pay", {"amount": "{{ input.amount }}"}, key="pay-{{ input.amount }}"))
-    runs = [engine.start(amount=exact_json.loads(each)) for each in ("19.90", "19.9", "1.99e1")]
+    runs = [engine.start(amount=exact_json.loads(each)) for each in spellings]
     engine.settle()
     assert [engine.status(run) for run in runs] == ["succeeded"] * 3
-    assert (len(partner.sent("/pay")), Effect.objects.get().key) == (1, "pay-19.9")
+    assert (len(partner.sent("/pay")), Effect.objects.get().key) == (1, f"pay-{spellings[1]}")
+
+
+@pytest.mark.parametrize("amount", ["20.00", "0.00003127"])
+def test_a_write_that_was_stored_with_floats_is_not_made_again(engine, partner, amount):
+    pay = post("/pay", {"amount": "{{ input.amount }}"}, key="pay-{{ input.amount }}")
+    engine.run({"amount": 1}, pay=pay)
+    request = json.dumps(
+        ["http", pay["with"] | {"body": {"amount": float(amount)}}], sort_keys=True
+    )
+    Effect.objects.update(
+        key=f"pay-{float(amount)}", fingerprint=sha256(request.encode()).hexdigest()
+    )
+    run = engine.start(amount=exact_json.loads(amount))
+    engine.work()
+    assert (engine.status(run), len(partner.sent("/pay"))) == ("succeeded", 1)
+
+
+def test_an_events_key_is_the_same_however_its_number_is_spelt(engine, api):
+    run = engine.run({"n": exact_json.loads("20.0")}, hear=wait_for(key="{{ input.n }}"))
+    api.post("/api/v1/events/", '{"name": "paid", "key": 20.00}', content_type="application/json")
+    engine.work()
+    assert engine.status(run) == "succeeded"
 
 
 def test_a_bad_sum_blocks_and_goes_on_once_it_is_mended(engine):
@@ -104,6 +129,7 @@ def test_a_computed_list_keeps_its_order_and_is_rerun_without_repeats(engine, pa
         ("text/html; charset=utf-8", "<p>{{ input.x }}</p>", b"<p>&lt;a&gt; &amp; b</p>"),
         ("application/soap+xml", "<p>{{ escape_html(input.x) }}</p>", b"<p>&lt;a&gt; &amp; b</p>"),
         ("application/x-www-form-urlencoded", "x={{ input.x }}", b"x=%3Ca%3E%20%26%20b"),
+        ("application/x-ndjson", "{{ to_json([input.x]) }}", b'["<a> & b"]'),
         ("text/plain", "x={{ input.x }}", b"x=<a> & b"),
         ("application/xml", "{{ input.x }}", b"<a> & b"),
     ],

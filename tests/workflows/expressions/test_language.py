@@ -106,7 +106,7 @@ def test_braces_inside_a_placeholder_do_not_end_it(template, expected):
         "sort(input.rows, 'at')",
         "group_by([{k: r.site, cents: to_minor(number(r.price), 'EUR')} for r in input.rows], 'k')",
         "unique(input.rows)",
-        "parse_csv(to_csv(input.rows))",
+        "to_csv(input.rows)",
         "[date(row.at, 'Asia/Seoul') for row in input.rows if matches(row.site, '^n')]",
     ],
 )

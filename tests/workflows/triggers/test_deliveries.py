@@ -85,6 +85,15 @@ def test_switching_off_and_on_does_not_lose_sight_of_kept_deliveries(hook, engin
     assert engine.kinds(hook.trigger) == ["blocked"]
 
 
+def test_a_version_cannot_drop_a_webhook_that_has_kept_deliveries(hook, engine):
+    hook = hook(NEEDS_ORDER)
+    hook.send({})
+    with pytest.raises(Refused, match="Replay or dismiss"):
+        engine.publish(out={"end": "succeeded"})
+    engine.resolve(hook.trigger, "dismiss")
+    assert engine.publish(out={"end": "succeeded"}).changed
+
+
 def test_what_came_while_its_publisher_was_gone_can_be_replayed(hook, engine):
     hook = hook(scheme="shopify")
     User.objects.filter(username="admin").update(is_active=False)

@@ -96,6 +96,7 @@ def test_25_slack_gets_its_challenge(hook):
 def test_a_slash_command_gets_an_empty_answer(hook):
     hook, body = hook(scheme="slack"), b"command=%2Fship&text=order+7"
     assert hook.post(body, from_slack(body), FORM).content == b""
+    hook.post(b"ssl_check=1", from_slack(b"ssl_check=1"), FORM)
     assert hook.inputs() == [{"command": "/ship", "text": "order 7"}]
 
 
@@ -158,6 +159,13 @@ def test_with_no_id_the_same_body_is_a_repeat_for_a_day(hook, engine):
     assert hook.outcomes() == ["started", "repeat", "started", "repeat"]
 
 
+def test_with_no_body_the_query_tells_deliveries_apart(hook):
+    hook = hook(scheme={"token": {"header": "X-Key"}})
+    for order in (1, 2, 2):
+        hook.post(b"", {"X-Key": SECRET}, query=f"?order={order}")
+    assert hook.outcomes() == ["started", "started", "repeat"]
+
+
 MULTIPART = b'--x\r\nContent-Disposition: form-data; name="a"\r\n\r\n1\r\n--x--\r\n'
 
 
@@ -173,6 +181,8 @@ MULTIPART = b'--x\r\nContent-Disposition: form-data; name="a"\r\n\r\n1\r\n--x--\
         ("application/xml", b'<?xml version="1.0" encoding="ISO-8859-1"?><o>\xe9</o>', {"o": "é"}),
         ("text/csv; charset=ISO-8859-1", b"caf\xe9", {"text": "café"}),
         ("application/json", b"", {}),
+        ("application/json", rb'{"a": "cut \ud83d"}', {"a": "cut \ufffd"}),
+        (f"{FORM}; charset=iso-8859-1", b"a=%E9", {"a": "é"}),
     ],
 )
 def test_a_body_is_read_by_its_type(hook, content_type, body, expected):
@@ -189,7 +199,7 @@ def test_a_body_is_read_by_its_type(hook, content_type, body, expected):
         ("text/plain", b"caf\xe9", "charset"),
         ("text/plain; charset=rot13", b"a", "charset"),
         ("text/plain", b"a\0", "NUL"),
-        (FORM, b"a=%ff", "not UTF-8"),
+        (FORM, b"a=%ff", "charset"),
         ("text/xml", b'<!DOCTYPE o [<!ENTITY a "b">]><o>&a;</o>', "not XML"),
         (
             "multipart/form-data; boundary=x",

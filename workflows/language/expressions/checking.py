@@ -11,11 +11,12 @@ from workflows.language.expressions.functions.parameters import Accepts
 from workflows.language.expressions.nodes import Node
 from workflows.language.expressions.values import BadValue, kind_of, name_kinds
 from workflows.language.paths import Segment
-from workflows.language.spelling import Speller, code
+from workflows.language.spelling import Speller, code, listed
 
 _SCHEMA_KINDS = {"string": "text", "integer": "number", "array": "list"}
 # A workflow could already hold these before they were checked, so their faults only warn.
 _CONVERSIONS = ("number", "text")
+_SAMPLES = {"date": "2027-03-01", "date-time": "2027-03-01T09:00:00Z"}
 _OTHER_NAMES = {
     **{"len": "length", "count": "length", "size": "length", "strip": "trim", "sorted": "sort"},
     **{"str": "text", "string": "text", "int": "number", "float": "number", "today": "date"},
@@ -50,6 +51,21 @@ class Shape:
         types = [declared] if isinstance(declared, str) else declared
         return cls(frozenset(_SCHEMA_KINDS.get(each, each) for each in types), schema)
 
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        return dict((self.schema or {}).get("properties", {}))
+
+    @property
+    def format(self) -> str:
+        return str((self.schema or {}).get("format", ""))
+
+    @property
+    def is_closed(self) -> bool:
+        return (
+            self.schema.get("additionalProperties") is False
+            and "patternProperties" not in self.schema
+        )
+
     def item(self) -> "Shape":
         is_uniform = self.schema and "prefixItems" not in self.schema
         return self.items or Shape.from_schema(self.schema.get("items") if is_uniform else None)
@@ -57,7 +73,7 @@ class Shape:
     def part(self, key: Segment) -> "Shape":
         if isinstance(key, int) and "list" in self.kinds:
             return self.item()
-        return Shape.from_schema((self.schema or {}).get("properties", {}).get(str(key)))
+        return Shape.from_schema(self.fields.get(str(key)))
 
     def union(self, other: "Shape") -> "Shape":
         return Shape(self.kinds | other.kinds) if self.kinds and other.kinds else Shape()
@@ -72,9 +88,10 @@ def check(
     speller: Speller | None = None,
     wanted: tuple[str, ...] = (),
 ) -> list[Fault]:
-    """`wanted` holds the kinds that the whole expression may have."""
+    """`wanted` holds the kinds that the whole expression may have. Only a wait wants text."""
     checker = _Checker({"input": Shape.from_schema(input_schema)}, speller or Speller())
-    checker.require(root, wanted, is_error=not isinstance(root, nodes.Field))
+    example = "`{{ … }}s`, with its unit, or a time from `time(…)`" if wanted == ("text",) else ""
+    checker.require(root, wanted, is_error=not isinstance(root, nodes.Field), example=example)
     return list(dict.fromkeys(checker.faults))
 
 
@@ -101,27 +118,32 @@ def _call_fault(call: nodes.Call, speller: Speller) -> Fault | None:
     return None
 
 
+def _conversion(node: Node, shape: Shape, kinds: tuple[str, ...]) -> str:
+    if "text" in shape.kinds and "number" in kinds:
+        return f"Did you mean {code(f'number({node.source})')}? To put texts together, use `join`."
+    if "number" in shape.kinds and "text" in kinds:
+        return f"Did you mean {code(f'text({node.source})')}?"
+    return f"Use {name_kinds(kinds)} here."
+
+
 class _Checker:
     def __init__(self, names: dict[str, Shape], speller: Speller) -> None:
         self.names, self.speller = names, speller
         self.faults: list[Fault] = []
 
-    def require(self, node: Node, kinds: tuple[str, ...], *, is_error: bool = True) -> Shape:
+    def require(
+        self, node: Node, kinds: tuple[str, ...], *, is_error: bool = True, example: str = ""
+    ) -> Shape:
+        """`example` shows what is wanted, where just any text would not do."""
         shape = self.shape(node)
         if shape.cannot_be(*kinds):
-            self._mistyped(code(node.source), node, shape, kinds, is_error)
+            fix = f"Give one like {example}." if example else _conversion(node, shape, kinds)
+            self._mistyped(code(node.source), shape, kinds, fix, is_error)
         return shape
 
     def _mistyped(
-        self, name: str, node: Node, shape: Shape, kinds: tuple[str, ...], is_error: bool
+        self, name: str, shape: Shape, kinds: tuple[str, ...], fix: str, is_error: bool
     ) -> None:
-        fix = f"Use {name_kinds(kinds)} here."
-        if "text" in shape.kinds and "number" in kinds:
-            fix = (
-                f"Did you mean {code(f'number({node.source})')}? To put texts together, use `join`."
-            )
-        elif "number" in shape.kinds and "text" in kinds:
-            fix = f"Did you mean {code(f'text({node.source})')}?"
         message = f"{name} is {name_kinds(shape.kinds)}, but {name_kinds(kinds)} is needed."
         self.faults.append(Fault("wrong-type", message, fix, is_error))
 
@@ -129,11 +151,8 @@ class _Checker:
         match node:
             case nodes.Constant(value=value):
                 return Shape.of(kind_of(value))
-            case nodes.Field(segments=(root, *rest)):
-                shape = self.names.get(str(root), Shape())
-                for segment in rest:
-                    shape = shape.part(segment)
-                return shape
+            case nodes.Field():
+                return self._field(node)
             case nodes.Arithmetic() | nodes.Signed():
                 for operand in node.children():
                     self.require(operand, ("number",))
@@ -146,6 +165,26 @@ class _Checker:
                 self._test(node)
                 return Shape.of("boolean")
         return self._container_or_choice(node)
+
+    def _field(self, field: nodes.Field) -> Shape:
+        root, *rest = field.segments
+        shape = self.names.get(str(root), Shape())
+        for segment in rest:
+            declared = shape.fields
+            if declared and segment not in declared:
+                self._undeclared(field, str(segment), shape)
+            shape = shape.part(segment)
+        return shape
+
+    def _undeclared(self, field: nodes.Field, name: str, holder: Shape) -> None:
+        before, minus, after = name.partition("-")
+        message = f"{code(field.path)}: the `input` schema has no {code(name)}."
+        if minus and holder.part(before).kinds - {"null"} == {"number"}:
+            fix = f"Did you mean {code(f'{before} - {after}')}? A minus needs spaces."
+            self.faults.append(Fault("bad-reference", message, fix, is_error=False))
+        elif holder.is_closed and field.segments[0] != "input":  # the input has a rule of its own
+            fix = self.speller.advice(name, holder.fields, f"Use {listed(holder.fields)}.")
+            self.faults.append(Fault("bad-reference", message, fix))
 
     def _container_or_choice(self, node: Node) -> Shape:
         if isinstance(node, nodes.Conditional):
@@ -201,19 +240,22 @@ class _Checker:
             self._argument(
                 argument, function.parameter(position), call.function not in _CONVERSIONS
             )
-        return Shape.of(*function.returns)
+        return Shape(frozenset(function.returns.kinds), {"format": function.returns.format})
 
     def _argument(self, node: Node, accepts: Accepts, is_error: bool) -> None:
-        shape = self.require(node, accepts.kinds, is_error=is_error)
+        shape = self.require(node, accepts.kinds, is_error=is_error, example=accepts.example)
         if shape.cannot_be(*accepts.kinds):
             return
         if accepts.items and shape.item().cannot_be(*accepts.items.kinds):
             element = node.element if isinstance(node, nodes.Comprehension) else Node(source="…")
             name = f"Each item of {code(node.source)}"
-            self._mistyped(name, element, shape.item(), accepts.items.kinds, is_error)
-        if isinstance(node, nodes.Constant):
+            fix = _conversion(element, shape.item(), accepts.items.kinds)
+            self._mistyped(name, shape.item(), accepts.items.kinds, fix, is_error)
+        # Any date, or any time, is refused or taken as every other is.
+        sample = _SAMPLES.get(shape.format) if accepts.format else None
+        if isinstance(node, nodes.Constant) or sample:
             try:
-                accepts.admit(node.value)
+                accepts.admit(node.value if isinstance(node, nodes.Constant) else sample)
             except BadValue as bad:
                 mend = bad.mend.replace("{}", node.source) or "correct it"
                 fix = mend[0].upper() + mend[1:] + ("" if mend.endswith("?") else ".")

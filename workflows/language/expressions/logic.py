@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from orchestration.core.words import shorten
 from workflows.language.expressions.comparisons import Mismatch, compare
 from workflows.language.expressions.nodes import Node
 from workflows.language.expressions.numbers import read_number
@@ -40,10 +41,14 @@ class Comparison(Test):
         against = f"{in_words(other)} in {other_name}" if other_name else in_words(other)
         is_numeric = isinstance(value, str) and read_number(value) is not None
         can_convert = name and is_numeric and kind_of(other) == "number" and not mismatch.is_item
+        mend = f"write number({name})" if can_convert else ""
+        if self.sign == "contains" and (kind_of(mismatch.left), kind_of(mismatch.right)) == (
+            "object",
+            "number",
+        ):
+            mend = f"keys are text, so write text({shorten(self.right.source, 100)})"
         return Unknown(
-            objection(name, value, f"cannot be compared with {against}"),
-            f"write number({name})" if can_convert else "",
-            self.paths,
+            objection(name, value, f"cannot be compared with {against}"), mend, self.paths
         )
 
 

@@ -11,7 +11,7 @@ from orchestration.core.values import MAX_NESTING
 from workflows.language.expressions.values import Unknown
 
 # Work is counted and not timed, so that an expression gives one answer on every machine.
-BUDGET = 4_000_000
+BUDGET = 4_500_000
 CHARACTERS_PER_UNIT = 4
 Clock = Callable[[], datetime]
 

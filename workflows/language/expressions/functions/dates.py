@@ -41,18 +41,20 @@ def _country(text: str) -> str:
     raise unrecognised(text, "a country with known holidays", _countries(), "'DE' or 'DE-BY'")
 
 
-Date = Annotated[date, Accepts(("text",), read_date)]
+_DATE = Accepts(("text",), read_date, format="date", example="'2027-03-01'")
+Date = Annotated[date, _DATE]
+DateText = Annotated[str, _DATE]
 Country = Annotated[str, Accepts(("text",), _country)]
 
 
 @register("Dates", "add_days('2027-02-27', 2)", cost=12)
-def add_days(date: Date, n: int) -> str:
+def add_days(date: Date, n: int) -> DateText:
     """The date `n` days later, or earlier if `n` is negative."""
     return (date + timedelta(days=n)).isoformat()
 
 
 @register("Dates", "add_months('2027-01-31', 1)", cost=18)
-def add_months(date: Date, n: int) -> str:
+def add_months(date: Date, n: int) -> DateText:
     """The same day `n` months later, or that month's last day if it is shorter."""
     year, month = divmod(date.year * 12 + date.month - 1 + n, 12)
     if not MINYEAR <= year <= MAXYEAR:
@@ -85,7 +87,7 @@ def is_business_day(scope: Scope, date: Date, country: Country = "") -> bool:
 
 
 @register("Dates", "add_business_days('2027-03-25', 1, 'DE')", cost=15)
-def add_business_days(scope: Scope, date: Date, n: int, country: Country = "") -> str:
+def add_business_days(scope: Scope, date: Date, n: int, country: Country = "") -> DateText:
     """The date `n` business days later, or earlier if `n` is negative."""
     step, left = timedelta(days=1 if n > 0 else -1), abs(n)
     while left:

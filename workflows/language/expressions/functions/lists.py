@@ -4,12 +4,12 @@ from itertools import chain
 from typing import Annotated, Any
 
 from orchestration.core.errors import Invalid
+from orchestration.core.util.exact_json import as_key
 from workflows.language.expressions.comparisons import identity, sort_key
 from workflows.language.expressions.functions.parameters import (
     BY_TYPE,
     Accepts,
     Objects,
-    spell,
     whole_number,
 )
 from workflows.language.expressions.functions.registry import register
@@ -132,4 +132,4 @@ def _keys(items: list[Any], field: str) -> list[str]:
     for index, value in enumerate(values):
         if value is None or isinstance(value, list | dict):
             raise BadValue(f"the {field} of item {index + 1:,} is {in_words(value)}, not a key")
-    return [spell(value) for value in values]
+    return [as_key(value) for value in values]

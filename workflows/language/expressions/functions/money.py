@@ -102,13 +102,13 @@ def money(
     currency: Currency,
     locale: Annotated[str, Accepts(("text",), _locale)] = "en_US",
 ) -> str:
-    """The amount as text for people, rounded as prices are. The default locale is en_US."""
-    from babel.numbers import format_currency, get_currency_precision
+    """The amount as text for people, to its smallest unit. The default locale is en_US."""
+    from babel.numbers import format_currency
 
     scope.spend_once(locale, 50_000)
     with localcontext(UNROUNDED):
-        shown = Decimal(rounded(x, get_currency_precision(currency)))
-        return format_currency(shown, currency, locale=locale)
+        shown = Decimal(rounded(x, _places()[currency]))
+        return format_currency(shown, currency, locale=locale, decimal_quantization=False)
 
 
 @register("Money", "allocate(100, [1, 1, 1], 2)", cost=30, item_cost=25)

@@ -17,6 +17,8 @@ class Accepts:
     kinds: tuple[str, ...]  # none means any
     convert: Callable[[Any], Any] | None = None
     items: "Accepts | None" = None  # of a list
+    format: str = ""  # of a text, as JSON Schema names it: date or date-time
+    example: str = ""  # shown if it gets another kind, where just any text would not do
 
     def admit(self, value: Any) -> Any:
         if self.kinds and kind_of(value) not in self.kinds:
@@ -37,6 +39,8 @@ class Accepts:
     def _mend(self, value: Any) -> str:
         if value is None:
             return "write {} ?? DEFAULT"
+        if self.example:
+            return f"give one like {self.example}"
         if isinstance(value, str) and numbers.read_number(value) is not None:
             return "write number({})" if "number" in self.kinds else ""
         return "write text({})" if kind_of(value) == "number" and "text" in self.kinds else ""

@@ -31,7 +31,7 @@ class Function:
     parameters: tuple[Accepts, ...]
     required: int
     is_variadic: bool  # the last parameter may be repeated
-    returns: tuple[str, ...]  # kinds; none means any
+    returns: Accepts
     implementation: Callable[..., Any]
     takes_scope: bool
     is_built_in: bool
@@ -112,7 +112,6 @@ def register(
         hints = get_type_hints(implementation, include_extras=True)
         every = list(inspect.signature(implementation).parameters.values())
         given = [each for each in every if hints.get(each.name) is not Scope]
-        returned = _accepts(hints.get("return", Any))
         _functions[called] = Function(
             name=called,
             group=group,
@@ -122,7 +121,7 @@ def register(
             parameters=tuple(_parameter(called, hints.get(each.name, Any)) for each in given),
             required=sum(each.default is each.empty and not _repeats(each) for each in given),
             is_variadic=any(map(_repeats, given)),
-            returns=returned.kinds if returned else (),
+            returns=_accepts(hints.get("return", Any)) or BY_TYPE[Any],
             implementation=implementation,
             takes_scope=len(given) < len(every),
             is_built_in=implementation.__module__.startswith(f"{__package__}."),

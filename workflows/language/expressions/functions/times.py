@@ -10,7 +10,7 @@ from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Invalid
 from workflows.language import schedules
 from workflows.language.expressions import numbers
-from workflows.language.expressions.functions.dates import Date, read_date
+from workflows.language.expressions.functions.dates import Date, DateText, read_date
 from workflows.language.expressions.functions.parameters import Accepts, Number, unrecognised
 from workflows.language.expressions.functions.registry import register
 from workflows.language.expressions.instants import (
@@ -98,20 +98,22 @@ def _pattern(text: str, known: set[str]) -> str:
     return text
 
 
-Time = Annotated[numbers.Number, Accepts(("text",), read_time)]
+_TIME = Accepts(("text",), read_time, format="date-time", example="'2027-03-01T09:00:00Z'")
+Time = Annotated[numbers.Number, _TIME]
+TimeText = Annotated[str, _TIME]
 TimeOrDate = Annotated[numbers.Number | date, Accepts(("text",), _time_or_date)]
 Zone = Annotated[tzinfo, Accepts(("text",), _zone)]
-Duration = Annotated[numbers.Number, Accepts(("text",), _duration)]
+Duration = Annotated[numbers.Number, Accepts(("text",), _duration, example="'60s'")]
 
 
 @register("Time", "now()", cost=20)
-def now(scope: Scope) -> str:
+def now(scope: Scope) -> TimeText:
     """The time, which is fixed for each visit of a step so that a resend is the same request."""
     return write_instant(as_instant(scope.now))
 
 
 @register("Time", "time(1800000000)", cost=30)
-def time_(x: Annotated[numbers.Number, Accepts(("text", "number"), _time_or_seconds)]) -> str:
+def time_(x: Annotated[numbers.Number, Accepts(("text", "number"), _time_or_seconds)]) -> TimeText:
     """The time in UTC, from RFC 3339 text or from seconds since 1970."""
     return write_instant(x)
 
@@ -123,7 +125,7 @@ def epoch(time: Time) -> Number:
 
 
 @register("Time", "date('2027-03-27T04:30:00Z', 'America/Chicago')", cost=30)
-def date_(time: TimeOrDate, zone: Zone = UTC) -> str:
+def date_(time: TimeOrDate, zone: Zone = UTC) -> DateText:
     """The date that it is in the zone at that time."""
     return _local(time, zone).date().isoformat()
 
@@ -134,7 +136,7 @@ def at(
     date: Date,
     time_of_day: Annotated[time, Accepts(("text",), _time_of_day)],
     zone: Zone = UTC,
-) -> str:
+) -> TimeText:
     """The time at which the zone's clocks show that date and time of day.
 
     A time that the clocks skip moves to the change, and of one that they repeat it is the first.
@@ -143,13 +145,13 @@ def at(
 
 
 @register("Time", "plus('2027-03-27T12:00:00Z', '36h')", cost=50)
-def plus(time: Time, duration: Duration) -> str:
+def plus(time: Time, duration: Duration) -> TimeText:
     """The time that much later. A day is 24 hours here."""
     return write_instant(UNROUNDED.add(time, duration))
 
 
 @register("Time", "minus('2027-03-27T12:00:00Z', '30m')", cost=50)
-def minus(time: Time, duration: Duration) -> str:
+def minus(time: Time, duration: Duration) -> TimeText:
     """The time that much earlier."""
     return write_instant(UNROUNDED.subtract(time, duration))
 
@@ -174,7 +176,7 @@ def parse_time(
     text: str,
     pattern: Annotated[str, Accepts(("text",), _input_pattern)],
     zone: Zone = UTC,
-) -> str:
+) -> TimeText:
     """Reads a time by a strftime pattern. It is in the zone, unless the pattern has %z."""
     scope.spend_once(pattern, 5000)
     try:
