@@ -227,7 +227,6 @@ SPECTACULAR_SETTINGS = {
         "NegotiationState": "orchestration.negotiations.api.shapes.STATES",
         "IncidentKind": "orchestration.core.models.IncidentKind",
         "TriggerKind": "workflows.models.triggers.Trigger.Kind",
-        "DeliveryOutcome": "workflows.models.deliveries.WebhookDelivery.Outcome",
         "OrderStatus": "orders.models.Status",
         "StepStatus": "workflows.planner.api.STEP_STATUSES",
         "RunStatus": "workflows.models.RunStatus",

@@ -68,6 +68,7 @@ class FiringSerializer(serializers.ModelSerializer[Firing]):
 
 
 class DeliverySerializer(serializers.ModelSerializer[WebhookDelivery]):
+    outcome = serializers.CharField(help_text=", ".join(WebhookDelivery.Outcome.values))
     event = serializers.IntegerField(source="event_id", allow_null=True)
     webhook = serializers.JSONField(source="facts", allow_null=True, help_text="Headers and query.")
 

@@ -66,7 +66,9 @@ def lookup(data: Mapping[str, Any], path: str) -> Any:
 
 def follow(value: Any, segments: Location) -> Any:
     for segment in segments:
-        if type(value) is dict or isinstance(value, Mapping):  # the first test is the quicker
+        if type(value) is dict and type(segment) is str:  # the usual case, and the quickest tests
+            value = value.get(segment, MISSING)
+        elif isinstance(value, Mapping):
             value = value.get(str(segment), MISSING)
         elif isinstance(value, list) and isinstance(segment, int) and segment < len(value):
             value = value[segment]

@@ -20,7 +20,7 @@ _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
     "ends with": str.endswith,
 }
 _EQUATABLE = {"number", "text", "boolean", "list", "object"}
-_TIME_COST = 12
+_TIME_COST = 16
 
 
 class Mismatch(Exception):

@@ -141,6 +141,12 @@ class Field(MaybeMissing):
     def find(self, scope: Scope) -> Any:
         return follow(scope.names, self.segments)
 
+    def evaluate(self, scope: Scope) -> Any:
+        value = follow(scope.names, self.segments)  # not by `find`, as this is the commonest node
+        if value is MISSING:
+            raise self.missing(scope)
+        return value
+
     def missing(self, scope: Scope) -> Unknown:
         before, minus, _ = self.path.rpartition("-")
         is_subtraction = (

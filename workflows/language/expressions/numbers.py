@@ -20,14 +20,19 @@ DIGITS = 34
 UNSIGNED = r"(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 Number = int | Decimal
 
+_LARGEST_EXPONENT = 307
 # Its range is what a float can stand for and what both databases can store.
 _ARITHMETIC = Context(
-    DIGITS, Emax=307, Emin=DIGITS - MAX_PLACES, traps=[InvalidOperation, Overflow, Underflow]
+    DIGITS,
+    Emax=_LARGEST_EXPONENT,
+    Emin=DIGITS - MAX_PLACES,
+    traps=[InvalidOperation, Overflow, Underflow],
 )
 # Wide enough for any stored number, so it rounds only where it is told to.
 UNROUNDED = Context(10_000, ROUND_HALF_UP)
 _SIGNED = re.compile(rf"[-+]?{UNSIGNED}")
 _LONGEST = 400
+_UNITS = {places: Decimal(1).scaleb(-places) for places in range(-DIGITS, DIGITS + 1)}
 
 
 def read_number(text: str) -> Number | None:
@@ -39,9 +44,9 @@ def read_number(text: str) -> Number | None:
         number = Decimal(text)
     except InvalidOperation:  # its exponent has dozens of digits
         return None
-    if not len(text) - MAX_PLACES <= number.adjusted() <= _ARITHMETIC.Emax:
+    if not len(text) - MAX_PLACES <= number.adjusted() <= _LARGEST_EXPONENT:
         return None
-    return int(text) if text.lstrip("+-").isdigit() else number
+    return number if "." in text or not text.lstrip("+-").isdigit() else int(text)
 
 
 def to_number(value: Any) -> int | float | None:
@@ -75,7 +80,7 @@ def whole_if_possible(number: Decimal) -> Number:
 
 def rounded(number: Number, places: int) -> Number:
     """Halves go away from zero. The result has exactly that many places."""
-    result = UNROUNDED.quantize(number, Decimal(1).scaleb(-places))
+    result = UNROUNDED.quantize(number, _UNITS[places])
     return int(result) if places <= 0 else result or result.copy_abs()
 
 

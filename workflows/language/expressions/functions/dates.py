@@ -91,7 +91,7 @@ def add_business_days(scope: Scope, date: Date, n: int, country: Country = "") -
     """The date `n` business days later, or earlier if `n` is negative."""
     step, left = timedelta(days=1 if n > 0 else -1), abs(n)
     while left:
-        scope.spend(3)
+        scope.spend(4)
         date += step
         left -= is_business_day(scope, date, country)
     return date.isoformat()

@@ -96,7 +96,7 @@ def to_csv(
         header = list(dict.fromkeys(key for row in rows for key in row))
         scope.spend(len(header) * len(rows))
         rows = [header, *([row.get(key) for key in header] for row in rows)]
-    scope.spend(6 * sum(map(len, rows)))
+    scope.spend(8 * sum(map(len, rows)))
     output = io.StringIO()
     csv.writer(output, delimiter=separator).writerows(map(_cell, row) for row in rows)
     return output.getvalue()

@@ -95,7 +95,7 @@ def from_minor(
     return _from_units(x, _places()[currency])
 
 
-@register("Money", "money(1234.5, 'EUR', 'de_DE')", cost=190)
+@register("Money", "money(1234.5, 'EUR', 'de_DE')", cost=220)
 def money(
     scope: Scope,
     x: Number,

@@ -56,7 +56,7 @@ class Function:
     def admit(self, position: int, value: Any, scope: Scope) -> Any:
         if isinstance(value, str):
             scope.spend(len(value) // CHARACTERS_PER_UNIT)
-        elif isinstance(value, list | dict):
+        elif isinstance(value, (list, dict)):
             scope.spend(len(value) * self.item_cost)
         return self.parameter(position).admit(value if self.is_built_in else scope.as_json(value))
 

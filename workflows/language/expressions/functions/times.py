@@ -106,7 +106,7 @@ Zone = Annotated[tzinfo, Accepts(("text",), _zone)]
 Duration = Annotated[numbers.Number, Accepts(("text",), _duration, example="'60s'")]
 
 
-@register("Time", "now()", cost=20)
+@register("Time", "now()", cost=28)
 def now(scope: Scope) -> TimeText:
     """The time, which is fixed for each visit of a step so that a resend is the same request."""
     return write_instant(as_instant(scope.now))
@@ -162,7 +162,7 @@ def seconds_between(a: Time, b: Time) -> Number:
     return whole_if_possible(UNROUNDED.subtract(b, a))
 
 
-@register("Time", "format_time('2027-03-27T04:30:00Z', '%d.%m.%Y %H:%M', 'Asia/Seoul')", cost=55)
+@register("Time", "format_time('2027-03-27T04:30:00Z', '%d.%m.%Y %H:%M', 'Asia/Seoul')", cost=68)
 def format_time(
     time: TimeOrDate, pattern: Annotated[str, Accepts(("text",), _output_pattern)], zone: Zone = UTC
 ) -> str:
@@ -170,7 +170,7 @@ def format_time(
     return _local(time, zone).strftime(pattern)
 
 
-@register("Time", "parse_time('27/03/2027 09:00', '%d/%m/%Y %H:%M', 'Asia/Seoul')", cost=100)
+@register("Time", "parse_time('27/03/2027 09:00', '%d/%m/%Y %H:%M', 'Asia/Seoul')", cost=125)
 def parse_time(
     scope: Scope,
     text: str,
