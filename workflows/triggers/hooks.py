@@ -147,7 +147,7 @@ def _use(delivery: WebhookDelivery, note: str = "") -> dict[str, Any]:
             raise Invalid("when_unknown", f"Its `when` is unknown: {evaluation.reason}.")
         if not evaluation.value:
             deliveries.log(
-                delivery, Outcome.IGNORED, f"“{webhook.when.text}” is false. {note}".strip()
+                delivery, Outcome.IGNORED, f"`{webhook.when.text}` is false. {note}".strip()
             )
             return {"outcome": Outcome.IGNORED.value}
     claim, is_first = _claim(

@@ -75,6 +75,7 @@ from workflows.language.expressions.functions import registry
             "[is_business_day('2027-06-06', 'IL'), add_business_days('2027-01-04', -1, 'US')]",
             '[true, "2026-12-31"]',
         ),
+        ("parse_csv('\"a,b\";c\n1,5;2')", '[{"a,b": "1,5", "c": "2"}]'),
         ("parse_json('[19.90, 1e2]')", "[19.90, 100]"),
         ("parse_csv('\ufeffa; b;\r\n1;\"x\n;y\";\r\n\r\n', ';')", r'[{"a": "1", "b": "x\n;y"}]'),
         (
@@ -117,7 +118,6 @@ def test_values(text, expected):
         ("is_business_day('2500-01-01', 'DE')", "known only from"),
         ("parse_json('{')", "not valid JSON"),
         ("parse_csv('a,b\n1')", "line 2 has 1 cells"),
-        ("parse_csv('a;b\n1;2')", "not separated by commas"),
         ("parse_csv('a,a')", "same name"),
         ("parse_xml('<a>')", "not XML"),
         ("from_base64('/w==')", "not UTF-8"),

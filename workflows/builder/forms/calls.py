@@ -4,7 +4,7 @@ from orchestration.core import actions
 from workflows.builder.forms import common, values
 from workflows.builder.forms.arguments import arguments
 from workflows.builder.forms.conditions import condition
-from workflows.builder.forms.parts import Field, Group, Part
+from workflows.builder.forms.parts import TEMPLATE, Field, Group, Part
 from workflows.builder.forms.ways import Ways
 from workflows.checker import Site
 from workflows.language import typed_values
@@ -64,7 +64,9 @@ def _request(part: Part, site: Site) -> actions.Action | None:
 def _once(part: Part, site: Site, *, has_key: bool) -> None:
     if has_key:
         help = "Runs with the same key write once between them."
-        asked = Field(label="Key", help=help, placeholder="ship-{{ input.order_id }}")
+        asked = Field(
+            label="Key", help=help, placeholder="ship-{{ input.order_id }}", computes=TEMPLATE
+        )
         part.bind("key", asked)
     help = "Tick it only if the partner's documentation says so. A resend is then safe."
     part.flag("idempotent", "The partner honours Idempotency-Key", help)

@@ -19,7 +19,7 @@ from workflows.builder.text.writing import same
 MOST_ROWS = 100
 Options = Sequence[tuple[str, str]]
 TEMPLATE, EXPRESSION = "template", "expression"
-_LONGEST_ON_ONE_LINE = 40
+_LONGEST_ON_ONE_LINE = 45
 _NEW_ROW = "n"
 
 
@@ -89,8 +89,8 @@ class Part:
         """Shows a field that belongs to no key of the file, and returns what it holds."""
         asked.name, asked.shown = f"{self.prefix}.{key}", shown
         asked.value = str(self.typing.posted.get(asked.name, shown)).replace("\r\n", "\n")
-        is_long_sum = asked.computes and "(" in shown and len(shown) > _LONGEST_ON_ONE_LINE
-        if asked.widget == "text" and ("\n" in shown or is_long_sum):
+        is_long = asked.computes and len(shown) > _LONGEST_ON_ONE_LINE
+        if asked.widget == "text" and ("\n" in shown or is_long):
             asked.widget = "long"
         if asked.widget == "select" and shown not in dict(asked.options):
             asked.options = [(shown, shown or "Choose…"), *asked.options]

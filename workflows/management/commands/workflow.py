@@ -13,7 +13,7 @@ from orchestration.core.errors import Invalid, Refused
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from orchestration.core.util import exact_json
-from orchestration.core.values import decode_text, parse_json
+from orchestration.core.values import parse_json
 from workflows import publishing, runs
 from workflows.api.runs import HistorySerializer, RunSerializer
 from workflows.api.workflows import PublicationSerializer
@@ -34,7 +34,7 @@ _DATA_HELP = 'The roots that expressions read, such as {"input": {"total": 5}}.'
 
 def _sample_data(given: str) -> dict[str, Any]:
     if given.startswith("@"):
-        given = decode_text(files.read_bytes(Path(given[1:])), given[1:])
+        given = files.read_source(Path(given[1:]))
     data = parse_json(given, "data")
     if not isinstance(data, dict):
         raise Invalid("bad_data", f"--data must be an object. {_DATA_HELP}")

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import html
 import io
+import re
 from base64 import b64decode, b64encode
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -43,29 +44,29 @@ def parse_json(scope: Scope, text: str) -> Any:
 
 
 @register("Formats", "parse_csv(to_csv([{sku: 'TEA', qty: 3}]))", cost=25)
-def parse_csv(scope: Scope, text: str, separator: Separator = ",") -> list[Any]:
+def parse_csv(scope: Scope, text: str, separator: Separator = "") -> list[Any]:
     """An object for each row, whose keys are the header's names and whose values are text.
 
-    The separator is a comma, unless it is given as `';'` or `'\\t'`.
+    Unless it is given, the separator is the header's: a comma, a semicolon or a tab.
     """
+    first_line = re.sub(r'"[^"]*"', "", text[:10_000]).lstrip("\ufeff\r\n").partition("\n")[0]
+    separator = separator or max(",;\t", key=first_line.count)
     scope.spend(2 * text.count(separator) + 10 * max(text.count("\n"), text.count("\r")))
     lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
     reader = csv.reader(lines, delimiter=separator, strict=True)
     try:
         rows = (row for row in reader if any(cell.strip() for cell in row))
         header = [name.strip() for name in next(rows, [])]
-        _require_header(header, separator)
+        _require_header(header)
         return [_record(header, row, reader.line_num) for row in rows]
     except csv.Error as error:
         raise BadValue(f"line {reader.line_num:,} is not CSV ({error})") from None
 
 
-def _require_header(header: list[str], separator: str) -> None:
+def _require_header(header: list[str]) -> None:
     names = list(filter(None, header))
     if len(set(names)) < len(names):
         raise BadValue("two columns have the same name")
-    if len(header) == 1 and separator == "," and (";" in header[0] or "\t" in header[0]):
-        raise BadValue("its columns are not separated by commas", r"add ';' or '\t' as separator")
 
 
 def _record(header: list[str], row: list[str], line: int) -> dict[str, str]:
