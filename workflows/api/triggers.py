@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orchestration.core.api.base import Input, ReasonInput, Routes, with_secret
-from orchestration.core.api.hooks import SignedView
+from orchestration.core.api.hooks import SignedView, signature_headers
 from orchestration.core.inbox import alerts
 from workflows.models import Firing, Trigger, WebhookDelivery
 from workflows.triggers import hooks, registry
@@ -156,6 +156,7 @@ class HookView(SignedView):
     @extend_schema(
         request={"application/json": {"type": "object"}},
         responses={201: StartedSerializer, (200, "*/*"): OpenApiTypes.ANY},
+        parameters=signature_headers(required=False),  # those of the default scheme
     )
     def post(self, request: Request, name: str) -> HttpResponseBase:
         """Starts a run or posts an event. It is signed by its sender, and needs no token."""

@@ -8,10 +8,15 @@ from rest_framework.views import APIView
 
 from orchestration.core.api.parsing import read_body, refuse_chunks
 
-SIGNATURE_HEADERS = [
-    OpenApiParameter(f"webhook-{name}", str, OpenApiParameter.HEADER, required=True)
-    for name in ("id", "timestamp", "signature")
-]
+
+def signature_headers(*, required: bool) -> list[OpenApiParameter]:
+    return [
+        OpenApiParameter(f"webhook-{name}", str, OpenApiParameter.HEADER, required=required)
+        for name in ("id", "timestamp", "signature")
+    ]
+
+
+SIGNATURE_HEADERS = signature_headers(required=True)
 
 
 class SignedView(APIView):
