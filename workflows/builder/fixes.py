@@ -113,20 +113,8 @@ def _of_lacking_way(sheet: Sheet, place: Place, way: Way, ways: dict[str, Way]) 
 
 
 def _giving_up(sheet: Sheet, place: Place) -> str:
-    """A failed end tells nobody by itself, except in a body, whose step then asks for a review."""
-    end, steps = (
-        editing.end_step(sheet, place.body_at, "failed"),
-        editing.steps_of(sheet, place.body_at),
-    )
-    if place.body.outer:
-        return end
-    message = "Run {{ run.id }} of {{ run.workflow }} has given up."
-    step = {"call": "notify", "with": {"message": message}, "next": end}
-    name = next((name for name in steps if steps[name] == step), None)
-    if name is None:
-        name = editing.free_name(steps, "tell_owner")
-        tree.replace_key(steps, end, {name: step, end: steps[end]})
-    return name
+    """A failed end alerts the owner. In a body, the step around it asks for a review."""
+    return editing.end_step(sheet, place.body_at, "failed")
 
 
 def _limit(sheet: Sheet, place: Place, within: str) -> None:

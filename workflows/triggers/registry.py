@@ -98,9 +98,7 @@ def renew_secret(
         raise Invalid("bad_duration", f"An old secret is kept for at most {LONGEST_OVERLAP.days}d.")
     if not (overlap and trigger.sealed_secret):
         trigger.sealed_old_secret, trigger.old_secret_until = "", None
-    elif (
-        sealing.unseal(trigger.sealed_secret) != secret
-    ):  # or a second click would drop the old one
+    elif sealing.unseal(trigger.sealed_secret) != secret:  # a repeat must not drop the old one
         trigger.sealed_old_secret = trigger.sealed_secret
         trigger.old_secret_until = timezone.now() + overlap
     trigger.sealed_secret = sealing.seal(secret)

@@ -8,7 +8,8 @@ from typing import Any
 
 from orchestration.core.util.exact_json import as_decimal
 
-_MOST_MIXED = 10  # whole numbers whose spellings are tried in every combination
+# Whole numbers are tried in every mix of spellings, unless that would hash more than this.
+_MOST_CHARACTERS = 250_000
 
 
 def fingerprint(value: Any) -> str:
@@ -45,8 +46,8 @@ def _float_spellings(value: Any) -> Iterator[Any]:
     _map_numbers(value, lambda number: whole.append(number) if _is_whole(number) else None)
     if all(_canonical(number) == float(number) for number in _fractions(value)):
         yield value
-    if len(whole) > _MOST_MIXED:
-        choices: Any = [[float] * len(whole)]
+    if len(json.dumps(value)) << min(len(whole), 20) > _MOST_CHARACTERS:
+        choices: Any = [[int] * len(whole), [float] * len(whole)]
     else:
         choices = product((int, float), repeat=len(whole))
     for types in choices:
