@@ -1,6 +1,8 @@
 """The orders chat: a fixed grammar, not a model. It never guesses an id."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 from django.utils import timezone
 
@@ -14,6 +16,7 @@ HELP = (
     "I understand: show pending · approve ID · approve all · reject ID reason · "
     "cancel ID reason · retry ID · order history. An ID looks like buy-12."
 )
+PROMPT_DROPPED = "The list that waited for YES is dropped, and none of it was approved."
 _PENDING = {
     "show pending",
     "whats pending",
@@ -34,32 +37,38 @@ _ANOTHER_ID = re.compile(r"((and|or)\b)?\W*((buy|sell)\W*[0-9]|[0-9]+\W*(and\b|$
 
 def reply(*, message: str, actor: Actor) -> str:
     actor.require("orders.view_order")
-    try:
-        return _reply(message[:LONGEST_MESSAGE], actor)
-    except Refused as refusal:
-        return refusal.detail
-
-
-def _reply(message: str, actor: Actor) -> str:
-    prompt = bulk.prompts_of(actor, in_chat=True).first()
+    message = message[:LONGEST_MESSAGE]
+    command, prompt = _command(message, actor), bulk.prompts_of(actor, in_chat=True).first()
+    lines = []
     if prompt and (bulk.is_yes(message) or timezone.now() < prompt.expires_at):
-        return "\n".join(bulk.answer(prompt=prompt, text=message, actor=actor))
+        lines = bulk.answer(prompt=prompt, text=message, actor=actor)
+        if command is None:
+            return "\n".join(lines)
+        lines = [PROMPT_DROPPED]
+    try:
+        return "\n".join([*lines, command() if command else HELP])
+    except Refused as refusal:
+        return "\n".join([*lines, refusal.detail])
 
+
+def _command(message: str, actor: Actor) -> Callable[[], str] | None:
+    """What the message asks for, if it is a command."""
     words = " ".join(re.findall(r"\w+", re.sub("['\u2019]", "", message.lower())))
     if words in _PENDING:
-        return wording.pending(list(selectors.pending()))
+        return lambda: wording.pending(list(selectors.pending()))
     if words in _HISTORY:
-        return wording.history(list(selectors.latest()[:10]))
+        return lambda: wording.history(list(selectors.latest()[:10]))
     if words == "approve all":
-        return _offer_all(actor)
+        return partial(_offer_all, actor)
     if found := _ON_ONE_ORDER.fullmatch(message):
         command, side, joint, number, rest = (part.strip() for part in found.groups())
         command = command.lower()
         # "approve buy-1 unless…", "reject buy 1 ETH" and "reject buy-1, 2" are not what they seem.
         if not (rest and (command in ("approve", "retry") or not joint or _ANOTHER_ID.match(rest))):
             order_id = f"{side.lower()}-{number}"
-            return act(command, order_id=order_id, reason=" ".join(rest.split()), actor=actor)
-    return HELP
+            reason = " ".join(rest.split())
+            return partial(act, command, order_id=order_id, reason=reason, actor=actor)
+    return None
 
 
 def act(command: str, *, order_id: str, reason: str, actor: Actor) -> str:

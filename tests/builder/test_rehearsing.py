@@ -20,11 +20,13 @@ def result(editor, **given):
 
 def test_results_and_corrections_are_typed_in_fields(editing):
     editor = editing(ASKING).open("simulate")
-    assert result(editor, field0="2").path == ["get", "paid", "ask"]
+    assert result(editor, **{"input.n": "2"}).path == ["get", "paid", "ask"]
     assert (
         'class="node kind-block taken stop status-blocked" data-step="ask"' in editor.response.text
     )
-    assert result(editor.fill("steps.get.body.paid", "true"), field0="2").status == "succeeded"
+    assert (
+        result(editor.fill("steps.get.body.paid", "true"), **{"input.n": "2"}).status == "succeeded"
+    )
     editor.fill("What happens", "Resume", 1).press("Add a correction")
     editor.fill("Name", "input.n").fill("Value", "5")
     assert result(editor).path == ["get", "paid", "ask", "paid", "done"]
@@ -41,7 +43,10 @@ def test_a_chosen_fault_is_met_and_answered(editing):
 def test_the_path_lights_up_inside_bodies(editing):
     editor = editing(starting.examples()["checkout"].source).open("simulate")
     assert "result" not in editor.save().response.context  # its input is required
-    assert result(editor, field0="7", field1="9.5", field2="tok").status == "succeeded"
+    assert (
+        result(editor, **{"input.order_id": "7", "input.amount": "9.5", "input.card": "tok"}).status
+        == "succeeded"
+    )
     assert 'taken" data-step="prepare/payment/paid"' in editor.response.text
 
 

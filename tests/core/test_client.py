@@ -226,3 +226,12 @@ def test_bad_settings_are_refused(change, settings, words):
 def test_a_secret_echoed_with_json_escapes_is_not_kept(change, partner):
     partner.script("/", (401, b'{"error": "bad key abc\\u002Bdef123"}'))
     assert "def123" not in repr(send(change(auth="bearer", secret="abc+def123")))
+
+
+def test_a_token_urls_retry_after_is_heeded(change, partner):
+    connection = change(
+        auth="oauth", username="id", token_url=f"{partner.url}/token", secret=SECRET
+    )
+    partner.script("/token", (403, {}, {"Retry-After": "90"}))
+    outcome = send(connection)
+    assert (outcome.verdict, outcome.retry_after.total_seconds()) == ("transient", 90)

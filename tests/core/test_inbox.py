@@ -5,7 +5,7 @@ from django.db import IntegrityError, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from orchestration.core import teams
+from orchestration.core import subjects, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, Refused
 from orchestration.core.inbox import delivery, incidents, lookout, rows, triage, watchdog
@@ -16,6 +16,7 @@ from orchestration.core.models import (
     Heartbeat,
     Incident,
     Job,
+    Subject,
     User,
 )
 from orchestration.core.queue import heartbeat
@@ -227,3 +228,37 @@ def test_audit_entries_cannot_be_changed(incident):
     for change in (*changes, lambda: AuditEntry.objects.update(at=timezone.now())):
         with pytest.raises(TypeError, match="cannot be changed"):
             change()
+
+
+def test_an_ordinary_alert_does_not_stand_for_an_urgent_one(engine, ops, alerts_sent):
+    for number, urgent in enumerate([False, True, True, False]):
+        incidents.open_incident(
+            kind="blocked",
+            subject=Subject("connection", "partner"),
+            code=f"trouble_{number}",
+            cause="It fails.",
+            next_action="Look.",
+            team=ops,
+            group_title="The partner is failing",
+            urgent=urgent,
+        )
+        engine.work()
+    assert [each["title"].startswith("Urgent") for each in alerts_sent()] == [False, True]
+
+
+def test_administrators_with_no_route_are_reached_by_any_and_warned(engine, alerts_sent, console):
+    assert "no alert route" not in console.get("/admin/").text
+    teams.administrators().routes.all().delete()
+    engine.run(top={"owner": "administrators"}, ask=ask())
+    assert len(alerts_sent("ops")) == 1 and "no alert route" in console.get("/admin/").text
+
+
+def test_a_kind_that_cannot_be_searched_hides_no_other(engine, alerts_sent, monkeypatch):
+    run = engine.run(nap={"wait": "1h", "next": "done"})
+    Job.objects.filter(kind="run.advance").delete()
+    with monkeypatch.context() as broken:
+        broken.setattr(subjects.kind_named("connection"), "adrift", lambda: 1 / 0)
+        watchdog.patrol()
+    engine.work()
+    assert engine.kinds(run) == ["stall"]
+    assert "connection work" in alerts_sent("administrators")[0]["title"]

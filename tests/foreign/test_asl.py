@@ -142,3 +142,10 @@ States:
 )
 def test_the_ways_in_which_a_definition_is_kept(wrap):
     assert found(wrap(polling())) == [("error", "unbounded-loop", "test")]
+
+
+@pytest.mark.parametrize(
+    "state", [{"Type": "Parallel"}, {"Type": "Parallel", "Branches": []}, {"Type": "Map"}]
+)
+def test_a_parallel_or_map_with_nothing_to_run_is_invalid(state):
+    assert found(machine(None, each=state | {"End": True})) == [("error", "invalid", "each")]

@@ -137,3 +137,24 @@ def test_each_encoding_prefix_and_process(encoding):
         f'<?xml version="1.0" encoding="{encoding}"?>{text}'.encode(encoding)
     ).report.findings
     assert [each.step for each in findings] == ["x", "g"] and "Prüfen" in findings[1].message
+
+
+@pytest.mark.parametrize(
+    ("call", "severities"),
+    [
+        (element("callActivity", "c", calledElement="p"), ["error"]),
+        (
+            element(
+                "callActivity",
+                "c",
+                '<b:extensionElements><b:calledElement processId="p"/></b:extensionElements>',
+            ),
+            ["error"],
+        ),
+        (element("callActivity", "c", calledElement="another"), []),
+    ],
+)
+def test_a_process_that_calls_itself(call, severities):
+    assert found(process([START, call, END], "s>c c>e")) == [
+        (each, "unbounded-loop", "c") for each in severities
+    ]

@@ -89,13 +89,23 @@ def test_approve_all_covers_exactly_the_buys_shown_with_a_result_each(desk, say)
     assert statuses() == ["approved", "rejected", "pending", "pending"]
 
 
-@pytest.mark.parametrize("answer", ["yes but wait", "y", "yes?", "no", "approve all", ""])
+@pytest.mark.parametrize("answer", ["yes but wait", "y", "yes?", "no", ""])
 def test_anything_but_yes_approves_none(desk, say, answer):
     desk.buy()
     say("approve all")
     assert say(answer) == "Cancelled. No orders approved."
     say("YES")
     assert statuses() == ["pending"]
+
+
+def test_a_command_drops_the_open_prompt_and_is_carried_out(desk, say):
+    first, _ = desk.buy(), desk.buy()
+    say(f"approve {first}")
+    say("approve all")
+    assert say(f"cancel {first} wrong token").startswith(chat.PROMPT_DROPPED)
+    assert (say("YES"), statuses()) == (chat.HELP, ["cancelled", "pending"])
+    say("approve all")
+    assert say("cancel buy-999 gone").startswith(f"{chat.PROMPT_DROPPED}\nThere is no")
 
 
 def test_a_yes_is_for_that_user_and_five_minutes(desk, engine, say, clock, staff):

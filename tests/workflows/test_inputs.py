@@ -82,11 +82,22 @@ def test_the_start_form_is_made_from_the_schema(engine, console):
     url = f"/admin/workflows/workflow/{Workflow.objects.get().pk}/start/"
     labels = [field.label for field in console.get(url).context["dialog"].form]
     assert labels[:3] == ["Order id", "Ticket: priority (optional)", "Ticket: due (optional)"]
-    form = console.post(url, {"field0": "0", "field5": '[1, "x"]'}).context["dialog"].form
-    assert (
-        sorted(form.errors) == ["field0", "field5"] and "minimum of 1" in form.errors["field0"][0]
+    form = (
+        console.post(url, {"input.order_id": "0", "input.lines": '[1, "x"]'}).context["dialog"].form
     )
-    console.post(url, {"field0": "7", "field3": "1", "field4": "007", "field5": "[1.5]"})
+    assert (
+        sorted(form.errors) == ["input.lines", "input.order_id"]
+        and "minimum of 1" in form.errors["input.order_id"][0]
+    )
+    console.post(
+        url,
+        {
+            "input.order_id": "7",
+            "input.rush": "1",
+            'input["odd.key"]': "007",
+            "input.lines": "[1.5]",
+        },
+    )
     assert Run.objects.get().input == {
         "order_id": 7,
         "ticket": {"priority": "normal"},
@@ -130,3 +141,19 @@ def test_a_multiple_is_checked_in_decimals(engine, api, price, status):
     engine.publish(top={"input": schema}, out={"end": "succeeded"})
     answer = api.post("/api/v1/runs/", {"workflow": "flow", "input": {"price": price}})
     assert answer.status_code == status
+
+
+def test_a_start_form_for_another_version_is_shown_again(engine, console):
+    def publish(*names):
+        schema = {"properties": dict.fromkeys(names, {"type": "integer"})}
+        return engine.publish(top={"input": schema}, out={"end": "succeeded"}).version.workflow
+
+    url = f"{publish('order', 'amount').get_absolute_url()}start/"
+    assert 'name="version" value="1"' in console.get(url).text
+    publish("amount", "order")
+    typed = {"input.order": "4823", "input.amount": "20"}
+    page = console.post(url, typed | {"version": "1"}).text
+    assert "Version 2 was published" in page and 'name="version" value="2"' in page
+    assert not Run.objects.exists()
+    console.post(url, typed | {"version": "2"})
+    assert Run.objects.get().input == {"amount": 20, "order": 4823}

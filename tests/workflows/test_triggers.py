@@ -13,6 +13,7 @@ from tests.support.commands import answer, manage
 from tests.support.definitions import source
 from tests.support.talks import signed
 from workflows import publishing
+from workflows.checker import check
 from workflows.language.schedules import Schedule
 from workflows.models import Firing, Run, Trigger
 from workflows.triggers import registry
@@ -183,3 +184,28 @@ def test_triggers_over_rest_and_in_the_console(engine, api, api_as, staff, conso
     assert [api.post(f"/api/v1/triggers/{hook.pk}/off/").status_code for _ in "ab"] == [200, 409]
     assert "no secret yet" in console.get(hook.workflow.get_absolute_url()).text
     assert "whsec_" in console.post(f"/admin/workflows/workflow/triggers/{hook.pk}/secret/").text
+
+
+def test_an_edited_schedule_keeps_its_switch_and_history(engine):
+    hourly = publish(engine, {"cron": "0 9 * * *"}, {"cron": "30 * * * *"})
+    engine.later("1h")
+    manage("trigger", "off", hourly.pk)
+    for zone in ("Asia/Seoul", "UTC"):
+        publish(engine, {"cron": "30 * * * *", "timezone": zone}, {"cron": "0 10 * * *"})
+        hourly.refresh_from_db()
+        assert (hourly.name, hourly.enabled) == (f"30 * * * * ({zone})", False)
+    assert (hourly.firings.count(), Trigger.objects.filter(enabled=True).count()) == (1, 1)
+
+
+def test_an_edit_can_take_the_time_of_a_schedule_that_was_retired(engine):
+    publish(engine, {"cron": "0 9 * * *"}, {"cron": "0 10 * * *"})
+    later = publish(engine, {"cron": "0 10 * * *"})
+    assert publish(engine, {"cron": "0 9 * * *"}) == later
+
+
+@pytest.mark.parametrize(
+    ("cron", "count"), [("0 9 1-7 * 1", 1), ("0 9 * * 1#1", 0), ("0 0 9 1 * *", 0)]
+)
+def test_a_schedule_that_names_both_kinds_of_day_gets_a_warning(cron, count):
+    report = check(source(top={"triggers": [{"cron": cron}]}, out=OUT))
+    assert [each.code for each in report.findings].count("either-day") == count

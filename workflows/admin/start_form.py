@@ -1,6 +1,5 @@
 """The form that starts a run: a field for each in the `input` schema, or else for each it reads."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,7 +15,7 @@ from orchestration.core.values import MEGABYTE, parse_json
 from orchestration.core.words import describe
 from workflows.language import inputs, typed_values
 from workflows.language.definition import Workflow
-from workflows.language.paths import MISSING, apply_patch, lookup, split
+from workflows.language.paths import MISSING, apply_patch, lookup, path_to, split
 from workflows.language.reading import read_outline
 
 MOST_FIELDS = 100
@@ -31,7 +30,7 @@ class _Leaf:
 
     @property
     def path(self) -> str:
-        return "input" + "".join(f"[{json.dumps(name, ensure_ascii=False)}]" for name in self.names)
+        return path_to("input", *self.names)
 
 
 def start_form(workflow: Workflow, source: str, data: QueryDict | None) -> Form:
@@ -42,6 +41,22 @@ def start_form(workflow: Workflow, source: str, data: QueryDict | None) -> Form:
     return _FreeForm(data, _paths_read(source)[:MOST_FIELDS])
 
 
+def require_version(form: Form, number: int) -> Form:
+    """Has the form say which version it was made for, and refuses one that was made for another."""
+    form.fields["version"] = forms.CharField(
+        widget=forms.HiddenInput, required=False, initial=number
+    )
+    if form.is_bound:
+        is_stale = form.data.get("version", str(number)) != str(number)
+        form.data = {**{name: form.data[name] for name in form.data}, "version": str(number)}
+        if is_stale:
+            form.add_error(
+                None,
+                f"Version {number} was published since this form was opened. Check the fields, and start it again.",
+            )
+    return form
+
+
 class _FreeForm(Form):
     folded, folded_label = ["input"], "Give it as JSON"
     input = long_text("Input", rows=6, max_length=MEGABYTE, help_text="Fields above are added.")
@@ -49,17 +64,17 @@ class _FreeForm(Form):
 
     def __init__(self, data: QueryDict | None, paths: list[str]) -> None:
         super().__init__(data)
-        self.paths = {f"field{number}": path for number, path in enumerate(paths)}
-        for name, path in self.paths.items():
+        self.paths = paths
+        for path in paths:
             box = forms.TextInput({"placeholder": "Missing"})
-            self.fields[name] = forms.CharField(label=path, required=False, widget=box)
-            self.fields[name].help_text = typed_values.HELP * (path == paths[-1])
+            self.fields[path] = forms.CharField(label=path, required=False, widget=box)
+            self.fields[path].help_text = typed_values.HELP * (path == paths[-1])
 
     def clean_input(self) -> Any:
         return _parsed(self.cleaned_data["input"] or "{}")
 
     def clean(self) -> dict[str, Any]:
-        typed = {path: self.cleaned_data.get(name) for name, path in self.paths.items()}
+        typed = {path: self.cleaned_data.get(path) for path in self.paths}
         try:
             patch = {path: typed_values.read_value(text) for path, text in typed.items() if text}
             return apply_patch({"input": self.cleaned_data.get("input", {})}, patch)
@@ -71,7 +86,7 @@ class _FieldsForm(Form):
     def __init__(self, data: QueryDict | None, workflow: Workflow, leaves: list[_Leaf]) -> None:
         super().__init__(data)
         self.workflow = workflow
-        self.leaves = {f"field{number}": leaf for number, leaf in enumerate(leaves)}
+        self.leaves = {leaf.path: leaf for leaf in leaves}
         filled, _ = inputs.with_defaults({"input": {}}, self.workflow.defaults, ("input",))
         for name, leaf in self.leaves.items():
             self.fields[name] = _field(leaf, lookup(filled, leaf.path))

@@ -23,7 +23,7 @@ from orchestration.core.values import MEGABYTE, is_id
 from workflows import publishing, runs
 from workflows.admin import occupancy, triggers
 from workflows.admin.checking import check_a_file
-from workflows.admin.start_form import start_form
+from workflows.admin.start_form import require_version, start_form
 from workflows.graph import Overlay, draw
 from workflows.models import Run, Workflow
 from workflows.triggers import registry
@@ -65,7 +65,7 @@ def _start_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
         text=f"Runs {workflow.current} for real, with your permissions.",
         url=reverse("admin:workflows_workflow_start", args=[workflow.pk]),
         permission="workflows.start_run",
-        form=start_form(version.definition, version.source, data),
+        form=require_version(start_form(version.definition, version.source, data), version.number),
         tone="primary",
         perform=start,
     )

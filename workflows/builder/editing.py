@@ -1,6 +1,5 @@
 """Adds, removes and renames steps, and keeps every way on and every path true."""
 
-import json
 import re
 from collections.abc import Container
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from workflows.builder.sheet import Place, Sheet, Way
 from workflows.checker.references import steps_named
 from workflows.language.definition import ESCALATE, REVIEW
 from workflows.language.outline import Body
-from workflows.language.paths import NAME_CHARACTER, PATH, QUOTED, Location, split
+from workflows.language.paths import PATH, QUOTED, Location, path_to, split
 from workflows.language.spelling import code, keyword
 from workflows.language.steps import MAX_ID_LENGTH
 from workflows.language.templates import change_placeholders, has_placeholder
@@ -123,16 +122,6 @@ def rename_step(sheet: Sheet, place: Place, name: str) -> None:
         else:
             tree.put(sheet.value, at, _in_text(tree.get(sheet.value, at), place.name, name))
     tree.rename_key(steps_of(sheet, place.body_at), place.name, name)
-
-
-def path_to(*parts: str | int) -> str:
-    root, *rest = map(str, parts)
-    return root + "".join(
-        f".{part}"
-        if re.fullmatch(f"{NAME_CHARACTER}+", part)
-        else f"[{json.dumps(part, ensure_ascii=False)}]"
-        for part in rest
-    )
 
 
 def _names(path: str, step: str) -> bool:

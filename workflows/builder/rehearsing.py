@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.builder.editing import path_to
 from workflows.builder.forms import common
 from workflows.builder.forms.parts import Field, Group, Part, Typing
 from workflows.builder.sheet import Sheet
 from workflows.graph import Trace
 from workflows.language import typed_values
 from workflows.language.definition import Call, Fan, Step, Workflow
-from workflows.language.paths import apply_patch, split
+from workflows.language.paths import apply_patch, path_to, split
 from workflows.simulation.script import Script, choices
 from workflows.simulation.simulator import Simulation
 

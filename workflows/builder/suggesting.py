@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from workflows.builder import tree
-from workflows.builder.editing import path_to
 from workflows.builder.forms.input_fields import leaves
 from workflows.builder.sheet import Place, Sheet
 from workflows.checker.references import APPROVAL_FIELDS, RESULT_FIELDS, RUN_FIELDS, failure_fields
+from workflows.language.paths import path_to
 
 MOST = 300
 

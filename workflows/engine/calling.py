@@ -144,7 +144,7 @@ class Calling:
         at, sends, retry = self.at, self.progress.sends, self.step.retry
         at.conclusions.append(Conclusion(applied, how, result))
         self._record("Conclusion", "applied" if applied else "not_applied", how)
-        self.progress.in_doubt = False
+        self.progress.in_doubt = self.progress.is_running = False
         too_late = timed and sends.began_at is not None and at.now > sends.began_at + retry.within
         if applied:
             self._succeeded(result, None, did_it=True)
@@ -164,9 +164,13 @@ class Calling:
     def _doubt(self, outcome: Outcome) -> None:
         progress = self.progress
         progress.in_doubt = True
-        if self.step.idempotent and not progress.candidate and self._try_again(outcome, Phase.SEND):
-            return
-        self.find_out()
+        # A refusal can come before the key is looked at, so only a stored answer shows an end.
+        progress.is_running = outcome.is_conflict or (
+            progress.is_running and not outcome.is_replayed
+        )
+        can_resend = self.step.idempotent and not progress.candidate and not outcome.is_replayed
+        if not (can_resend and self._try_again(outcome, Phase.SEND)):
+            self.find_out()
 
     def find_out(self) -> None:
         """Settles a doubt without sending again: by a look-up, or else by a person."""
@@ -186,11 +190,22 @@ class Calling:
         found = None
         if outcome.ok or not_there:
             found = self._test(self._verify.found, outcome.result, "Found if")
-        if found is not None:
+        if found is False and self.progress.is_running:
+            self._resend_or_ask()
+        elif found is not None:
             how = "The look-up found it." if found else "The look-up shows that it never arrived."
             self.concluded(applied=found, how=how, result=outcome.result if found else None)
         elif not self._try_again(outcome, Phase.LOOK):
             self.progress.last_error = f"Looking it up did not settle it ({outcome.detail})"
+            self.at.ask(self._trouble(Problem.UNKNOWN_OUTCOME))
+
+    def _resend_or_ask(self) -> None:
+        """A write that is absent while the partner still works on it may yet appear."""
+        self.at.move(Phase.SEND)
+        if not self._try_again(Outcome(Verdict.UNKNOWN), Phase.SEND):
+            self.progress.last_error = (
+                "It is not there yet, but the partner said that its key is in use"
+            )
             self.at.ask(self._trouble(Problem.UNKNOWN_OUTCOME))
 
     def _try_again(self, outcome: Outcome, phase: Phase) -> bool:

@@ -110,6 +110,7 @@ class CallProgress(_Changing):
     sent_at: datetime | None = None
     uses_float_key: bool | None = None  # see `Send.float_key`; None until it matters
     in_doubt: bool = False
+    is_running: bool = False  # the partner says that it is still working on an earlier send
     held_since: datetime | None = None
     held_reason: str = ""
     earlier_sends: int = 0  # to the candidates before this one

@@ -1,6 +1,7 @@
 """Paths into run data: `input.items[0].sku`, `steps.pay.headers.content-type`, `vars["a b"]`."""
 
 import enum
+import json
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -58,6 +59,16 @@ def split(path: str) -> Location:
             "bad_path", f"{shorten(path, 80)!r} has more than the limit of {MAX_NESTING} parts."
         )
     return segments
+
+
+def path_to(*parts: str | int) -> str:
+    root, *rest = map(str, parts)
+    return root + "".join(
+        f".{part}"
+        if re.fullmatch(f"{NAME_CHARACTER}+", part)
+        else f"[{json.dumps(part, ensure_ascii=False)}]"
+        for part in rest
+    )
 
 
 def lookup(data: Mapping[str, Any], path: str) -> Any:

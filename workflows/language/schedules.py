@@ -48,6 +48,11 @@ class Schedule:
     def __str__(self) -> str:
         return f"{self.expression} ({self.zone})"
 
+    @property
+    def names_both_days(self) -> bool:
+        *_, day, _, weekday = self.expression.split()
+        return not (day.startswith("*") or weekday.startswith("*"))
+
     def after(self, moment: datetime) -> Iterator[datetime]:
         """The due instants, in UTC, each later than the last.
 

@@ -129,4 +129,13 @@ def _read_cron(section: Section, defaults: Mapping[str, Any]) -> Cron | None:
         fix = 'Write minute, hour, day, month and weekday, like `cron: "0 9 * * 1-5"`.'
         section.report("cron", f"{code(text)} is not a schedule. {refusal.detail}", fix)
         return None
+    if schedule.names_both_days:
+        section.outline.report(
+            "either-day",
+            f"{code(text)} names days of the month and of the week, and fires on either.",
+            "Write * for one of them. For a month's first Monday, write `* * 1#1`.",
+            at=section.locate("cron"),
+            step=None,
+            severity="warning",
+        )
     return Cron(schedule=schedule, catches_up=missed == "once", input=given)

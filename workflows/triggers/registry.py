@@ -1,6 +1,9 @@
 """Keeps trigger rows in step with what is published, and switches them on and off."""
 
+from collections.abc import Sequence
 from datetime import timedelta
+from difflib import SequenceMatcher
+from itertools import product
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
@@ -51,9 +54,9 @@ def bring_in_step(workflow: Workflow, published: definition.Workflow, actor: Act
         raise Forbidden("forbidden", detail)
     wanted = [(Trigger.Kind.CRON, str(cron.schedule)) for cron in published.crons]
     wanted += [(Trigger.Kind.WEBHOOK, name) for name in published.webhooks]
-    known = {
-        (each.kind, each.name): each for each in workflow.triggers.select_for_update(no_key=True)
-    }
+    stored = list(workflow.triggers.select_for_update(no_key=True))
+    _follow_edits([each for each in stored if each.kind == Trigger.Kind.CRON], published.crons)
+    known = {(each.kind, each.name): each for each in stored}
     for kind, name in dict.fromkeys([*known, *wanted]):
         trigger = known.get((kind, name)) or Trigger(workflow=workflow, kind=kind, name=name)
         trigger.retired, trigger.runs_as = (kind, name) not in wanted, actor.user
@@ -66,6 +69,29 @@ def bring_in_step(workflow: Workflow, published: definition.Workflow, actor: Act
         except IntegrityError as clash:
             raise Refused("webhook_taken", f"Another workflow has the webhook {name}.") from clash
         _set_timer(trigger, actor)
+
+
+def _follow_edits(stored: list[Trigger], crons: Sequence[definition.Cron]) -> None:
+    """A schedule that takes the place of another is an edit, and keeps its switch and history."""
+    wanted, current = (
+        [str(cron.schedule) for cron in crons],
+        [each for each in stored if not each.retired],
+    )
+    dropped = [each for each in current if each.name not in wanted]
+    added = [name for name in wanted if name not in {each.name for each in current}]
+    pairs = sorted(
+        product(dropped, added),
+        key=lambda pair: -SequenceMatcher(None, pair[0].name, pair[1]).ratio(),
+    )
+    for trigger, name in pairs:
+        if trigger not in dropped or name not in added:
+            continue
+        dropped.remove(trigger)
+        added.remove(name)
+        for namesake in (each for each in stored if each.name == name):  # retired, and in the way
+            namesake.name = f"{name} #{namesake.pk}"
+            namesake.save(update_fields=["name"])
+        trigger.name, trigger.next_due = name, None
 
 
 @transaction.atomic

@@ -46,8 +46,13 @@ def remove_route(*, team: Team, route_id: int, actor: Actor) -> None:
 
 
 def routes_for(team: Team) -> list[AlertRoute]:
-    """The team's own routes, or else the administrators'."""
-    return list(team.routes.all() or AlertRoute.objects.filter(team__slug=ADMINISTRATORS))
+    """The team's own routes, or else the administrators', or else every other team's."""
+    every = AlertRoute.objects.order_by("pk")
+    return list(team.routes.all() or every.filter(team__slug=ADMINISTRATORS) or every)
+
+
+def administrators_have_none() -> bool:
+    return not AlertRoute.objects.filter(team__slug=ADMINISTRATORS).exists()
 
 
 def send(routes: Sequence[AlertRoute], title: str, body: str) -> Outcome:

@@ -64,3 +64,14 @@ def alert_locked_out(job: Job) -> None:
         title=f"Urgent. A database lock is holding up {job.subject}",
         body="Another session has held its lock for minutes. End it; the job keeps trying.",
     )
+
+
+@transaction.atomic
+def alert_unwatched(kind: str, error: Exception) -> None:
+    alerts.raise_alert(
+        topic=f"unwatched:{kind}",
+        team=teams.administrators(),
+        title=f"Urgent. The watchdog cannot look after {kind} work",
+        body=f"Its search raised {type(error).__name__}, so such work could stall unnoticed. "
+        "The worker's log has the details.",
+    )

@@ -25,13 +25,15 @@ OVERDUE_AFTER = timedelta(minutes=5)
 
 @short_lock_waits()
 def patrol() -> None:
-    _open_stalls_for_the_adrift()
+    searched = [_open_stalls_for_the_adrift(kind) for kind in subjects.kinds().values()]
     _open_stalls_for_overdue_jobs()
     _close_stalls_that_have_cleared()
     _rehome_the_ownerless()
     _put_back_on_the_ladder()
     heartbeat.forget_the_dead()
     # Last, so that a patrol which fails is noticed outside.
+    if not all(searched):
+        return
     if settings.OPSCONSOLE_PING_URL and (problem := client.ping(settings.OPSCONSOLE_PING_URL)):
         logger.warning("OPSCONSOLE_PING_URL was not reached: %s", problem)
 
@@ -55,14 +57,22 @@ def _on_its_own() -> Iterator[None]:
         logger.exception("The watchdog could not deal with one item")
 
 
-def _open_stalls_for_the_adrift() -> None:
-    for subject, strand in adrift():
-        kind = subjects.kind_named(subject.type)
+def _open_stalls_for_the_adrift(kind: subjects.SubjectKind) -> bool:
+    """False if this kind could not be searched, which must not hide the other kinds."""
+    try:
+        found = list(kind.adrift())
+    except Exception as error:
+        logger.exception("The watchdog could not search %s work", kind.name)
+        stalls.alert_unwatched(kind.name, error)
+        return False
+    for subject_id, strand in found:
+        subject = Subject(kind.name, subject_id)
         with _on_its_own():
             kind.lock(subject.id)
             if (subject.id, strand) in kind.adrift(subject.id):
                 cause = f"This {subject.type} is unfinished, but no job or person has it in hand."
                 stalls.open_stall(subject, strand, stalls.ADRIFT, cause)
+    return True
 
 
 def _of_same_strand(rows: QuerySet[Job] | QuerySet[Incident]) -> Exists:

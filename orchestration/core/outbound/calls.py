@@ -120,19 +120,21 @@ def begin(
         is_down = connection and way.by == breaker.queue_of(connection)
         return refused_here(way.reason) if is_down and not action.waits_out_outages else way
 
-    departure, intent = Departure.after(way.delay), None
+    departure, intent, was_in_doubt = Departure.after(way.delay), None, False
     if key is not None:
         effect = rows[request.target]
+        is_resend = _was_sent_as(effect, request)
+        was_in_doubt = is_resend and effects.key_was_in_doubt(effect)
         intent = effects.record_intent(
             effect,
             sender=sender.subject,
             strand=sender.strand,
-            fingerprint=effect.fingerprint
-            if _was_sent_as(effect, request)
-            else fingerprint(request),
+            fingerprint=effect.fingerprint if is_resend else fingerprint(request),
             deadline=departure.at + timeout,
         )
-    return started(sender, cleared, departure, timeout, intent, probe=way.probe)
+    return started(
+        sender, cleared, departure, timeout, intent, probe=way.probe, was_in_doubt=was_in_doubt
+    )
 
 
 def connection_name(request: Request) -> Any:
@@ -161,6 +163,7 @@ def started(
     intent: Attempt | None,
     *,
     probe: bool = False,
+    was_in_doubt: bool = False,
 ) -> Started:
     action, checked, connection = cleared
     name = connection.name if connection else ""
@@ -170,7 +173,14 @@ def started(
     invocation = Invocation(
         checked, sender.actor, deadline, idempotency_key, connection, sender.team, sender.subject
     )
-    perform = partial(_perform, action, invocation, departure.monotonic, writes=intent is not None)
+    perform = partial(
+        _perform,
+        action,
+        invocation,
+        departure.monotonic,
+        writes=intent is not None,
+        was_in_doubt=was_in_doubt,
+    )
     return Started(Call(perform, (departure.delay + timeout).total_seconds(), ticket), departure.at)
 
 
@@ -226,7 +236,9 @@ def _obstacle(
     return None
 
 
-def _perform(action: Action, invocation: Invocation, send_at: float, *, writes: bool) -> Outcome:
+def _perform(
+    action: Action, invocation: Invocation, send_at: float, *, writes: bool, was_in_doubt: bool
+) -> Outcome:
     if (early := send_at - time.monotonic()) > 0:
         time.sleep(early)
     if time.monotonic() >= invocation.deadline:
@@ -243,5 +255,7 @@ def _perform(action: Action, invocation: Invocation, send_at: float, *, writes: 
         outcome = unanswered(
             detail, writes=writes and not action.in_transaction, blame=Blame.NOBODY
         )
+    if outcome.is_conflict and was_in_doubt:
+        outcome = replace(outcome, verdict=Verdict.UNKNOWN)  # the earlier request may be running
     (result, detail), notes = make_storable([outcome.result, shorten(outcome.detail, 500)])
     return replace(outcome, result=result, detail=detail, notes=(*outcome.notes, *notes))

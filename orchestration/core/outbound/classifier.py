@@ -1,13 +1,20 @@
 """The one failure classifier: what an HTTP answer means for a read, and for a write."""
 
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
-from orchestration.core.durations import LONGEST
+from orchestration.core.durations import LONGEST, parse_duration
+from orchestration.core.errors import Invalid
 from orchestration.core.outbound import soft_errors
 from orchestration.core.outbound.http_arguments import SoftErrorRule
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, unanswered
+
+_COME_BACK = re.compile(
+    r"(?:retry|try again) (?:in|after) (\d{1,9}(?:\.\d+)?) ?([a-z]+)", re.IGNORECASE
+)
 
 
 def retry_after(header: str | None, now: datetime) -> timedelta | None:
@@ -50,14 +57,32 @@ def classify(
     if status < 400:
         detail = f"HTTP {status}, a redirect that was not followed"
         return Outcome(Verdict.PERSISTENT, detail, keeps_key=True)
+    if status in (403, 429) and (pause := _pause_asked_for(pause, body)) is not None:
+        # Whatever its words about quotas, a partner that says when to come back is limiting a rate.
+        return Outcome(Verdict.TRANSIENT, detail, retry_after=pause, blame=Blame.SERVICE)
     if status < 500 and soft_errors.out_of_credit(status, body):
         return Outcome(Verdict.PERSISTENT, detail, blame=Blame.CREDIT)
     turned_away = status in (408, 429) or (status == 503 and pause is not None)
     if turned_away or (status >= 500 and not writes):
         return Outcome(Verdict.TRANSIENT, detail, retry_after=pause, blame=Blame.SERVICE)
     if status >= 500:
-        return Outcome(Verdict.UNKNOWN, detail, retry_after=pause, blame=Blame.SERVICE)
-    return Outcome(Verdict.PERSISTENT, detail, blame=Blame.SERVICE if status == 401 else Blame.ITEM)
+        is_replayed = headers.get("idempotent-replayed", "").lower() == "true"
+        # A stored answer says nothing of how the service is now.
+        blame = Blame.NOBODY if is_replayed else Blame.SERVICE
+        return Outcome(
+            Verdict.UNKNOWN, detail, retry_after=pause, blame=blame, is_replayed=is_replayed
+        )
+    blame = Blame.SERVICE if status == 401 else Blame.ITEM
+    return Outcome(
+        Verdict.PERSISTENT, detail, retry_after=pause, blame=blame, is_conflict=status == 409
+    )
+
+
+def _pause_asked_for(in_header: timedelta | None, body: str) -> timedelta | None:
+    if in_header is None and (found := _COME_BACK.search(body[:10_000])):
+        with suppress(Invalid):
+            return parse_duration(f"{float(found[1]):.3f}{found[2]}")
+    return in_header
 
 
 def _of_success(

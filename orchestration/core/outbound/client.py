@@ -21,7 +21,7 @@ from orchestration.core.outbound.http_arguments import (
 from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here, unanswered
 from orchestration.core.util import exact_json
 from orchestration.core.values import MAX_MESSAGE_BYTES, make_storable
-from orchestration.core.words import as_text
+from orchestration.core.words import as_text, shorten
 
 MOST_REDIRECTS = 5
 PING_SECONDS = 10
@@ -63,15 +63,22 @@ def send(
         now=timezone.now(),
         rules=soft_error_rules(arguments.soft_errors, connection.soft_errors),
     )
-    if answer.too_large and outcome.ok and not writes:
-        return TOO_LARGE
+    if (unread := _why_unread(answer)) and outcome.ok and not writes:
+        return Outcome(Verdict.PERSISTENT, credentials.redact(unread))
     result, notes = make_storable(
         {"status": answer.status, "headers": headers, "body": _body(text)}
     )
-    if answer.too_large:
-        notes.append("The response was larger than the limit of 1 MB, so its body was dropped.")
+    if unread:
+        notes.append(f"{credentials.redact(unread)}, so its body was dropped.")
     detail, result = credentials.redact([outcome.detail, result])
     return replace(outcome, detail=detail, result=result, notes=tuple(notes))
+
+
+def _why_unread(answer: wire.Answer) -> str:
+    if answer.unknown_coding:
+        coding = shorten(make_storable(answer.unknown_coding)[0], 40)
+        return f"The response has the Content-Encoding {coding}, which cannot be read"
+    return TOO_LARGE.detail if answer.too_large else ""
 
 
 def ping(url: str) -> str:

@@ -5,14 +5,17 @@ import time
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 from urllib.parse import quote_plus, urlencode
 
 import httpx2
+from django.utils import timezone
 
 from orchestration.core import sealing
 from orchestration.core.models import AuthKind, Connection
 from orchestration.core.outbound import wire
+from orchestration.core.outbound.classifier import retry_after
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
 from orchestration.core.util import exact_json
 from orchestration.core.values import make_storable
@@ -25,8 +28,10 @@ _tokens: dict[tuple[str, ...], tuple[str, float]] = {}
 
 
 class NoToken(Exception):
-    def __init__(self, verdict: Verdict, detail: str) -> None:
-        self.outcome = Outcome(verdict, f"No OAuth token: {detail}", blame=Blame.SERVICE)
+    def __init__(self, verdict: Verdict, detail: str, pause: timedelta | None = None) -> None:
+        self.outcome = Outcome(
+            verdict, f"No OAuth token: {detail}", retry_after=pause, blame=Blame.SERVICE
+        )
 
 
 @dataclass(frozen=True)
@@ -94,9 +99,10 @@ def _fetch_token(connection: Connection, secret: str, deadline: float) -> tuple[
     except wire.NoAnswer as failure:
         raise NoToken(Verdict.TRANSIENT, failure.detail) from failure
     if answer.status != 200:
-        passing = answer.status in (408, 429) or answer.status >= 500
+        pause = retry_after(answer.headers.get("retry-after"), timezone.now())
+        passing = answer.status in (408, 429) or answer.status >= 500 or pause is not None
         verdict = Verdict.TRANSIENT if passing else Verdict.PERSISTENT
-        raise NoToken(verdict, f"the token URL answered HTTP {answer.status}")
+        raise NoToken(verdict, f"the token URL answered HTTP {answer.status}", pause)
     try:
         grant = json.loads(answer.text)
         token, lifetime = str(grant["access_token"]), float(grant.get("expires_in") or 300)

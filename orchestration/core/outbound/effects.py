@@ -19,7 +19,7 @@ from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
 
 IN_DOUBT = (EffectState.SENDING, EffectState.UNKNOWN)
-INTENT, UNDONE = "intent", "undone"
+INTENT, UNDONE, REPLAYED = "intent", "undone", "replayed"
 REPEATS = 3
 REPEAT_WINDOW = timedelta(hours=1)
 _FAILURES = (Verdict.TRANSIENT, Verdict.PERSISTENT, Verdict.UNKNOWN)
@@ -53,6 +53,16 @@ def in_doubt(sender: Subject) -> QuerySet[Effect]:
 def lock_in_doubt(sender: Subject, strand: str) -> Effect | None:
     """A strand has at most one write in doubt."""
     return in_doubt(sender).filter(strand=strand).select_for_update().first()
+
+
+def key_was_in_doubt(effect: Effect) -> bool:
+    """Whether a request under its present Idempotency-Key ever had an unknown outcome."""
+    return _key_met(effect, Verdict.UNKNOWN)
+
+
+def _key_met(effect: Effect, event: str) -> bool:
+    key = effect.idempotency_key
+    return bool(key) and effect.attempts.filter(idempotency_key=key, event=event).exists()
 
 
 def record_intent(
@@ -142,9 +152,12 @@ def record_outcome(
         effect.state = EffectState.UNKNOWN
     elif effect.state == EffectState.SENDING:
         effect.state = EffectState.NOT_APPLIED
-        if outcome.verdict is Verdict.PERSISTENT and not outcome.keeps_key:
+        is_refusal = outcome.verdict is Verdict.PERSISTENT and not outcome.keeps_key
+        if is_refusal and not key_was_in_doubt(effect):
             effect.fingerprint = ""  # under the same key, a partner would replay its refusal
     _save(effect, outcome.verdict, outcome.detail)
+    if outcome.is_replayed:
+        _attempt(effect, REPLAYED, "The partner has stored that failure for this key.").save()
     if not outcome.ok:
         _alert_if_repeating(effect, outcome, team)
 
@@ -154,6 +167,8 @@ def conclude(sender: Subject, strand: str, *, applied: bool, how: str, result: A
     if effect := lock_in_doubt(sender, strand):
         effect.state = EffectState.APPLIED if applied else EffectState.NOT_APPLIED
         effect.result = result
+        if not applied and _key_met(effect, REPLAYED):
+            effect.fingerprint = ""  # under the same key, only that failure would come back
         _save(effect, effect.state, how)
 
 

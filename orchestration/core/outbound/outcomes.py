@@ -32,6 +32,10 @@ class Outcome:
     notes: tuple[str, ...] = ()
     # The partner may have acted in part, so the same request must keep its Idempotency-Key.
     keeps_key: bool = False
+    # A 409, which is how a partner says that an earlier request under this key is still running.
+    is_conflict: bool = False
+    # The partner gave back a failure that it has stored for this key, and always will.
+    is_replayed: bool = False
 
     @property
     def ok(self) -> bool:

@@ -16,6 +16,8 @@ from orchestration.core.outbound.link import Destination, seconds_left
 from orchestration.core.outbound.pool import Pool
 from orchestration.core.values import MAX_MESSAGE_BYTES
 
+_ACCEPTED = {"Accept-Encoding": "gzip, deflate"}
+_CODINGS = {"gzip", "deflate", "identity", ""}
 _BREAKS_A_LINE = re.compile(r"[\0\r\n]")
 _ZONE = re.compile(r"%[^\]]*(?=\])")  # of an IPv6 address; it means nothing to the partner
 
@@ -47,6 +49,7 @@ class Answer:
     headers: dict[str, str]  # by lower-case name, with repeats joined by commas
     text: str
     too_large: bool = False
+    unknown_coding: str = ""  # the Content-Encoding, if that kept the body from being read
 
 
 @cache
@@ -86,7 +89,7 @@ def exchange(request: Request, *, allow_private: bool, deadline: float) -> Answe
 
 
 def _as_bytes(request: Request) -> bytes:
-    headers = {"Host": _ZONE.sub("", request.url.netloc.decode()), **request.headers}
+    headers = {"Host": _ZONE.sub("", request.url.netloc.decode()), **_ACCEPTED, **request.headers}
     if request.content or request.method in ("POST", "PUT", "PATCH"):
         headers["Content-Length"] = str(len(request.content))
     once_each = {name.lower(): f"{name}: {value}" for name, value in headers.items()}
@@ -99,8 +102,11 @@ def _as_bytes(request: Request) -> bytes:
 def _read(incoming: Incoming) -> Answer:
     status, headers = incoming.status, _by_name(incoming.headers)
     chunks, content = incoming.body(), bytearray()
-    if "content-encoding" in headers:
-        chunks = httpx2.Response(status, headers=incoming.headers, content=chunks).iter_bytes()
+    if coding := headers.get("content-encoding", "").lower().replace("x-gzip", "gzip"):
+        if {each.strip() for each in coding.split(",")} - _CODINGS:
+            return Answer(status, headers, "", unknown_coding=coding if any(chunks) else "")
+        named = {"content-encoding": coding}
+        chunks = httpx2.Response(status, headers=named, content=chunks).iter_bytes()
     for chunk in chunks:
         content += chunk
         if len(content) > MAX_MESSAGE_BYTES:

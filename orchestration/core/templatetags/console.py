@@ -14,7 +14,7 @@ from django.utils.safestring import mark_safe
 
 from orchestration.core import roles, subjects
 from orchestration.core.durations import format_duration
-from orchestration.core.inbox import delivery, resolving
+from orchestration.core.inbox import delivery, resolving, routes
 from orchestration.core.models import Hold, Incident, Subject, User
 from orchestration.core.queue import heartbeat
 from orchestration.core.words import describe, shorten
@@ -134,5 +134,6 @@ def banners(context: template.Context) -> dict[str, Any]:
         "demo": settings.OPSCONSOLE_DEMO,
         "worker_problem": heartbeat.workers().problem,
         "holds": Hold.objects.select_related("placed_by"),
+        "administrators_unrouted": routes.administrators_have_none(),
         "undelivered": delivery.undelivered().count(),
     }

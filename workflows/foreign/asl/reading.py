@@ -25,6 +25,7 @@ _LOOKS |= dict.fromkeys(("Task", "Pass", "Parallel", "Map"), "call")
 _SIGNS = {"Equals": "==", "LessThan": "<", "LessThanEquals": "<="}
 _SIGNS |= {"GreaterThan": ">", "GreaterThanEquals": ">=", "Matches": "matches"}
 _COMPARISON = re.compile(rf"(?:String|Numeric|Boolean|Timestamp)({'|'.join(_SIGNS)})(?:Path)?")
+_BODY_KEYS = {"Parallel": "Branches", "Map": "ItemProcessor"}
 _SHAPING = ("Parameters", "Assign", "Output", "ResultSelector", "Arguments")
 
 
@@ -87,6 +88,12 @@ def _step(name: str, state: dict[str, Any], at: Location, document: Document) ->
     elif not step.ends and not any(not way.on_failure for way in step.ways):
         step.is_unclear = True
         step.fault("dead-end", "It has neither `Next` nor `End`.", "Add `Next`, or `End: true`.")
+    if kind in _BODY_KEYS and not (step.bodies or document.is_lost(at)):
+        step.fault(
+            "invalid",
+            f"It has no `{_BODY_KEYS[kind]}`, so it has nothing to run.",
+            f"Add `{_BODY_KEYS[kind]}`.",
+        )
     if kind == "Task":
         tasks.describe(step, state)
     return step

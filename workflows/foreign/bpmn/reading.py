@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from workflows.foreign import bounds, writes
-from workflows.foreign.bpmn import checking
+from workflows.foreign.bpmn import checking, recursion
 from workflows.foreign.bpmn.checking import Scope, events_of
 from workflows.foreign.bpmn.elements import Element
 from workflows.foreign.comparisons import read_condition
@@ -28,10 +28,11 @@ def read(root: Element) -> list[Flow]:
     if root.tag != "definitions" or "bpmn" not in root.namespace.lower():
         message = "This is XML, but not BPMN 2.0, whose root element is `definitions`."
         raise Unusable("unreadable", root.line, message, "Export it as BPMN 2.0 XML.")
+    processes = root.all("process")
     flows = [
-        _flow(process, is_executable=process.get("isExecutable") in ("true", "1"))
-        for process in root.all("process")
+        _flow(each, is_executable=each.get("isExecutable") in ("true", "1")) for each in processes
     ]
+    recursion.check(processes, flows)
     return [flow for flow in flows if flow.steps or flow.faults]
 
 

@@ -1,0 +1,138 @@
+"""Against a partner that stores an answer for each Idempotency-Key, as Stripe does."""
+
+import pytest
+from django.db import transaction
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
+
+from orchestration.core.models import Connection
+from tests.support.definitions import lookup, post
+from tests.support.partner import DROP
+
+IN_USE = 409, {"error": {"code": "idempotency_key_in_use"}}
+REPLAYED = {"Idempotent-Replayed": "true"}
+FALLBACK = [{"call": "http", "with": post("/other")["with"]}]
+
+
+class KeyedPartner:
+    """`plan` says what becomes of each new key. A slow request runs for `slowness` more requests."""
+
+    def __init__(self, partner, plan, slowness=2):
+        self.plan, self.slowness = list(plan), slowness
+        self.stored, self.running, self.applied = {}, {}, 0
+        partner.script("/pay", self.pay)
+        partner.script("/other", self.pay_elsewhere)
+        partner.script("/list", self.look)
+
+    def pay(self, request):
+        self._tick()
+        if request.key in self.running:
+            return IN_USE
+        if request.key in self.stored:
+            return *self.stored[request.key], REPLAYED
+        fate = self.plan.pop(0) if self.plan else "ok"
+        if fate == "slow":
+            self.running[request.key] = self.slowness
+            return 504, {}
+        if fate == "never arrives":
+            return DROP
+        answer = {"declined": (402, {}), "broken": (500, {})}.get(fate, (201, {"id": 1}))
+        self.stored[request.key] = answer
+        self.applied += answer[0] == 201
+        return DROP if fate == "answer lost" else answer
+
+    def pay_elsewhere(self, request):
+        self.applied += 1
+        return 201, {"id": 2}
+
+    def look(self, request):
+        self._tick()
+        return 200, {"items": [1] * self.applied}
+
+    def _tick(self):
+        for key in list(self.running):
+            self.running[key] -= 1
+            if self.running[key] < 0:
+                del self.running[key]
+                self.stored[key], self.applied = (201, {"id": 1}), self.applied + 1
+
+
+def keys(partner):
+    return [request.key for request in partner.sent("/pay")]
+
+
+def test_a_key_in_use_is_no_refusal(engine, partner):
+    model = KeyedPartner(partner, ["slow"], slowness=1)
+    run = engine.run(pay=post("/pay", idempotent=True))
+    engine.settle()
+    assert (engine.status(run), model.applied, len(set(keys(partner)))) == ("succeeded", 1, 1)
+
+
+@pytest.mark.parametrize("idempotent", [True, False])
+def test_absent_is_not_believed_while_the_key_is_in_use(engine, partner, idempotent):
+    KeyedPartner(partner, ["slow"], slowness=99)
+    run = engine.run(pay=post("/pay", idempotent=idempotent, verify=lookup(), fallback=FALLBACK))
+    engine.settle()
+    assert (engine.kinds(run), partner.sent("/other")) == (["unknown_outcome"], [])
+
+
+def test_a_refusal_after_a_doubt_keeps_the_key(engine, partner):
+    partner.script("/pay", (504, {}), (401, {}), (201, {"id": 1}))
+    partner.script("/list", (200, {"items": []}))
+    run = engine.run(pay=post("/pay", verify=lookup()))
+    engine.settle()
+    engine.resolve(run, "retry", "Renewed the token.")
+    assert (engine.status(run), len(set(keys(partner)))) == ("succeeded", 1)
+
+
+def test_a_409_with_no_doubt_before_it_is_a_refusal(engine, partner):
+    partner.script("/pay", (409, {}))
+    assert engine.kinds(engine.run(pay=post("/pay", idempotent=True))) == ["needs_review"]
+
+
+@pytest.mark.parametrize("idempotent", [True, False])
+def test_a_stored_500_gets_a_new_key_once_the_write_is_absent(engine, partner, idempotent):
+    KeyedPartner(partner, ["broken"])
+    run = engine.run(pay=post("/pay", idempotent=idempotent, verify=lookup()))
+    engine.settle()
+    first, second, third = keys(partner)
+    assert engine.status(run) == "succeeded" and first == second != third
+
+
+@settings(
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(
+    plan=st.lists(
+        st.sampled_from(["slow", "never arrives", "answer lost", "declined", "broken"]), max_size=3
+    ),
+    slowness=st.integers(0, 8),
+    safeguards=st.fixed_dictionaries(
+        {},
+        optional={
+            "idempotent": st.just(True),
+            "verify": st.just(lookup()),
+            "fallback": st.just(FALLBACK),
+        },
+    ),
+)
+def test_no_mix_of_safeguards_pays_twice_or_loses_its_owner(
+    engine, partner, plan, slowness, safeguards
+):
+    # If the last attempt is the slow one, only `verify.after` covers it, as the manual says.
+    assume("slow" not in plan[2:] and ("slow" not in plan[1:] or "broken" not in plan))
+    with transaction.atomic():
+        Connection.objects.update(breaker_threshold=1000)
+        model = KeyedPartner(partner, plan, slowness)
+        run = engine.run(pay=post("/pay", **safeguards))
+        engine.settle()
+        if engine.kinds(run) == ["needs_review"]:
+            engine.resolve(run, "retry", "Try once more.")
+            engine.settle()
+        assert model.applied + len(model.running) <= 1
+        assert model.applied if engine.status(run) == "succeeded" else engine.kinds(run)
+        transaction.set_rollback(True)
