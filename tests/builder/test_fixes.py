@@ -67,4 +67,4 @@ def test_giving_up_reaches_a_person(editing, engine, console, alerts_sent):
     run = engine.start("f")
     engine.settle()
     run.refresh_from_db()
-    assert run.status == "failed" and "has given up" in str(alerts_sent())
+    assert run.status == "failed" and "ended as failed" in str(alerts_sent())

@@ -145,7 +145,7 @@ def test_a_multiple_is_checked_in_decimals(engine, api, price, status):
 
 def test_a_start_form_for_another_version_is_shown_again(engine, console):
     def publish(*names):
-        schema = {"properties": dict.fromkeys(names, {"type": "integer"})}
+        schema = {"properties": {name: {"type": "integer"} for name in names}}
         return engine.publish(top={"input": schema}, out={"end": "succeeded"}).version.workflow
 
     url = f"{publish('order', 'amount').get_absolute_url()}start/"

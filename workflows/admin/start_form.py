@@ -52,7 +52,8 @@ def require_version(form: Form, number: int) -> Form:
         if is_stale:
             form.add_error(
                 None,
-                f"Version {number} was published since this form was opened. Check the fields, and start it again.",
+                f"Version {number} was published since this form was opened. "
+                "Check the fields, and start it again.",
             )
     return form
 

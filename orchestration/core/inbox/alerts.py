@@ -43,13 +43,12 @@ def raise_alert(
 
 def announce(incident: Incident) -> None:
     """Alerts whoever answers for the incident on its present rung."""
-    # An ordinary alert does not stand for urgent news with the same cause.
-    suffix = ":urgent" if incident.urgent else ""
-    topic = f"incident:{incident.group}:{incident.team_id}:{incident.rung}{suffix}"
+    topic = f"incident:{incident.group}:{incident.team_id}:{incident.rung}"
     peers = Incident.objects.filter(
         status=IncidentStatus.OPEN, group=incident.group, team=incident.team, rung=incident.rung
     ).exclude(pk=incident.pk)
-    peers = peers.filter(urgent=True) if incident.urgent else peers
+    if incident.urgent:  # an ordinary alert does not stand for it
+        retire(topic, Q(incident__urgent=False))
     # One statement, so that a peer and its alert are seen together or not at all.
     retire(topic, Q(~Exists(peers)) | Q(incident=incident))
 

@@ -26,7 +26,11 @@ from orchestration.core.words import as_text, shorten
 MOST_REDIRECTS = 5
 PING_SECONDS = 10
 TOO_LARGE = Outcome(Verdict.PERSISTENT, "The response is larger than the limit of 1 MB")
-_DEFAULT_HEADERS = {"Accept": "application/json, */*;q=0.5", "User-Agent": "opsconsole"}
+_DEFAULT_HEADERS = {
+    "Accept": "application/json, */*;q=0.5",
+    "User-Agent": "opsconsole",
+    **wire.ACCEPT_ENCODING,
+}
 _JSON = "application/json"
 _PRIVATE_HEADERS = {"set-cookie", "authorization"}
 

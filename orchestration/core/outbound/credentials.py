@@ -90,7 +90,11 @@ def _fetch_token(connection: Connection, secret: str, deadline: float) -> tuple[
         form["scope"] = connection.scope
     # RFC 6749, section 2.3.1: both halves are form-encoded first.
     pair = _basic(quote_plus(connection.username), quote_plus(secret))
-    headers = {"Authorization": f"Basic {pair}", "Accept": "application/json"}
+    headers = {
+        "Authorization": f"Basic {pair}",
+        "Accept": "application/json",
+        **wire.ACCEPT_ENCODING,
+    }
     headers["Content-Type"] = "application/x-www-form-urlencoded"
     content = urlencode(form).encode()
     request = wire.Request("POST", httpx2.URL(connection.token_url), headers, content)

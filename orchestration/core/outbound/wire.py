@@ -16,7 +16,7 @@ from orchestration.core.outbound.link import Destination, seconds_left
 from orchestration.core.outbound.pool import Pool
 from orchestration.core.values import MAX_MESSAGE_BYTES
 
-_ACCEPTED = {"Accept-Encoding": "gzip, deflate"}
+ACCEPT_ENCODING = {"Accept-Encoding": "gzip, deflate"}
 _CODINGS = {"gzip", "deflate", "identity", ""}
 _BREAKS_A_LINE = re.compile(r"[\0\r\n]")
 _ZONE = re.compile(r"%[^\]]*(?=\])")  # of an IPv6 address; it means nothing to the partner
@@ -89,7 +89,7 @@ def exchange(request: Request, *, allow_private: bool, deadline: float) -> Answe
 
 
 def _as_bytes(request: Request) -> bytes:
-    headers = {"Host": _ZONE.sub("", request.url.netloc.decode()), **_ACCEPTED, **request.headers}
+    headers = {"Host": _ZONE.sub("", request.url.netloc.decode()), **request.headers}
     if request.content or request.method in ("POST", "PUT", "PATCH"):
         headers["Content-Length"] = str(len(request.content))
     once_each = {name.lower(): f"{name}: {value}" for name, value in headers.items()}

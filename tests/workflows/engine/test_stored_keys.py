@@ -15,7 +15,7 @@ FALLBACK = [{"call": "http", "with": post("/other")["with"]}]
 
 
 class KeyedPartner:
-    """`plan` says what becomes of each new key. A slow request runs for `slowness` more requests."""
+    """`plan` says what becomes of each new key. A slow one outlasts `slowness` requests."""
 
     def __init__(self, partner, plan, slowness=2):
         self.plan, self.slowness = list(plan), slowness
