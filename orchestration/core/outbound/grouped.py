@@ -75,7 +75,14 @@ def _cleared(
 
 def settle(replies: Sequence[Reply]) -> list[bool]:
     """Whether each was recorded."""
-    plain = [reply.outcome.ok and not reply.ticket.probe for reply in replies]
+    # A breaker counts failures in a row, so the successes among them must keep their places.
+    troubled = {
+        reply.ticket.connection for reply in replies if reply.outcome.blame is Blame.SERVICE
+    }
+    plain = [
+        reply.outcome.ok and not (reply.ticket.probe or reply.ticket.connection in troubled)
+        for reply in replies
+    ]
     writes = [
         reply
         for reply, is_plain in zip(replies, plain, strict=True)

@@ -4,7 +4,9 @@ import gzip
 
 import pytest
 
+from orchestration.core.models import Connection
 from tests.support.definitions import get, post
+from tests.support.partner import query_of
 from workflows.models import Run
 
 QUOTA = [{"error": {"message": "You exceeded your current quota. Please retry in 20.512345678s."}}]
@@ -41,3 +43,16 @@ def test_a_coding_that_cannot_be_read_fails_a_read_and_is_noted_on_a_write(
     partner.script("/coded", (200, b"\x8b\x03\x80", {"Content-Encoding": "br"}))
     run = engine.run(call=step("/coded"))
     assert engine.status(run) == status and "Content-Encoding br" in engine.story(run)
+
+
+def test_scattered_failures_in_a_backlog_do_not_open_the_breaker(engine, partner):
+    partner.script(
+        "/patchy", lambda request: (200, {}) if int(query_of(request)["n"]) % 10 else (503, {})
+    )
+    read = get("/patchy")
+    engine.publish(read=read | {"with": read["with"] | {"query": {"n": "{{ input.n }}"}}})
+    for n in range(100):
+        engine.start(n=n)
+    engine.work()
+    assert Run.objects.filter(status="succeeded").count() == 90
+    assert Connection.objects.get().opened_at is None

@@ -5,12 +5,11 @@ from copy import deepcopy
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.builder.editing import path_to
 from workflows.builder.forms import values
 from workflows.builder.forms.parts import Field, Group, Part
 from workflows.builder.text.writing import same
 from workflows.language import typed_values
-from workflows.language.paths import split
+from workflows.language.paths import path_to, split
 
 Schema = dict[str, Any]
 _TYPES = [
