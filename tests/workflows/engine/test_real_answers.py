@@ -5,8 +5,9 @@ import gzip
 import pytest
 
 from orchestration.core.models import Connection
+from orchestration.core.queue import turns
+from orchestration.core.queue.handlers import Again, Reply
 from tests.support.definitions import get, post
-from tests.support.partner import query_of
 from workflows.models import Run
 
 QUOTA = [{"error": {"message": "You exceeded your current quota. Please retry in 20.512345678s."}}]
@@ -45,14 +46,16 @@ def test_a_coding_that_cannot_be_read_fails_a_read_and_is_noted_on_a_write(
     assert engine.status(run) == status and "Content-Encoding br" in engine.story(run)
 
 
-def test_scattered_failures_in_a_backlog_do_not_open_the_breaker(engine, partner):
-    partner.script(
-        "/patchy", lambda request: (200, {}) if int(query_of(request)["n"]) % 10 else (503, {})
-    )
-    read = get("/patchy")
-    engine.publish(read=read | {"with": read["with"] | {"query": {"n": "{{ input.n }}"}}})
-    for n in range(100):
-        engine.start(n=n)
-    engine.work()
-    assert Run.objects.filter(status="succeeded").count() == 90
+def test_scattered_failures_that_are_heard_together_do_not_open_the_breaker(engine, partner):
+    Connection.objects.update(breaker_threshold=3)
+    partner.script("/patchy", *[(200, {}), (503, {})] * 5)
+    engine.publish(read=get("/patchy"))
+    for _ in range(10):
+        engine.start()
+    calls = [engine.begin_call() for _ in range(10)]
+    group = [turns.Turn(job, Reply(call.ticket, call.perform())) for job, call in calls]
+    for turn, following in zip(group, turns.take_together(group), strict=True):
+        if isinstance(following, Again) and following.unheard:
+            turns.take_alone(turn)
     assert Connection.objects.get().opened_at is None
+    assert Run.objects.filter(status="succeeded").count() == 5

@@ -24,6 +24,8 @@ from workflows.language.templates import render
         ("[input.map[input.key], input.rows[-1].at.x, keys(input.map)[1 - 1]]", '[2, "p", "a"]'),
         ("'report.pdf' ends with '.pdf' and not 'a' ENDS_WITH 'b'", "true"),
         ("input.gone > 1 or true", "true"),
+        (r"[split('a\nb', '\n'), length('\\n\d')]", '[["a", "b"], 4]'),
+        (r"['C:\new' = 'C:\\new', 'C:\\temp' in ['C:\temp']]", "[true, true]"),
         ("'2027-01-01T00:00:00.000000001Z' > '2027-01-01T01:00:00+01:00'", "true"),
         ("'2027-01-01T00:00:00Z' in ['2026-12-31T19:00:00-05:00']", "true"),
         ("{a: ['2027-01-01T00:00:00.50Z', 1.0]} = {a: ['2027-01-01T01:00:00.5+01:00', 1]}", "true"),

@@ -84,6 +84,8 @@ _NESTING_RULES = {
     *("negation", "brackets", "list_of", "object_of", "comprehension"),
     *("call", "conditional", "signed"),
 }
+_ESCAPE = re.compile(r"""\\(["'\\nrt])""")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _MAX_DEPTH = 200  # of the tree, which is evaluated by recursion
 _CONSTANTS = {"true": True, "false": False, "null": None}
 PLACEHOLDER_HINT = "Write the path alone, with no {{ }} or quotes around it."
@@ -189,22 +191,22 @@ class _Builder:
         return logic.Not(test)
 
     def comparison(self, left: Node, sign: str, right: Node) -> Node:
-        return logic.Comparison(left, "=" if sign == "==" else str(sign), right)
+        return _comparison(left, "=" if sign == "==" else str(sign), right)
 
     def starts_with(self, left: Node, right: Node) -> Node:
-        return logic.Comparison(left, "starts with", right)
+        return _comparison(left, "starts with", right)
 
     def ends_with(self, left: Node, right: Node) -> Node:
-        return logic.Comparison(left, "ends with", right)
+        return _comparison(left, "ends with", right)
 
     def contains(self, left: Node, right: Node) -> Node:
-        return logic.Comparison(left, "contains", right)
+        return _comparison(left, "contains", right)
 
     def is_in(self, left: Node, right: Node) -> Node:
-        return logic.Comparison(right, "contains", left)
+        return _comparison(right, "contains", left)
 
     def not_in(self, left: Node, right: Node) -> Node:
-        return logic.Not(logic.Comparison(right, "contains", left))
+        return logic.Not(_comparison(right, "contains", left))
 
     def is_empty(self, operand: Node, verb: str) -> Node:
         return _affirmed(logic.IsEmpty(operand), verb)
@@ -242,7 +244,9 @@ class _Builder:
         if re.search(r"\{\{\s*(input|vars|steps|run|result)\b", token):
             problem = f"{shorten(token, 60)} is not filled in here."
             raise refusal(self.noun, problem, PLACEHOLDER_HINT)
-        return nodes.Constant(unquote(token))
+        return nodes.Constant(
+            _ESCAPE.sub(lambda found: _CONTROLS.get(found[1], found[1]), token[1:-1])
+        )
 
     def number(self, token: Token) -> Node:
         number = to_number(token.value)
@@ -285,3 +289,19 @@ class _Builder:
 def _affirmed(test: Node, verb: str) -> Node:
     """The test for `is`, its opposite for `is not`."""
     return test if len(verb.split()) == 1 else logic.Not(test)
+
+
+def _comparison(left: Node, sign: str, right: Node) -> Node:
+    return logic.Comparison(_as_compared(left), sign, _as_compared(right))
+
+
+def _as_compared(node: Node) -> Node:
+    """Published conditions compare with texts such as 'C:\\new', whose backslash is itself."""
+    match node:
+        case nodes.Constant(value=str()):
+            return replace(node, value=unquote(node.source))
+        case nodes.ListOf(items=items):
+            return replace(node, items=tuple(map(_as_compared, items)))
+        case nodes.Call(function="text", arguments=arguments):
+            return replace(node, arguments=tuple(map(_as_compared, arguments)))
+    return node

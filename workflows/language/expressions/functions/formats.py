@@ -21,10 +21,9 @@ from workflows.language.expressions.values import BadValue
 
 
 def _separator(text: str) -> str:
-    separator = "\t" if text == r"\t" else text
-    if separator not in (",", ";", "\t", "|"):
+    if text not in (",", ";", "\t", "|"):
         raise BadValue("is not a separator", r"write ',', ';', '|' or '\t'")
-    return separator
+    return text
 
 
 Separator = Annotated[str, Accepts(("text",), _separator)]
