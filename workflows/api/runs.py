@@ -35,9 +35,18 @@ class RunSerializer(RunSummarySerializer):
     input = serializers.DictField()
     vars = serializers.DictField(source="trunk.vars")
     steps = serializers.DictField(source="trunk.results")
+    failures = serializers.DictField(source="trunk.failures")
 
     class Meta(RunSummarySerializer.Meta):
-        fields = [*RunSummarySerializer.Meta.fields, "input", "vars", "steps", "output"]
+        fields = [
+            *RunSummarySerializer.Meta.fields,
+            "input",
+            "vars",
+            "steps",
+            "failures",
+            "output",
+            "webhook",
+        ]
 
 
 class HistorySerializer(serializers.ModelSerializer[HistoryEntry]):

@@ -9,8 +9,9 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden
 from orchestration.core.models import Incident, IncidentKind
 from workflows.engine.store import Work
-from workflows.language.definition import Approve, Block, End, Fan, Switch, Workflow
-from workflows.language.paths import split
+from workflows.language.definition import Approve, Block, End, Fan, Set, Switch, Workflow
+from workflows.language.paths import path_to, split
+from workflows.language.templates import paths_in
 from workflows.models import Run, Strand
 
 Place = tuple[str, str]  # a scope and a step
@@ -64,12 +65,28 @@ def needs_approver(work: Work, paths: Collection[str]) -> str:
     for scope, name in sorted(made & _before_an_approval(at.workflow)):
         step = at.workflow.bodies[scope].steps[name]
         assert isinstance(step, Switch)
-        read = [path for case in step.cases for path in case.when.paths]
+        read = _with_sources(at.workflow, [path for case in step.cases for path in case.when.paths])
         if clash := next(
             (path for path in paths if any(_overlap(path, each) for each in read)), ""
         ):
             return f"“{name}” read {clash} on the way to deciding whether approval is needed."
     return ""
+
+
+def _with_sources(workflow: Workflow, paths: list[str]) -> list[str]:
+    """Those paths, and the data from which `set` steps compute any of them."""
+    sources = [
+        (path_to("vars", name), paths_in(value))
+        for _, step in workflow.every_step()
+        if isinstance(step, Set)
+        for name, value in step.values.items()
+    ]
+    found = list(paths)
+    for path in found:  # it grows on the way
+        for variable, read in sources:
+            if _overlap(variable, path):
+                found += [each for each in read if each not in found]
+    return found
 
 
 def _with_its_ancestors(run: Run) -> list[str]:

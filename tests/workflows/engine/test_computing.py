@@ -7,9 +7,11 @@ from hashlib import sha256
 import pytest
 from django.utils import timezone
 
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Forbidden
 from orchestration.core.models import Effect
 from orchestration.core.util import exact_json
-from tests.support.definitions import approve, body, for_each, post, wait_for
+from tests.support.definitions import approve, ask, body, for_each, post, wait_for
 from tests.support.partner import DROP
 from workflows.models import Run
 
@@ -98,6 +100,17 @@ def test_a_bad_sum_blocks_and_goes_on_once_it_is_mended(engine):
     assert 'is the text "5"' in incident.cause and "write number(l.price)" in incident.cause
     engine.resolve(run, "resume", patch={"input.lines[1].price": 5})
     assert output_of(run) == 12
+
+
+def test_changing_what_a_checked_total_came_from_needs_an_approver(engine, staff):
+    large = {"if": "vars.total > 1000", "then": "sign", "else": "fix", "unknown": "sign"}
+    total = {"set": {"total": "{{ sum(input.prices) }}"}, "next": "large"}
+    run = engine.run({"prices": [5]}, total=total, large=large, sign=approve(), fix=ask())
+    operator = Actor(staff("operator", "second"), "api")
+    with pytest.raises(Forbidden, match="approver role"):
+        engine.resolve(run, "resume", patch={"input.prices[0]": 5000}, actor=operator)
+    engine.resolve(run, "resume", patch={"input.note": "Checked."}, actor=operator)
+    assert engine.status(run) == "succeeded"
 
 
 def test_a_resend_has_the_same_time_and_the_next_visit_a_new_one(engine, partner):

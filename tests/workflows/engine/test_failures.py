@@ -11,10 +11,12 @@ def output_of(run):
     return Run.objects.get(pk=run.pk).output
 
 
-def test_a_failure_has_its_status_and_body(engine, partner):
+def test_a_failure_has_its_status_and_body(engine, partner, api, console):
     partner.script("/charge", (402, {"code": "declined"}))
     run = engine.run(charge=post("/charge", on_failure="report"), report=REPORT)
     failure = output_of(run)["charge"]
+    assert api.get(f"/api/v1/runs/{run.pk}/").json()["failures"] == {"charge": failure}
+    assert "failures.charge.body.code" in console.get(run.get_absolute_url()).text
     assert "402" in failure.pop("message")
     assert failure == {
         "kind": "persistent",
