@@ -129,7 +129,7 @@ def test_a_provider_out_of_credit_gives_way_to_a_fallback(engine, partner):
         pytest.param(post("/x", key="{{ input.n }}"), (422, {}), id="refusals"),
     ],
 )
-def test_500_runs_failing_on_one_connection_are_one_row_and_one_urgent_alert(
+def test_500_runs_failing_on_one_connection_are_one_row_and_one_alert_of_each_urgency(
     engine, partner, alerts_sent, step, answer
 ):
     partner.script("/x", answer)
@@ -139,7 +139,9 @@ def test_500_runs_failing_on_one_connection_are_one_row_and_one_urgent_alert(
     engine.work()
     assert Run.objects.filter(status__in=["blocked", "waiting"]).count() == 500
     assert len(rows.causes(incidents.all_open())) == 1
-    assert sorted(each["title"].startswith("Urgent") for each in alerts_sent()) == [False, True]
+    is_outage = answer[0] >= 500  # its breaker's alert is urgent, and so is sent as well
+    urgencies = sorted(each["title"].startswith("Urgent") for each in alerts_sent())
+    assert urgencies == ([False, True] if is_outage else [False])
 
 
 def test_bad_items_cannot_hold_the_breaker_open_against_good_ones(engine, partner):
