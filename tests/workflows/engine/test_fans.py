@@ -1,5 +1,6 @@
 """`parallel` and `for_each`."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -241,6 +242,9 @@ def test_a_run_cannot_outspend_its_budget_of_steps(engine, monkeypatch):
     assert (engine.status(run), engine.incident(run).code) == ("failed", "runaway")
 
 
+READS_INPUT = re.compile(r'"workflows_run"\."input"(\)::text)? FROM')
+
+
 def test_an_items_work_does_not_grow_with_the_list(engine):
     engine.publish(each=for_each(body(keep={"set": {"x": "{{ item }}"}, "next": "done"})))
     sizes = {}
@@ -249,7 +253,7 @@ def test_an_items_work_does_not_grow_with_the_list(engine):
         with CaptureQueriesContext(database) as queries:
             engine.work()
         statements = [each["sql"] for each in queries]
-        reads = sum('"workflows_run"."input" FROM' in each for each in statements)
+        reads = sum(bool(READS_INPUT.search(each)) for each in statements)
         sizes[count] = Counter(queries=len(statements), text=sum(map(len, statements)), reads=reads)
     assert all(sizes[300][what] <= 3.2 * sizes[100][what] for what in ("queries", "text"))
     assert sizes[300]["reads"] == sizes[100]["reads"] == 1
