@@ -18,9 +18,8 @@ from workflows.language.steps import MAX_ID_LENGTH
 from workflows.language.templates import change_placeholders, has_placeholder
 
 _END_NAMES = {"succeeded": "done", "failed": "give_up", "cancelled": "cancel"}
-_PATHS_AND_TEXTS = re.compile(
-    rf"\.?{PATH}|{QUOTED}"
-)  # after a dot, it is a field of something else
+# A path after a dot is a field of something else.
+_PATHS_AND_TEXTS = re.compile(rf"\.?{PATH}|{QUOTED}")
 
 
 @dataclass(frozen=True)

@@ -93,12 +93,7 @@ def _of_step(sheet: Sheet, place: Place, finding: Finding) -> Iterator[Fix]:
 
 def _of_lacking_way(sheet: Sheet, place: Place, way: Way, ways: dict[str, Way]) -> Iterator[Fix]:
     def end(status: str) -> None:
-        target = (
-            _giving_up(sheet, place)
-            if status == "failed"
-            else editing.end_step(sheet, place.body_at, status)
-        )
-        tree.put(sheet.value, way.at, target)
+        tree.put(sheet.value, way.at, editing.end_step(sheet, place.body_at, status))
 
     if way.label in ("else", "unknown"):
         yield Fix("Ask a person, then check again", partial(_ask_a_person, sheet, place, way))

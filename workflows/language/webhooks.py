@@ -3,10 +3,11 @@
 import re
 
 from orchestration.core.outbound.http_arguments import HEADER_NAME
-from workflows.language.definition import MAX_EVENT_NAME, Scheme, Webhook, WebhookEvent
+from workflows.language.definition import Scheme, Webhook, WebhookEvent
 from workflows.language.outline import Mention
 from workflows.language.sections import Section
 from workflows.language.spelling import code, keyword, listed
+from workflows.language.steps.wait_for import read_event_name
 
 KEYS = ("webhook", "scheme", "when", "id", "event")
 SENDERS = ("standard", "stripe", "github", "shopify", "slack", "twilio")
@@ -53,10 +54,7 @@ def _read_event(trigger: Section) -> WebhookEvent | None:
         return None
     section.allow(("name", "key", "broadcast"), "`event`")
     section.require("name", "paid")
-    name = (section.text("name", "paid") or "").strip()
-    if len(name) > MAX_EVENT_NAME or "{{" in name:
-        message = f"An event's name is fixed text of up to {MAX_EVENT_NAME} characters."
-        section.report("name", message, "Put what differs between deliveries in `key`.")
+    name = read_event_name(section, "name", "paid", between="deliveries")
     key = section.template("key", '"{{ input.id }}"')
     return WebhookEvent(name=name, key=key or "", broadcast=bool(section.flag("broadcast")))
 
