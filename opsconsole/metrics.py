@@ -113,7 +113,7 @@ def _outbound() -> Iterator[Metric]:
     opened = Connection.objects.values_list("name", "opened_at")
     breakers = {name: int(at is not None) for name, at in opened}
     yield _split("breaker_open", "1 while the breaker is open.", "connection", [], breakers)
-    paused = dict.fromkeys(Hold.objects.values_list("scope", flat=True), 1)
+    paused = dict.fromkeys(Hold.objects.filter(until=None).values_list("scope", flat=True), 1)
     yield _split("paused", "1 while outbound work is paused.", "scope", ["all"], paused)
     failed = delivery.undelivered().count()
     yield _single("alerts_failed", "The last day's failed alerts that none has followed.", failed)

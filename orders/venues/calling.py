@@ -50,7 +50,13 @@ def request(do: str, position: Position, **details: Any) -> Request:
 
 
 def sender(subject: Subject, position: Position, team: Team, revision: int = 0) -> Sender:
-    scopes = [f"venue:{position.venue.name}"]
+    scope = f"venue:{position.venue.name}"
     return Sender(
-        subject=subject, strand="", team=team, actor=ENGINE, scopes=scopes, revision=revision
+        subject=subject,
+        strand="",
+        team=team,
+        actor=ENGINE,
+        scopes=[scope],
+        partner_scope=scope,
+        revision=revision,
     )

@@ -14,7 +14,7 @@ class PauseSerializer(serializers.ModelSerializer[Hold]):
 
     class Meta:
         model = Hold
-        fields = ["scope", "reason", "placed_by", "placed_at"]
+        fields = ["scope", "reason", "placed_by", "placed_at", "until"]
 
 
 class PauseInput(ReasonInput):

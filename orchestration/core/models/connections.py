@@ -73,6 +73,11 @@ class Connection(models.Model):
         return Subject("connection", self.name)
 
 
+class HoldsInForce(models.Manager["Hold"]):
+    def get_queryset(self) -> models.QuerySet["Hold"]:
+        return super().get_queryset().exclude(until__lte=timezone.now())
+
+
 class Hold(models.Model):
     """A pause on outbound work: `all`, `connection:NAME`, or a scope that an app registered."""
 
@@ -80,6 +85,11 @@ class Hold(models.Model):
     reason = models.TextField(blank=True)
     placed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     placed_at = models.DateTimeField(default=timezone.now)
+    # Set when the partner itself asked for the pause, by saying when to come back.
+    until = models.DateTimeField(null=True)
+
+    objects = HoldsInForce()
+    with_ended = models.Manager["Hold"]()
 
     class Meta:
         verbose_name = "pause"

@@ -40,6 +40,7 @@ class Sender:
     team: Team
     actor: Actor
     scopes: Sequence[str] = ()  # pauses that hold it, besides `all` and its connection's
+    partner_scope: str = ""  # the one that a Retry-After pauses, if the call has no connection
     revision: int = 0  # the subject's, which a reply must still match
 
 
@@ -188,9 +189,13 @@ def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
     """Records an answer. True if the call should wait for its breaker and not count."""
     if ticket.intent:
         effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team)
-    if not ticket.connection:
-        return False
-    is_down = breaker.record(ticket.connection, outcome, probe=ticket.probe, team=sender.team)
+    is_down = gate.record(
+        outcome,
+        connection=ticket.connection,
+        scope=sender.partner_scope,
+        probe=ticket.probe,
+        team=sender.team,
+    )
     return is_down and ticket.waits_out_outages
 
 

@@ -57,16 +57,22 @@ def classify(
     if status < 400:
         detail = f"HTTP {status}, a redirect that was not followed"
         return Outcome(Verdict.PERSISTENT, detail, keeps_key=True)
-    if status in (403, 429) and (pause := _pause_asked_for(pause, body)) is not None:
+    is_replayed = headers.get("idempotent-replayed", "").lower() == "true"
+    if status < 500 and (pause := pause_asked_for(status, headers, body, now)) is not None:
         # Whatever its words about quotas, a partner that says when to come back is limiting a rate.
-        return Outcome(Verdict.TRANSIENT, detail, retry_after=pause, blame=Blame.SERVICE)
+        return Outcome(
+            Verdict.TRANSIENT,
+            detail,
+            retry_after=pause,
+            blame=Blame.SERVICE,
+            is_conflict=status == 409,
+        )
     if status < 500 and soft_errors.out_of_credit(status, body):
         return Outcome(Verdict.PERSISTENT, detail, blame=Blame.CREDIT)
     turned_away = status in (408, 429) or (status == 503 and pause is not None)
     if turned_away or (status >= 500 and not writes):
         return Outcome(Verdict.TRANSIENT, detail, retry_after=pause, blame=Blame.SERVICE)
     if status >= 500:
-        is_replayed = headers.get("idempotent-replayed", "").lower() == "true"
         # A stored answer says nothing of how the service is now.
         blame = Blame.NOBODY if is_replayed else Blame.SERVICE
         return Outcome(
@@ -74,12 +80,20 @@ def classify(
         )
     blame = Blame.SERVICE if status == 401 else Blame.ITEM
     return Outcome(
-        Verdict.PERSISTENT, detail, retry_after=pause, blame=blame, is_conflict=status == 409
+        Verdict.PERSISTENT,
+        detail,
+        blame=blame,
+        is_conflict=status == 409 and not is_replayed,
+        is_replayed=is_replayed,
     )
 
 
-def _pause_asked_for(in_header: timedelta | None, body: str) -> timedelta | None:
-    if in_header is None and (found := _COME_BACK.search(body[:10_000])):
+def pause_asked_for(
+    status: int, headers: Mapping[str, str], body: str, now: datetime
+) -> timedelta | None:
+    """How long a failed answer asks us to stay away: in its header, or in a rate limit's words."""
+    in_header = retry_after(headers.get("retry-after"), now)
+    if in_header is None and status in (403, 429) and (found := _COME_BACK.search(body[:10_000])):
         with suppress(Invalid):
             return parse_duration(f"{float(found[1]):.3f}{found[2]}")
     return in_header

@@ -15,7 +15,7 @@ from django.utils import timezone
 from orchestration.core import sealing
 from orchestration.core.models import AuthKind, Connection
 from orchestration.core.outbound import wire
-from orchestration.core.outbound.classifier import retry_after
+from orchestration.core.outbound.classifier import pause_asked_for
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
 from orchestration.core.util import exact_json
 from orchestration.core.values import make_storable
@@ -103,7 +103,7 @@ def _fetch_token(connection: Connection, secret: str, deadline: float) -> tuple[
     except wire.NoAnswer as failure:
         raise NoToken(Verdict.TRANSIENT, failure.detail) from failure
     if answer.status != 200:
-        pause = retry_after(answer.headers.get("retry-after"), timezone.now())
+        pause = pause_asked_for(answer.status, answer.headers, answer.text, timezone.now())
         passing = answer.status in (408, 429) or answer.status >= 500 or pause is not None
         verdict = Verdict.TRANSIENT if passing else Verdict.PERSISTENT
         raise NoToken(verdict, f"the token URL answered HTTP {answer.status}", pause)

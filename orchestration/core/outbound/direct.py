@@ -8,7 +8,7 @@ from django.db import transaction
 from orchestration.core import teams
 from orchestration.core.errors import Refused
 from orchestration.core.models import Connection
-from orchestration.core.outbound import breaker, gate
+from orchestration.core.outbound import gate
 from orchestration.core.outbound.outcomes import Outcome
 
 
@@ -21,5 +21,6 @@ def read_now(connection: Connection, perform: Callable[[], Outcome]) -> Outcome:
     time.sleep(way.delay.total_seconds())
     outcome = perform()
     with transaction.atomic():
-        breaker.record(connection.name, outcome, probe=way.probe, team=teams.administrators())
+        team = teams.administrators()
+        gate.record(outcome, connection=connection.name, probe=way.probe, team=team)
     return outcome

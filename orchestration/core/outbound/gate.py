@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from orchestration.core.models import Connection
+from orchestration.core.models import Connection, Team
 from orchestration.core.outbound import breaker, holds, rates
+from orchestration.core.outbound.outcomes import Outcome
 
 # Parked jobs are woken when the way clears. This is only the safety net.
 RECHECK = timedelta(minutes=15)
@@ -33,7 +34,7 @@ def is_wide_open(connection: Connection | None, scopes: Iterable[str], paused: S
 
 
 def _scopes(connection: Connection | None, others: Iterable[str]) -> list[str]:
-    return [*others, f"connection:{connection}"]
+    return [*others, scope_of(str(connection))]
 
 
 def _is_guarded(connection: Connection | None) -> bool:
@@ -43,9 +44,7 @@ def _is_guarded(connection: Connection | None) -> bool:
 def admit(connection: Connection | None, scopes: Iterable[str], *, has_failed: bool) -> Pass | Held:
     now = timezone.now()
     if hold := holds.holding(_scopes(connection, scopes)):
-        said = f" “{hold.reason}”" if hold.reason else ""
-        reason = f"{hold} is paused, by {hold.placed_by or 'the command line'}.{said}"
-        return Held(now + RECHECK, reason, holds.queue_of(hold))
+        return Held(hold.until or now + RECHECK, holds.explain(hold), holds.queue_of(hold))
     if connection is None or not _is_guarded(connection):
         return Pass()
 
@@ -75,6 +74,21 @@ def admit(connection: Connection | None, scopes: Iterable[str], *, has_failed: b
         connection.probe_at = breaker.next_probe(connection.opened_at, now)
         connection.save(update_fields=["probe_at"])
     return Pass(delay, probe=connection.opened_at is not None)
+
+
+def record(outcome: Outcome, *, connection: str, scope: str = "", probe: bool, team: Team) -> bool:
+    """Takes what an answer means for later calls. True if an open breaker stands for it.
+
+    `scope` names the pause of a partner that has no connection.
+    """
+    scope = scope_of(connection) if connection else scope
+    if scope and outcome.retry_after:
+        holds.pause_as_asked(scope, outcome.retry_after, team=team)
+    return bool(connection) and breaker.record(connection, outcome, probe=probe, team=team)
+
+
+def scope_of(connection_name: str) -> str:
+    return f"connection:{connection_name}"
 
 
 def rate_queue_of(connection: Connection) -> str:
