@@ -9,6 +9,7 @@ import networkx as nx
 
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound.http_arguments import is_json_lines, media_type_of
+from workflows.checker.data_shapes import DataShapes
 from workflows.checker.graph import Graph
 from workflows.language import templates
 from workflows.language.definition import Call
@@ -19,18 +20,25 @@ from workflows.language.spelling import code
 
 
 def check_expressions(outline: Outline) -> None:
+    known, defaulted = DataShapes(outline), [split(path) for path in outline.defaults]
+    # A closed schema's own rule has refused these paths already.
+    refused = {
+        each.at
+        for each in outline.findings
+        if each.code == "bad-reference" and each.severity == "error"
+    }
     for written in outline.expressions:
-        # A trigger also sees deliveries that are not meant to fit the schema.
-        schema = None if written.at[0] == "triggers" else outline.input_schema
-        for fault in checking.check(written.root, schema, outline.speller, written.gives):
-            outline.report(
-                fault.code,
-                fault.message,
-                fault.fix,
-                at=written.at,
-                step=written.step,
-                severity="error" if fault.is_error else "warning",
-            )
+        names = known.at(written.at)
+        for fault in checking.check(written.root, names, outline.speller, written.gives, defaulted):
+            if fault.is_error or fault.code != "bad-reference" or written.at not in refused:
+                outline.report(
+                    fault.code,
+                    fault.message,
+                    fault.fix,
+                    at=written.at,
+                    step=written.step,
+                    severity="error" if fault.is_error else "warning",
+                )
 
 
 def check_double_encoding(outline: Outline, request: RequestOutline) -> None:

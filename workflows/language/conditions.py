@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflows.language.expressions import checking, grammar, logic, nodes
+from workflows.language.expressions import checking, grammar, nodes
 from workflows.language.expressions.scope import Clock, Scope
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import lookup
@@ -24,7 +24,6 @@ class Condition:
     text: str
     paths: tuple[str, ...]
     test: nodes.Node = field(repr=False, compare=False)
-    compares_with_null: bool = False  # such a comparison is never true or false
 
     def evaluate(self, data: Mapping[str, Any], clock: Clock | None = None) -> Evaluation:
         seen = {path: lookup(data, path) for path in self.paths}
@@ -41,8 +40,4 @@ def parse_condition(text: str) -> Condition:
     if checking.shape_of(test).cannot_be("boolean"):
         problem = "The condition has a value that is compared with nothing."
         raise grammar.refusal("condition", problem, grammar.GENERAL_HINTS["condition"])
-    compares_with_null = any(
-        isinstance(node, logic.Comparison) and nodes.Constant(None) in node.children()
-        for node in test.walk()
-    )
-    return Condition(text, test.paths, test, compares_with_null)
+    return Condition(text, test.paths, test)

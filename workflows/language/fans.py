@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from workflows.language import definition
 from workflows.language.calls import read_on_failure
+from workflows.language.expressions.functions.parameters import LIST
 from workflows.language.outline import Body, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code
@@ -49,7 +50,7 @@ def read_parallel(
 def read_for_each(
     read_body: ReadBody, section: Section, step: StepOutline, outer: Body
 ) -> definition.Step | None:
-    items = step.items = section.expression("for_each", "input.items", gives=("list",))
+    items = step.items = section.expression("for_each", "input.items", gives=LIST)
     section.require("do", _BODY)
     if inner := section.section("do", _BODY):
         _read_inner(read_body, inner, "do", step, outer)

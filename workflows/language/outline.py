@@ -8,6 +8,7 @@ from typing import Any
 from workflows.language.definition import Step, Webhook, Workflow
 from workflows.language.document import Document
 from workflows.language.expressions.expression import Expression
+from workflows.language.expressions.functions.parameters import Accepts
 from workflows.language.expressions.nodes import Node
 from workflows.language.findings import Finding, Severity
 from workflows.language.paths import Location
@@ -33,7 +34,8 @@ class WrittenExpression:
     root: Node
     at: Location
     step: str | None
-    gives: tuple[str, ...] = ()  # the kinds of value that its place takes; none means any
+    gives: Accepts  # what its place takes
+    is_in_braces: bool  # or else it is the whole text
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class StepOutline:
     limit: LimitOutline | None = None
     waits: timedelta | None = None  # a wait's duration, or how long it waits for someone else
     items: Expression | None = None  # the list of a `for_each`
+    variables: Mapping[str, Any] = field(default_factory=dict)  # what a `set` writes
     requests: list[RequestOutline] = field(default_factory=list)
     idempotent: bool = False
     verified: bool = False
@@ -125,6 +128,7 @@ class Outline:
     webhook_settings: dict[str, Webhook] = field(default_factory=dict)
     name: str | None = None
     input_schema: Mapping[str, Any] | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
     places: dict[Location, tuple[Body, StepOutline]] = field(default_factory=dict)  # of each step
     findings: list[Finding] = field(default_factory=list)
     speller: Speller = field(default_factory=Speller)

@@ -80,7 +80,8 @@ def _read_workflow(section: Section) -> None:
     outline.deadline = section.duration("deadline") if "deadline" in section else DEFAULT_DEADLINE
     read_body(section, outline.body)
     require_few_enough(len(outline.places), section.line("steps"))
-    outline.input_schema, defaults = starts.read_schema(section), starts.read_defaults(section)
+    outline.input_schema = starts.read_schema(section)
+    defaults = outline.defaults = starts.read_defaults(section)
     crons = starts.read_triggers(section, defaults)
     outline.findings[:0] = _flaws_of(outline)
 

@@ -13,6 +13,7 @@ from orchestration.core.words import describe, shorten
 from workflows.language import templates
 from workflows.language.conditions import Condition, parse_condition
 from workflows.language.expressions.expression import Expression, parse_expression
+from workflows.language.expressions.functions.parameters import ANYTHING, TRUTH, Accepts
 from workflows.language.expressions.nodes import Node
 from workflows.language.expressions.numbers import to_number
 from workflows.language.outline import (
@@ -212,26 +213,21 @@ class Section:
         except Invalid as error:
             self._report_unreadable(key, error)
             return None
-        self._note(condition.test, at, ("boolean",), sees_result=sees_result)
-        if condition.compares_with_null:
-            message = "A comparison with null is always unknown, never true or false."
-            fix = "Test it with `is empty` or `is not empty`."
-            self.outline.report(
-                "always-unknown", message, fix, at=at, step=self.step, severity="warning"
-            )
+        self._note(condition.test, at, TRUTH, is_in_braces=False, sees_result=sees_result)
         return condition
 
-    def expression(self, key: str, example: str, *, gives: tuple[str, ...]) -> Expression | None:
+    def expression(self, key: str, example: str, *, gives: Accepts) -> Expression | None:
         """It may be written with or without {{ }} around it."""
         text = self.text(key, example)
         if text is None:
             return None
+        in_braces = templates.sole_expression(text.strip())
         try:
-            expression = templates.sole_expression(text.strip()) or parse_expression(text)
+            expression = in_braces or parse_expression(text)
         except Invalid as error:
             self._report_unreadable(key, error)
             return None
-        self._note(expression.root, self.locate(key), gives)
+        self._note(expression.root, self.locate(key), gives, is_in_braces=bool(in_braces))
         return expression
 
     def _report_unreadable(self, key: str, error: Invalid) -> None:
@@ -239,20 +235,28 @@ class Section:
         self.report(key, problem, error.extra.get("fix", "Shorten the path."))
 
     def _note(
-        self, root: Node, at: Location, gives: tuple[str, ...], *, sees_result: bool = False
+        self,
+        root: Node,
+        at: Location,
+        gives: Accepts,
+        *,
+        is_in_braces: bool,
+        sees_result: bool = False,
     ) -> None:
         """Leaves it for the checker, which knows the rest of the file."""
-        self.outline.expressions.append(WrittenExpression(root, at, self.step, gives))
+        self.outline.expressions.append(WrittenExpression(root, at, self.step, gives, is_in_braces))
         self.outline.references += [
             Reference(path, at, self.step, sees_result) for path in root.paths
         ]
 
-    def note_templates(self, key: str, gives: tuple[str, ...] = ()) -> None:
+    def note_templates(self, key: str, gives: Accepts = ANYTHING) -> None:
         """Records the expressions that the value fills in, and reports any other use of {{ }}."""
         for at, text in templates.texts_in(self.get(key), self.locate(key)):
             parts = templates.parts_of(text)
             for expression in dict.fromkeys(each for each in parts if isinstance(each, Expression)):
-                self._note(expression.root, at, gives if len(parts) == 1 else ())
+                self._note(
+                    expression.root, at, gives if len(parts) == 1 else ANYTHING, is_in_braces=True
+                )
             if bad := next((each for each in parts if isinstance(each, templates.Malformed)), None):
                 message = f"{code(shorten(bad.text, 60))} is not a placeholder. {bad.problem}"
                 fix = f'{bad.fix} For the braces alone, write {{{{ "{{{{" }}}}.'
@@ -261,7 +265,7 @@ class Section:
             message = f"The key {code(at[-1])} holds {{{{ }}}}, but only values are filled in."
             self.outline.report("invalid", message, "Use a fixed key.", at=at, step=self.step)
 
-    def template(self, key: str, example: str, *, gives: tuple[str, ...] = ()) -> str | None:
+    def template(self, key: str, example: str, *, gives: Accepts = ANYTHING) -> str | None:
         text = self.text(key, example)
         if text is not None:
             self.note_templates(key, gives)

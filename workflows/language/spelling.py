@@ -32,8 +32,8 @@ def listed(names: Iterable[str], conjunction: str = "or") -> str:
 class Speller:
     """Finds the name that was meant. It has a budget, as a file can hold thousands of slips."""
 
-    def __init__(self) -> None:
-        self._budget = _COMPARISONS_PER_FILE
+    def __init__(self, budget: int = _COMPARISONS_PER_FILE) -> None:
+        self._budget = budget
         self._answers: dict[tuple[str, tuple[str, ...]], str | None] = {}
 
     def nearest(self, name: str, known: Collection[str]) -> str | None:

@@ -12,7 +12,9 @@ from orchestration.core.errors import Invalid
 from orchestration.core.words import shorten
 from workflows.language import inputs, schedules, templates
 from workflows.language.definition import Cron
-from workflows.language.outline import Reference
+from workflows.language.expressions.functions.parameters import ANYTHING
+from workflows.language.expressions.nodes import Field
+from workflows.language.outline import Reference, WrittenExpression
 from workflows.language.paths import Location, split
 from workflows.language.sections import Section
 from workflows.language.spelling import code, keyword
@@ -78,6 +80,11 @@ def read_defaults(section: Section) -> dict[str, Any]:
             nested = {step.id for body, step in section.outline.places.values() if body.outer}
             if root == "input" or str(rest[0]) not in nested:
                 section.outline.references.append(Reference(path, at, None))
+            if root == "input":
+                field = Field(path, split(path), source=path)
+                section.outline.expressions.append(
+                    WrittenExpression(field, at, None, ANYTHING, is_in_braces=False)
+                )
     return defaults
 
 

@@ -1,19 +1,17 @@
 """Finds the faults that an expression is sure to have, without running it."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
 from functools import reduce
-from typing import Any
 
 from workflows.language.expressions import functions, logic, nodes
-from workflows.language.expressions.comparisons import comparable_kinds
-from workflows.language.expressions.functions.parameters import Accepts
+from workflows.language.expressions.comparison_faults import Fault, comparison_faults
+from workflows.language.expressions.functions.parameters import ANYTHING, TRUTH, Accepts
 from workflows.language.expressions.nodes import Node
+from workflows.language.expressions.shapes import Shape
 from workflows.language.expressions.values import BadValue, kind_of, name_kinds
-from workflows.language.paths import Segment
+from workflows.language.paths import Location, Segment, path_to
 from workflows.language.spelling import Speller, code, listed
 
-_SCHEMA_KINDS = {"string": "text", "integer": "number", "array": "list"}
 # A workflow could already hold these before they were checked, so their faults only warn.
 _CONVERSIONS = ("number", "text")
 _SAMPLES = {"date": "2027-03-01", "date-time": "2027-03-01T09:00:00Z"}
@@ -23,80 +21,21 @@ _OTHER_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Fault:
-    code: str
-    message: str
-    fix: str
-    is_error: bool = True
-
-
-@dataclass(frozen=True)
-class Shape:
-    """What is known of a value: its possible kinds, and the JSON Schema of its parts."""
-
-    kinds: frozenset[str] = frozenset()  # empty if it could be anything
-    schema: Any = None
-    items: "Shape | None" = None
-
-    @classmethod
-    def of(cls, *kinds: str) -> "Shape":
-        return cls(frozenset(kinds))
-
-    @classmethod
-    def from_schema(cls, schema: Any) -> "Shape":
-        if not isinstance(schema, Mapping):
-            return cls()
-        declared = schema.get("type", [])
-        types = [declared] if isinstance(declared, str) else declared
-        return cls(frozenset(_SCHEMA_KINDS.get(each, each) for each in types), schema)
-
-    @property
-    def fields(self) -> Mapping[str, Any]:
-        return dict((self.schema or {}).get("properties", {}))
-
-    @property
-    def format(self) -> str:
-        return str((self.schema or {}).get("format", ""))
-
-    @property
-    def is_closed(self) -> bool:
-        return (
-            self.schema.get("additionalProperties") is False
-            and "patternProperties" not in self.schema
-        )
-
-    def item(self) -> "Shape":
-        is_uniform = self.schema and "prefixItems" not in self.schema
-        return self.items or Shape.from_schema(self.schema.get("items") if is_uniform else None)
-
-    def part(self, key: Segment) -> "Shape":
-        if isinstance(key, int) and "list" in self.kinds:
-            return self.item()
-        return Shape.from_schema(self.fields.get(str(key)))
-
-    def union(self, other: "Shape") -> "Shape":
-        return Shape(self.kinds | other.kinds) if self.kinds and other.kinds else Shape()
-
-    def cannot_be(self, *kinds: str) -> bool:
-        return bool(self.kinds and kinds) and self.kinds.isdisjoint(kinds)
-
-
 def check(
     root: Node,
-    input_schema: Mapping[str, Any] | None = None,
+    names: Mapping[str, Shape] | None = None,
     speller: Speller | None = None,
-    wanted: tuple[str, ...] = (),
+    wanted: Accepts = ANYTHING,
+    defaulted: Collection[Location] = (),
 ) -> list[Fault]:
-    """`wanted` holds the kinds that the whole expression may have. Only a wait wants text."""
-    checker = _Checker({"input": Shape.from_schema(input_schema)}, speller or Speller())
-    example = "`{{ … }}s`, with its unit, or a time from `time(…)`" if wanted == ("text",) else ""
-    checker.require(root, wanted, is_error=not isinstance(root, nodes.Field), example=example)
+    """`names` holds what is known of each root, and `defaulted` the paths that have a default."""
+    checker = _Checker(names or {}, speller or Speller(), defaulted, wanted is TRUTH)
+    checker.admit(root, wanted, is_error=not isinstance(root, nodes.Field))
     return list(dict.fromkeys(checker.faults))
 
 
-def shape_of(root: Node) -> Shape:
-    return _Checker({}, Speller()).shape(root)
+def shape_of(root: Node, names: Mapping[str, Shape] | None = None) -> Shape:
+    return _Checker(names or {}, Speller(budget=0)).shape(root)
 
 
 def call_faults(root: Node, speller: Speller) -> Iterator[Fault]:
@@ -126,9 +65,23 @@ def _conversion(node: Node, shape: Shape, kinds: tuple[str, ...]) -> str:
     return f"Use {name_kinds(kinds)} here."
 
 
+def _nested(name: str, holder: Shape) -> str | None:
+    """The way to a field of that very name, one level further in."""
+    groups = (group for group, shape in holder.fields.items() if name in shape.fields)
+    return next((path_to(group, name) for group in groups), None)
+
+
 class _Checker:
-    def __init__(self, names: dict[str, Shape], speller: Speller) -> None:
+    def __init__(
+        self,
+        names: Mapping[str, Shape],
+        speller: Speller,
+        defaulted: Collection[Location] = (),
+        is_condition: bool = False,
+    ) -> None:
         self.names, self.speller = names, speller
+        self.defaulted, self.is_condition = defaulted, is_condition
+        self.bound: frozenset[str] = frozenset()  # the variables of the comprehensions under way
         self.faults: list[Fault] = []
 
     def require(
@@ -145,12 +98,12 @@ class _Checker:
         self, name: str, shape: Shape, kinds: tuple[str, ...], fix: str, is_error: bool
     ) -> None:
         message = f"{name} is {name_kinds(shape.kinds)}, but {name_kinds(kinds)} is needed."
-        self.faults.append(Fault("wrong-type", message, fix, is_error))
+        self.faults.append(Fault("wrong-type", message, fix, is_error and shape.is_sure))
 
     def shape(self, node: Node) -> Shape:
         match node:
             case nodes.Constant(value=value):
-                return Shape.of(kind_of(value))
+                return Shape(frozenset({kind_of(value)}), examples=(value,))
             case nodes.Field():
                 return self._field(node)
             case nodes.Arithmetic() | nodes.Signed():
@@ -167,24 +120,51 @@ class _Checker:
         return self._container_or_choice(node)
 
     def _field(self, field: nodes.Field) -> Shape:
-        root, *rest = field.segments
-        shape = self.names.get(str(root), Shape())
-        for segment in rest:
-            declared = shape.fields
-            if declared and segment not in declared:
-                self._undeclared(field, str(segment), shape)
-            shape = shape.part(segment)
+        shape = self.names.get(str(field.segments[0]), Shape())
+        for length in range(1, len(field.segments)):
+            shape = self._part(field, shape, field.segments[length], field.segments[: length + 1])
         return shape
 
-    def _undeclared(self, field: nodes.Field, name: str, holder: Shape) -> None:
+    def _part(self, node: Node, holder: Shape, key: Segment, path: Location = ()) -> Shape:
+        """`path` leads to the part from a root, if the node is a plain path."""
+        is_item = isinstance(key, int) and "list" in holder.kinds
+        if not is_item and str(key) not in holder.fields:
+            if holder.fields:
+                self._undeclared(node, str(key), holder, path)
+            elif path and holder.cannot_be("object"):
+                message = (
+                    f"{code(node.source)} is always missing: {code(path_to(*path[:-1]))} is "
+                    f"{name_kinds(holder.kinds)}, so it has no {code(key)}."
+                )
+                fix = "Name one of its items, as in `[0]`." if "list" in holder.kinds else ""
+                self._warn("bad-reference", message, fix or "Shorten the path.")
+        return holder.part(key)
+
+    def _undeclared(self, node: Node, name: str, holder: Shape, path: Location) -> None:
         before, minus, after = name.partition("-")
-        message = f"{code(field.path)}: the `input` schema has no {code(name)}."
+        is_variable = holder is self.names.get("vars")
+        lacks = "no step sets" if is_variable else "the `input` schema has no"
+        message = f"{code(node.source)}: {lacks} {code(name)}."
         if minus and holder.part(before).kinds - {"null"} == {"number"}:
             fix = f"Did you mean {code(f'{before} - {after}')}? A minus needs spaces."
-            self.faults.append(Fault("bad-reference", message, fix, is_error=False))
-        elif holder.is_closed and field.segments[0] != "input":  # the input has a rule of its own
+            self._warn("bad-reference", message, fix)
+        elif holder.others == "refused":
             fix = self.speller.advice(name, holder.fields, f"Use {listed(holder.fields)}.")
-            self.faults.append(Fault("bad-reference", message, fix))
+            is_error = bool(path) and path[0] in self.bound and holder.is_sure
+            self.faults.append(Fault("bad-reference", message, fix, is_error))
+        elif meant := _nested(name, holder) or self.speller.nearest(name, holder.fields):
+            otherwise = "" if is_variable else " If not, declare it under `input`."
+            self._warn("bad-reference", message, f"Did you mean {code(meant)}?{otherwise}")
+        elif self.is_condition and holder.lists_its_fields and not self._has_default(path):
+            # Elsewhere, missing data stops the run and says so. Here it only picks a way on.
+            fix = f"Use {listed(holder.fields)}, or declare it under `input`."
+            self._warn("bad-reference", message, fix)
+
+    def _has_default(self, path: Location) -> bool:
+        return bool(path) and any(each[: len(path)] == path for each in self.defaulted)
+
+    def _warn(self, finding: str, message: str, fix: str) -> None:
+        self.faults.append(Fault(finding, message, fix, is_error=False))
 
     def _container_or_choice(self, node: Node) -> Shape:
         if isinstance(node, nodes.Conditional):
@@ -193,7 +173,9 @@ class _Checker:
         if isinstance(node, nodes.Index):
             holder = self.require(node.holder, ("list", "object", "null"))
             self.require(node.key, ("text", "number"))
-            return holder.part(node.key.value) if isinstance(node.key, nodes.Constant) else Shape()
+            if isinstance(node.key, nodes.Constant):
+                return self._part(node, holder, node.key.value)
+            return holder.item()
         shapes = [self.shape(child) for child in node.children()]
         merged = reduce(Shape.union, shapes) if shapes else Shape()
         if isinstance(node, nodes.ListOf):
@@ -206,27 +188,17 @@ class _Checker:
                 self.require(operand, ("boolean",), is_error=not isinstance(operand, nodes.Field))
             return
         shapes = [self.shape(child) for child in test.children()]
-        if not isinstance(test, logic.Comparison) or test.sign == "contains":
-            return
-        left, right = (shape.kinds - {"null"} for shape in shapes)
-        if left and right and not left & right & comparable_kinds(test.sign):
-            message = (
-                f"{code(test.source)} compares {name_kinds(left)} with {name_kinds(right)}, "
-                "so it is always unknown."
-            )
-            as_text = test.left if "text" in left else test.right
-            is_convertible = left | right == {"text", "number"}
-            fix = f"Did you mean {code(f'number({as_text.source})')}?"
-            fix = fix if is_convertible else "Compare values of one kind."
-            self.faults.append(Fault("wrong-type", message, fix, is_error=False))
+        if isinstance(test, logic.Comparison):
+            self.faults += comparison_faults(test, shapes[0], shapes[1], self.speller)
 
     def _comprehension(self, node: nodes.Comprehension) -> Shape:
-        outer, items = self.names, self.require(node.items, ("list",))
-        self.names = outer | {node.variable: items.item()}
+        outer, items = (self.names, self.bound), self.require(node.items, ("list",))
+        self.names = {**self.names, node.variable: items.item()}
+        self.bound |= {node.variable}
         if node.test:
             self.require(node.test, ("boolean",))
         element = self.shape(node.element)
-        self.names = outer
+        self.names, self.bound = outer
         return Shape(frozenset({"list"}), items=element)
 
     def _call(self, call: nodes.Call) -> Shape:
@@ -237,12 +209,11 @@ class _Checker:
             return Shape()
         function = functions.registered()[call.function]
         for position, argument in enumerate(call.arguments):
-            self._argument(
-                argument, function.parameter(position), call.function not in _CONVERSIONS
-            )
-        return Shape(frozenset(function.returns.kinds), {"format": function.returns.format})
+            is_error = call.function not in _CONVERSIONS
+            self.admit(argument, function.parameter(position), is_error=is_error)
+        return Shape(frozenset(function.returns.kinds), function.returns.format)
 
-    def _argument(self, node: Node, accepts: Accepts, is_error: bool) -> None:
+    def admit(self, node: Node, accepts: Accepts, *, is_error: bool) -> None:
         shape = self.require(node, accepts.kinds, is_error=is_error, example=accepts.example)
         if shape.cannot_be(*accepts.kinds):
             return
@@ -260,4 +231,6 @@ class _Checker:
                 mend = bad.mend.replace("{}", node.source) or "correct it"
                 fix = mend[0].upper() + mend[1:] + ("" if mend.endswith("?") else ".")
                 message = f"{code(node.source)} {bad.fault}."
-                self.faults.append(Fault("bad-expression", message, fix, is_error))
+                self.faults.append(
+                    Fault("bad-expression", message, fix, is_error and shape.is_sure)
+                )

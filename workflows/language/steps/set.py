@@ -10,7 +10,8 @@ from workflows.language.spelling import code
 def read_set(section: Section, step: StepOutline, body: Body) -> Step | None:
     values, onward = section.mapping("set", "{name: value}"), section.way_on("next", step)
     section.note_templates("set")
-    for name in values or {}:
+    step.variables = values or {}
+    for name in step.variables:
         if ("." in name and "{{" not in name) or not name.strip():
             section.outline.report(
                 "invalid",

@@ -2,11 +2,20 @@
 
 from workflows.language import definition
 from workflows.language.definition import Step
+from workflows.language.expressions.functions.parameters import Accepts
+from workflows.language.expressions.functions.times import read_duration, read_time
 from workflows.language.expressions.instants import read_instant
 from workflows.language.outline import Body, StepOutline
 from workflows.language.sections import Section
 
 UNTIL_EXAMPLE = '"{{ input.due_at }}"'
+_TIME = Accepts(
+    ("text",),
+    lambda text: read_time(text.strip()),
+    format="date-time",
+    example="'2027-03-01T09:00:00Z', or a time from `time(…)`",
+)
+_LENGTH = Accepts(("text",), read_duration, format="duration", example="`{{ … }}s`, with its unit")
 
 
 def read_wait(section: Section, step: StepOutline, body: Body) -> Step | None:
@@ -18,7 +27,7 @@ def read_wait(section: Section, step: StepOutline, body: Body) -> Step | None:
 
 
 def read_wait_until(section: Section, step: StepOutline, body: Body) -> Step | None:
-    time = section.template("wait_until", UNTIL_EXAMPLE, gives=("text",))
+    time = section.template("wait_until", UNTIL_EXAMPLE, gives=_TIME)
     if time and "{{" not in time and read_instant(time.strip()) is None:
         section.mistyped("wait_until", "a time such as 2027-03-01T09:00:00Z", UNTIL_EXAMPLE)
     onward = section.way_on("next", step)
@@ -37,6 +46,6 @@ def _read_length(
 ) -> definition.Length | None:
     written = section.get(key)
     if isinstance(written, str) and "{{" in written:
-        return section.template(key, "5m", gives=("text",))
+        return section.template(key, "5m", gives=_LENGTH)
     step.waits = section.duration(key, may_be_zero=may_be_zero)
     return step.waits

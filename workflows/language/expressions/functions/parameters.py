@@ -17,7 +17,7 @@ class Accepts:
     kinds: tuple[str, ...]  # none means any
     convert: Callable[[Any], Any] | None = None
     items: "Accepts | None" = None  # of a list
-    format: str = ""  # of a text, as JSON Schema names it: date or date-time
+    format: str = ""  # of a text, as JSON Schema names it: date, date-time or duration
     example: str = ""  # shown if it gets another kind, where just any text would not do
 
     def admit(self, value: Any) -> Any:
@@ -72,16 +72,17 @@ def spell(value: Any) -> str:
     return f"{Decimal(numbers.require_number(value)):f}"
 
 
+ANYTHING, TRUTH, LIST = Accepts(()), Accepts(("boolean",)), Accepts(("list",))
 NUMBER = Accepts(("number",), numbers.require_number)
 PRINTABLE = Accepts(("text", "number", "boolean"), spell)
 # What a plain annotation accepts.
 BY_TYPE: dict[Any, Accepts] = {
-    Any: Accepts(()),
-    bool: Accepts(("boolean",)),
+    Any: ANYTHING,
+    bool: TRUTH,
     int: whole_number(-(10**18), 10**18),
     Decimal: Accepts(("number",), lambda value: Decimal(numbers.require_number(value))),
     str: Accepts(("text",)),
-    list: Accepts(("list",)),
+    list: LIST,
     dict: Accepts(("object",)),
 }
 

@@ -62,7 +62,7 @@ def _zone(text: str) -> tzinfo:
     raise unrecognised(text, "a time zone", schedules.zones().values(), "'Europe/Paris'")
 
 
-def _duration(text: str) -> Number:
+def read_duration(text: str) -> Number:
     try:
         return UNROUNDED.scaleb(parse_duration(text) // timedelta(microseconds=1), -6)
     except Invalid:
@@ -103,7 +103,7 @@ Time = Annotated[numbers.Number, _TIME]
 TimeText = Annotated[str, _TIME]
 TimeOrDate = Annotated[numbers.Number | date, Accepts(("text",), _time_or_date)]
 Zone = Annotated[tzinfo, Accepts(("text",), _zone)]
-Duration = Annotated[numbers.Number, Accepts(("text",), _duration, example="'60s'")]
+Duration = Annotated[numbers.Number, Accepts(("text",), read_duration, example="'60s'")]
 
 
 @register("Time", "now()", cost=28)
