@@ -1,4 +1,4 @@
-"""One-click mends. None of them vouches for a partner: `idempotent` is for a person to state."""
+"""One-click mends. None declares a write `idempotent`, or leads `unknown` past an approval."""
 
 import math
 import re
@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 from workflows.builder import editing, tree
+from workflows.builder.approvals import skips_approval
 from workflows.builder.sheet import Place, Sheet, Way
 from workflows.checker import Finding
 from workflows.language.spelling import code
@@ -50,7 +51,8 @@ def _of_names(sheet: Sheet, finding: Finding) -> Iterator[Fix]:
         place = sheet.place_of(finding)
         inner = place.step.bodies.values() if place else [sheet.outline.body]
         for way in (*(sheet.ways_from(place) if place else ()), *map(sheet.start_of, inner)):
-            if finding.message.startswith(f"{code(way.label)} leads to {code(way.target)},"):
+            is_it = finding.message.startswith(f"{code(way.label)} leads to {code(way.target)},")
+            if is_it and not (place and way.label == "unknown" and skips_approval(place, meant)):
                 yield Fix(f"Lead it to {code(meant)}", partial(put, way.at, meant))
     elif (
         finding.code.startswith("unknown-") and meant and isinstance(tree.get(sheet.value, at), str)
@@ -63,7 +65,9 @@ def _of_names(sheet: Sheet, finding: Finding) -> Iterator[Fix]:
         and isinstance(holder := tree.get(sheet.value, at[:-1]), dict)
     ):
         is_strange = _STRANGE_KEY.search(finding.message)
-        if is_strange and meant and meant not in holder:
+        place, target = sheet.place_of(finding), str(holder.get(at[-1]))
+        is_unsafe = meant == "unknown" and place and skips_approval(place, target)
+        if is_strange and meant and meant not in holder and not is_unsafe:
             yield Fix(
                 f"Call it {code(meant)}", partial(tree.rename_key, holder, str(at[-1]), meant)
             )
@@ -97,7 +101,8 @@ def _of_lacking_way(sheet: Sheet, place: Place, way: Way, ways: dict[str, Way]) 
 
     if way.label in ("else", "unknown"):
         yield Fix("Ask a person, then check again", partial(_ask_a_person, sheet, place, way))
-    if way.label == "unknown" and (otherwise := ways["else"].target):
+    otherwise = ways["else"].target if way.label == "unknown" else None
+    if otherwise and not skips_approval(place, otherwise):
         label = f"Treat it as a no, and go to {code(otherwise)}"
         yield Fix(label, partial(tree.put, sheet.value, way.at, otherwise))
     is_setback = way.label in ("unknown", "on_timeout", "limit", "else")
