@@ -1,6 +1,5 @@
-"""Adds, removes and renames steps, and keeps every way on and every path true."""
+"""Adds, removes and renames steps, and keeps every way on true."""
 
-import re
 from collections.abc import Container
 from dataclasses import dataclass
 from itertools import count
@@ -9,17 +8,13 @@ from typing import Any
 from orchestration.core.errors import Invalid
 from workflows.builder import tree
 from workflows.builder.sheet import Place, Sheet, Way
-from workflows.checker.references import steps_named
 from workflows.language.definition import ESCALATE, REVIEW
 from workflows.language.outline import Body
-from workflows.language.paths import PATH, QUOTED, Location, path_to, split
+from workflows.language.paths import Location
 from workflows.language.spelling import code, keyword
 from workflows.language.steps import MAX_ID_LENGTH
-from workflows.language.templates import change_placeholders, has_placeholder
 
 _END_NAMES = {"succeeded": "done", "failed": "give_up", "cancelled": "cancel"}
-# A path after a dot is a field of something else.
-_PATHS_AND_TEXTS = re.compile(rf"\.?{PATH}|{QUOTED}")
 
 
 @dataclass(frozen=True)
@@ -105,39 +100,7 @@ def remove_step(sheet: Sheet, place: Place) -> None:
 
 
 def rename_step(sheet: Sheet, place: Place, name: str) -> None:
+    """With the ways that lead to it. `renames` sees to the paths that read it."""
     for way in sheet.ways_to(place):
         tree.put(sheet.value, way.at, name)
-    outline = sheet.outline
-    readers = {
-        reference.at
-        for reference in outline.references
-        if _names(reference.text, place.name)
-        and any(step is place.step for step in steps_named(outline, reference.at, place.name))
-    }
-    for at in readers:
-        if keyword(str(at[0])) == "defaults":
-            old = str(at[1])
-            tree.rename_key(tree.get(sheet.value, at[:1]), old, _respelt(old, place.name, name))
-        else:
-            tree.put(sheet.value, at, _in_text(tree.get(sheet.value, at), place.name, name))
     tree.rename_key(steps_of(sheet, place.body_at), place.name, name)
-
-
-def _names(path: str, step: str) -> bool:
-    try:
-        return tuple(map(str, split(path)[:2])) in (("steps", step), ("failures", step))
-    except Invalid:
-        return False
-
-
-def _in_text(text: str, old: str, new: str) -> str:
-    """A template's paths are those in braces. An expression's are those outside quotes."""
-
-    def respell(expression: str) -> str:
-        return _PATHS_AND_TEXTS.sub(lambda found: _respelt(found[0], old, new), expression)
-
-    return change_placeholders(text, respell) if has_placeholder(text) else respell(text)
-
-
-def _respelt(path: str, old: str, new: str) -> str:
-    return path_to(split(path)[0], new, *split(path)[2:]) if _names(path, old) else path

@@ -71,6 +71,12 @@ def path_to(*parts: str | int) -> str:
     )
 
 
+def after_parts(path: str, count: int) -> str:
+    """What follows the path's first parts, as it is written."""
+    last = list(_SEGMENT.finditer(path))[count - 1]
+    return path[last.end() :].lstrip(" ").removeprefix("]")
+
+
 def lookup(data: Mapping[str, Any], path: str) -> Any:
     return follow(data, split(path))
 

@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 
 from orchestration.core.util import exact_json
 from orchestration.core.values import is_id
+from orchestration.core.words import shorten
 from workflows.builder import editing, samples
 from workflows.builder.admin.bench import Bench
 from workflows.builder.admin.listing import listed
@@ -23,6 +24,8 @@ from workflows.builder.forms.ways import LABELS
 from workflows.builder.sheet import Sheet
 from workflows.language.expressions import functions
 from workflows.language.spelling import code
+
+_LONGEST_NOTES = 1000
 
 
 def step(bench: Bench) -> HttpResponse:
@@ -126,6 +129,8 @@ def _form_page(
         and not filled.form.has_errors
         and bench.save(filled.text, filled.summary)
     ):
+        if filled.notes:
+            messages.warning(bench.request, shorten(" ".join(filled.notes), _LONGEST_NOTES))
         wanted = filled.to_add[:1]
         return redirect(insert_url(bench.draft, filled.node, wanted) if wanted else bench.draft)
     return bench.page(template, form=filled.form, **_for_previews(bench), **context)

@@ -30,11 +30,12 @@ def count(part: Part, key: str, label: str, *, default: str = "") -> None:
 
 def pairs(
     part: Part, key: str, group: Group, *, noun: str, least: int = 0, of_paths: bool = False
-) -> None:
-    """A mapping as rows of a name, or a path, and a value."""
+) -> dict[str, str]:
+    """A mapping as rows of a name, or a path, and a value. Returns the new names, by the old."""
     written = part.get(key) if isinstance(part.get(key), dict) else {}
     old = [{"name": name, "value": value} for name, value in written.items()]
     new: dict[str, Any] = {}
+    renamed = {}
     rows = part.rows(key, group, old, noun=noun, least=least)
     for row in rows:
         named = Field(label="Name", required=True, suggests=PATHS * of_paths)
@@ -42,6 +43,8 @@ def pairs(
         if of_paths and name != row.value.get("name"):
             with row.blaming(named):
                 name = values.read_path(name)
+        if row.value and name != row.value["name"]:
+            renamed[row.value["name"]] = name
         shown = typed_values.show_value(row.value["value"]) if row.value else ""
         given = Field(label="Value", required=True, computes=TEMPLATE)
         typed = row.ask("value", given, shown)
@@ -53,6 +56,7 @@ def pairs(
     group.help = typed_values.HELP if rows else ""
     if not same(new, written):
         part.put(key, new or None)
+    return renamed
 
 
 def data(part: Part, key: str, label: str) -> None:

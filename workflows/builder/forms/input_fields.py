@@ -1,5 +1,6 @@
 """The `input` schema as rows of fields. Keywords that the rows do not show are kept."""
 
+from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from orchestration.core.errors import Invalid
 from workflows.builder.forms import values
 from workflows.builder.forms.parts import Field, Group, Part
+from workflows.builder.renames import Moves, Path, moved_input
 from workflows.builder.text.writing import same
 from workflows.language import typed_values
 from workflows.language.paths import path_to, split
@@ -23,7 +25,8 @@ _TYPES = [
 ]
 
 
-def input_fields(part: Part) -> None:
+def input_fields(part: Part) -> Moves:
+    """Returns the paths of the fields that were renamed."""
     written = part.get("input") if isinstance(part.get("input"), dict) else {}
     old = list(leaves(written, ()))
     help = "Each becomes a field of the start form, and is checked at every start."
@@ -31,15 +34,67 @@ def input_fields(part: Part) -> None:
         "input", Group(label="Input fields", style="boxes", help=help), old, noun="an input field"
     )
     taken: list[tuple[str, ...]] = []
+    paths: dict[Path, Path] = {}
     for row in rows:
+        before = row.value.get("names")
         _field(row, taken)
+        if before:
+            paths["input", *before] = ("input", *row.value["names"])
+    moves = _moves(paths)
     if not same(new := [row.value for row in rows], old):
         part.put(
             "input",
-            _rebuilt(written, new)
+            _rebuilt(_renamed(written, ("input",), moves), new)
             if new or set(written) - {"type", "properties", "required"}
             else None,
         )
+
+    return moves
+
+
+def _moves(paths: dict[Path, Path]) -> Moves:
+    """A group has no row. It is renamed when its fields, and no others, go to one group."""
+    homes: dict[Path, set[Path]] = {}
+    for old, new in paths.items():
+        for depth in range(1, len(old) - 1):
+            homes.setdefault(old[:-depth], set()).add(new[:-depth])
+    arrivals = Counter(new for each in homes.values() for new in each)
+    groups = {
+        old: new
+        for old, (new, *others) in homes.items()
+        if not others and len(new) > 1 and arrivals[new] == 1
+    }
+    return Moves({old: new for old, new in (groups | paths).items() if old != new})
+
+
+def _renamed(schema: Any, at: Path, moves: Moves) -> Any:
+    """Gives the fields that stay in their group their new names, in every keyword that has them."""
+    if not isinstance(schema, dict) or not moves.lie_inside(at):
+        return schema
+
+    def name(old: Any) -> Any:
+        new = moves.moved((*at, old)) if isinstance(old, str) else ()
+        return new[-1] if new[:-1] == moves.moved(at) else old
+
+    def keyword(key: str, value: Any) -> Any:
+        match key, value:
+            case "required", list():
+                return list(map(name, value))
+            case "properties", dict():
+                return {name(k): _renamed(each, (*at, k), moves) for k, each in value.items()}
+            case "dependentRequired", dict():
+                return {name(k): keyword("required", each) for k, each in value.items()}
+            case "dependentSchemas", dict():
+                return {name(k): _renamed(each, at, moves) for k, each in value.items()}
+            case "allOf" | "anyOf" | "oneOf", list():
+                return [_renamed(each, at, moves) for each in value]
+            case "if" | "then" | "else" | "not", _:
+                return _renamed(value, at, moves)
+            case "examples", list() if at == ("input",):
+                return [moved_input(each, moves) for each in value]
+        return value
+
+    return {key: keyword(key, value) for key, value in schema.items()}
 
 
 def leaves(schema: Schema, names: tuple[str, ...]) -> Iterator[Schema]:

@@ -40,7 +40,7 @@ def _switch(part: Part, ways: Ways) -> None:
 
 
 def _set(part: Part, ways: Ways) -> None:
-    common.pairs(part, "set", Group(label="Variables"), noun="a variable", least=1)
+    part.renamed = common.pairs(part, "set", Group(label="Variables"), noun="a variable", least=1)
     ways.choose(part, "next")
 
 
@@ -103,6 +103,8 @@ def _parallel(part: Part, ways: Ways) -> None:
         name = row.ask("name", asked, row.value.get("name", ""))
         if name in (*new, "start", "steps") and part.typing.is_saving:
             asked.error = asked.error or f"{code(name)} is taken."
+        if row.value and name != row.value["name"]:
+            part.renamed[row.value["name"]] = name
         new[name] = row.value.get("body") or _new_body()
     if not same(new, written):
         part.put("parallel", new)

@@ -78,6 +78,7 @@ class Part:
     value: dict[str, Any]
     group: Group = field(default_factory=Group)
     prefix: str = "f"
+    renamed: dict[str, str] = field(default_factory=dict)  # its step's branches or variables
 
     def get(self, key: str) -> Any:
         return tree.under(self.value, key)

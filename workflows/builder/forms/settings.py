@@ -1,6 +1,6 @@
 """The form for what a workflow says of itself: its name, owner, input and triggers."""
 
-from workflows.builder import starting
+from workflows.builder import renames, starting
 from workflows.builder.forms import common
 from workflows.builder.forms.input_fields import input_fields
 from workflows.builder.forms.parts import Field, Group, Part, Typing
@@ -27,7 +27,7 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
         part.bind("start", first)
     help = "A run that takes longer is escalated."
     common.duration(part, "deadline", "Deadline", default="90d", help=help)
-    input_fields(part)
+    moves = input_fields(part)
     common.pairs(
         part,
         "defaults",
@@ -40,7 +40,16 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
     ):
         _trigger(trigger)
     _put_above_the_steps(sheet, [key for key in sheet.value if key not in before])
-    return Filled(part.group, "Changed the settings", sheet.text)
+    notes: list[str] = []
+
+    def text() -> str:
+        if not moves.new_by_old:
+            return sheet.text()
+        changed = Sheet(sheet.text(), sheet.site)
+        notes[:] = renames.rename_input_fields(changed, moves)
+        return changed.text()
+
+    return Filled(part.group, "Changed the settings", text, notes=notes)
 
 
 def _trigger(part: Part) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflows.builder import editing, fixes, tree
+from workflows.builder import editing, fixes, renames, tree
 from workflows.builder.editing import Gap
 from workflows.builder.forms import common
 from workflows.builder.forms.kinds import KINDS
@@ -24,6 +24,7 @@ class Filled:
     text: Callable[[], str]  # the file as it would be saved
     node: str = ""
     to_add: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for its author, once `text` has been called
 
 
 def change_step(sheet: Sheet, place: Place, typing: Typing) -> Filled:
@@ -33,16 +34,20 @@ def change_step(sheet: Sheet, place: Place, typing: Typing) -> Filled:
     ways = _fields(part, sheet, place.body, place.step.kind or "", name)
     _ask_for_limits(part, ways)
     node = place.body.scope + name
-    if name == place.name:
+    if name == place.name and not part.renamed:
         return Filled(part.group, f"Changed {code(name)}", sheet.text, node, ways.to_add)
+    notes: list[str] = []
 
     def renamed() -> str:
         changed = Sheet(sheet.text(), sheet.site)
-        editing.rename_step(changed, changed.places[place.id], name)
+        there = changed.places[place.id]
+        notes[:] = renames.rename_in_step(changed, there, name, part.renamed)
+        editing.rename_step(changed, there, name)
         return changed.text()
 
     summary = f"Renamed {code(place.name)} to {code(name)}"
-    return Filled(part.group, summary, renamed, node, ways.to_add)
+    summary = f"Changed {code(name)}" if name == place.name else summary
+    return Filled(part.group, summary, renamed, node, ways.to_add, notes)
 
 
 def new_step(sheet: Sheet, gap: Gap, kind: str, typing: Typing) -> Filled:

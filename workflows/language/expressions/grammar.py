@@ -176,7 +176,8 @@ class _Builder:
         node: Node = getattr(self, tree.data)(*parts)
         if node.source:  # it was in brackets
             return node
-        return replace(node, source=self.written[tree.meta.start_pos : tree.meta.end_pos])
+        start, end = tree.meta.start_pos, tree.meta.end_pos
+        return replace(node, source=self.written[start:end], start=start)
 
     def conditional(self, then: Node, test: Node, otherwise: Node) -> Node:
         return nodes.Conditional(then, test, otherwise)

@@ -24,6 +24,7 @@ _COST = 3  # of evaluating one node
 @dataclass(frozen=True)
 class Node:
     source: str = field(default="", kw_only=True, compare=False)  # as it was written
+    start: int = field(default=0, kw_only=True, compare=False)  # of that, in its expression
 
     def evaluate(self, scope: Scope) -> Any:
         """Raises Unknown if it has no value."""
