@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from django.db import DatabaseError, connection
 
-from orchestration.core import schema, sealing, teams
+from orchestration.core import schema, sealing, subjects, teams
 from orchestration.core.data import hashes
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import delivery, routes, watchdog
 from orchestration.core.management.base import database_trouble
-from orchestration.core.models import HashKey, Rung, Team
+from orchestration.core.models import HashKey, Rung, Subject, Team
 from orchestration.core.queue import heartbeat, leases
 from orchestration.core.words import name_some
 
@@ -69,7 +69,13 @@ def _secrets() -> Iterator[str]:
 
 
 def _promise() -> Iterator[str]:
-    if adrift := [str(subject) for subject, _ in watchdog.adrift()]:
+    adrift: list[str] = []
+    for name, kind in subjects.kinds().items():
+        try:
+            adrift += [str(Subject(name, subject_id)) for subject_id, _ in kind.adrift()]
+        except Exception as error:
+            yield f"The search for stalled {name} work raised {error!r}. Mend its app."
+    if adrift:
         named = name_some(adrift, _MOST_NAMED)
         yield (
             f"Work with no disposition ({len(adrift)}): {named}. A running worker opens a stall "

@@ -15,7 +15,8 @@ _FOR_ANY_STEP: dict[str, str] = {
     Problem.WAIT_TOO_LONG: "Give the workflow a longer `deadline`, or cap the wait with `min`.",
     Problem.BAD_LIST: "Require a list, with `maxItems`, in the workflow's `input` schema.",
     Problem.RUNAWAY: "Stop the recursion with an `if`, or split the work among several runs.",
-    Problem.UNDO_FAILED: "Give the `undo` a `retry` that outlasts the service's outages.",
+    Problem.UNDO_FAILED: "Give the `undo` a `retry` that outlasts the service's outages. Work "
+    "whose writes must be undone should end as failed, because a cancelled run undoes nothing.",
 }
 
 

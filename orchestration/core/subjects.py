@@ -126,6 +126,10 @@ class SubjectKind(ABC):
         """The ids of users who may not resolve it, whatever their roles."""
         return ()
 
+    def latest_news(self, incident: Incident) -> str:
+        """A sentence on how an open incident stands now, for its page and its alerts."""
+        return ""
+
     def panel(self, subject_id: str) -> str:
         """HTML that shows the subject in full, on its incident's page and in confirming dialogs."""
         return ""

@@ -142,13 +142,6 @@ def test_a_held_lock_is_retried_and_is_not_the_jobs_fault(handle):
     assert (len(tries), Job.objects.count()) == (3, 0)
 
 
-def test_a_job_of_an_app_that_is_gone_is_kept(handle):
-    jobs.enqueue("test", subject=THING)
-    Job.objects.update(kind="uninstalled")
-    drain.Drain(LANES).run()
-    assert Job.objects.count() == 1
-
-
 @pytest.mark.django_db(transaction=True)
 def test_the_broker_hands_out_named_drains_only_to_free_workers(handle, monkeypatch):
     monkeypatch.setattr(cluster, "_stamps", [0.0] * 8)

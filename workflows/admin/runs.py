@@ -18,7 +18,7 @@ from orchestration.core.words import shorten
 from workflows import explaining, runs
 from workflows.admin.occupancy import AtStepFilter
 from workflows.graph import draw
-from workflows.models import HistoryEntry, Run, Strand, StrandState, Version
+from workflows.models import STANDING, HistoryEntry, Run, Strand, StrandState, Version
 
 TIMELINE_PAGE = 200
 MOST_LISTED = 20
@@ -48,7 +48,8 @@ def _family(run: Run, state: str) -> dict[str, Any]:
     """Its strands, those that need attention first, and its child runs."""
     if not run.forked:
         return {}
-    strands = run.strands.exclude(parent=None).exclude(state=StrandState.SPARE).exclude(fan="")
+    strands = run.strands.exclude(parent=None).exclude(state=StrandState.SPARE)
+    strands = strands.exclude(fan__in=["", STANDING])
     counts = list(strands.values_list("state").annotate(Count("pk")).order_by("state"))
     chosen = strands.filter(state=state) if state in StrandState.values else strands
     urgent = Q(state__in=[StrandState.BLOCKED, StrandState.FAILED])

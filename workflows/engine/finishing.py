@@ -9,7 +9,7 @@ from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
 from orchestration.core.outbound import effects
 from orchestration.core.queue import jobs
-from workflows.engine import asking, children, hearing, saving, store, undoing
+from workflows.engine import asking, children, hearing, saving, standing_writes, store, undoing
 from workflows.engine.cursor import Ending, Phase, Problem, Question, with_facts
 from workflows.engine.questions import doubt_title
 from workflows.engine.store import Work
@@ -154,18 +154,18 @@ def _conclude(trunk: Work, ending: Ending) -> None:
         return
     spare = Strand.objects.filter(parent=trunk.strand, state=StrandState.SPARE)
     newest_first = {"state": StrandState.PENDING, "position": -F("pk")}
-    if ending.undoes:
-        _drop_needless(run, spare)
-    if ending.undoes and (count := spare.update(**newest_first)):
+    if not ending.undoes:
+        standing_writes.drop_undos(trunk, ending)
+        _finish(trunk, ending)
+        return
+    _drop_needless(run, spare)
+    if count := spare.update(**newest_first):
         run.stopping = ending.model_dump()
         run.undo_by = timezone.now() + UNDO_DEADLINE
         trunk.strand.stopping = True
         trunk.note("undoing", f"Undos to run, newest first: {count:,}.")
         jobs.enqueue(store.DEADLINE, subject=run.subject, at=run.undo_by)
-        _finish_once_undone(trunk, ending)
-        return
-    spare.delete()
-    _finish(trunk, ending)
+    _finish_once_undone(trunk, ending)
 
 
 def _drop_needless(run: Run, spare: QuerySet[Strand]) -> None:
@@ -196,11 +196,16 @@ def _finish_once_undone(trunk: Work, ending: Ending) -> None:
         (undo.name, undo.cursor.get("ending", {}).get("cause", undoing.NOT_RUN))
         for undo in left[: undoing.MOST_LISTED]
     ]
-    count, name = left.count(), trunk.run.version.definition.name
-    ending = undoing.concluded(
-        ending, name, undone=undos.count() - count, left=count, reasons=reasons
-    )
-    trunk.note(ending.status, ending.cause)
+    count, total, standing = left.count(), undos.count(), standing_writes.collect(trunk.run)
+    if total or standing:
+        ending = undoing.concluded(
+            ending,
+            trunk.run.version.definition.name,
+            undone=total - count,
+            left=count + len(standing),
+            reasons=[*reasons, *standing][: undoing.MOST_LISTED],
+        )
+        trunk.note(ending.status, ending.cause)
     _finish(trunk, ending)
 
 
@@ -219,7 +224,8 @@ def _finish(trunk: Work, ending: Ending) -> None:
         more = applied.count() - len(shown)
         done = "; ".join(shown) + f"; and {more:,} more" * bool(more)
         asking.put(
-            trunk, ending.escalation.with_facts({"Writes that went through": done or "None"})
+            trunk,
+            ending.escalation.with_facts({"Writes that went through": done or "None of its own"}),
         )
     elif ending.alert and not run.unlisted:  # the work that it was made for tells its own failures
         asking.alert(trunk, ending.alert)

@@ -84,7 +84,7 @@ def _absorb(work: Work) -> list[dict[str, Any]]:
         return []
     at = work.at
     cursor, call = at.cursor, at.cursor.call
-    work.batch.root_of(run).steps_used += cursor.entered - strand.cursor.get("entered", 0)
+    work.batch.root_of(run).steps_used += work.steps_entered
     without = {"ending": {"output"}} if not strand.active else None
     strand.cursor = cursor.model_dump(exclude_defaults=True, exclude=without)
     if not (strand.stopping and cursor.phase is Phase.ARRIVE):  # it will never get there

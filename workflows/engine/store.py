@@ -44,7 +44,7 @@ class Work:
     history: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.state_before = self.strand.state
+        self.state_before, self._cursor_before = self.strand.state, self.strand.cursor
 
     @property
     def is_trunk(self) -> bool:
@@ -77,6 +77,13 @@ class Work:
     @property
     def has_position(self) -> bool:
         return "at" in self.__dict__
+
+    @property
+    def steps_entered(self) -> int:
+        """In this transaction."""
+        if not self.has_position:
+            return 0
+        return self.at.cursor.entered - int(self._cursor_before.get("entered", 0))
 
     @property
     def in_flight(self) -> bool:

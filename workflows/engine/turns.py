@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,8 +11,9 @@ from orchestration.core import actions, events
 from orchestration.core.durations import format_duration
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.outbound import calls, effects, grouped
+from orchestration.core.outbound import breaker, calls, effects, grouped
 from orchestration.core.outbound.gate import Held
+from orchestration.core.outbound.outcomes import Blame
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
 from workflows.engine import (
     approvals,
@@ -22,7 +24,9 @@ from workflows.engine import (
     hearing,
     machine,
     questions,
+    requests,
     saving,
+    standing_writes,
     store,
 )
 from workflows.engine.calling import Calling
@@ -30,7 +34,7 @@ from workflows.engine.cursor import Ending, Phase, Problem
 from workflows.engine.needs import Ask, AwaitChild, Breathe, Fork, Join, Listen, Need, Send, Sleep
 from workflows.engine.store import Batch, Work
 from workflows.language import definition
-from workflows.language.definition import CHILD_RUN, MAX_DEPTH, UNDO_DEADLINE
+from workflows.language.definition import CHILD_RUN, MAX_DEPTH, UNDO_DEADLINE, Call
 from workflows.models import UNDO, HistoryEntry, RunStatus, StrandState
 
 logger = logging.getLogger(__name__)
@@ -62,7 +66,7 @@ def _advance(job: Job, reply: Reply | None) -> Next:
             root, Ending.escalated(questions.over_budget(root.run.version.definition.name))
         )
     else:
-        following = _carry_on(work, has_locked_more=heard)
+        following = _with_progress(work, _carry_on(work, has_locked_more=heard))
     saving.save(batch)
     return following
 
@@ -137,7 +141,7 @@ def _advance_together(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Nex
     following |= _send_together(sends)
     grouped.credit_breakers(list(heard.values()))
     saving.save(batch)
-    return list(following.values())
+    return [_with_progress(work, each) for work, each in following.items()]
 
 
 def _send_together(sends: dict[Work, Send]) -> dict[Work, Next]:
@@ -151,6 +155,13 @@ def _send_together(sends: dict[Work, Send]) -> dict[Work, Next]:
     for work, started in begun.items():
         Calling(work.at).began(started.sent_at, sends[work])
     return {work: started.call for work, started in begun.items()}
+
+
+def _with_progress(work: Work, following: Next) -> Next:
+    """Entering a step is progress, because the step budget bounds it."""
+    if isinstance(following, Again) and work.steps_entered:
+        return replace(following, progressed=True)
+    return following
 
 
 def _awaits(work: Work, reply: Reply) -> bool:
@@ -189,7 +200,7 @@ def _meet(work: Work, need: Need) -> Next:
             return Again()
         case Sleep():
             strand.enter(StrandState.WAITING)
-            return Later(need.until)
+            return Later(need.until, _outage_behind(work))
         case Ask():
             machine.asked(work.at)
             asking.put(work, need.question, approvals.barred(work))
@@ -209,6 +220,15 @@ def _meet(work: Work, need: Need) -> Next:
             return _wait_unless(forks.join(work), work)
         case AwaitChild():
             return _wait_unless(children.hear(work, need.run), work)
+
+
+def _outage_behind(work: Work) -> str:
+    """A retry after the service's own failure counts among the work that waits for it."""
+    step, progress = work.at.step, work.at.cursor.call
+    if not (isinstance(step, Call) and progress and progress.blame is Blame.SERVICE):
+        return ""
+    name = requests.candidates(step)[progress.candidate].connection
+    return breaker.queue_named(name) if name else ""
 
 
 def _wait_unless(over: bool, work: Work) -> Next:
@@ -272,6 +292,7 @@ def _send(work: Work, need: Send) -> Next:
             work.strand.enter(StrandState.WAITING)
             return Later(begun.until, begun.by)
         case calls.AlreadyApplied():
+            standing_writes.note_reuse(work, need, begun)
             calling.already_applied(
                 begun.result, str(begun.by), which=begun.request, vouched=begun.vouched
             )

@@ -1,12 +1,13 @@
 from workflows.models.deliveries import WebhookDelivery
 from workflows.models.runs import FINISHED, Run, RunStatus
-from workflows.models.strands import ACTIVE, UNDO, HistoryEntry, Strand, StrandState
+from workflows.models.strands import ACTIVE, STANDING, UNDO, HistoryEntry, Strand, StrandState
 from workflows.models.triggers import Firing, Trigger
 from workflows.models.workflows import Version, Workflow
 
 __all__ = [
     "ACTIVE",
     "FINISHED",
+    "STANDING",
     "UNDO",
     "Firing",
     "HistoryEntry",

@@ -22,6 +22,7 @@ class StrandState(models.TextChoices):
 
 ACTIVE = ["running", "waiting", "blocked", "joining"]
 UNDO = "undo"
+STANDING = "standing"  # marks a write of a cancelled run, whose undo will never run
 
 
 class Strand(models.Model):

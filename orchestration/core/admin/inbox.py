@@ -12,14 +12,13 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils import timezone
 
-from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed, download, posted
 from orchestration.core.admin.resolution_forms import BulkForm
 from orchestration.core.data import exports
 from orchestration.core.errors import Invalid
-from orchestration.core.inbox import incidents, resolving, rows, triage
+from orchestration.core.inbox import incidents, last_resort, resolving, rows, triage
 from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
 from orchestration.core.subjects import Decision, Resolution
 
@@ -101,7 +100,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
 
     def incident(self, request: HttpRequest, incident_id: int) -> HttpResponse:
         incident = triage.find_incident(incident_id)
-        kind = subjects.kind_named(incident.subject_type)
+        kind = last_resort.kind_of(incident)
         why = kind.why(incident.subject_id) if Actor.of(request).may(kind.view_permission) else None
         offered = incident_dialogs.resolutions(incident)
         trail = AuditEntry.objects.filter(**incidents.as_subject(incident).columns)
@@ -112,6 +111,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             str(incident),
             incident=incident,
             why=why if why and why.incident == incident.pk else None,
+            news=kind.latest_news(incident) if incident.is_open else "",
             panel=kind.panel(incident.subject_id) if why else "",
             resolutions=allowed(request, *offered),
             triage=allowed(request, *incident_dialogs.triaging(incident)),

@@ -7,13 +7,12 @@ from django import forms
 from django.http import QueryDict
 from django.urls import reverse
 
-from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, long_text
 from orchestration.core.admin.resolution_forms import ResolutionForm
 from orchestration.core.durations import format_duration, parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.inbox import resolving, triage
+from orchestration.core.inbox import last_resort, resolving, triage
 from orchestration.core.models import Incident, Team, User
 from orchestration.core.subjects import Decision, Resolution
 
@@ -56,7 +55,7 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
         return f"{incident} is resolved." + " The work is queued." * (resolution.result == "queued")
 
     offered = resolving.offered(incident)
-    kind = subjects.kind_named(incident.subject_type)
+    kind = last_resort.kind_of(incident)
     editable = kind.editable(incident) if any(each.takes_patch for each in offered) else {}
     return [
         Dialog(

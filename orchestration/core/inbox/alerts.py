@@ -47,8 +47,9 @@ def announce(incident: Incident) -> None:
     peers = Incident.objects.filter(
         status=IncidentStatus.OPEN, group=incident.group, team=incident.team, rung=incident.rung
     ).exclude(pk=incident.pk)
-    if incident.urgent:  # an ordinary alert does not stand for it
+    if incident.urgent:  # an ordinary alert does not stand for it, nor one whose urgency is over
         retire(topic, Q(incident__urgent=False))
+        peers = peers.filter(urgent=True)
     # One statement, so that a peer and its alert are seen together or not at all.
     retire(topic, Q(~Exists(peers)) | Q(incident=incident))
 

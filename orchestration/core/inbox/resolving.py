@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from orchestration.core import subjects
 from orchestration.core.errors import Invalid, Refused
-from orchestration.core.inbox import incidents
+from orchestration.core.inbox import incidents, last_resort
 from orchestration.core.inbox.triage import find_incident, require_open
 from orchestration.core.models import Incident
 from orchestration.core.subjects import Decision, Resolution
@@ -26,14 +25,14 @@ class ItemResult:
 def offered(incident: Incident) -> Sequence[Resolution]:
     if not incident.is_open:
         return []
-    return subjects.kind_named(incident.subject_type).resolutions(incident)
+    return last_resort.kind_of(incident).resolutions(incident)
 
 
 @transaction.atomic
 def resolve_incident(*, incident_id: int, decision: Decision) -> Resolution:
     decision.actor.require("core.view_incident")
-    subject = find_incident(incident_id).subject
-    kind = subjects.kind_named(subject.type)
+    incident = find_incident(incident_id)
+    subject, kind = incident.subject, last_resort.kind_of(incident)
     kind.lock(subject.id)
     # Read anew: incidents open and close only under their subject's lock.
     incident = find_incident(incident_id)

@@ -47,12 +47,12 @@ def open_stall(subject: Subject, strand: str, code: str, cause: str) -> Incident
 
 
 def open_for_broken_job(job: Job, problem: str) -> None:
-    kind = subjects.kinds().get(job.subject_type)
-    if kind is None:
-        # Its app may come back, so the job is kept, and `doctor` reports it.
-        raise LookupError(f"No installed app owns {job.subject}. {problem}")
-    kind.lock(job.subject_id)
-    open_stall(job.subject, job.strand, BROKEN, f"The job {job.kind} could not be run. {problem}")
+    subjects.kind_named(job.subject_type).lock(job.subject_id)
+    open_stall(job.subject, job.strand, BROKEN, cause_of(job, problem))
+
+
+def cause_of(job: Job, problem: str) -> str:
+    return f"The job {job.kind} could not be run. {problem}"
 
 
 @transaction.atomic
@@ -67,11 +67,11 @@ def alert_locked_out(job: Job) -> None:
 
 
 @transaction.atomic
-def alert_unwatched(kind: str, error: Exception) -> None:
+def alert_unwatched(what: str, error: Exception) -> None:
     alerts.raise_alert(
-        topic=f"unwatched:{kind}",
+        topic=f"unwatched:{what}",
         team=teams.administrators(),
-        title=f"Urgent. The watchdog cannot look after {kind} work",
-        body=f"Its search raised {type(error).__name__}, so such work could stall unnoticed. "
+        title=f"Urgent. The watchdog cannot look after {what}",
+        body=f"Its search raised {type(error).__name__}, so work could stall unnoticed. "
         "The worker's log has the details.",
     )

@@ -1,9 +1,10 @@
 """Looks for breaches of the promise, and gives each one an owner."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 
 from django.conf import settings
 from django.db import transaction
@@ -12,7 +13,8 @@ from django.db.models.functions import Cast
 
 from orchestration.core import subjects, teams
 from orchestration.core.actors import ENGINE
-from orchestration.core.inbox import alerts, incidents, stalls
+from orchestration.core.db import locks
+from orchestration.core.inbox import alerts, incidents, last_resort, stalls
 from orchestration.core.models import Incident, Job, Subject
 from orchestration.core.outbound import client
 from orchestration.core.queue import heartbeat, jobs, leases
@@ -25,17 +27,36 @@ OVERDUE_AFTER = timedelta(minutes=5)
 
 @short_lock_waits()
 def patrol() -> None:
-    searched = [_open_stalls_for_the_adrift(kind) for kind in subjects.kinds().values()]
-    _open_stalls_for_overdue_jobs()
-    _close_stalls_that_have_cleared()
-    _rehome_the_ownerless()
-    _put_back_on_the_ladder()
-    heartbeat.forget_the_dead()
+    rounds: dict[str, Callable[[], None]] = {
+        **{
+            f"{name} work": partial(_open_stalls_for_the_adrift, kind)
+            for name, kind in subjects.kinds().items()
+        },
+        "overdue jobs": _open_stalls_for_overdue_jobs,
+        "stalls that have cleared": _close_stalls_that_have_cleared,
+        "incidents with no owner": _rehome_the_ownerless,
+        "the escalation ladder": _put_back_on_the_ladder,
+        "heartbeats": heartbeat.forget_the_dead,
+    }
+    completed = [_make_round(what, search) for what, search in rounds.items()]
     # Last, so that a patrol which fails is noticed outside.
-    if not all(searched):
+    if not all(completed):
         return
     if settings.OPSCONSOLE_PING_URL and (problem := client.ping(settings.OPSCONSOLE_PING_URL)):
         logger.warning("OPSCONSOLE_PING_URL was not reached: %s", problem)
+
+
+def _make_round(what: str, search: Callable[[], None]) -> bool:
+    """False if it failed, which must not end the patrol."""
+    try:
+        search()
+    except Exception as error:
+        logger.exception("The watchdog could not look after %s", what)
+        if not locks.is_lock_failure(error):
+            with _on_its_own():
+                stalls.alert_unwatched(what, error)
+        return False
+    return True
 
 
 def adrift() -> list[tuple[Subject, str]]:
@@ -57,22 +78,29 @@ def _on_its_own() -> Iterator[None]:
         logger.exception("The watchdog could not deal with one item")
 
 
-def _open_stalls_for_the_adrift(kind: subjects.SubjectKind) -> bool:
-    """False if this kind could not be searched, which must not hide the other kinds."""
+@contextmanager
+def _or_last_resort(
+    subject: Subject, strand: str, cause: str, job_kind: str = ""
+) -> Iterator[None]:
+    """Surrounds the opening of one stall."""
     try:
-        found = list(kind.adrift())
+        with transaction.atomic():
+            yield
     except Exception as error:
-        logger.exception("The watchdog could not search %s work", kind.name)
-        stalls.alert_unwatched(kind.name, error)
-        return False
-    for subject_id, strand in found:
+        logger.exception("No stall could be opened for %s", subject)
+        if not locks.is_lock_failure(error):
+            with _on_its_own():
+                last_resort.open_incident(subject, strand, cause, error=error, job_kind=job_kind)
+
+
+def _open_stalls_for_the_adrift(kind: subjects.SubjectKind) -> None:
+    cause = f"This {kind.name} is unfinished, but no job or person has it in hand."
+    for subject_id, strand in list(kind.adrift()):
         subject = Subject(kind.name, subject_id)
-        with _on_its_own():
+        with _or_last_resort(subject, strand, cause):
             kind.lock(subject.id)
             if (subject.id, strand) in kind.adrift(subject.id):
-                cause = f"This {subject.type} is unfinished, but no job or person has it in hand."
                 stalls.open_stall(subject, strand, stalls.ADRIFT, cause)
-    return True
 
 
 def _of_same_strand(rows: QuerySet[Job] | QuerySet[Incident]) -> Exists:
@@ -81,16 +109,18 @@ def _of_same_strand(rows: QuerySet[Job] | QuerySet[Incident]) -> Exists:
 
 
 def _open_stalls_for_overdue_jobs() -> None:
-    reported = _of_same_strand(incidents.all_open().filter(code=stalls.OVERDUE))
+    reported = _of_same_strand(
+        incidents.all_open().filter(code__in=[stalls.OVERDUE, last_resort.CODE])
+    )
     overdue = leases.overdue(OVERDUE_AFTER).filter(~reported, subject_type__in=subjects.kinds())
     for job in overdue:
-        with _on_its_own():
+        cause = (
+            f"A job in the {job.lane} lane was due at {job.due_at:%Y-%m-%d %H:%M %Z}, "
+            "and no worker has run it."
+        )
+        with _or_last_resort(job.subject, job.strand, cause, job.kind):
             subjects.kind_named(job.subject_type).lock(job.subject_id)
             if overdue.filter(pk=job.pk).exists():
-                cause = (
-                    f"A job in the {job.lane} lane was due at {job.due_at:%Y-%m-%d %H:%M %Z}, "
-                    "and no worker has run it."
-                )
                 stalls.open_stall(job.subject, job.strand, stalls.OVERDUE, cause)
 
 
@@ -98,8 +128,8 @@ def _close_stalls_that_have_cleared() -> None:
     still_overdue = _of_same_strand(leases.overdue(OVERDUE_AFTER))
     cleared = incidents.all_open().filter(~still_overdue, code=stalls.OVERDUE)
     for incident in cleared:
-        kind = subjects.kind_named(incident.subject_type)
         with _on_its_own():
+            kind = subjects.kind_named(incident.subject_type)
             kind.lock(incident.subject_id)
             if cleared.filter(pk=incident.pk).exists():
                 incidents.close(incident, "cleared", note="The job has run.")

@@ -12,6 +12,7 @@ class Job(SubjectRow):
     strand = models.CharField(max_length=60, blank=True)
     due_at = models.DateTimeField()
     # What it is parked behind (a pause, a breaker, an effect), so that it can be woken early.
+    # It stays while a worker looks whether the way is clear.
     held_by = models.CharField(max_length=200, blank=True)
     # Bumped by each wake-up, so that one which lands during a lease is not lost.
     wakes = models.PositiveBigIntegerField(default=0)
@@ -19,6 +20,8 @@ class Job(SubjectRow):
     # New with each claim. A commit that carries an older one is refused.
     fence = models.UUIDField(null=True)
     crashes = models.PositiveSmallIntegerField(default=0)
+    # Turns in a row that asked for another at once, and showed no progress.
+    repeats = models.PositiveSmallIntegerField(default=0, db_default=0)
 
     class Meta:
         default_permissions = ["view"]

@@ -19,7 +19,11 @@ CODE = "breaker_open"
 
 
 def queue_of(connection: Connection) -> str:
-    return f"breaker:{connection.name}"
+    return queue_named(connection.name)
+
+
+def queue_named(connection_name: str) -> str:
+    return f"breaker:{connection_name}"
 
 
 def next_probe(opened_at: datetime, now: datetime) -> datetime:

@@ -1,14 +1,16 @@
 """A connection as the subject of an incident: its breaker is open."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from django.urls import reverse
 
 from orchestration.core.inbox import incidents
-from orchestration.core.models import Incident
+from orchestration.core.models import Incident, Job
 from orchestration.core.outbound import breaker
 from orchestration.core.outbound.connections import find_connection
 from orchestration.core.subjects import Decision, Disposition, Resolution, SubjectKind, Why
+from orchestration.core.words import counted
 
 RESUME = Resolution(
     "resume",
@@ -44,6 +46,17 @@ class ConnectionKind(SubjectKind):
             next_action="Nothing is needed.",
             owner=connection.owner.slug if connection.owner else None,
         )
+
+    def latest_news(self, incident: Incident) -> str:
+        """Counts the work that is parked behind it, and that which it has sent to the inbox."""
+        queue = breaker.queue_named(incident.subject_id)
+        parked = Job.objects.exclude(held_by="").filter(held_by=queue)
+        with_people = incidents.all_open().filter(group=incident.group).exclude(pk=incident.pk)
+        subject = ("subject_type", "subject_id")
+        waiting = parked.values_list(*subject).union(with_people.values_list(*subject))
+        counts = Counter(kind for kind, _ in waiting)
+        listed = ", ".join(counted(count, kind) for kind, count in counts.most_common())
+        return f"Waiting for it so far: {listed or 'no runs'}."
 
     def resolutions(self, incident: Incident) -> Sequence[Resolution]:
         return [RESUME]

@@ -12,7 +12,7 @@ from django.db.models import Q
 from orchestration.core.inbox import stalls
 from orchestration.core.models import Job
 from orchestration.core.queue import leases, turns
-from orchestration.core.queue.calls_in_flight import CallsInFlight
+from orchestration.core.queue.calls_in_flight import OUTAGE_SECONDS, CallsInFlight
 from orchestration.core.queue.handlers import Again, Call, Next
 from orchestration.core.queue.impatience import short_lock_waits
 from orchestration.core.queue.turns import Turn
@@ -22,8 +22,6 @@ logger = logging.getLogger(__name__)
 BATCH = 100
 HELD_PER_LANE = 200
 POLL_SECONDS = 0.25
-# How long replies in hand are kept while the database is away.
-OUTAGE_SECONDS = 120
 LOCK_FAILURES_BEFORE_ALERT = 30
 # The last is how PostgreSQL ends the session of a worker that froze in a transaction.
 _OUTAGES = (turns.DatabaseAway, OperationalError, InterfaceError, InternalError)
@@ -68,7 +66,7 @@ class Drain:
                     logger.warning("The database is not answering; holding on to results")
                     time.sleep(2 * POLL_SECONDS)
         finally:
-            self._calls.close()
+            self._calls.close([*self._ready, *self._locked_out])
 
     def _cycle(self) -> bool:
         # Before claiming, or after an outage this drain would take its own jobs over.
@@ -91,9 +89,6 @@ class Drain:
             self._take_first_turn()
             if time.monotonic() > slice_ends:
                 break
-        while self._calls.late:
-            turns.keep_late_reply(self._calls.late[-1])
-            self._calls.late.pop()
         return True
 
     def _take_first_turn(self) -> None:

@@ -22,10 +22,12 @@ class Later:
 
 @dataclass(frozen=True)
 class Again:
-    """Commit, keep the lease, and take another turn."""
+    """Commit, keep the lease, and take another turn. Too many in a row stall the job."""
 
     alone: bool = False
     unheard: bool = False  # a group left this turn's reply for the next
+    # The work has moved on, towards a limit of its own, so the count of turns starts anew.
+    progressed: bool = False
 
 
 @dataclass(frozen=True)

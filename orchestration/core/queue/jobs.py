@@ -64,7 +64,7 @@ def release(*held_by: str) -> None:
 
 
 def _parked(held_by: Collection[str]) -> QuerySet[Job]:
-    return Job.objects.exclude(held_by="").filter(held_by__anyof=held_by)
+    return Job.objects.exclude(held_by="").filter(held_by__anyof=held_by, lease_until=None)
 
 
 @prebuilt

@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from orchestration.core.models import Job
 from orchestration.core.prebuilt import prebuilt
-from orchestration.core.queue.handlers import Done, Later, Next
+from orchestration.core.queue.handlers import Again, Done, Later, Next
 
 # Each takes a turn of its own, which is slow, so they are shared out among the living workers.
 ORPHANS_AT_ONCE = 10
@@ -32,7 +32,7 @@ _CLAIM = """
         SELECT id FROM core_job WHERE lane = %s AND lease_until IS NULL AND due_at <= %s {among}
         ORDER BY due_at LIMIT {most} {lock}
     ), chosen AS (SELECT id FROM orphans UNION ALL SELECT id FROM due LIMIT {most})
-    UPDATE core_job SET fence = %s, lease_until = {lease_end}, held_by = '',
+    UPDATE core_job SET fence = %s, lease_until = {lease_end},
         crashes = CASE WHEN lease_until IS NOT NULL AND crashes = 0 THEN 1 ELSE crashes END
     WHERE id {is_chosen}
     RETURNING *
@@ -156,13 +156,15 @@ def commit(turns: Sequence[tuple[Job, Next]]) -> None:
     """Records what comes next for each job. Call it last in the turn's transaction."""
     locked = _lock([job.pk for job, _ in turns], {job.fence for job, _ in turns})
     stored = {pk: (fence, wakes) for pk, fence, wakes in locked}
-    finished, kept, parked = [], [], []
+    finished, parked = [], []
+    kept: dict[int, list[int]] = {}
+    repeats = {job.pk: job.repeats + 1 if _is_repeat(each) else 0 for job, each in turns}
     for job, following in turns:
         fence, wakes = stored.get(job.pk, (None, None))
         if fence != job.fence:
             raise LeaseLost(job)
         if not isinstance(following, Done | Later):
-            kept.append(job.pk)
+            kept.setdefault(repeats[job.pk], []).append(job.pk)
         elif wakes != job.wakes:
             parked.append((job, Later(timezone.now())))
         elif isinstance(following, Later):
@@ -171,11 +173,24 @@ def commit(turns: Sequence[tuple[Job, Next]]) -> None:
             finished.append(job.pk)
     if finished:
         Job.objects.filter(pk__anyof=finished).delete()
-    if kept:
-        Job.objects.filter(pk__anyof=kept).update(
-            lease_until=_lease_end(settings.OPSCONSOLE_LEASE), crashes=0
+    for count, ids in kept.items():
+        Job.objects.filter(pk__anyof=ids).update(
+            lease_until=_lease_end(settings.OPSCONSOLE_LEASE), crashes=0, repeats=count
         )
     for job, later in parked:
         Job.objects.filter(pk=job.pk).update(
-            due_at=later.at, held_by=later.held_by, lease_until=None, fence=None, crashes=0
+            due_at=later.at,
+            held_by=later.held_by,
+            lease_until=None,
+            fence=None,
+            crashes=0,
+            repeats=repeats[job.pk],
         )
+    for job, _ in turns:
+        job.repeats = repeats[job.pk]
+
+
+def _is_repeat(following: Next) -> bool:
+    if isinstance(following, Later):
+        return following.at <= timezone.now()
+    return isinstance(following, Again) and not following.progressed

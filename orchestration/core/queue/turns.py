@@ -1,13 +1,15 @@
 """Takes a handler's turn in a transaction, and contains whatever goes wrong in it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from django.db import Error, OperationalError, connection, transaction
 
-from orchestration.core.inbox import stalls
+from orchestration.core.db.locks import is_lock_failure
+from orchestration.core.inbox import last_resort, stalls
 from orchestration.core.models import Job
 from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Done, Next, Reply, handler_for
@@ -17,7 +19,8 @@ from orchestration.core.words import shorten
 logger = logging.getLogger(__name__)
 
 MOST_CRASHES = 3
-_LOCK_STATES = {"55P03", "40P01", "40001"}  # lock timeout, deadlock, serialization
+MOST_REPEATS = 1000
+_INBOX_SUBJECTS = ("incident", "alert")  # an incident never begets an incident
 
 
 class DatabaseAway(Exception):
@@ -40,7 +43,7 @@ class Turn:
     @property
     def can_share(self) -> bool:
         handler = handler_for(self.job.kind)
-        suspect = self.job.crashes > 0
+        suspect = self.job.crashes > 0 or self.job.repeats >= MOST_REPEATS
         return bool(handler and handler.group_turn and not (self.alone or suspect))
 
 
@@ -73,7 +76,7 @@ def take_alone(turn: Turn) -> Next:
             # Django reconnects by itself, so a database that answers may still have been away.
             was_cut_off = connection.connection is not session
             turn.sessions_lost += was_cut_off
-            if _is_lock_failure(error) or (was_cut_off and turn.sessions_lost < MOST_CRASHES):
+            if is_lock_failure(error) or (was_cut_off and turn.sessions_lost < MOST_CRASHES):
                 if turn.job.crashes:
                     with suppress(OperationalError):
                         leases.acquit(turn.job)
@@ -87,14 +90,17 @@ def take_alone(turn: Turn) -> Next:
 
 
 def keep_late_reply(turn: Turn) -> None:
+    """Raises Locked or DatabaseAway if the reply must be offered again."""
     handler = handler_for(turn.job.kind)
     if not (turn.reply and handler and handler.late_reply):
         return
     try:
         with transaction.atomic():
             handler.late_reply(turn.job, turn.reply)
-    except Exception:
+    except Exception as error:
         _require_database()
+        if is_lock_failure(error):
+            raise Locked from error
         logger.exception("A late reply to %s could not be kept", turn.job)
 
 
@@ -105,6 +111,8 @@ def _attempt(turn: Turn) -> Next:
         return _give_up(job, f"No installed app handles {job.kind!r} jobs.")
     if job.crashes >= MOST_CRASHES:
         return _give_up(job, f"Its worker died {job.crashes} times while running it.")
+    if job.repeats >= MOST_REPEATS:
+        return _give_up(job, f"It took {job.repeats:,} turns in a row, and got nowhere.")
     if job.crashes:
         leases.presume_crash(job)
     with transaction.atomic():
@@ -114,25 +122,31 @@ def _attempt(turn: Turn) -> Next:
     return following
 
 
-def _is_lock_failure(error: Exception) -> bool:
-    state = getattr(error.__cause__, "sqlstate", None)
-    return isinstance(error, OperationalError) and (state in _LOCK_STATES or "locked" in str(error))
-
-
 def _give_up(job: Job, problem: str) -> Done:
     handler = handler_for(job.kind)
     give_up = handler.give_up if handler and handler.give_up else stalls.open_for_broken_job
+    problem = make_storable(shorten(problem, 500))[0]
+    error = _end_job(job, partial(give_up, job, problem))
+    if error and not is_lock_failure(error) and job.subject_type not in _INBOX_SUBJECTS:
+        cause = stalls.cause_of(job, problem)
+        report = partial(last_resort.open_incident, error=error, job_kind=job.kind)
+        _end_job(job, partial(report, job.subject, job.strand, cause))
+    return Done()
+
+
+def _end_job(job: Job, report: Callable[[], None]) -> Exception | None:
+    """If it returns an error, the lease is left to run out, so that the job is tried again."""
     try:
         with transaction.atomic():
-            give_up(job, make_storable(shorten(problem, 500))[0])
+            report()
             leases.commit([(job, Done())])
     except leases.LeaseLost:
         raise
-    except Exception:
-        # The lease is left to run out, so the job is tried again and the rest go on.
+    except Exception as error:
         _require_database()
         logger.exception("No incident could be opened for %s", job)
-    return Done()
+        return error
+    return None
 
 
 def _require_database() -> None:

@@ -70,7 +70,10 @@ def badge(word: str, label: str = "") -> str:
 def subject_link(subject: Subject) -> str:
     label = f"{subject.type.capitalize()} {subject.id}"
     if kind := subjects.kinds().get(subject.type):
-        url = kind.url(subject.id)
+        try:
+            url = kind.url(subject.id)
+        except Exception:  # the inbox must still show the incident that reports broken code
+            return label
     elif subject.type == "incident":
         url = Incident(pk=subject.id).get_absolute_url()
     else:

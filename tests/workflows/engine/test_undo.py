@@ -7,7 +7,7 @@ from orchestration.core.outbound import holds
 from orchestration.core.queue import turns
 from orchestration.core.queue.handlers import Reply
 from orchestration.core.subjects import Decision
-from tests.support.definitions import body, child, for_each, lookup, parallel, post, undo
+from tests.support.definitions import ask, body, child, for_each, lookup, parallel, post, undo
 from workflows import runs
 from workflows.models import Strand
 
@@ -230,3 +230,63 @@ def test_an_answer_that_comes_after_the_undo_does_not_bring_the_write_back(engin
     turns.take_alone(turns.Turn(job, reply))
     effect = Effect.objects.get(key="one")
     assert (effect.state, effect.attempts.filter(event="late").count()) == ("not_applied", 1)
+
+
+def cancelled_child(engine, *, nested=False, **more):
+    """A child makes a write, and is cancelled with its branch. What follows is up to the input."""
+
+    def gate(flag, then="done"):
+        return {"if": f"input.{flag}", "then": then, "else": "lost", "unknown": "lost"}
+
+    flags = {"ok": "{{ input.ok }}"}
+    nap = {"wait": "2h", "next": "gate"}
+    engine.publish("inner", a=booked("a", "nap", key="one"), nap=nap, gate=gate("ok"))
+    engine.publish("middle", sub=child("inner", flags, on_failure="lost"))
+    sub = child("middle" if nested else "inner", flags, on_failure="lost")
+    quits = gate("stay") | {"else": "quit"}
+    branches = {
+        "a": body(sub=sub),
+        "b": body(nap=nap | {"wait": "1h"}, gate=quits, quit={"end": "cancelled"}),
+    }
+    mend = ask(next="fan", limit={"visits": 1, "within": "1d", "then": "lost"})
+    fan = parallel(branches, on_failure="mend", **more)
+    run = engine.run({"ok": False, "stay": False}, fan=fan, mend=mend)
+    engine.later("1h")
+    return run
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_rerun_child_that_is_undone_lists_the_reused_writes_that_stand(engine, partner, nested):
+    run = cancelled_child(engine, nested=nested)
+    engine.resolve(run, "resume", patch={"input.stay": True})
+    engine.settle()
+    incident = incidents.all_open().get()
+    assert (engine.status(run), paths(partner)) == ("failed", ["/a"])
+    assert (incident.kind, incident.code) == ("escalation", "undo_failed")
+    assert "“one” to partner" in incident.evidence["facts"]["1. a.undo"]
+    assert "Undone: 0 of 1" in incident.cause
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_run_that_fails_lists_the_writes_of_its_cancelled_children(engine, nested):
+    run = cancelled_child(engine, nested=nested)
+    engine.resolve(run, "resume")
+    engine.settle()
+    assert "was cancelled" in engine.incident(run).evidence["facts"]["1. a.undo"]
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_rerun_child_that_succeeds_takes_the_writes_over(engine, nested):
+    run = cancelled_child(engine, nested=nested, next="lost")
+    engine.resolve(run, "resume", patch={"input.stay": True, "input.ok": True})
+    engine.settle()
+    assert (engine.status(run), incidents.all_open().count()) == ("failed", 0)
+
+
+def test_a_run_that_reuses_a_cancelled_runs_write_and_fails_lists_it(engine, partner):
+    first = engine.run(a=booked("a", "nap", key="one"), nap={"wait": "1h", "next": "lost"})
+    runs.cancel_run(run_id=first.pk, actor=engine.actor)
+    second = engine.start()
+    engine.settle()
+    assert paths(partner) == ["/a"]
+    assert f"Run {first.pk} wrote" in engine.incident(second).evidence["facts"]["1. a.undo"]
