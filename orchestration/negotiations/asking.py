@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from orchestration.core.inbox import incidents
-from orchestration.core.models import Incident, IncidentKind
-from orchestration.negotiations.models import Negotiation, Task
+from orchestration.core.inbox import alerts, incidents
+from orchestration.core.models import Hold, Incident, IncidentKind
+from orchestration.core.outbound import holds
+from orchestration.negotiations.models import Control, Negotiation, Task
 
 IDLE, NO_BASE, TAKEN_OVER, AFTER_END = "idle", "no_base_account", "taken_over", "wrote_after_end"
 CONSULT, DRAFT, REMOVAL = "consultation", "draft", "removal_in_doubt"
@@ -58,3 +59,29 @@ def is_asking(negotiation: Negotiation, code: str) -> bool:
 def drop(negotiation: Negotiation, *codes: str, why: str) -> None:
     for incident in incidents.open_for(negotiation.subject).filter(code__in=codes):
         incidents.close(incident, "withdrawn", note=why)
+
+
+def alert_if_unattended(negotiation: Negotiation, news: str) -> None:
+    """Tells the owner of news that nothing will answer by itself. A burst is one alert."""
+    account = negotiation.account
+    scopes = [f"account:{account}", f"connection:{account.gateway}", f"connection:{account.market}"]
+    if negotiation.control != Control.AUTOMATIC:
+        topic = _news_topic(negotiation)
+        title = f"{news} while {negotiation} is {negotiation.get_control_display().lower()}"
+        advice = "Nothing answers it until you do, or resume the negotiation."
+    elif hold := Hold.objects.filter(scope__in=[holds.ALL, *scopes]).first():
+        topic, title = f"paused-account:{account.pk}", f"{news} for {account} during a pause"
+        advice = f"{hold} is paused, so this account's contacts may get no answer meanwhile."
+    else:
+        return
+    body = f"{advice}\n{alerts.link(negotiation.get_absolute_url())}"
+    alerts.raise_alert(topic=topic, team=account.owner, title=title, body=body)
+
+
+def mark_news_seen(negotiation: Negotiation) -> None:
+    """Staff have acted, so the next news gets an alert of its own."""
+    alerts.retire(_news_topic(negotiation))
+
+
+def _news_topic(negotiation: Negotiation) -> str:
+    return f"negotiation-news:{negotiation.pk}"

@@ -108,7 +108,7 @@ PLACES = (
         obstacle="They must first be sent or dropped, as a resend may not differ.",
     ),
     Place("decisions", Ruling.objects.all, ["trail"], owner=_its_negotiation),
-    Place("offers", Offer.objects.all, ["summary"], owner=_its_negotiation),
+    Place("offers", Offer.objects.all, ["summary", "unknown_state"], owner=_its_negotiation),
     Place("tasks", Task.objects.all, ["error", "attempts", "held_because"], owner=_its_negotiation),
     Place("endings", Negotiation.objects.all, ["ending"], owner=lambda each: each.subject),
     Place("contacts", Contact.objects.all, ["name", "referrer"]),

@@ -1,19 +1,21 @@
 """The requests that a gateway answers. docs/gateway.md describes them to its builders."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from orchestration.core.actions import Action, Request
 from orchestration.core.models import Connection
 from orchestration.core.outbound.http_action import HTTP
 from orchestration.negotiations.models import Negotiation, Queue, Task
-from orchestration.negotiations.offers import Report
 
 # The `http` action under a name of our own, which may use the connections that we reserve.
 ACTION = Action(**vars(HTTP) | {"name": "negotiations.http", "internal": True})
 
 _WRITE_PATHS: dict[str, str] = {Queue.MESSAGE: "/messages", Queue.REMOVE_FRIEND: "/removals"}
+_TextOrNothing = Annotated[
+    str | None, BeforeValidator(lambda value: value if isinstance(value, str) else None)
+]
 
 
 class Fate(BaseModel):
@@ -21,12 +23,12 @@ class Fate(BaseModel):
 
 
 class Offers(BaseModel):
-    offers: list[Report] = Field(max_length=500)
+    offers: list[Any] = Field(max_length=500)  # read one by one, so that none spoils the rest
 
 
 class Profile(BaseModel):
-    name: str | None = None
-    language: str | None = None
+    name: _TextOrNothing = None
+    language: _TextOrNothing = None
 
 
 def read(connection: Connection | str, path: str, **query: Any) -> Request:

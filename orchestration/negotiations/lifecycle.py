@@ -107,6 +107,7 @@ def steer(negotiation: Negotiation, control: Control, actor: Actor, why: str = "
     negotiation.control, negotiation.steered_by = control, actor.user
     negotiation.turn_at, negotiation.stale = None, True
     mark_active(negotiation)
+    asking.mark_news_seen(negotiation)
     if control is Control.TAKEN_OVER:
         _withdraw_everything(negotiation, f"{actor} took over.")
         negotiation.removal_scheduled = negotiation.removal_due = False

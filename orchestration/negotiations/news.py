@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from orchestration.negotiations import lifecycle, outbox, tasks
+from orchestration.negotiations import asking, lifecycle, outbox, tasks
 from orchestration.negotiations.models import (
     Author,
     Control,
@@ -12,7 +12,7 @@ from orchestration.negotiations.models import (
     Offer,
     Queue,
 )
-from orchestration.negotiations.offers import STAGES, Report
+from orchestration.negotiations.offers import Report, may_follow
 from orchestration.negotiations.tree import TAKEN, Objective, OfferState, State
 
 
@@ -29,6 +29,7 @@ def record_message(negotiation: Negotiation, text: str, gateway_id: str) -> bool
         negotiation.follow_ups_sent = 0
         if negotiation.language_from != "messages":
             negotiation.language_from = ""
+        asking.alert_if_unattended(negotiation, "A message came")
         _react(negotiation, "They wrote before it went out.")
     return True
 
@@ -42,13 +43,15 @@ def record_offer(negotiation: Negotiation, report: Report, *, looked_up: bool = 
     offer = offer or Offer(negotiation=negotiation, gateway_id=report.id, is_gift=asked)
     offer.state, offer.summary = report.state, report.summary or offer.summary
     offer.changed_at, offer.reported_at = timezone.now(), report.at or offer.reported_at
-    offer.was_taken |= report.state in TAKEN
+    offer.unknown_state = report.given_state if report.state is OfferState.UNKNOWN else ""
+    offer.was_taken |= report.state in (*TAKEN, OfferState.REVERSED)
     offer.save()
     if offer.was_taken:
         Inventory.objects.filter(steam_id=negotiation.account.steam_id).update(outdated=True)
         negotiation.ours = None
     if negotiation.is_talking:
         negotiation.offers_changed = True
+        asking.alert_if_unattended(negotiation, "An offer changed")
         _react(negotiation, "An offer changed before it went out.")
     return True
 
@@ -56,8 +59,7 @@ def record_offer(negotiation: Negotiation, report: Report, *, looked_up: bool = 
 def _is_newer(report: Report, offer: Offer) -> bool:
     if report.at and offer.reported_at and report.at != offer.reported_at:
         return report.at > offer.reported_at
-    # With no times to go by: an offer never returns to an earlier stage.
-    return STAGES.get(report.state, 3) >= STAGES.get(OfferState(offer.state), 3)
+    return may_follow(OfferState(offer.state), report.state)
 
 
 def _react(negotiation: Negotiation, why: str) -> None:

@@ -27,7 +27,7 @@ def empty(ids: Collection[int], notice: str = payloads.PRUNED) -> None:
     Effect.objects.filter(theirs).update(result=None, fingerprint="")  # each key was one task's own
     for model in (Message, Ruling, Task):
         model._default_manager.filter(negotiation__in=ids).delete()
-    Offer.objects.filter(negotiation__in=ids).update(summary="")
+    Offer.objects.filter(negotiation__in=ids).update(summary="", unknown_state="")
     Negotiation.objects.filter(pk__in=ids).update(
         ending=notice, theirs=None, pruned_at=timezone.now()
     )

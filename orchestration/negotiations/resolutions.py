@@ -156,7 +156,7 @@ def _settle_task(task: Task, code: str, decision: Decision) -> None:
         _settle_consultation(task, decision)
     elif action == "wait":
         tasks.withdraw(task)
-        negotiation.removal_due = False
+        negotiation.removal_scheduled, negotiation.removal_due = True, False
         at = timezone.now() + negotiation.terms.remove_after
         tasks.add(negotiation, Queue.FOLLOW_UP, tasks.SCHEDULED_REMOVAL, at)
     elif action == "resolved_manually":

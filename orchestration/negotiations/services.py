@@ -7,7 +7,7 @@ from django.db import transaction
 from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
-from orchestration.negotiations import accounts, lifecycle, outbox, selectors
+from orchestration.negotiations import accounts, asking, lifecycle, outbox, selectors
 from orchestration.negotiations.language_codes import language_code
 from orchestration.negotiations.models import Account, Author, Control, Negotiation
 from orchestration.negotiations.steam import ids
@@ -87,6 +87,7 @@ def say(*, negotiation_id: int | str, text: str, actor: Actor) -> Negotiation:
         fair = outbox.require_fair(negotiation, text)
         outbox.add(negotiation, fair, Author.STAFF, user=actor.user)
         negotiation.answered, negotiation.burst_began_at = negotiation.news, None
+        asking.mark_news_seen(negotiation)
         audit.record("negotiation.wrote", subject=negotiation.subject, actor=actor)
 
     return _change(negotiation_id, queue)

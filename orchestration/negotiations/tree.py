@@ -39,7 +39,7 @@ class Base(StrEnum):
 
 
 class OfferState(StrEnum):
-    """In the order of Steam's numbers, from 1."""
+    """In the order of Steam's numbers, from 1. The last is ours, for any other."""
 
     INVALID = "Invalid"
     ACTIVE = "Active"
@@ -52,6 +52,8 @@ class OfferState(StrEnum):
     NEEDS_CONFIRMATION = "CreatedNeedsConfirmation"
     CANCELED_BY_SECOND_FACTOR = "CanceledBySecondFactor"
     IN_ESCROW = "InEscrow"
+    REVERSED = "Reversed"
+    UNKNOWN = "Unknown"
 
 
 TAKEN = frozenset({OfferState.ACCEPTED, OfferState.IN_ESCROW})

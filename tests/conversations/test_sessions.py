@@ -291,3 +291,12 @@ def test_the_llm_classifier(visitor, engine, partner, content, destination, head
 @pytest.mark.parametrize("path", ["", "why/", "messages/"])
 def test_an_id_with_a_nul_is_refused(visitor, path):
     assert "NUL" in visitor.api.get(f"/api/v1/conversations/a%00b/{path}").json()["detail"]
+
+
+@pytest.mark.parametrize("scope", ["all", "workflow:event-tickets"])
+def test_the_owner_is_told_of_visitors_who_write_during_a_pause(visitor, engine, scope):
+    visitor.says(BUY)
+    assert not Alert.objects.exists()
+    holds.pause(scope=scope, actor=engine.actor)
+    visitor.says("VIP", "2")
+    assert Alert.objects.get().title == "A visitor wrote while event-tickets is paused"

@@ -121,7 +121,7 @@ def test_a_repeated_event_counts_once(talks):
         ({"type": "message"}, "text"),
         ({"type": "message", "text": "a\0"}, "NUL"),
         ({"type": "message", "text": "hi", "contact": 7.6e16}, "contact"),
-        ({"type": "offer", "offer": {"id": 1, "state": 12}}, "state"),
+        ({"type": "offer", "offer": {"id": 1, "state": None}}, "state"),
     ],
 )
 def test_a_bad_event_is_refused_by_name(talks, event, named):

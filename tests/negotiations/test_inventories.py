@@ -51,7 +51,7 @@ def test_rate_limited(talks):
     ("answer", "error"),
     [
         (page([], total=7), "count of 7 but listed no items"),
-        (page(["Pistol"], total=7), "that Steam does not list (6)"),
+        (page(["Pistol"], total=7), "that Steam does not list readably (6)"),
         (page(["Pistol", "Oddity"]), "no price for Oddity"),
         (page(["Pistol"], total=9, more_items=1, last_assetid="1"), "pages never end"),
         ((200, b"<html>Sign in</html>"), "instead of an inventory"),

@@ -157,20 +157,31 @@ def test_what_is_a_case(name, kind, is_case):
         (200, {"success": 1, "total_inventory_count": 12}, "count of 12 but listed no items"),
         (200, inventory(assets=[]), "listed no items"),
         (200, inventory(total_inventory_count=0), "count of 0 but listed 1"),
-        (200, inventory(assets=[asset(instanceid="7")]), "no description"),
-        (200, inventory(descriptions=[{"classid": "1"}]), "tradable"),
-        (200, inventory(descriptions=[description("")]), "no usable name"),
-        (200, inventory(descriptions=[description("a\0")]), "no usable name"),
         (200, inventory(more_items=1), "not where they start"),
-        *[
-            (200, inventory(assets=[asset(amount=amount)]), "amount")
-            for amount in ("0", "-1", "1.5", "", None, True, "9" * 30)
-        ],
     ],
 )
 def test_a_doubtful_page_is_unreadable(status, body, cause):
     with pytest.raises(Unreadable, match=cause):
         read_page(status, body)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (inventory(assets=[asset(instanceid="7")]), "no description"),
+        (inventory(assets=[None]), "not in Steam's format"),
+        (inventory(descriptions=[{"classid": "1"}]), "tradable"),
+        (inventory(descriptions=[description("")]), "no usable name"),
+        (inventory(descriptions=[description("a\0")]), "no usable name"),
+        *[
+            (inventory(assets=[asset(amount=amount)]), "amount")
+            for amount in ("0", "-1", "1.5", "", None, True, "9" * 30)
+        ],
+    ],
+)
+def test_an_odd_row_is_counted_but_not_listed(body, cause):
+    page = read_page(200, body)
+    assert (page.items, page.assets, page.total) == ((), 0, 1) and cause in page.fault
 
 
 @seeded
@@ -186,7 +197,8 @@ def test_any_value_in_any_place_gives_a_page_or_a_cause(value):
     ]
     for body in bodies:
         try:
-            said = [item.name for item in read_page(200, body).items]
+            page = read_page(200, body)
+            said = [page.fault, *(item.name for item in page.items)]
         except Unreadable as error:
             said = str(error)
         require_storable(said)
@@ -233,6 +245,7 @@ def test_what_is_not_plainly_a_price_is_unreadable(text):
         ({"success": True, "lowest_price": "$1.50", "median_price": "$2.00"}, "1.50"),
         ({"success": True, "median_price": "$2.00", "volume": "1,204"}, "2"),
         ({"success": True, "lowest_price": "$0.00", "median_price": "$2.00"}, "2"),
+        ({"success": True, "lowest_price": "ask", "median_price": "$2.00"}, "2"),
         ({"success": True, "lowest_price": "$0.00"}, None),
         ({"success": True}, None),
         ({"success": False, "lowest_price": "$1.50"}, None),

@@ -6,6 +6,8 @@ from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.inbox import alerts
+from orchestration.core.models import Hold
+from orchestration.core.outbound import holds
 from orchestration.core.words import shorten
 from workflows.conversations import (
     flows,
@@ -59,6 +61,8 @@ class Turn:
         else:
             fed = self._go_to(selection.destination, message)
         conversation.save()
+        if fed:
+            _report_if_paused(conversation, self.spec.flows[fed.flow].workflow)
         if routed.trouble:
             _report_trouble(conversation.router, routed.trouble)
         return message, fed
@@ -144,6 +148,17 @@ class Turn:
             message.trouble = refusal.detail
             message.save(update_fields=["trouble"])
             return None
+
+
+def _report_if_paused(conversation: Conversation, workflow: str) -> None:
+    if Hold.objects.filter(scope__in=[holds.ALL, f"workflow:{workflow}"]).exists():
+        alerts.raise_alert(
+            topic=f"paused-flow:{conversation.router_id}:{workflow}",
+            team=conversation.router.owner,
+            title=f"A visitor wrote while {workflow} is paused",
+            body="Its visitors get no answer until you write to them, or resume it.\n"
+            + alerts.link(conversation.get_absolute_url()),
+        )
 
 
 def _report_trouble(router: Router, trouble: str) -> None:

@@ -32,7 +32,7 @@ _TONES = {
         "warn": "kept fallback missed defaulted undoing removing draft taken_over "
         "warning blocked needs_review transient retrying asked paused unrouted held limit",
         "bad": "sell error failed escalation stall stalled persistent urgent refused none failure",
-        "doubt": "unknown unknown_outcome late",
+        "doubt": "unknown unknown_outcome late Unknown Reversed",
     }.items()
     for word in words.split()
 }

@@ -44,7 +44,7 @@ class OfferSerializer(NullIfBlank):
 
     class Meta:
         model = Offer
-        fields = ["id", "state", "summary", "changed_at"]
+        fields = ["id", "state", "unknown_state", "summary", "changed_at"]
 
 
 class TaskSerializer(NullIfBlank):

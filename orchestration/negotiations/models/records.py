@@ -57,6 +57,7 @@ class Offer(models.Model):
     negotiation = models.ForeignKey(Negotiation, models.CASCADE, related_name="offers")
     gateway_id = models.CharField(max_length=100)
     state = models.CharField(max_length=30, choices=[(each.value,) * 2 for each in OfferState])
+    unknown_state = models.CharField(max_length=200, blank=True)  # as the gateway gave it
     summary = models.TextField(blank=True)
     changed_at = models.DateTimeField()
     reported_at = models.DateTimeField(null=True)  # by the gateway's clock

@@ -18,6 +18,7 @@ _STATES_IN_WORDS: dict[str, str] = {
     OfferState.INVALID_ITEMS: "for items that are no longer available",
     OfferState.NEEDS_CONFIRMATION: "waiting to be confirmed",
     OfferState.CANCELED_BY_SECOND_FACTOR: "canceled",
+    OfferState.UNKNOWN: "in a state that we do not know",
 }
 
 

@@ -32,7 +32,7 @@ class CheckingInventories(Errand):
                 if ask := stocktaking.step(task, holder):
                     return ask
                 done.append(holder)
-        task.progress = {}  # a further try starts afresh
+        task.progress = {"faults": task.progress.get("faults", {})}  # a further try starts afresh
         if task.action == Action.CHECK_BASES:
             _choose_base(task)
         else:
@@ -143,7 +143,11 @@ def _require_no_doubt(task: Task, with_gaps: list[Inventory]) -> None:
         if inventory.unpriced:
             gaps.append(f"{whose} has no price for {shorten(', '.join(inventory.unpriced))}")
         if inventory.unlisted:
-            gaps.append(f"{whose} counts items that Steam does not list ({inventory.unlisted})")
+            gaps.append(
+                f"{whose} counts items that Steam does not list readably ({inventory.unlisted})"
+            )
+        if fault := task.progress["faults"].get(inventory.steam_id):
+            gaps.append(fault.rstrip("."))
     names = dict.fromkeys(name for inventory in with_gaps for name in inventory.unpriced)
     task.progress = {"unpriced": list(names)[:MOST_NAMED]}
     raise Failure(f"{'. '.join(gaps)}. That could change the decision")

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from orchestration.core.errors import Invalid
 from orchestration.negotiations import asking, gateway, lifecycle, news, tasks
-from orchestration.negotiations.models import Negotiation, Outcome, Task
-from orchestration.negotiations.offers import UNSETTLED
+from orchestration.negotiations.models import Outcome, Task
+from orchestration.negotiations.offers import UNSETTLED, read_listed
 from orchestration.negotiations.queues.errand import WRITE, Ask, Errand, gateway_answer
-from orchestration.negotiations.tree import TAKEN
+from orchestration.negotiations.tree import TAKEN, OfferState
 
 
 class Removing(Errand):
@@ -26,11 +27,12 @@ class Removing(Errand):
         if negotiation.is_talking and not approved:
             if not task.progress.get("looked"):
                 return Ask("offers", gateway.offers(negotiation))
-            if negotiation.removal_due and (doubt := _doubt(negotiation)):
+            if doubt := _doubt(task):
+                which = "The scheduled removal" if negotiation.removal_due else "Their removal"
                 asking.ask(
                     task,
                     asking.REMOVAL,
-                    f"The scheduled removal is due, but {doubt}.",
+                    f"{which} is due, but {doubt}.",
                     "Remove them anyway, wait longer, or close the negotiation and keep them.",
                 )
                 return None
@@ -45,8 +47,13 @@ class Removing(Errand):
         return Ask(WRITE, gateway.write(task), on_start=on_start)
 
     def hear(self, task: Task, purpose: str, result: Any) -> None:
-        for report in gateway_answer(gateway.Offers, result).offers:
-            news.record_offer(task.negotiation, report, looked_up=True)
+        for item in gateway_answer(gateway.Offers, result).offers:
+            try:
+                report = read_listed(item)
+            except Invalid as refusal:
+                task.progress["unreadable"] = refusal.detail
+            else:
+                news.record_offer(task.negotiation, report, looked_up=True)
         task.progress["looked"] = True
 
     def applied(self, task: Task) -> None:
@@ -58,12 +65,23 @@ class Removing(Errand):
             lifecycle.complete(negotiation, f"They were removed, {when}.", outcome=Outcome.REMOVED)
 
 
-def _doubt(negotiation: Negotiation) -> str:
+def _doubt(task: Task) -> str:
+    """Why a person must decide. The tree does not weigh odd offers, so they hold any removal."""
+    negotiation = task.negotiation
+    if fault := task.progress.get("unreadable"):
+        return f"the gateway listed an offer that cannot be read ({fault})"
     for offer in negotiation.offers.all():
+        if offer.state == OfferState.UNKNOWN:
+            given = offer.unknown_state
+            return f"offer {offer.gateway_id} is in a state that we do not know ({given})"
+        if not (negotiation.removal_due or offer.state == OfferState.REVERSED):
+            continue
         if offer.state in UNSETTLED:
             return f"offer {offer.gateway_id} is still open ({offer.state})"
         if offer.was_taken and offer.state not in TAKEN:
             return f"offer {offer.gateway_id} was rolled back ({offer.state})"
+    if not negotiation.removal_due:
+        return ""
     theirs = negotiation.theirs
     if theirs is None or theirs.private:
         return "their inventory can no longer be read"

@@ -9,7 +9,7 @@ from orchestration.negotiations import gateway, prices
 from orchestration.negotiations.models import Inventory, Task
 from orchestration.negotiations.queues.errand import Ask, Failure
 from orchestration.negotiations.steam import inventory as pages
-from orchestration.negotiations.steam.prices import read_overview
+from orchestration.negotiations.steam.prices import UnreadablePrice, read_overview
 
 PAGE, PRICE = "page", "price"
 PAGE_SIZE, SMALLEST_PAGE, MOST_PAGES = 1000, 100, 200
@@ -52,10 +52,13 @@ def step(task: Task, holder: str) -> Ask | None:
 def hear(task: Task, purpose: str, result: Any) -> None:
     reading = task.progress["reading"]
     if purpose == PAGE:
-        _hear_page(reading, result)
+        _hear_page(task, result)
         return
     try:
         quote = read_overview(result["body"])
+    except UnreadablePrice as fault:
+        quote = None
+        _note_fault(task, str(fault))
     except pages.Unreadable as fault:
         raise Failure(f"The price of {reading['asking']} cannot be read. {fault}") from None
     terms, dollars = task.negotiation.terms, None
@@ -70,7 +73,13 @@ def hear(task: Task, purpose: str, result: Any) -> None:
     reading["asked"].append(reading["asking"])
 
 
-def _hear_page(reading: dict[str, Any], result: Any) -> None:
+def _note_fault(task: Task, fault: str) -> None:
+    """Keeps the first cause of a gap in each inventory, to be told if the gap matters."""
+    task.progress.setdefault("faults", {}).setdefault(task.progress["reading"]["holder"], fault)
+
+
+def _hear_page(task: Task, result: Any) -> None:
+    reading = task.progress["reading"]
     if result is None:  # it was over the limit for a response
         reading["count"] //= 2
         if reading["count"] < SMALLEST_PAGE:
@@ -80,6 +89,8 @@ def _hear_page(reading: dict[str, Any], result: Any) -> None:
         page = pages.read_page(result["status"], result["body"])
     except pages.Unreadable as fault:
         raise BadInventory(str(fault)) from None
+    if page.fault:
+        _note_fault(task, page.fault)
     reading["pages"] += 1
     goes_round = page.next_asset and page.next_asset == reading.get("after")
     if goes_round or reading["pages"] > MOST_PAGES:

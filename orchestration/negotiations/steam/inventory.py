@@ -1,12 +1,13 @@
 """Reads one page of a public inventory. A doubtful answer is never taken for an empty one."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from orchestration.core.errors import summarise
+from orchestration.core.errors import Shape, summarise
 from orchestration.core.values import is_id, make_storable
 from orchestration.core.words import describe
 
@@ -32,9 +33,10 @@ class Page:
     private: bool
     items: tuple[Item, ...]  # one for each asset row that can be traded
     untradable: int  # the amounts of the other rows, added up
-    assets: int  # rows on this page
+    assets: int  # rows on this page that could be read
     total: int  # rows on all pages
     next_asset: str | None  # the next page's start_assetid
+    fault: str = ""  # why the first of the other rows could not
 
 
 def _whole_number(value: object) -> int:
@@ -51,11 +53,6 @@ def _id_as_text(value: object) -> object:
 
 _Count = Annotated[int, BeforeValidator(_whole_number)]
 _Id = Annotated[str, Field(pattern="^[0-9]{1,20}$"), BeforeValidator(_id_as_text)]
-
-
-class _Tag(BaseModel):
-    category: str | None = None
-    internal_name: str | None = None
 
 
 class _Described(BaseModel):
@@ -76,13 +73,14 @@ class _Description(_Described):
     # Unless Steam says otherwise, the market is asked for a price.
     marketable: bool = True
     market_hash_name: str | None = None
-    tags: list[_Tag] | None = None
+    tags: Any = None
 
 
 class _Answer(BaseModel):
     total_inventory_count: _Count
-    assets: list[_Asset] | None = None
-    descriptions: list[_Description] | None = None
+    # Rows are read one by one, so that none spoils the rest.
+    assets: list[Any] | None = None
+    descriptions: list[Any] | None = None
     more_items: bool | None = None
     last_assetid: Any = None
 
@@ -98,19 +96,38 @@ def read_page(status: int, body: object) -> Page:
     if len(assets) > total:
         raise Unreadable(f"Steam gave an item count of {total} but listed {len(assets)}.")
 
-    descriptions = {description.key: description for description in answer.descriptions or []}
-    items, untradable = [], 0
-    for asset in assets:
-        description = descriptions.get(asset.key)
-        if description is None:
-            raise Unreadable(f"Steam listed an item of class {asset.classid} with no description.")
-        if not asset.amount:
-            raise Unreadable(f"Steam listed an item of class {asset.classid} with an amount of 0.")
-        if description.tradable:
-            items.append(_item(description, asset.amount))
-        else:
-            untradable += asset.amount
-    return Page(False, tuple(items), untradable, len(assets), total, _next_asset(answer))
+    descriptions = {}
+    for row in answer.descriptions or []:
+        with suppress(Unreadable):  # its asset is then reported as having none
+            descriptions[_read(_Described, row).key] = row
+    items, untradable, faults = [], 0, []
+    for row in assets:
+        try:
+            asset = _read(_Asset, row)
+            description = _description_of(asset, descriptions)
+            if description.tradable:
+                items.append(_item(description, asset.amount))
+            else:
+                untradable += asset.amount
+        except Unreadable as fault:
+            faults.append(str(fault))
+    readable, first_fault = len(assets) - len(faults), faults[0] if faults else ""
+    return Page(False, tuple(items), untradable, readable, total, _next_asset(answer), first_fault)
+
+
+def _description_of(asset: _Asset, descriptions: dict[tuple[str, str], Any]) -> _Description:
+    if asset.key not in descriptions:
+        raise Unreadable(f"Steam listed an item of class {asset.classid} with no description.")
+    if not asset.amount:
+        raise Unreadable(f"Steam listed an item of class {asset.classid} with an amount of 0.")
+    return _read(_Description, descriptions[asset.key])
+
+
+def _read(shape: type[Shape], value: object, what: str = "An item") -> Shape:
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        raise Unreadable(f"{what} is not in Steam's format ({summarise(error)}).") from error
 
 
 def _read_answer(status: int, body: object) -> _Answer:
@@ -122,17 +139,19 @@ def _read_answer(status: int, body: object) -> _Answer:
         reason = body.get("error") or body.get("Error")
         said = f": {quote(reason)}" if reason else ""
         raise Unreadable(f"Steam did not report success{said}.")
-    try:
-        return _Answer.model_validate(body)
-    except ValidationError as error:
-        raise Unreadable(f"The inventory is not in Steam's format ({summarise(error)}).") from error
+    return _read(_Answer, body, "The inventory")
 
 
 def _item(description: _Description, amount: int) -> Item:
     name = description.market_hash_name or ""
     if not name.strip() or make_storable(name)[0] != name:
         raise Unreadable(f"Steam gave no usable name for an item of class {description.classid}.")
-    types = {tag.internal_name for tag in description.tags or [] if tag.category == "Type"}
+    tags = description.tags if isinstance(description.tags, list) else []
+    types = [
+        tag.get("internal_name")
+        for tag in tags
+        if isinstance(tag, dict) and tag.get("category") == "Type"
+    ]
     # Capsules and souvenir packages carry the same tag as cases, so the name must agree.
     may_be_case = _CONTAINER_TAG in types or not any(types)
     is_case = may_be_case and _CASE_NAME.fullmatch(name) is not None

@@ -27,6 +27,10 @@ _PRICE = re.compile(
 )
 
 
+class UnreadablePrice(Unreadable):
+    """The market is answering, but its price for this one item cannot be read."""
+
+
 def parse_price(text: str) -> tuple[Decimal, str]:
     """The amount, and the ISO code of its currency."""
     price = _PRICE.fullmatch(" ".join(text.split()))
@@ -50,15 +54,19 @@ def read_overview(body: object) -> tuple[Decimal, str] | None:
         raise Unreadable(f"Steam answered with {quote(body)} instead of a price.")
     if not body.get("success"):
         return None
-    for field in ("lowest_price", "median_price"):
-        text = body.get(field)
-        if not text:
+    fault = ""
+    for text in filter(None, (body.get("lowest_price"), body.get("median_price"))):
+        try:
+            if not isinstance(text, str):
+                raise Unreadable(f"Steam gave {quote(text)} as a price, with no currency.")
+            amount, currency = parse_price(text)
+        except Unreadable as error:
+            fault = fault or str(error)
             continue
-        if not isinstance(text, str):
-            raise Unreadable(f"Steam gave {quote(text)} as a price, with no currency.")
-        amount, currency = parse_price(text)
         if amount:
             return amount, currency
+    if fault:
+        raise UnreadablePrice(fault)
     return None
 
 
