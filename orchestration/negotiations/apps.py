@@ -24,7 +24,7 @@ class NegotiationsConfig(AppConfig):
         records.register(NEGOTIATIONS)
         subjects.register(NegotiationKind())
         offboarding.register(succession.hand_over)
-        retention.register(pruning.RULE)
+        retention.register(pruning.RULE, pruning.DOUBTFUL_STOPS)
         erasure.register_finder(erasing.find, stage=-1)  # it adds their id to what is looked for
         erasure.register_places(*erasing.PLACES)
         holds.register("account", lambda: Account.objects.values_list("name", flat=True))

@@ -11,12 +11,14 @@ from orchestration.negotiations.models import Control, Negotiation, Task
 IDLE, NO_BASE, TAKEN_OVER, AFTER_END = "idle", "no_base_account", "taken_over", "wrote_after_end"
 CONSULT, DRAFT, REMOVAL = "consultation", "draft", "removal_in_doubt"
 FAILED, ESCALATED, UNKNOWN = "task_failed", "task_escalated", "write_unknown"
+DOUBTFUL_STOP = "doubtful_stop"
 
 _KINDS = {
     DRAFT: IncidentKind.APPROVAL,
     REMOVAL: IncidentKind.NEEDS_REVIEW,
     FAILED: IncidentKind.NEEDS_REVIEW,
     AFTER_END: IncidentKind.NEEDS_REVIEW,
+    DOUBTFUL_STOP: IncidentKind.NEEDS_REVIEW,
     ESCALATED: IncidentKind.ESCALATION,
     UNKNOWN: IncidentKind.UNKNOWN_OUTCOME,
 }
@@ -49,6 +51,32 @@ def ask(
         team=negotiation.account.owner,
         group_title=group,
         evidence=evidence,
+    )
+
+
+def ask_if_it_is_a_stop(negotiation: Negotiation) -> None:
+    evidence = {"facts": {"They wrote": negotiation.contact.doubtful_stop}}
+    incident = ask(
+        negotiation,
+        DOUBTFUL_STOP,
+        "The contact may have asked us to stop, so no account sends them anything.",
+        "Read what they wrote, and say whether it is a request to stop.",
+        evidence=evidence,
+    )
+    if incident.evidence != evidence:  # they wrote more while it was open
+        incident.evidence = evidence
+        incident.save(update_fields=["evidence"])
+
+
+def report_after_end(
+    negotiation: Negotiation, cause: str = "They wrote after this negotiation had ended."
+) -> None:
+    ask(
+        negotiation,
+        AFTER_END,
+        cause,
+        "Read it. Start a new negotiation if it needs an answer.",
+        group="Contacts acted after their negotiations had ended",
     )
 
 

@@ -111,7 +111,7 @@ PLACES = (
     Place("offers", Offer.objects.all, ["summary", "unknown_state"], owner=_its_negotiation),
     Place("tasks", Task.objects.all, ["error", "attempts", "held_because"], owner=_its_negotiation),
     Place("endings", Negotiation.objects.all, ["ending"], owner=lambda each: each.subject),
-    Place("contacts", Contact.objects.all, ["name", "referrer"]),
+    Place("contacts", Contact.objects.all, ["name", "referrer", "doubtful_stop"]),
     Place("message templates", Template.objects.all, ["text"], is_kept=True),
     Place("playbooks", Playbook.objects.all, ["settings"], is_kept=True),
 )

@@ -11,6 +11,7 @@ from orchestration.negotiations import asking, lifecycle, news, selectors
 from orchestration.negotiations.models import Account, Contact, Negotiation, Outcome
 from orchestration.negotiations.offers import Report
 from orchestration.negotiations.speech import stopping
+from orchestration.negotiations.speech.stopping import Intent
 from orchestration.negotiations.steam import ids
 from orchestration.negotiations.tree import Source
 
@@ -53,6 +54,9 @@ class GatewayEvent(RootModel[Annotated[AnyEvent, Field(discriminator="type")]]):
 def receive(*, account_name: str, body: bytes, headers: Any) -> dict[str, Any]:
     account = Account.objects.filter(name=account_name).first()
 
+    if account:
+        stopping.prepare()  # before the transaction, which on SQLite holds the write lock
+
     def act(data: Any) -> dict[str, Any]:
         assert account is not None
         return apply(account, read(GatewayEvent, data).root)
@@ -68,8 +72,10 @@ def receive(*, account_name: str, body: bytes, headers: Any) -> dict[str, Any]:
 
 def apply(account: Account, event: AnyEvent) -> dict[str, Any]:
     """Runs in the webhook's transaction."""
-    says_stop = isinstance(event, MessageEvent) and stopping.asks_to_stop(event.text)
-    if not (says_stop or Contact.objects.filter(steam_id=event.contact).exists()):
+    text = event.text if isinstance(event, MessageEvent) else ""
+    intent = stopping.intent_of(text)
+    says_stop = intent is Intent.STOP
+    if intent is Intent.OTHER and not Contact.objects.filter(steam_id=event.contact).exists():
         return {"result": "ignored", "negotiation": None}
     contact = selectors.lock_contact(event.contact)
     if contact.is_erased:
@@ -78,13 +84,16 @@ def apply(account: Account, event: AnyEvent) -> dict[str, Any]:
     negotiation = (may_start and _take_handover(contact, account)) or (
         selectors.every_negotiation().filter(contact=contact, account=account).order_by("pk").last()
     )
+    is_in_doubt = intent is Intent.DOUBTFUL and not contact.opted_out_at
     if negotiation:
-        _record(negotiation, event, says_stop)
+        is_in_doubt &= _record(negotiation, event, intent)
         negotiation.pruned_at = None  # so that this is pruned in its turn
         negotiation.save()
     if says_stop:
         lifecycle.opt_out(contact, GATEWAY)
-    result = "opted_out" if says_stop else "recorded" if negotiation else "ignored"
+    elif is_in_doubt:
+        lifecycle.doubt_stop(contact, text, GATEWAY)
+    result = "opted_out" if says_stop else "recorded" if negotiation or is_in_doubt else "ignored"
     return {"result": result, "negotiation": negotiation.pk if negotiation else None}
 
 
@@ -97,11 +106,15 @@ def _take_handover(contact: Contact, account: Account) -> Negotiation | None:
     return lifecycle.start(contact=contact, account=account, source=source, actor=GATEWAY)
 
 
-def _record(negotiation: Negotiation, event: AnyEvent, says_stop: bool) -> None:
+def _record(negotiation: Negotiation, event: AnyEvent, intent: Intent) -> bool:
+    """False if it is a message that was known already."""
     if isinstance(event, MessageEvent):
-        is_new = news.record_message(negotiation, event.text, event.id or "")
-        if is_new and not (says_stop or negotiation.is_talking or negotiation.contact.opted_out_at):
-            _report_after_end(negotiation, "They wrote after this negotiation had ended.")
+        if not news.record_message(negotiation, event.text, event.id or ""):
+            return False
+        if intent is Intent.OTHER and not (
+            negotiation.is_talking or negotiation.contact.opted_out_at
+        ):
+            asking.report_after_end(negotiation)
     elif isinstance(event, OfferEvent):
         if news.record_offer(negotiation, event.offer) and not negotiation.is_talking:
             _report_late_offer(negotiation, event.offer)
@@ -111,6 +124,7 @@ def _record(negotiation: Negotiation, event: AnyEvent, says_stop: bool) -> None:
             lifecycle.complete(
                 negotiation, "They are no longer a friend.", outcome=Outcome.REMOVED, actor=GATEWAY
             )
+    return True
 
 
 def _report_late_offer(negotiation: Negotiation, offer: Report) -> None:
@@ -120,14 +134,4 @@ def _report_late_offer(negotiation: Negotiation, offer: Report) -> None:
         cause = f"Offer {offer.id} became {offer.state} after this negotiation had ended."
         # An earlier "thanks" must not hide a rollback.
         asking.drop(negotiation, asking.AFTER_END, why="There is later news.")
-        _report_after_end(negotiation, cause)
-
-
-def _report_after_end(negotiation: Negotiation, cause: str) -> None:
-    asking.ask(
-        negotiation,
-        asking.AFTER_END,
-        cause,
-        "Read it. Start a new negotiation if it needs an answer.",
-        group="Contacts acted after their negotiations had ended",
-    )
+        asking.report_after_end(negotiation, cause)

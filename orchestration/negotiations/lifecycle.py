@@ -18,8 +18,11 @@ from orchestration.negotiations.models import (
     Inventory,
     Negotiation,
     Outcome,
+    Queue,
 )
 from orchestration.negotiations.tree import TAKEN, Base, Objective
+
+LONGEST_DOUBTFUL_STOP = 20_000  # as long as one message can be
 
 
 def move(
@@ -91,6 +94,10 @@ def start(*, contact: Contact, account: Account, source: str, actor: Actor) -> N
     if last and control != Control.AUTOMATIC:
         steer(negotiation, Control(control), Actor(last.steered_by, "handover"))
         negotiation.save()
+    if contact.stop_doubted_at:
+        if last:
+            asking.drop(last, asking.DOUBTFUL_STOP, why=f"It has moved to {negotiation}.")
+        asking.ask_if_it_is_a_stop(negotiation)
     tasks.wake(negotiation)
     return negotiation
 
@@ -143,12 +150,46 @@ def opt_out(
     """`in_hand` is a negotiation of theirs that the caller has loaded, and will save."""
     if not contact.opted_out_at:
         contact.opted_out_at = timezone.now()
+        contact.stop_doubted_at, contact.doubtful_stop = None, ""
         contact.save()
         audit.record("contact.opted_out", subject=contact.subject, actor=actor, reason=note)
     negotiation = in_hand if in_hand and not in_hand.is_over else selectors.latest_of(contact)
+    if negotiation:
+        asking.drop(negotiation, asking.DOUBTFUL_STOP, why="They have opted out.")
     if negotiation and not negotiation.is_over:
         complete(negotiation, "They asked us to stop.", actor=actor, note=note)
         negotiation.save()
+
+
+def doubt_stop(contact: Contact, text: str, actor: Actor) -> None:
+    """Sends nothing more until a person has read the text.
+
+    The question goes with their latest negotiation. If they have none, it waits for their first.
+    """
+    if not contact.stop_doubted_at:
+        audit.record("contact.stop_doubted", subject=contact.subject, actor=actor)
+    contact.stop_doubted_at = timezone.now()
+    contact.doubtful_stop = f"{contact.doubtful_stop}\n{text}".strip()[-LONGEST_DOUBTFUL_STOP:]
+    contact.save()
+    if negotiation := selectors.latest_of(contact):
+        outbox.withdraw(negotiation, "They may have asked us to stop.")
+        tasks.withdraw(tasks.open_in(negotiation, Queue.AI))
+        asking.ask_if_it_is_a_stop(negotiation)
+        negotiation.pruned_at = None  # so that the incident's copy is pruned in its turn
+        negotiation.save()
+
+
+def dismiss_doubt(negotiation: Negotiation, actor: Actor, note: str) -> None:
+    contact = negotiation.contact
+    wrote_at, ended_at = contact.stop_doubted_at, negotiation.ended_at
+    came_in_time = wrote_at and ended_at and wrote_at < ended_at
+    contact.stop_doubted_at, contact.doubtful_stop = None, ""
+    contact.save()
+    audit.record("contact.stop_dismissed", subject=contact.subject, actor=actor, reason=note)
+    if not (negotiation.is_talking or came_in_time):
+        asking.report_after_end(negotiation)
+    if not negotiation.is_over:
+        carry_on(negotiation)
 
 
 def _outcome(negotiation: Negotiation, otherwise: Outcome | None) -> Outcome:
@@ -167,8 +208,9 @@ def _withdraw_everything(negotiation: Negotiation, why: str) -> None:
     outbox.withdraw(negotiation, why)
     for task in tasks.all_open(negotiation):
         tasks.withdraw(task)
-    # What came during a removal still has to be read.
-    moot = incidents.open_for(negotiation.subject).filter(strand="").exclude(code=asking.AFTER_END)
+    # What came during a removal, or may be a stop, still has to be read.
+    unread = [asking.AFTER_END, asking.DOUBTFUL_STOP]
+    moot = incidents.open_for(negotiation.subject).filter(strand="").exclude(code__in=unread)
     for incident in moot:
         incidents.close(incident, "withdrawn", note=why)
 

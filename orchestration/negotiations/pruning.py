@@ -55,3 +55,19 @@ RULE = Rule(
     prune=empty,
     locks=_contacts_of,
 )
+
+
+def _empty_doubtful_stops(ids: Collection[int]) -> None:
+    Contact.objects.filter(pk__in=ids).update(doubtful_stop=payloads.PRUNED)
+
+
+# The doubt itself stays. A contact with a negotiation has an open incident, which needs the words.
+DOUBTFUL_STOPS = Rule(
+    name="doubtful stops",
+    old=lambda before: Contact.objects.filter(stop_doubted_at__lt=before).exclude(
+        doubtful_stop=payloads.PRUNED
+    ),
+    needed=lambda before: Q(Exists(Negotiation.objects.filter(contact=OuterRef("pk")))),
+    order="stop_doubted_at",
+    prune=_empty_doubtful_stops,
+)

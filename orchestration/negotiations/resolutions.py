@@ -57,6 +57,13 @@ _REJECT = Resolution(
     destructive=True,
 )
 _WAIT = Resolution("wait", "Wait", "Nothing is said until there is news.")
+_NOT_A_STOP = Resolution(
+    "not_a_stop",
+    "It is not a stop",
+    "Our accounts may write to them again, and the negotiation carries on.",
+    "queued",
+    services.STEER,
+)
 _RETRY = Resolution("retry", "Retry", "It is tried again now.", "queued")
 _PRICE = replace(
     _RETRY,
@@ -100,6 +107,8 @@ def offered(negotiation: Negotiation, incident: Incident) -> list[Resolution]:
     task = tasks.open_in(negotiation, incident.strand)
     if incident.kind == IncidentKind.STALL:
         choices = [subjects.REQUEUE, *[subjects.CANCEL] * (not negotiation.is_over)]
+    elif incident.code == asking.DOUBTFUL_STOP:
+        choices = [replace(_NOT_A_STOP, confirm=negotiation.digest), COMMANDS["opt_out"]]
     elif task is None or incident.code in _FIXED:
         choices = _FIXED[incident.code]
     elif incident.code == asking.CONSULT:
@@ -123,7 +132,8 @@ def offered(negotiation: Negotiation, incident: Incident) -> list[Resolution]:
 def _is_possible(negotiation: Negotiation, action: str) -> bool:
     if action == "restart":
         contact = negotiation.contact
-        return not (contact.opted_out_at or contact.negotiations.filter(ended_at=None).exists())
+        is_barred = contact.opted_out_at or contact.stop_doubted_at
+        return not (is_barred or contact.negotiations.filter(ended_at=None).exists())
     return action not in COMMANDS or not services.refusal(negotiation, action)
 
 
@@ -136,6 +146,8 @@ def carry_out(negotiation: Negotiation, incident: Incident, decision: Decision) 
         services.carry_out(action, negotiation, actor, decision.note)
     elif action in ("abandon", "cancel"):
         services.carry_out("close", negotiation, actor, decision.note)
+    elif action == "not_a_stop":
+        lifecycle.dismiss_doubt(negotiation, actor, decision.note)
     elif action == "restart":
         _restart(negotiation, decision)
     elif task:

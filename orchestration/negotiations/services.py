@@ -58,6 +58,11 @@ def refusal(negotiation: Negotiation, command: str) -> Refused | None:
         return Refused("completed", f"{negotiation} has ended. Start a new one instead.")
     if command != "close" and not negotiation.is_talking:
         return Refused("removing", "The contact is being removed. It can only be closed.")
+    if command in ("say", "take_over") and negotiation.contact.stop_doubted_at:
+        return Refused(
+            "doubtful_stop",
+            "They may have asked us to stop. First say whether they did, in the inbox.",
+        )
     now = negotiation.get_control_display().lower()
     if command == "say" and negotiation.control != Control.TAKEN_OVER:
         return Refused("not_taken_over", "Take the negotiation over before you write in it.")

@@ -30,6 +30,9 @@ def _turn(job: Job, reply: Reply | None) -> Next:
     with selectors.changing(job.subject_id) as negotiation:
         if negotiation.is_over or negotiation.control == Control.TAKEN_OVER:
             return Done()
+        if negotiation.contact.stop_doubted_at:
+            asking.ask_if_it_is_a_stop(negotiation)
+            return Done()
         if negotiation.control == Control.PAUSED or tasks.blocking(negotiation):
             return _rest(negotiation)
         if turn_at := pacing.next_turn(negotiation):

@@ -18,7 +18,7 @@ from orchestration.core.queue import leases, turns
 from orchestration.core.queue.handlers import Again, Call, Reply
 from orchestration.core.subjects import Decision
 from orchestration.negotiations import explaining, selectors, services
-from orchestration.negotiations.models import Message, Negotiation, Task
+from orchestration.negotiations.models import Contact, Message, Negotiation, Task
 from tests.support.partner import DROP
 from tests.support.talks import BASE, THEM, advice
 
@@ -37,6 +37,7 @@ EDITS = {
 }
 ROUTES = ["/messages", "/removals", "/offers", "look-up", f"/inventory/{THEM}/730/2"]
 MOST_TURNS = 300
+_ENDINGS = ("close", "abandon", "dismiss", "opt_out")
 
 
 class Sequence:
@@ -44,6 +45,7 @@ class Sequence:
         self.talks, self.steam, self.random = talks, talks.steam, random.Random(seed)
         self.pick, self.numbers = self.random.choice, count(1)
         self.heard, self.sent_before_stop, self.in_flight = [], None, False
+        self.sent_before_doubt = 0
         talks.add_account("base", BASE, self.pick([["Knife"], ["Knife"], []]), is_base=True)
         talks.set(private_recheck="5d", approve_drafts=self.pick([True, False]))
         if self.pick([True, False]):
@@ -72,6 +74,7 @@ class Sequence:
             self.type: 3,
             self.edit: 3,
             self.befriend: 2,
+            self.doubt: 2,
             self.end: 1,
         }
         with suppress(Refused):
@@ -95,6 +98,12 @@ class Sequence:
         self.note("they write to", account)
         if self.talks.says(text, account=account)["result"] == "recorded":
             self.heard.append(text)
+
+    def doubt(self):
+        account = self.account()
+        self.note("they may be asking", account, "to stop")
+        self.talks.says("Not interested", account=account)
+        self.sent_before_doubt = len(self.talks.sent()) + self.in_flight
 
     def offer(self):
         state, holds = self.pick(OFFER_STATES), self.pick([False, False, [], [], ["Pistol"]])
@@ -152,9 +161,11 @@ class Sequence:
             return
         incident = self.pick(found)
         offered = resolving.offered(incident)
-        going_on = [each for each in offered if each.action not in ("close", "abandon", "dismiss")]
+        going_on = [each for each in offered if each.action not in _ENDINGS]
         resolution = self.pick([*offered, *going_on * 4])
         action = resolution.action
+        if action == "opt_out" and self.sent_before_stop is None:
+            self.sent_before_stop = len(self.steam.ledger) + self.in_flight
         if action in ("applied", "not_applied"):  # staff look, and tell the truth
             task = Task.objects.get(
                 negotiation=incident.subject_id, queue=incident.strand, status="queued"
@@ -224,6 +235,9 @@ class Sequence:
         assert max(Counter(self.references()).values(), default=1) == 1, "sent twice"
         if self.sent_before_stop is not None:
             assert len(self.steam.ledger) <= self.sent_before_stop, "sent after a stop"
+        if Contact.objects.exclude(stop_doubted_at=None).exists():
+            assert len(self.talks.sent()) <= self.sent_before_doubt, "sent while in doubt"
+            assert self.incidents().filter(code="doubtful_stop").count() == 1
         delivered = "\n".join(self.talks.sent())
         for message in Message.objects.filter(author__in=["model", "staff"]):
             assert delivered.count(message.text) <= (message.status in ("queued", "sent"))

@@ -45,6 +45,9 @@ class Contact(models.Model):
     language = models.CharField(max_length=3, blank=True)  # from their profile
     referrer = models.CharField(max_length=100, blank=True)  # the redirect record
     opted_out_at = models.DateTimeField(null=True)
+    # While this is set, no account writes to them: a person must say if those words mean stop.
+    stop_doubted_at = models.DateTimeField(null=True, db_index=True)
+    doubtful_stop = models.TextField(blank=True)
     # Once they are erased, this keyed hash is all that still knows them.
     steam_id_hash = models.CharField(max_length=64, null=True, unique=True)
 

@@ -16,7 +16,8 @@ class Removing(Errand):
     def step(self, task: Task) -> Ask | None:
         negotiation = task.negotiation
         approved = task.progress.get("approved")
-        if not approved and asking.is_asking(negotiation, asking.AFTER_END):
+        may_be_a_stop = not negotiation.is_talking and negotiation.contact.stop_doubted_at
+        if not approved and (may_be_a_stop or asking.is_asking(negotiation, asking.AFTER_END)):
             asking.ask(
                 task,
                 asking.REMOVAL,

@@ -3,7 +3,8 @@
 import re
 from functools import cache
 
-from workflows.conversations.classifiers.wording import Speller, pattern, phrases, vocabulary, words
+from orchestration.core.classifier.text import Speller, words
+from workflows.conversations.classifiers.phrase_lists import pattern, phrases, vocabulary
 
 _ACKNOWLEDGES = re.compile(r"(?:ok+|okay|k|alright|all right|vale|daccord)\b(?! (?:yes|please))")
 _THANKS = re.compile(r"\b(?:thanks?|thx|cheers|gracias|merci|danke)\b")

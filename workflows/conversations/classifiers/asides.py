@@ -2,7 +2,8 @@
 
 import re
 
-from workflows.conversations.classifiers.wording import pattern, plain, sentences, words
+from orchestration.core.classifier.text import plain, sentences, words
+from workflows.conversations.classifiers.phrase_lists import pattern
 
 _CLAUSE_END = re.compile(
     r"[,;:.!?\u2026\u2013\u2014]| - "

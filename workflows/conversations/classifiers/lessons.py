@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from workflows.conversations.classifiers.calibration import Calibrated
-from workflows.conversations.classifiers.features import Embed, Likeness
+from orchestration.core.classifier.calibration import Calibrated
+from orchestration.core.classifier.features import Embed, Likeness
+from orchestration.core.classifier.text import plain, sentences, words
 from workflows.conversations.classifiers.offers import subject
-from workflows.conversations.classifiers.wording import phrases, plain, sentences, words
+from workflows.conversations.classifiers.phrase_lists import phrases
 from workflows.conversations.spec import CONTINUE, INFORMATION, UNCERTAIN, RouterSpec
 
 Lesson = dict[str, str]  # each text's label
@@ -39,7 +40,7 @@ class Model:
         off_topic = (np.arange(len(known)) >= len(own)) & (labels == UNCERTAIN)
         weights[off_topic] = np.clip(np.sqrt(usual / _AMPLE), _LIGHTEST, 1)
         self._calibrated = Calibrated(
-            among[np.ix_(kept, kept)], labels[kept].tolist(), weights[kept]
+            among[np.ix_(kept, kept)], labels[kept].tolist(), weights[kept], UNCERTAIN
         )
 
     def recalls(self, text: str) -> str | None:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 
+from orchestration.core.classifier.text import plain, sentences, words
 from workflows.conversations.classifiers.base import Choice
-from workflows.conversations.classifiers.wording import pattern, plain, sentences, vocabulary, words
+from workflows.conversations.classifiers.phrase_lists import pattern, vocabulary
 from workflows.conversations.spec import INFORMATION, LONGEST_MESSAGE, UNCERTAIN
 
 Judge = Callable[[str], dict[str, float]]

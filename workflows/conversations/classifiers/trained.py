@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from orchestration.core.classifier.text import plain, sentences, words
 from workflows.conversations.classifiers import acceptances
 from workflows.conversations.classifiers.asides import meant
 from workflows.conversations.classifiers.base import ASSISTANT, Choice, Question
 from workflows.conversations.classifiers.offers import NOTHING, Judge, read_offer
-from workflows.conversations.classifiers.wording import pattern, plain, sentences, words
+from workflows.conversations.classifiers.phrase_lists import pattern
 from workflows.conversations.spec import (
     CONTINUE,
     INFORMATION,

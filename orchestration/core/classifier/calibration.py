@@ -5,8 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg, special
 
-from workflows.conversations.spec import UNCERTAIN
-
 _RIDGE = 0.2
 _NOTHING_FITS = 0.18  # the score that a label must beat, or the message is like none of them
 _SHARPNESSES = np.geomspace(4, 32, 16)
@@ -14,10 +12,15 @@ _USUAL_SHARPNESS, _PULL = 8.0, 10.0  # a few examples should not move it far
 
 
 class Calibrated:
-    """An example whose weight is under 1 counts for less, and is left out of calibration."""
+    """Gives each label's probability. A text that is like no example gets the label `fallback`.
 
-    def __init__(self, likeness: np.ndarray, labels: Sequence[str], weights: np.ndarray) -> None:
-        self._names = sorted({*labels, UNCERTAIN})
+    An example whose weight is under 1 counts for less, and is left out of calibration.
+    """
+
+    def __init__(
+        self, likeness: np.ndarray, labels: Sequence[str], weights: np.ndarray, fallback: str
+    ) -> None:
+        self._names, self._fallback = sorted({*labels, fallback}), fallback
         truth = np.searchsorted(self._names, labels)
         targets = np.eye(len(self._names), dtype=np.float32)[truth] * weights[:, None]
         ridged = likeness + _RIDGE * np.eye(len(labels), dtype=np.float32)
@@ -39,6 +42,6 @@ class Calibrated:
 
     def _spread(self, scores: np.ndarray, sharpness: float) -> np.ndarray:
         scores = scores.astype(np.float64)
-        column = self._names.index(UNCERTAIN)
+        column = self._names.index(self._fallback)
         scores[:, column] = np.maximum(scores[:, column], _NOTHING_FITS)
         return np.asarray(special.softmax(sharpness * scores, axis=1))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from workflows.conversations.classifiers.wording import Speller, phrases, words
+from orchestration.core.classifier.text import Speller, data_lines, words
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 
@@ -100,7 +100,11 @@ def _character_grams(split: list[str]) -> list[str]:
 
 
 # Words that do the same job in any domain and language, such as asking or wanting.
-_ROLES = {word: line.split()[0] for line in phrases("roles") for word in line.split()[1:]}
+_ROLES = {
+    word: line.split()[0]
+    for line in data_lines("orchestration.core.classifier", "roles.txt")
+    for word in line.split()[1:]
+}
 
 
 def _shape(split: list[str]) -> list[str]:

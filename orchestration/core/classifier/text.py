@@ -1,19 +1,17 @@
-"""Text in the one plain form that every part of the default classifier reads."""
+"""Text in the one plain form that every part of the classifier reads."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
 from importlib.resources import files
 
-from workflows.conversations.spec import LONGEST_MESSAGE
-
+LONGEST_TEXT = 2000  # the rest is not read
 _SHORTEST_MENDED, _LONGEST_MENDED = 4, 24
 
 
 def plain(text: str) -> str:
     """Lower case, with no accents or apostrophes, and with all addresses and numbers alike."""
-    text = unicodedata.normalize("NFKD", text[:LONGEST_MESSAGE]).casefold()[:LONGEST_MESSAGE]
+    text = unicodedata.normalize("NFKD", text[:LONGEST_TEXT]).casefold()[:LONGEST_TEXT]
     text = "".join(each for each in text if unicodedata.category(each) not in ("Mn", "Cf", "Cs"))
     text = re.sub(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", " emailaddress ", text)
     text = re.sub(r"['\u2019`]", "", text.replace("\N{THUMBS UP SIGN}", " yes "))
@@ -29,23 +27,10 @@ def sentences(text: str) -> list[str]:
     return [each.strip() for each in re.split(r"(?<=[.!?])\s+|\n", text) if each.strip()]
 
 
-@cache
-def phrases(name: str) -> tuple[str, ...]:
-    """A built-in list, which holds for any router."""
-    source = files("workflows.conversations.classifiers") / "phrases" / f"{name}.txt"
-    lines = source.read_text(encoding="utf-8").splitlines()
+def data_lines(package: str, path: str) -> tuple[str, ...]:
+    """The lines of a text file in a package, without blank ones and comments."""
+    lines = (files(package) / path).read_text(encoding="utf-8").splitlines()
     return tuple(line for line in lines if line and not line.startswith("#"))
-
-
-@cache
-def vocabulary(name: str) -> frozenset[str]:
-    return frozenset(word for line in phrases(name) for word in line.split())
-
-
-@cache
-def pattern(name: str) -> re.Pattern[str]:
-    """A built-in list of regular expressions, any of which may match plain text."""
-    return re.compile(rf"(?<!\w)(?:{'|'.join(phrases(name))})(?!\w)")
 
 
 class Speller:
