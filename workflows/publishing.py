@@ -1,20 +1,20 @@
 """Publishes workflow files as immutable versions."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
 from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
-from orchestration.core.errors import Invalid, NotFound
-from orchestration.core.models import Connection, Subject, Team
+from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.models import Connection, Hold, Subject, Team
 from orchestration.core.prebuilt import prebuilt
 from orchestration.core.words import counted
 from workflows.checker import Report, Site, check
-from workflows.models import Version, Workflow
-from workflows.triggers import registry
+from workflows.models import FormerName, Version, Workflow
+from workflows.triggers import duplicates, registry
 
 
 class Unsound(Invalid):
@@ -33,8 +33,15 @@ class Publication:
     version: Version
     report: Report
     changed: bool
+    renamed_from: str = ""
+    is_copy: bool = False
 
     def sentence(self) -> str:
+        if self.renamed_from:
+            old, new = self.renamed_from, self.version.workflow
+            return f"Renamed {old} to {new}, and published {self.version}."
+        if self.is_copy and self.changed and self.version.definition.crons:
+            return f"Published {self.version}. Its new schedules are off until you switch them on."
         return f"Published {self.version}." if self.changed else f"{self.version} is unchanged."
 
 
@@ -46,41 +53,117 @@ def names() -> list[str]:
     return list(listed().values_list("name", flat=True))
 
 
-def site_here() -> Site:
-    """The names that exist in this installation."""
+def named(name: str) -> Workflow | None:
+    """By its name, or by one that it had before."""
+    return listed().filter(name=name).first() or listed().filter(former_names__name=name).first()
+
+
+def current_name(name: str) -> str:
+    workflow = named(name)
+    return workflow.name if workflow else name
+
+
+def site_here(renamed: Workflow | None = None) -> Site:
+    """The names that exist in this installation. A renamed workflow takes its webhooks along."""
+    webhooks = registry.webhooks().exclude(workflow=renamed) if renamed else registry.webhooks()
     return Site(
         teams=list(Team.objects.values_list("slug", flat=True)),
         connections=list(Connection.objects.values_list("name", flat=True)),
         workflows=names(),
-        webhooks=dict(registry.webhooks().values_list("name", "workflow__name")),
+        webhooks=dict(webhooks.values_list("name", "workflow__name")),
+        former_names=dict(FormerName.objects.values_list("name", "workflow__name")),
     )
 
 
-def check_here(source: str) -> Report:
-    return check(source, site_here())
+def check_here(source: str, renamed: Workflow | None = None, *, is_copy: bool = False) -> Report:
+    report = check(source, site_here(renamed))
+    if report.workflow is None or is_copy:
+        return report
+    alike = duplicates.findings(report.workflow, renamed)
+    return replace(report, findings=(*alike, *report.findings))
 
 
-def publish(*, source: str, actor: Actor) -> Publication:
-    """Publishing the current text again makes no new version."""
+def publish(*, source: str, actor: Actor, rename_from: str = "", copy_of: str = "") -> Publication:
+    """Publishing the current text again makes no new version.
+
+    With `rename_from`, that workflow takes the file's name, and keeps its triggers and history.
+    With `copy_of`, the file's new schedules start switched off.
+    """
     actor.require("workflows.publish_workflow")
-    report = check_here(source)
+    if rename_from and copy_of:
+        raise Invalid("rename_or_copy", "A publication is a rename or a copy, and not both.")
+    origin = find_version(rename_from or copy_of).workflow if rename_from or copy_of else None
+    renamed = origin if rename_from else None
+    report = check_here(source, renamed, is_copy=bool(copy_of))
     if report.workflow is None:
         raise Unsound(report)
+    name = report.workflow.name
+    if copy_of and origin and origin.name == name:
+        raise Invalid("same_name", f"A copy of {origin} needs another `name` in its file.")
     with transaction.atomic():
         locked = Workflow.objects.select_for_update(no_key=True)
-        workflow, _ = locked.get_or_create(name=report.workflow.name)
-        previous = workflow.current
-        if previous and previous.digest == _digest(source):
-            # Someone else can so take over the triggers of a publisher who has left.
-            registry.bring_in_step(workflow, report.workflow, actor)
-            return Publication(previous, report, changed=False)
-        version = _add_version(workflow, source, report.workflow.owner, actor)
-        registry.bring_in_step(workflow, report.workflow, actor)
-        subject = Subject("workflow", workflow.name)
-        audit.record(
-            "workflow.published", subject=subject, actor=actor, before=previous, after=version
-        )
-    return Publication(version, report, changed=True)
+        workflow = locked.get(pk=renamed.pk) if renamed else locked.get_or_create(name=name)[0]
+        previous, old_name = workflow.current, "" if workflow.name == name else workflow.name
+        if old_name:
+            _rename(workflow, rename_from, name, actor)
+        # Asked only now, since a rename that held the row may have just given this name up.
+        if refusal := refuse_former_name(name):
+            raise refusal
+        # With the same text, someone else can take over the triggers of a publisher who has left.
+        version = previous
+        if version is None or version.digest != _digest(source):
+            version = _add_version(workflow, source, report.workflow.owner, actor)
+            audit.record(
+                "workflow.published",
+                subject=Subject("workflow", name),
+                actor=actor,
+                before=previous,
+                after=version,
+                reason=f"A copy of {origin}." if copy_of else "",
+            )
+        registry.bring_in_step(workflow, report.workflow, actor, is_copy=bool(copy_of))
+    return Publication(version, report, version != previous, old_name, is_copy=bool(copy_of))
+
+
+def refuse_former_name(name: str) -> Refused | None:
+    """An old file would otherwise bring the old name's schedules back beside the new one's."""
+    former = FormerName.objects.filter(name=name).first()
+    if former is None:
+        return None
+    return Refused(
+        "renamed",
+        f"{name} was renamed to {former.workflow}. Use that name to publish a new version of "
+        "it, or choose another for a new workflow.",
+    )
+
+
+def refuse_rename(workflow: Workflow, name: str) -> Refused | None:
+    if listed().filter(name=name).exists():
+        return _name_taken(name)
+    if Hold.objects.filter(scope=f"workflow:{workflow}").exists():
+        detail = f"{workflow} is paused, and a pause goes by name. Resume it before renaming it."
+        return Refused("paused", detail)
+    return None if workflow.former_names.filter(name=name).exists() else refuse_former_name(name)
+
+
+def _name_taken(name: str) -> Refused:
+    return Refused("name_taken", f"A workflow called {name} exists already.")
+
+
+def _rename(workflow: Workflow, old: str, new: str, actor: Actor) -> None:
+    """The locked row itself changes, so that there are never two sets of triggers."""
+    refusal = refuse_rename(workflow, new) if workflow.name == old else refuse_former_name(old)
+    if refusal:
+        raise refusal
+    workflow.former_names.filter(name=new).delete()
+    workflow.former_names.create(name=old)
+    workflow.name = new
+    try:
+        workflow.save(update_fields=["name"])
+    except IntegrityError as clash:
+        raise _name_taken(new) from clash
+    subject = Subject("workflow", new)
+    audit.record("workflow.renamed", subject=subject, actor=actor, before=old, after=new)
 
 
 def publish_unlisted(*, source: str, made_for: Subject, actor: Actor) -> Version:
@@ -118,7 +201,7 @@ def _with_current(names: list[str]) -> QuerySet[Workflow]:
 
 def find_version(name: str, number: int | None = None) -> Version:
     """The current version, unless another is asked for."""
-    workflow = next(iter(_with_current([name])), None)
+    workflow = next(iter(_with_current([name])), None) or named(name)
     if workflow is None or workflow.current is None:
         raise Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
     version = workflow.versions.filter(number=number).first() if number else workflow.current

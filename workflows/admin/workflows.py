@@ -1,6 +1,7 @@
 from functools import partial
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -20,6 +21,7 @@ from orchestration.core.admin.base import (
 )
 from orchestration.core.admin.pauses import pause_or_resume
 from orchestration.core.values import MEGABYTE, is_id
+from orchestration.core.words import counted
 from workflows import publishing, runs
 from workflows.admin import occupancy, triggers
 from workflows.admin.checking import check_a_file
@@ -28,20 +30,36 @@ from workflows.graph import Overlay, draw
 from workflows.models import Run, Workflow
 from workflows.triggers import registry
 
+_WARNINGS_SHOWN = 3  # the rest are on the page below
+
 
 class PublishForm(Form):
     source = long_text(
         "Workflow, in YAML or JSON", required=True, rows=22, max_length=MEGABYTE, strip=False
     )
     source.widget.attrs |= {"class": "ops-code", "spellcheck": "false", "wrap": "off"}
+    rename_from = forms.CharField(
+        label="Its old name, if this renames a workflow",
+        required=False,
+        max_length=100,
+        help_text="That workflow takes the new name, and keeps its triggers and runs.",
+    )
+
+
+def show_publication(request: HttpRequest, published: publishing.Publication) -> HttpResponse:
+    messages.success(request, published.sentence())
+    if findings := published.report.findings:
+        said = " ".join(each.message.replace("`", "") for each in findings[:_WARNINGS_SHOWN])
+        messages.warning(request, f"It has {counted(len(findings), 'warning')}. {said}")
+    return redirect(published.version.workflow)
 
 
 def _publish_dialog(request: HttpRequest) -> Dialog:
     def publish(given: dict[str, Any], actor: Actor) -> HttpResponse:
         # Browsers send CRLF, which would make unchanged text look new.
-        published = publishing.publish(source=given["source"].replace("\r\n", "\n"), actor=actor)
-        messages.success(request, published.sentence())
-        return redirect(published.version.workflow)
+        source = given["source"].replace("\r\n", "\n")
+        published = publishing.publish(source=source, actor=actor, rename_from=given["rename_from"])
+        return show_publication(request, published)
 
     return Dialog(
         label="Publish from text",
@@ -119,6 +137,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             f"Workflow {workflow}",
             workflow=workflow,
             version=version,
+            former_names=workflow.former_names.order_by("pk"),
             triggers=triggers.rows(self, request, workflow),
             report=publishing.check_here(version.source),
             graph=mark_safe(draw(version.definition, overlay=Overlay(marks=marks))),

@@ -11,6 +11,7 @@ from orchestration.core import subjects
 from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
 from orchestration.core.api.paging import OldestFirst
 from workflows import runs
+from workflows.api.workflows import WorkflowFilter
 from workflows.models import HistoryEntry, Run, Strand, StrandState
 
 
@@ -67,7 +68,7 @@ class StartInput(Input):
 
 
 class RunFilter(django_filters.FilterSet):
-    workflow = django_filters.CharFilter("version__workflow__name")
+    workflow = WorkflowFilter("version__workflow__name")
     started_after = django_filters.IsoDateTimeFilter("started_at", "gte")
     started_before = django_filters.IsoDateTimeFilter("started_at", "lt")
 

@@ -14,6 +14,7 @@ from rest_framework.response import Response
 from orchestration.core.api.base import Input, ReasonInput, Routes, with_secret
 from orchestration.core.api.hooks import SignedView, signature_headers
 from orchestration.core.inbox import alerts
+from workflows.api.workflows import WorkflowFilter
 from workflows.models import Firing, Trigger, WebhookDelivery
 from workflows.triggers import hooks, registry
 
@@ -93,7 +94,7 @@ class StartedSerializer(serializers.Serializer[Any]):
 
 
 class TriggerFilter(django_filters.FilterSet):
-    workflow = django_filters.CharFilter("workflow__name")
+    workflow = WorkflowFilter("workflow__name")
 
     class Meta:
         model = Trigger

@@ -1,5 +1,7 @@
 from typing import Any
 
+import django_filters
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.mixins import RetrieveModelMixin
@@ -9,6 +11,13 @@ from rest_framework.response import Response
 from orchestration.core.api.base import Input, Routes
 from workflows import publishing
 from workflows.models import Workflow
+
+
+class WorkflowFilter(django_filters.CharFilter):
+    """Takes a workflow's name, or a former one."""
+
+    def filter(self, qs: QuerySet[Any], value: str) -> Any:
+        return super().filter(qs, value and publishing.current_name(value))
 
 
 class WorkflowSerializer(serializers.ModelSerializer[Workflow]):
@@ -30,6 +39,16 @@ class WorkflowSourceSerializer(WorkflowSerializer):
 
 class PublishInput(Input):
     source = serializers.CharField(trim_whitespace=False, help_text="The YAML or JSON text.")  # type: ignore[assignment]
+    rename_from = serializers.CharField(
+        required=False,
+        max_length=100,
+        help_text="A workflow that takes the file's name, and keeps its triggers and runs.",
+    )
+    copy_of = serializers.CharField(
+        required=False,
+        max_length=100,
+        help_text="A workflow that the file copies. The copy's schedules start switched off.",
+    )
 
 
 class PublicationSerializer(serializers.Serializer[publishing.Publication]):
@@ -50,6 +69,10 @@ class WorkflowRoutes(RetrieveModelMixin, Routes):
     view_permission = "workflows.view_workflow"
     lookup_field = "name"
     lookup_value_regex = r"[\w-]+"
+
+    def get_object(self) -> Any:
+        self.kwargs["name"] = publishing.current_name(self.kwargs["name"])
+        return super().get_object()
 
     def get_serializer_class(self) -> type[WorkflowSerializer]:
         return WorkflowSerializer if self.action == "list" else WorkflowSourceSerializer

@@ -9,13 +9,16 @@ from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.values import require_storable
 from orchestration.core.words import shorten
 from workflows import publishing
+from workflows.builder import tree
 from workflows.builder.models import Draft, Revision
+from workflows.builder.text.rewriting import rewrite, value_of
 from workflows.language.document import MAX_SOURCE_BYTES, TOO_LARGE
 from workflows.language.reading import read_outline
 from workflows.models import Version, Workflow
 
 EDIT = "builder.change_draft"
 REVISIONS_KEPT = 100
+RENAME, COPY = "rename", "copy"
 
 
 class Conflict(Refused):
@@ -64,8 +67,11 @@ def edit_workflow(*, version: Version, actor: Actor) -> Draft:
     )
     if version == current:
         return draft
-    summary = f"Went back to {version}"
-    return save(draft.pk, seen=draft.number, source=version.source, summary=summary, actor=actor)
+    source, summary = version.source, f"Went back to {version}"
+    if version.definition.name != workflow.name:  # it was renamed since
+        value = value_of(source)
+        source = rewrite(source, value | {tree.spelt(value, "name"): workflow.name})
+    return save(draft.pk, seen=draft.number, source=source, summary=summary, actor=actor)
 
 
 @transaction.atomic
@@ -95,17 +101,34 @@ def discard(draft_id: int, *, seen: int, actor: Actor) -> None:
 
 
 @transaction.atomic
-def publish(draft_id: int, *, seen: int, replaces: int, actor: Actor) -> publishing.Publication:
-    """`replaces` is the published version's number as its publisher knew it, or 0 for none."""
+def publish(
+    draft_id: int, *, seen: int, replaces: int, actor: Actor, intent: str = ""
+) -> publishing.Publication:
+    """`replaces` is the published version's number as its publisher knew it, or 0 for none.
+
+    `intent` is RENAME or COPY, and is needed if the draft's name is not its workflow's.
+    """
     draft = _lock(draft_id, seen, actor)
-    published = publishing.publish(source=draft.newest.source, actor=actor)
+    old = draft.renamed_from.name if draft.renamed_from else ""
+    if old and intent not in (RENAME, COPY):
+        raise Refused(
+            "rename_or_copy",
+            f"This draft is called {draft}, and its workflow {old}. "
+            "Say whether that is a rename or a copy.",
+        )
+    published = publishing.publish(
+        source=draft.newest.source,
+        actor=actor,
+        rename_from=old if intent == RENAME else "",
+        copy_of=old if intent == COPY else "",
+    )
     version = published.version
     # Judged afterwards, under the workflow's lock. Raising takes the new version back.
     if published.changed and version.number - 1 != replaces:
         raise Refused(
             "published_meanwhile",
-            f"{version.workflow} v{version.number - 1} was published in the meantime. "
-            "Compare your draft with it before you replace it.",
+            f"{published.renamed_from or version.workflow} v{version.number - 1} was published "
+            "in the meantime. Compare your draft with it before you replace it.",
         )
     draft.base = version
     _close(draft, f"Published it as {version}", actor)

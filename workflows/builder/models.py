@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.core.models import Subject, User
-from workflows.models import Version
+from workflows.models import Version, Workflow
 
 
 class Draft(models.Model):
@@ -36,6 +36,11 @@ class Draft(models.Model):
     @property
     def subject(self) -> Subject:
         return Subject("draft", str(self.pk))
+
+    @property
+    def renamed_from(self) -> Workflow | None:
+        """The workflow that it began from, if their names now differ."""
+        return self.base.workflow if self.base and self.base.workflow.name != self.name else None
 
     @cached_property
     def newest(self) -> "Revision":

@@ -21,6 +21,7 @@ class Site:
     connections: Collection[str] = ()
     workflows: Collection[str] = ()
     webhooks: Mapping[str, str] = field(default_factory=dict)  # and the workflow that has each
+    former_names: Mapping[str, str] = field(default_factory=dict)  # and what each is called now
 
     def check(self, outline: Outline) -> None:
         for team in outline.teams:
@@ -47,7 +48,22 @@ class Site:
             name = (request.arguments or {}).get(argument)
             if isinstance(name, str) and "{{" not in name:
                 mention = Mention(name, request.locate((argument,)), request.action.step)
-                _require(outline, kind, mention, known)
+                if kind == "workflow" and name in self.former_names and name != outline.name:
+                    self._warn_of_rename(outline, mention)
+                else:
+                    _require(outline, kind, mention, known)
+
+    def _warn_of_rename(self, outline: Outline, name: Mention) -> None:
+        now = code(self.former_names[name.text])
+        message = f"The workflow {code(name.text)} is now called {now}. This call still reaches it."
+        outline.report(
+            "renamed-workflow",
+            message,
+            f"Write {now}.",
+            at=name.at,
+            step=name.step,
+            severity="warning",
+        )
 
 
 def _require(outline: Outline, kind: str, name: Mention, known: Collection[str]) -> None:

@@ -45,7 +45,7 @@ def install(*, name: str, actor: Actor) -> Router:
     if Router.objects.filter(name=spec.name).exists():
         raise Refused("exists", f"The router {spec.name} exists, and may have been edited since.")
     for flow in spec.flows.values():
-        if not publishing.listed().filter(name=flow.workflow).exists():
+        if not publishing.named(flow.workflow):
             source = (files.SHIPPED / name / f"{flow.workflow}.yaml").read_text(encoding="utf-8")
             try:
                 publishing.publish(source=source, actor=actor)

@@ -101,7 +101,7 @@ class Work:
             strand=self.strand.key,
             team=self.team,
             actor=self.run.actor,
-            scopes=[f"workflow:{self.at.workflow.name}"],
+            scopes=[f"workflow:{self.run.version.workflow.name}"],
             revision=self.strand.revision,
         )
 
@@ -207,7 +207,7 @@ def _named_strands(ids: Collection[int], run_ids: Collection[int]) -> QuerySet[S
 
 @prebuilt
 def _versions(ids: Collection[int]) -> QuerySet[Version]:
-    return Version.objects.filter(pk__anyof=ids).select_related("owner").defer("source")
+    return Version.objects.filter(pk__anyof=ids).select_related("owner", "workflow").defer("source")
 
 
 @prebuilt

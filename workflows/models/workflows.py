@@ -34,6 +34,19 @@ class Workflow(models.Model):
         return Subject(*self.name.split(":", 1))
 
 
+class FormerName(models.Model):
+    """It still leads to its renamed workflow, for published versions and programs that use it."""
+
+    name = models.SlugField(max_length=100, unique=True)
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="former_names")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Version(AppendOnly):
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()

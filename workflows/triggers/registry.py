@@ -46,19 +46,31 @@ def find_trigger(trigger_id: int | str, *, lock: bool = False) -> Trigger:
     raise NotFound("unknown_trigger", f"There is no trigger {name}. See `trigger list`.")
 
 
-def bring_in_step(workflow: Workflow, published: definition.Workflow, actor: Actor) -> None:
-    """Its runs have the permissions of whoever published it last."""
+def names_in(published: definition.Workflow) -> list[tuple[str, str]]:
+    """The kind and name of each of its triggers."""
+    crons = [(Trigger.Kind.CRON.value, str(cron.schedule)) for cron in published.crons]
+    return crons + [(Trigger.Kind.WEBHOOK.value, name) for name in published.webhooks]
+
+
+def bring_in_step(
+    workflow: Workflow, published: definition.Workflow, actor: Actor, *, is_copy: bool = False
+) -> None:
+    """Its runs have the permissions of whoever published it last.
+
+    A copy's new schedules start switched off, since the original's still fire.
+    """
     posts_events = any(each.event for each in published.webhook_settings.values())
     if posts_events and not actor.may("core.post_event"):
         detail = "Its webhook posts events as its publisher, which needs the operator role too."
         raise Forbidden("forbidden", detail)
-    wanted = [(Trigger.Kind.CRON, str(cron.schedule)) for cron in published.crons]
-    wanted += [(Trigger.Kind.WEBHOOK, name) for name in published.webhooks]
-    stored = list(workflow.triggers.select_for_update(no_key=True))
-    _follow_edits([each for each in stored if each.kind == Trigger.Kind.CRON], published.crons)
+    wanted, stored = names_in(published), list(workflow.triggers.select_for_update(no_key=True))
+    _follow_edits(stored, published.crons)
     known = {(each.kind, each.name): each for each in stored}
     for kind, name in dict.fromkeys([*known, *wanted]):
-        trigger = known.get((kind, name)) or Trigger(workflow=workflow, kind=kind, name=name)
+        starts_on = not (is_copy and kind == Trigger.Kind.CRON)
+        trigger = known.get((kind, name)) or Trigger(
+            workflow=workflow, kind=kind, name=name, enabled=starts_on
+        )
         trigger.retired, trigger.runs_as = (kind, name) not in wanted, actor.user
         if trigger.retired and deliveries.kept(trigger).exists():
             detail = f"This version drops the webhook {name}, which has kept deliveries."
@@ -71,27 +83,32 @@ def bring_in_step(workflow: Workflow, published: definition.Workflow, actor: Act
         _set_timer(trigger, actor)
 
 
-def _follow_edits(stored: list[Trigger], crons: Sequence[definition.Cron]) -> None:
-    """A schedule that takes the place of another is an edit, and keeps its switch and history."""
-    wanted, current = (
-        [str(cron.schedule) for cron in crons],
-        [each for each in stored if not each.retired],
-    )
+def edited_schedules(stored: list[Trigger], crons: Sequence[definition.Cron]) -> dict[Trigger, str]:
+    """A schedule that takes the place of another is an edit of it. Gives each one's new name."""
+    wanted = [str(cron.schedule) for cron in crons]
+    current = [each for each in stored if each.kind == Trigger.Kind.CRON and not each.retired]
     dropped = [each for each in current if each.name not in wanted]
     added = [name for name in wanted if name not in {each.name for each in current}]
     pairs = sorted(
         product(dropped, added),
         key=lambda pair: -SequenceMatcher(None, pair[0].name, pair[1]).ratio(),
     )
+    edits: dict[Trigger, str] = {}
     for trigger, name in pairs:
-        if trigger not in dropped or name not in added:
-            continue
-        dropped.remove(trigger)
-        added.remove(name)
+        if trigger not in edits and name not in edits.values():
+            edits[trigger] = name
+    return edits
+
+
+def _follow_edits(stored: list[Trigger], crons: Sequence[definition.Cron]) -> None:
+    """An edited schedule keeps its switch and history, and an instant that is due already."""
+    for trigger, name in edited_schedules(stored, crons).items():
         for namesake in (each for each in stored if each.name == name):  # retired, and in the way
             namesake.name = f"{name} #{namesake.pk}"
             namesake.save(update_fields=["name"])
-        trigger.name, trigger.next_due = name, None
+        trigger.name = name
+        if trigger.next_due and trigger.next_due > timezone.now():
+            trigger.next_due = None
 
 
 @transaction.atomic

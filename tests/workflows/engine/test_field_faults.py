@@ -1,8 +1,10 @@
 """Faults that users of other engines have reported."""
 
+import io
 import threading
 
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 
 from orchestration.core.errors import Invalid
@@ -10,7 +12,10 @@ from orchestration.core.inbox import incidents, resolving
 from orchestration.core.models import Connection, Incident, Job
 from orchestration.core.queue import leases
 from orchestration.core.subjects import Decision
-from tests.support.definitions import approve, get, lookup, post
+from tests.foreign.files import element, process
+from tests.support.commands import manage
+from tests.support.definitions import approve, get, lookup, post, source
+from workflows.builder import drafts
 from workflows.engine import machine
 from workflows.models import Run, Strand
 
@@ -214,3 +219,36 @@ def test_11_only_an_authenticated_post_decides(engine, alerts_sent, console, api
     console.post(decide)
     engine.work()
     assert engine.status(run) == "succeeded"
+
+
+def test_30_a_schedule_on_either_kind_of_day_warns_wherever_it_is_published(
+    engine, api, console, tmp_path
+):
+    text = source(top={"triggers": [{"cron": "0 9 1-7 * 1"}]}, out={"end": "succeeded"})
+    file, said = tmp_path / "flow.json", io.StringIO()
+    file.write_text(text)
+    call_command("workflow", "publish", file, stdout=said, stderr=said)
+    draft = drafts.start_draft(source=text, summary="Started", actor=engine.actor)
+    pasted = console.post(
+        reverse("admin:workflows_workflow_publish"), {"source": text}, follow=True
+    )
+    for shown in (
+        said.getvalue(),
+        api.post("/api/v1/workflows/", {"source": text}, format="json").text,
+        console.get(draft.url("publish")).text,
+        " ".join(map(str, pasted.context["messages"])),
+    ):
+        assert "fires on either" in shown
+
+
+def test_31_a_bpmn_process_that_calls_itself_is_an_unbounded_loop(console, tmp_path):
+    call = element("callActivity", "again", calledElement="p")
+    file = tmp_path / "again.bpmn"
+    file.write_text(
+        process([element("startEvent", "s"), call, element("endEvent", "e")], "s>again again>e")
+    )
+    code, said = manage("workflow", "check", file)
+    assert code == 1 and "error unbounded-loop at again" in said
+    with file.open("rb") as upload:
+        page = console.post(reverse("admin:workflows_workflow_check"), {"file": upload})
+    assert [each.code for each, *_ in page.context["findings"]] == ["unbounded-loop"]

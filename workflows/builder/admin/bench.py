@@ -38,7 +38,7 @@ class Bench:
         # A post that does not say what it saw is taken to have seen nothing, and so conflicts.
         self.seen = self.number("seen") if self.is_posted else self.draft.number
         self.base = drafts.revision_seen(self.draft, self.seen).source
-        self.site = publishing.site_here()
+        self.site = publishing.site_here(self.draft.renamed_from)
         self.typing = Typing(request.POST)
         self.trouble: dict[str, Any] = {}
 
@@ -56,7 +56,8 @@ class Bench:
 
     def published(self) -> Version | None:
         named = publishing.listed().filter(name=self.draft.name).select_related("current").first()
-        return named.current if named else None
+        workflow = named or self.draft.renamed_from
+        return workflow.current if workflow else None
 
     def save(self, make: Callable[[], str], summary: str) -> bool:
         """False leaves the reason for the page to show, beside what was typed."""

@@ -11,10 +11,13 @@ from django.urls import reverse
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, posted
 from orchestration.core.errors import Forbidden, Refused
+from workflows.admin.workflows import show_publication
 from workflows.builder import comparing, drafts
 from workflows.builder.admin.bench import Bench
 from workflows.builder.admin.listing import listed
+from workflows.builder.choices import choices
 from workflows.builder.sheet import Sheet
+from workflows.triggers import duplicates
 
 
 class SeenForm(Form):
@@ -43,15 +46,16 @@ def restore(bench: Bench) -> HttpResponse:
 
 def publish(bench: Bench) -> HttpResponse:
     draft, current, sheet = bench.draft, bench.published(), bench.sheet()
+    offered, intent = choices(draft, sheet), bench.request.POST.get("intent", "")
+    chosen = next((each for each in offered if each.intent == intent), None)
     # It replaces unasked only the version that it began from.
-    replaces = bench.number("replaces") or (
-        current.number if current and current == draft.base else 0
-    )
+    is_own = chosen and chosen.replaces == draft.base
+    replaces = bench.number("replaces") or (draft.base.number if is_own and draft.base else 0)
     refusal = ""
     if bench.is_posted:
         try:
             published = drafts.publish(
-                draft.pk, seen=bench.seen, replaces=replaces, actor=bench.actor
+                draft.pk, seen=bench.seen, replaces=replaces, actor=bench.actor, intent=intent
             )
         except Forbidden:
             raise
@@ -59,10 +63,10 @@ def publish(bench: Bench) -> HttpResponse:
             messages.error(bench.request, f"{conflict.news} Nothing was published.")
             return redirect(draft.url("publish"))
         except Refused as error:
-            refusal = error.detail
+            refusal = chosen.obstacle if chosen and chosen.obstacle else error.detail
         else:
-            messages.success(bench.request, published.sentence())
-            return redirect(published.version.workflow)
+            return show_publication(bench.request, published)
+    wanted = None if draft.renamed_from else sheet.report.workflow
     return bench.page(
         "publish",
         "",
@@ -71,7 +75,8 @@ def publish(bench: Bench) -> HttpResponse:
         changes=list(comparing.changes(Sheet(current.source, bench.site), sheet))
         if current
         else [],
-        is_stranger=current and current != draft.base,
+        choices=offered,
+        duplicates=list(duplicates.findings(wanted)) if wanted else [],
     )
 
 

@@ -31,6 +31,8 @@ class BlankForm(Form):
             raise forms.ValidationError(refusal.detail) from refusal
         if name in publishing.names():
             raise forms.ValidationError(f"{name} is published already. Edit it from its own page.")
+        if former := publishing.refuse_former_name(name):
+            raise forms.ValidationError(former.detail)
         return name
 
 

@@ -41,6 +41,13 @@ class Named(forms.ModelChoiceField[Any]):
         return str(super().clean(value))
 
 
+class NamedWorkflow(Named):
+    def prepare_value(self, value: Any) -> Any:
+        """A router may hold a workflow's former name."""
+        is_name = value and isinstance(value, str)
+        return super().prepare_value(publishing.current_name(value) if is_name else value)
+
+
 class EditForm(Form):
     seen = forms.CharField(required=False, widget=forms.HiddenInput)
 
@@ -48,7 +55,7 @@ class EditForm(Form):
 class FlowForm(EditForm):
     name = forms.SlugField(label="Flow", max_length=100)
     description = long_text("It is for a visitor who", required=True)
-    workflow = Named(publishing.listed(), to_field_name="name")
+    workflow = NamedWorkflow(publishing.listed(), to_field_name="name")
     examples = Lines("Examples", rows=8, required=True, hint="Requests that should start it.")
     details = Lines("Details", rows=3, hint="What visitors say while it is active.")
     offers = Lines("Offers", rows=2, hint="How a reply offers it.")

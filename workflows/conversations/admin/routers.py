@@ -49,7 +49,6 @@ class RoutersAdmin(Pages, ReadOnlyAdmin):
     def router(self, request: HttpRequest, name: str) -> HttpResponse:
         router = routers.find_router(name)
         editing, spec = router_dialogs.Editing(router), router.spec
-        workflows = publishing.listed().in_bulk(field_name="name")
         return self.page(
             request,
             "conversations/router.html",
@@ -59,7 +58,12 @@ class RoutersAdmin(Pages, ReadOnlyAdmin):
             to_review=routers.to_review(router).count(),
             dialogs=allowed(request, *editing.trials(), editing.settings(), editing.as_text()),
             flows=[
-                (name, flow, workflows.get(flow.workflow), allowed(request, *editing.of_flow(name)))
+                (
+                    name,
+                    flow,
+                    publishing.named(flow.workflow),
+                    allowed(request, *editing.of_flow(name)),
+                )
                 for name, flow in spec.flows.items()
             ],
             answers=[

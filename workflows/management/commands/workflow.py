@@ -71,7 +71,17 @@ class Command(base.Command):
         evaluate.add_argument("--data", default="{}", metavar="JSON|@FILE", help=_DATA_HELP)
         evaluate.add_argument("--now", metavar="TIME", help="What now() gives.")
         commands.add("functions", self.functions)
-        commands.add("publish", self.publish, acts=True).add_argument("file")
+        publish = commands.add("publish", self.publish, acts=True)
+        publish.add_argument("file")
+        publish.add_argument(
+            "--rename-from",
+            default="",
+            metavar="NAME",
+            help="That workflow takes the file's name, and keeps its triggers and runs.",
+        )
+        publish.add_argument(
+            "--copy-of", default="", metavar="NAME", help="The file's schedules start switched off."
+        )
         start = commands.add("start", self.start, acts=True)
         start.add_argument("name")
         start.add_argument("--input", default="{}", metavar="JSON")
@@ -148,7 +158,12 @@ class Command(base.Command):
         """Checks a file and publishes it as a new version."""
         source = _source(options)
         try:
-            published = publishing.publish(source=source, actor=actor_of(options))
+            published = publishing.publish(
+                source=source,
+                actor=actor_of(options),
+                rename_from=options["rename_from"],
+                copy_of=options["copy_of"],
+            )
         except publishing.Unsound as refusal:
             if options["json"]:
                 self.report(options, refusal.extra, "")
