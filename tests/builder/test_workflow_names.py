@@ -17,6 +17,8 @@ from tests.support.definitions import child, get, post, source
 from tests.support.webhooks import Hook
 from workflows import publishing
 from workflows.builder import drafts
+from workflows.conversations import routers
+from workflows.conversations.spec import RouterSpec
 from workflows.models import Firing, Run, Trigger, Version, Workflow
 from workflows.triggers import hooks, registry
 
@@ -64,7 +66,12 @@ def test_the_page_says_what_will_run(engine, payroll, naming):
     rename, copy = (
         " ".join(each.lines) for each in naming("payroll", "wages").response.context["choices"]
     )
-    for words in ("(UTC) goes on", "30 2 * * * (UTC) stays off", "`month-end`", "1 unfinished run"):
+    for words in (
+        "(UTC)` stays on",
+        "30 2 * * * (UTC)` stays off",
+        "`month-end`",
+        "1 unfinished run",
+    ):
         assert words in rename
     assert "unrelated" not in rename and "starts switched off" in copy
 
@@ -119,6 +126,16 @@ def test_what_uses_the_old_name_reaches_the_renamed_workflow(engine, payroll, na
     assert len(api.get("/api/v1/runs/?workflow=payroll").json()["results"]) == 2
     (finding,) = engine.publish("month-end", a=child("payroll", on_failure="lost")).report.findings
     assert (finding.severity, finding.code) == ("warning", "renamed-workflow")
+
+
+def test_a_router_follows_its_renamed_workflow(engine, payroll, naming, console):
+    flow = {"description": "asks for pay", "workflow": "payroll", "examples": ["Pay me"]}
+    spec = RouterSpec.model_validate({"name": "desk", "owner": "ops", "flows": {"pay": flow}})
+    router = routers.publish(spec=spec, actor=engine.actor)
+    editor = naming("payroll", "wages")
+    assert "The router `desk`" in " ".join(editor.response.context["choices"][0].lines)
+    editor.save(intent="rename")
+    assert '<option value="wages" selected>' in console.get(router.get_absolute_url()).text
 
 
 def test_a_pause_is_never_lost(engine, payroll, naming, partner):
@@ -209,7 +226,7 @@ def test_an_ordinary_publication_says_which_triggers_start_and_stop(engine, payr
     editor.save(source=text("payroll", {"cron": "5 * * * *"}, {"webhook": "paid"}))
     (choice,) = editor.open("publish").response.context["choices"]
     said = " ".join(choice.lines)
-    for words in ("becomes 5 * * * * (UTC)", "30 2 * * * (UTC) stops", "`paid` is new"):
+    for words in ("becomes `5 * * * * (UTC)", "30 2 * * * (UTC)` stops", "`paid` is new"):
         assert words in said
 
 

@@ -81,9 +81,9 @@ def _triggers(
     current = [each for each in stored if not each.retired]
     for trigger in current:
         subject = _in_words(trigger.kind, trigger.name)
-        state = "goes on" if trigger.enabled else "stays off"
+        state = "stays on" if trigger.enabled else "stays off"
         if trigger in edits:
-            yield f"{subject} becomes {edits[trigger]}, and {state}."
+            yield f"{subject} becomes {code(edits[trigger])}, and {state}."
         elif (trigger.kind, trigger.name) not in names:
             yield f"{subject} stops."
         elif trigger.kind == Trigger.Kind.CRON:
@@ -107,7 +107,7 @@ def _triggers(
 
 
 def _in_words(kind: str, name: str) -> str:
-    return f"The schedule {name}" if kind == Trigger.Kind.CRON else f"The webhook {code(name)}"
+    return f"The {'schedule' if kind == Trigger.Kind.CRON else 'webhook'} {code(name)}"
 
 
 def _runs(workflow: Workflow | None) -> Iterator[str]:

@@ -5,11 +5,11 @@ Expressions are parsed, so a text or a list's variable that only looks like such
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from workflows.builder import tree
 from workflows.builder.sheet import Place, Sheet
+from workflows.checker.data_shapes import reads_the_input
 from workflows.checker.references import steps_named
 from workflows.language import templates
 from workflows.language.definition import CHILD_RUN
@@ -47,7 +47,7 @@ class Moves:
 
 def rename_input_fields(sheet: Sheet, moves: Moves) -> list[str]:
     """For a sheet whose schema has the new names. Returns what its author must see to."""
-    whole = _Rewriter(sheet, moves, partial(_reads_the_input, sheet)).rewrite()
+    whole = _Rewriter(sheet, moves, lambda at, _: reads_the_input(sheet.outline, at)).rewrite()
     _move_defaults(sheet, moves)
     for at in _inputs_given(sheet):
         if isinstance(given := tree.get(sheet.value, at), dict):
@@ -86,14 +86,6 @@ def moved_input(given: Any, moves: Moves) -> Any:
     for path, value in strays.items():
         tree.put(kept, path[1:], value)
     return kept
-
-
-def _reads_the_input(sheet: Sheet, at: Location, path: Path) -> bool:
-    """To a webhook that posts an event, `input` is that event's data."""
-    if keyword(str(at[0])) != "triggers":
-        return True
-    trigger = tree.get(sheet.value, at[: 2 if isinstance(at[1], int) else 1])
-    return tree.under(trigger, "event") is None
 
 
 def _inputs_given(sheet: Sheet) -> Iterator[Location]:

@@ -11,6 +11,14 @@ from workflows.language.paths import Location
 from workflows.language.spelling import keyword
 
 
+def reads_the_input(outline: Outline, at: Location) -> bool:
+    """Whether `input` is a run's input there. To a webhook that posts an event, it is the event."""
+    return not any(
+        outline.webhook_settings[hook.text].event and at[: len(hook.at) - 1] == hook.at[:-1]
+        for hook in outline.webhooks
+    )
+
+
 class DataShapes:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
@@ -27,7 +35,11 @@ class DataShapes:
 
     def at(self, place: Location) -> dict[str, Shape]:
         if keyword(str(place[0])) == "triggers":
-            return {}  # a trigger also sees deliveries that are not meant to fit the schema
+            # A trigger also sees deliveries that are not meant to fit the schema, so only a slip
+            # in a declared name is worth a warning.
+            declared = self._by_body[self._outline.body]["input"].fields
+            is_for_runs = reads_the_input(self._outline, place)
+            return {"input": Shape(fields=dict.fromkeys(declared, Shape()))} if is_for_runs else {}
         return self._by_body[self._outline.step_at(place)[0]] | {"vars": self._variables}
 
     def _read_variables(self) -> Shape:

@@ -32,7 +32,8 @@ class Site:
         for hook in outline.webhooks:
             if (holder := self.webhooks.get(hook.text, outline.name)) != outline.name:
                 message = f"The webhook {code(hook.text)} belongs to the workflow {code(holder)}."
-                outline.report("invalid", message, "Use another name.", at=hook.at, step=None)
+                fix = f"Use another name, or rename that workflow with `--rename-from {holder}`."
+                outline.report("invalid", message, fix, at=hook.at, step=None)
 
     def _check_request(self, outline: Outline, request: RequestOutline) -> None:
         named = [("connection", "connection", self.connections)]

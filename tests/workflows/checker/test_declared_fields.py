@@ -156,3 +156,15 @@ def test_a_tangle_of_references_is_read_once():
 
 def test_a_schema_that_only_requires_fields_does_not_list_them_all():
     assert warnings({"input": {"required": ["id"]}}, a=when("input.sum > 5")) == []
+
+
+@pytest.mark.parametrize(
+    ("trigger", "count"),
+    [
+        ({"when": "(input.amout ?? 0) > 5"}, 1),
+        ({"when": "input.kind = 'order' and input.tier != 'ping'"}, 0),
+        ({"when": "input.amout > 5", "event": {"name": "paid"}}, 0),
+    ],
+)
+def test_a_webhook_is_only_warned_of_a_slip_in_the_input_that_it_starts_with(trigger, count):
+    assert len(warnings({"triggers": [{"webhook": "in"} | trigger]}, a=out("1"))) == count
