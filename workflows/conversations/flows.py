@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from orchestration.core import events
 from orchestration.core.actors import ENGINE, Actor
 from workflows import runs
-from workflows.conversations import reading
+from workflows.conversations import reading, statements
 from workflows.conversations.models import Conversation, FlowRun, Message
 from workflows.engine import saving, starting
 from workflows.engine.cursor import Cursor, Phase
@@ -54,7 +54,7 @@ def _as_data(message: Message, prompt: Message | None) -> dict[str, Any]:
         "source": message.source,
         "replying_to": prompt.pk if prompt else 0,
     }
-    return reading.read(message.text) | extra
+    return reading.read(message.text) | statements.read(message.text) | extra
 
 
 def last_words(flow_run: FlowRun) -> Message | None:

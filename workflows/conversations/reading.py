@@ -4,6 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
+from workflows.conversations import numerals
+
 EMAIL = r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@(?:[^\W_][\w-]{0,62}\.){1,8}[^\W\d_]{2,24}"
 
 _COURTESY = r"please|pls|thanks|thank you|por favor|gracias|merci|bitte|danke|grazie|obrigad[oa]"
@@ -37,7 +39,6 @@ _ASKS_FOR_A_PERSON = re.compile(
     r"|\bmit (eine[mr] )?(echten )?(menschen|mitarbeiter\w*|person|jemandem) (sprechen|reden)\b"
 )
 _DECLINES = re.compile(r"\b(not|dont|no need to|never|nicht|no quiero)\b")
-_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 # "No one" and "which one" count nothing, and nor do the parts of a price, date or time.
 _NUMBER = re.compile(r"(?<![\w.,:/€$£-])([0-9]{1,9})x?(?![\w%€$£]|[.,:/-][0-9])")
 _ONE = re.compile(r"\b(no|which|that|this|the|vip|standard|other|cheaper) one\b")
@@ -64,9 +65,8 @@ def read(text: str) -> dict[str, Any]:
     emails = [each for word in text.split() for each in re.findall(EMAIL, word.strip("'`<>")[:330])]
     rest = " ".join(word for word in text.split() if "@" not in word)
     words = plain(rest)
-    numbers = [int(each) for each in _NUMBER.findall(rest)]
-    numbers += [
-        _NUMBERS.index(each) + 1 for each in _ONE.sub("", words).split() if each in _NUMBERS
+    numbers = [
+        int(each) for each in _NUMBER.findall(numerals.in_digits(_ONE.sub("", rest.lower())))
     ]
     # A mistyped address is a correction too.
     is_a_statement = not re.search("[?¿\u061f@]", unicodedata.normalize("NFKC", text))

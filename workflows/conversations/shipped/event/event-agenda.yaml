@@ -4,24 +4,54 @@ owner: ops
 deadline: 14d
 start: begin
 steps:
-  begin: {set: {said: "{{ input.message }}"}, next: read_interests}
+  begin:
+    set:
+      said: "{{ input.message }}"
+      tracks: {ai: AI, payment: payments, payments: payments, security: security, leadership: leadership}
+      interests: null
+      email: null
+    next: read
 
-  # The visitor's own words are kept, and read back to them before anything is sent.
-  read_interests:
-    if: >-
-      'ai' in vars.said.words or 'payments' in vars.said.words or 'payment' in vars.said.words
-      or 'security' in vars.said.words or 'leadership' in vars.said.words or 'everything' in vars.said.words
-    then: keep_interests
-    else: read_email
-    unknown: read_email
-  keep_interests: {set: {interests: "{{ vars.said.text }}"}, next: read_email}
-  read_email: {if: vars.said.email is not empty, then: keep_email, else: what_is_missing, unknown: what_is_missing}
-  keep_email: {set: {email: "{{ vars.said.email }}"}, next: what_is_missing}
+  # A detail comes from a plain statement of it, or from an answer to the question for it.
+  read:
+    set:
+      before: {interests: "{{ vars.interests }}", email: "{{ vars.email }}"}
+      chosen: >-
+        {{ values(vars.tracks) if 'everything' in vars.said.stated.words
+        else [vars.tracks[w] for w in vars.said.stated.words if w in vars.tracks] }}
+      refused: "{{ [vars.tracks[w] for w in vars.said.denied if w in vars.tracks] }}"
+      adds: "{{ any([w in vars.said.stated.words for w in ['add', 'also', 'too', 'more']]) }}"
+    next: keep
+  keep:
+    set:
+      interests: >-
+        {{ join([t for t in unique(concat(split(vars.interests ?? '', ' and ')
+        if vars.adds or vars.chosen is empty else [], vars.chosen))
+        if t is not empty and t not in vars.refused], ' and ') }}
+      email: >-
+        {{ vars.said.stated.email
+        ?? (vars.said.answer.email if vars.said.replying_to = (steps.ask_email.id ?? -1) else null)
+        ?? (null if 'email' in vars.said.denied or lower(vars.email ?? '') in vars.said.denied else vars.email) }}
+    next: compare
+  compare:
+    set:
+      changes: >-
+        {{ [join(['dropped ', d.name, ' (', text(d.old), ')'], '') if d.new is empty
+        else join(['changed', d.name, 'from', text(d.old), 'to', text(d.new)], ' ')
+        for d in [{name: 'your tracks', old: vars.before.interests, new: vars.interests},
+        {name: 'the email address', old: vars.before.email, new: vars.email}]
+        if d.old is not empty and text(d.old) != text(d.new ?? '')] }}
+    next: has_changes
+  has_changes: {if: vars.changes is not empty, then: say_changes, else: what_is_missing, unknown: what_is_missing}
+  say_changes:
+    call: chat.say
+    with: {text: "I have {{ join(vars.changes, ', and ') }}."}
+    next: what_is_missing
 
   what_is_missing:
     switch:
-      - {when: vars.interests is missing, then: ask_interests}
-      - {when: vars.email is missing, then: ask_email}
+      - {when: vars.interests is empty, then: ask_interests}
+      - {when: vars.email is empty, then: ask_email}
     else: ask_consent
     unknown: ask_interests
     limit: {visits: 25, within: 1d, then: give_up}
@@ -35,7 +65,7 @@ steps:
     next: listen
   listen: {wait_for: chat.message, key: "{{ run.id }}", timeout: 1d, next: heard, on_timeout: dropped}
   heard: {set: {said: "{{ steps.listen }}"}, next: wants_out}
-  wants_out: {if: vars.said.cancel, then: say_cancelled, else: read_interests, unknown: read_interests}
+  wants_out: {if: vars.said.cancel, then: say_cancelled, else: read, unknown: read}
 
   ask_consent:
     call: chat.say
