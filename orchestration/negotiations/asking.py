@@ -97,7 +97,7 @@ def alert_if_unattended(negotiation: Negotiation, news: str) -> None:
         topic = _news_topic(negotiation)
         title = f"{news} while {negotiation} is {negotiation.get_control_display().lower()}"
         advice = "Nothing answers it until you do, or resume the negotiation."
-    elif hold := Hold.objects.filter(scope__in=[holds.ALL, *scopes]).first():
+    elif hold := Hold.objects.filter(scope__in=[holds.ALL, *scopes], until=None).first():
         topic, title = f"paused-account:{account.pk}", f"{news} for {account} during a pause"
         advice = f"{hold} is paused, so this account's contacts may get no answer meanwhile."
     else:

@@ -1,5 +1,7 @@
 """News that the tree will not act on is told to the account's owner."""
 
+from datetime import timedelta
+
 import pytest
 
 from orchestration.core.models import Alert
@@ -63,6 +65,7 @@ def test_a_pause_of_many_negotiations_is_one_alert(talks, scope):
 
 
 def test_news_that_the_tree_answers_needs_no_alert(talks):
-    talks.start(["Rifle"])
+    owner = talks.start(["Rifle"]).account.owner
+    holds.pause_as_asked("connection:market", timedelta(seconds=20), team=owner)  # ends by itself
     talks.says("Hello?")
     assert alerts() == []
