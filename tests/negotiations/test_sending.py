@@ -292,3 +292,11 @@ def test_they_are_met_where_we_sent_them_even_if_it_is_no_longer_a_base(talks):
     talks.start(["Knife"])
     accounts.change_account(name="vault", is_base=False, actor=talks.actor)
     assert talks.says("You sent me here.", account="vault")["result"] == "recorded"
+
+
+def test_absent_is_not_believed_once_the_gateway_says_that_the_key_is_in_use(talks):
+    talks.steam.script("/messages", (504, {}), (409, {"error": "idempotency_key_in_use"}))
+    talks.start(["Rifle"], wait="1d")
+    assert len(talks.steam.sent("/messages")) == 2
+    assert talks.incidents() == [("unknown_outcome", "write_unknown")]
+    assert "its key is in use" in talks.incident().cause

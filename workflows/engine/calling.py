@@ -1,12 +1,14 @@
 """One visit to a call step: retries, doubt, verification, fallbacks and the one review."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, assert_never
 
 from orchestration.core.durations import format_duration
+from orchestration.core.outbound import reconcile
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
+from orchestration.core.outbound.retry import Budget
 from workflows.engine import questions, requests, undoing
-from workflows.engine.cursor import Budget, CallProgress, Ending, Phase, Problem, Question
+from workflows.engine.cursor import CallProgress, Ending, Phase, Problem, Question
 from workflows.engine.needs import Conclusion, Send
 from workflows.engine.position import Position
 from workflows.language.conditions import Condition
@@ -110,7 +112,7 @@ class Calling:
             self._succeeded(outcome.result, self._request.expect if check else None, did_it=True)
         elif outcome.verdict is Verdict.UNKNOWN or progress.in_doubt:
             self._doubt(outcome)
-        elif not self._try_again(outcome, Phase.SEND):
+        elif not self._try_again(outcome):
             self._fail()
 
     def answered_late(self, result: Any) -> None:
@@ -163,65 +165,62 @@ class Calling:
 
     def _doubt(self, outcome: Outcome) -> None:
         progress = self.progress
-        progress.in_doubt = True
-        # A refusal can come before the key is looked at, so only a stored answer shows an end.
-        progress.is_running = outcome.is_conflict or (
-            progress.is_running and not outcome.is_replayed
-        )
-        can_resend = self.step.idempotent and not progress.candidate and not outcome.is_replayed
-        if not (can_resend and self._try_again(outcome, Phase.SEND)):
-            self.find_out()
+        progress.in_doubt, progress.looks = True, Budget()
+        progress.is_running = reconcile.is_still_running(progress.is_running, outcome)
+        self._follow(reconcile.after_send(self._facts(), outcome))
 
     def find_out(self) -> None:
         """Settles a doubt without sending again: by a look-up, or else by a person."""
-        at, progress = self.at, self.progress
-        if self._verify is None:
-            at.ask(self._trouble(Problem.UNKNOWN_OUTCOME))
-            return
-        # Looking sooner could miss a request that is still on its way.
-        settled_at = max(at.now, (progress.sent_at or at.now) + self.step.timeout)
-        progress.looks = Budget()
-        self._wait(Phase.LOOK, settled_at + self._verify.after, "Checking whether it went through")
+        self.progress.looks = Budget()
+        self._follow(reconcile.without_resend(self._facts()))
 
     def _looked(self, outcome: Outcome) -> None:
         assert self._verify is not None
         # Many services answer a look-up for something absent with a 404.
-        not_there = isinstance(outcome.result, dict) and outcome.result.get("status") == 404
+        is_404 = isinstance(outcome.result, dict) and outcome.result.get("status") == 404
         found = None
-        if outcome.ok or not_there:
+        if outcome.ok or (is_404 and outcome.verdict is Verdict.PERSISTENT):
             found = self._test(self._verify.found, outcome.result, "Found if")
-        if found is False and self.progress.is_running:
-            self._resend_or_ask()
-        elif found is not None:
-            how = "The look-up found it." if found else "The look-up shows that it never arrived."
-            self.concluded(applied=found, how=how, result=outcome.result if found else None)
-        elif not self._try_again(outcome, Phase.LOOK):
-            self.progress.last_error = f"Looking it up did not settle it ({outcome.detail})"
-            self.at.ask(self._trouble(Problem.UNKNOWN_OUTCOME))
+        following = reconcile.after_look(self._facts(), outcome, found=found)
+        if isinstance(following, reconcile.AskPerson):
+            self.progress.last_error = following.reason
+        self._follow(following, outcome.result if found else None)
 
-    def _resend_or_ask(self) -> None:
-        """A write that is absent while the partner still works on it may yet appear."""
-        self.at.move(Phase.SEND)
-        if not self._try_again(Outcome(Verdict.UNKNOWN), Phase.SEND):
-            self.progress.last_error = (
-                "It is not there yet, but the partner said that its key is in use"
-            )
-            self.at.ask(self._trouble(Problem.UNKNOWN_OUTCOME))
-
-    def _try_again(self, outcome: Outcome, phase: Phase) -> bool:
-        if outcome.verdict is Verdict.PERSISTENT:
-            return False
-        again_at = self.step.retry.next_attempt(
-            attempts_made=self._budget.used,
-            began_at=self._budget.began_at or self.at.now,
-            now=self.at.now,
-            retry_after=outcome.retry_after,
-            luck=self.at.luck(),
+    def _facts(self) -> reconcile.Doubt:
+        at, step, progress = self.at, self.step, self.progress
+        return reconcile.Doubt(
+            now=at.now,
+            can_arrive_until=(progress.sent_at or at.now) + step.timeout,
+            shows_within=self._verify.after if self._verify else None,
+            policy=step.retry,
+            looks=progress.looks,
+            sends=progress.sends,
+            is_idempotent=step.idempotent and not progress.candidate,
+            is_running=progress.is_running,
+            jitter=at.luck(),
         )
-        if again_at is None:
-            return False
-        self._wait(phase, again_at, "Trying again")
-        return True
+
+    def _follow(self, following: reconcile.Next, result: Any = None) -> None:
+        match following:
+            case reconcile.Settled():
+                self.concluded(applied=following.applied, how=following.how, result=result)
+            case reconcile.Resend():
+                self._wait(Phase.SEND, following.at, "Trying again")
+            case reconcile.LookUp():
+                what = "Trying again" if self._looking else "Checking whether it went through"
+                self._wait(Phase.LOOK, following.at, what)
+            case reconcile.AskPerson():
+                self.at.ask(self._trouble(Problem.UNKNOWN_OUTCOME))
+            case _:
+                assert_never(following)
+
+    def _try_again(self, outcome: Outcome) -> bool:
+        again_at = self.step.retry.after(
+            outcome, self.progress.sends, now=self.at.now, jitter=self.at.luck()
+        )
+        if again_at:
+            self._wait(Phase.SEND, again_at, "Trying again")
+        return again_at is not None
 
     def _wait(self, phase: Phase, until: datetime, what: str) -> None:
         self.at.note("waiting", f"{what} in {format_duration(until - self.at.now)}.")

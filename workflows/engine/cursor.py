@@ -1,6 +1,5 @@
 """Where a strand stands. It is stored as JSON, so a new field needs a default."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from orchestration.core.outbound.outcomes import Blame
+from orchestration.core.outbound.retry import Budget
 
 
 class Phase(StrEnum):
@@ -85,14 +85,6 @@ class Question(BaseModel):
 class Visits(BaseModel):
     count: int
     first_at: datetime
-
-
-@dataclass
-class Budget:
-    """Tries spent against a retry policy."""
-
-    used: int = 0
-    began_at: datetime | None = None
 
 
 class _Changing(BaseModel):

@@ -3,8 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from orchestration.core.outbound.outcomes import Outcome, Verdict
+
 MAX_ATTEMPTS = 100
 JITTER = 0.2
+
+
+@dataclass
+class Budget:
+    """Tries spent against a retry policy."""
+
+    used: int = 0
+    began_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -37,3 +47,17 @@ class RetryPolicy:
             return None
         # Jitter only lengthens the pause, so Retry-After holds, and never costs an attempt.
         return min(now + pause * (1 + JITTER * luck), last_chance)
+
+    def after(
+        self, outcome: Outcome, spent: Budget, *, now: datetime, jitter: float = 0
+    ) -> datetime | None:
+        """When to try again after this failure, or None if that is useless or out of bounds."""
+        if outcome.verdict is Verdict.PERSISTENT:
+            return None
+        return self.next_attempt(
+            attempts_made=spent.used,
+            began_at=spent.began_at or now,
+            now=now,
+            retry_after=outcome.retry_after,
+            luck=jitter,
+        )

@@ -123,12 +123,12 @@ def _hear(errand: Errand, task: Task, reply: Reply | None) -> Next:
         breaker_is_open = calls.settle(sender, reply.ticket, outcome)
     task.calling = ""
     if outcome.verdict is Verdict.UNKNOWN:
-        return failures.let_settle(task, outcome)
+        return failures.record_unknown(task, outcome)
     if not outcome.ok:
         return Again() if breaker_is_open else _fail(errand, task, outcome)
     if purpose == LOOK:
-        _hear_fate(task, gateway_answer(gateway.Fate, outcome.result))
-    elif purpose == WRITE:
+        return _hear_fate(errand, task, gateway_answer(gateway.Fate, outcome.result))
+    if purpose == WRITE:
         errand.applied(task)
     else:
         errand.hear(task, purpose, outcome.result)
@@ -141,19 +141,19 @@ def _says_absent(outcome: Outcome) -> bool:
     return isinstance(body, dict) and body.get("status") == "absent"
 
 
-def _hear_fate(task: Task, fate: gateway.Fate) -> None:
+def _hear_fate(errand: Errand, task: Task, fate: gateway.Fate) -> Next:
     if fate.status == "pending":
         raise Failure("The gateway is still working on it")
-    how = f"The gateway says that it is {fate.status}."
-    effects.conclude(task.negotiation.subject, task.queue, applied=fate.status == "done", how=how)
-    if fate.status == "absent":
-        raise Failure("It never reached the gateway")
+    absent = Outcome(Verdict.TRANSIENT, "The gateway does not have it")
+    following = failures.record_look(task, absent, found=fate.status == "done")
+    return following if tasks.committed_write(task) else _fail(errand, task, absent)
 
 
 def _fail(errand: Errand, task: Task, outcome: Outcome) -> Next:
     write = tasks.committed_write(task)
-    settled = write.state == EffectState.APPLIED if write else not errand.is_wanted(task)
-    return Again() if settled else failures.record(task, outcome)
+    if write and write.state in effects.IN_DOUBT:
+        return failures.record_look(task, outcome, found=None)
+    return Again() if write or not errand.is_wanted(task) else failures.record(task, outcome)
 
 
 def _keep_late_reply(job: Job, reply: Reply) -> None:

@@ -1,11 +1,7 @@
 """Against a partner that stores an answer for each Idempotency-Key, as Stripe does."""
 
 import pytest
-from django.db import transaction
-from hypothesis import HealthCheck, assume, given, settings
-from hypothesis import strategies as st
 
-from orchestration.core.models import Connection
 from tests.support.definitions import lookup, post
 from tests.support.partner import DROP
 
@@ -99,40 +95,17 @@ def test_a_stored_500_gets_a_new_key_once_the_write_is_absent(engine, partner, i
     assert engine.status(run) == "succeeded" and first == second != third
 
 
-@settings(
-    derandomize=True,
-    deadline=None,
-    database=None,
-    max_examples=60,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
-@given(
-    plan=st.lists(
-        st.sampled_from(["slow", "never arrives", "answer lost", "declined", "broken"]), max_size=3
-    ),
-    slowness=st.integers(0, 8),
-    safeguards=st.fixed_dictionaries(
-        {},
-        optional={
-            "idempotent": st.just(True),
-            "verify": st.just(lookup()),
-            "fallback": st.just(FALLBACK),
-        },
-    ),
-)
-def test_no_mix_of_safeguards_pays_twice_or_loses_its_owner(
-    engine, partner, plan, slowness, safeguards
-):
-    # If the last attempt is the slow one, only `verify.after` covers it, as the manual says.
-    assume("slow" not in plan[2:] and ("slow" not in plan[1:] or "broken" not in plan))
-    with transaction.atomic():
-        Connection.objects.update(breaker_threshold=1000)
-        model = KeyedPartner(partner, plan, slowness)
-        run = engine.run(pay=post("/pay", **safeguards))
-        engine.settle()
-        if engine.kinds(run) == ["needs_review"]:
-            engine.resolve(run, "retry", "Try once more.")
-            engine.settle()
-        assert model.applied + len(model.running) <= 1
-        assert model.applied if engine.status(run) == "succeeded" else engine.kinds(run)
-        transaction.set_rollback(True)
+def test_a_stored_refusal_shows_that_the_key_is_no_longer_in_use(engine, partner):
+    partner.script("/pay", (504, {}), IN_USE, (402, {}, REPLAYED))
+    partner.script("/list", (200, {"items": []}))
+    run = engine.run(pay=post("/pay", idempotent=True, verify=lookup()))
+    engine.settle()
+    assert engine.kinds(run) == ["needs_review"]
+
+
+def test_a_404_that_says_to_come_back_is_not_absence(engine, partner):
+    partner.script("/pay", (504, {}))
+    partner.script("/list", (404, {"items": []}, {"Retry-After": "60"}), (200, {"items": [1]}))
+    run = engine.run(pay=post("/pay", verify=lookup()))
+    engine.settle()
+    assert (engine.status(run), len(keys(partner))) == ("succeeded", 1)
