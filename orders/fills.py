@@ -24,7 +24,8 @@ def record(order: Order, placement: Placement, report: Report) -> None:
     rounds = order.position.venue.kind == Venue.Kind.CCXT
     whole = not short or (report.status == "filled" and (nearly_all or rounds))
     if whole and order.action == "sell":
-        _after_selling(order, dust=short if nearly_all and order.amount is None else money.ZERO)
+        sells_all = order.amount is None or order.position.quantity <= short
+        _after_selling(order, dust=short if sells_all else money.ZERO)
     placement.state = Placement.State.FILLED if whole else Placement.State.CLOSED
     placement.save()
     if whole:
@@ -41,6 +42,20 @@ def record(order: Order, placement: Placement, report: Report) -> None:
         )
         share = f"{money.rounded(placement.filled)} of {money.rounded(placement.quantity)}"
         lifecycle.move(order, "fail", reason=f"{who}, with {share} filled.")
+
+
+def write_off(order: Order, placement: Placement) -> bool:
+    """Ends a sell that its market finds too small, if that is all there is left to sell."""
+    if order.action != "sell" or order.position.quantity > placement.quantity:
+        return False
+    _after_selling(order, dust=placement.quantity)
+    rest = f"{money.rounded(placement.quantity)} is too little for the market, and is written off."
+    if order.filled:
+        sold = f"Filled {money.rounded(order.filled)} for {money.about(order.cost)}."
+        lifecycle.move(order, "execute", reason=f"{sold} The other {rest}")
+    else:
+        lifecycle.move(order, "fail", reason=f"Nothing was sold: {rest}")
+    return True
 
 
 def excess(order: Order, placement: Placement, report: Report) -> str:

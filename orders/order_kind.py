@@ -151,7 +151,7 @@ def _settle(order: Order, placement: Placement, decision: Decision) -> None:
     elif decision.action == "not_applied":
         effects.require_departed(order.subject, "")
         reason = f"{decision.actor} found that it never reached the venue."
-        tracking.not_placed(order, placement, reason, Outcome(Verdict.PERSISTENT))
+        tracking.not_placed(order, placement, Outcome(Verdict.PERSISTENT, reason))
     else:
         if set(decision.patch) != {"filled", "cost"}:
             raise Invalid(

@@ -39,8 +39,15 @@ def place(order: Order, trading: TradingRules) -> Next:
         lifecycle.move(order, "fail", reason=refusal.detail)
         return Done()
 
-    client_id = f"o{secrets.token_hex(8)}"  # short and plain, to suit the strictest exchanges
-    details = {"side": order.action, "client_id": client_id, "quantity": quantity, "price": price}
+    client_id = _client_id(order)
+    details = {
+        "side": order.action,
+        "client_id": client_id,
+        "quantity": quantity,
+        "price": price,
+        # Only an attempt in doubt is followed by a second call.
+        "was_in_doubt": order.placements.filter(client_id=client_id, calls__gt=1).exists(),
+    }
     begun = calls.begin(
         calling.sender(order.subject, position, trading.team, revision=1),
         calling.request("place", position, **details),
@@ -72,6 +79,14 @@ def place(order: Order, trading: TradingRules) -> Next:
     for incident in incidents.open_for(order.subject).filter(code=lifecycle.NO_PRICE):
         incidents.close(incident, "recovered", note="A fresh price arrived.")
     return begun.call
+
+
+def _client_id(order: Order) -> str:
+    """A resend keeps its id, so that the venue can refuse it if the first has arrived after all."""
+    last = order.placements.last()
+    if last and last.state == Placement.State.NOT_PLACED:
+        return last.client_id
+    return f"o{secrets.token_hex(8)}"  # short and plain, to suit the strictest exchanges
 
 
 def expire(order: Order) -> None:
@@ -113,10 +128,8 @@ def _size(order: Order, trading: TradingRules) -> tuple[Decimal, Decimal | None]
     position = order.position
     price = position.price or order.entry_price
     if order.action == "buy":
-        if order.stop_loss and price <= order.stop_loss:
-            raise Refused(
-                "below_stop", f"The price, {money.dollars(price)}, is already past its stop."
-            )
+        if refusal := rules.refuse_past_stop(price=price, stop=order.stop_loss):
+            raise refusal
         if position.venue.is_real:
             price = rules.highest_price(
                 price=price, entry=order.entry_price, drift_percent=trading.drift_percent

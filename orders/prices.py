@@ -97,12 +97,15 @@ def _propose_exit(position: Position, price: Decimal) -> None:
 def _watch(job: Job, reply: Reply | None) -> Next:
     position = selectors.lock_position(job.subject_id)
     venue, team, now = position.venue, TradingRules.objects.get().team, timezone.now()
-    problem = _hear(position, reply) if reply else ""
+    sender = calling.sender(position.subject, position, team)
+    problem = ""
+    if reply:
+        calls.settle(sender, reply.ticket, reply.outcome)
+        problem = _hear(position, reply)
     wanted = (
         position.quantity or position.orders.filter(status=Status.APPROVED, action="buy").exists()
     )
     if wanted and venue.kind == Venue.Kind.CCXT and not reply:
-        sender = calling.sender(position.subject, position, team)
         begun = calls.begin(
             sender, calling.request("price", position), timeout=calling.TIMEOUT, key=None
         )

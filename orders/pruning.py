@@ -13,6 +13,14 @@ RULE = Rule(
 PLACE = Place(
     "orders",
     Order.objects.all,
-    ["reasoning", "reason", "scores", "waiting_for", "proposal_key", "placements__log"],
+    [
+        "reasoning",
+        "reason",
+        "scores",
+        "waiting_for",
+        "proposal_key",
+        "placements__log",
+        "placements__refusal",
+    ],
     is_kept=True,
 )

@@ -92,6 +92,29 @@ def refuse_buy(
     return None
 
 
+def refuse_past_stop(*, price: Decimal | None, stop: Decimal | None) -> Refused | None:
+    if price is None or stop is None or price > stop:
+        return None
+    return Refused(
+        "below_stop",
+        f"The price, {dollars(price)}, is already past its stop of {dollars(stop)}. "
+        "Propose a new buy.",
+    )
+
+
+def refuse_sell_all(*, held: Decimal, approved: Decimal | None) -> Refused | None:
+    """`approved` is what "all" came to at approval, or None if that is being decided now."""
+    if not held:
+        instead = "reject it" if approved is None else "cancel it"
+        return Refused("nothing_held", f"Nothing is held, so there is nothing to sell: {instead}.")
+    if approved == 0:
+        return Refused(
+            "nothing_approved",
+            "Nothing was held when this was approved: cancel it, and propose a new sell.",
+        )
+    return None
+
+
 def highest_price(*, price: Decimal, entry: Decimal, drift_percent: Decimal | None) -> Decimal:
     highest = money.times(price, SLIPPAGE)
     if drift_percent is None:

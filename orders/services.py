@@ -13,7 +13,7 @@ from orchestration.core.errors import Forbidden, Invalid, Refused
 from orchestration.core.models import Subject
 from orchestration.core.queue import jobs
 from orders import lifecycle, money, rules, selectors
-from orders.models import Order, Switch, TradingRules
+from orders.models import Order, Status, Switch, TradingRules
 from orders.terms import Proposal
 
 PERMISSIONS = {
@@ -82,7 +82,7 @@ def approve_order(
         raise Refused(
             "own_order", f"Above {limit}, the proposer cannot approve: ask another approver."
         )
-    if refusal := refuse_limits(order, trading):
+    if refusal := refuse_limits(order, trading) or _refuse_pointless(order):
         raise refusal
     order.approver = actor.user
     if order.action == "sell":
@@ -107,7 +107,7 @@ def cancel_order(*, order_id: str, actor: Actor, reason: str = "") -> Order:
 @transaction.atomic
 def retry_order(*, order_id: str, actor: Actor, reason: str = "") -> Order:
     order = _lock_for("retry", order_id, actor)
-    if refusal := refuse_limits(order, TradingRules.objects.get()):
+    if refusal := refuse_limits(order, TradingRules.objects.get()) or _refuse_pointless(order):
         raise refusal
     return _queue(order, "retry", actor, None, reason.strip())
 
@@ -137,15 +137,24 @@ def refuse_limits(order: Order, trading: TradingRules) -> Refused | None:
     refusal = rules.refuse_switch(order.action, trading.switch)
     if refusal or order.action == "sell":
         return refusal
-    position = order.position
-    usable = position.has_fresh_price or not position.venue.is_real
     return rules.refuse_buy(
         trading.limits,
         amount=order.amount,
         spent=selectors.spent_in_a_day() if trading.per_day is not None else money.ZERO,
         entry=order.entry_price,
-        price=position.price if usable else None,
+        price=order.position.usable_price,
     )
+
+
+def _refuse_pointless(order: Order) -> Refused | None:
+    """An order that could only fail is refused while a person is there to read why."""
+    position = order.position
+    if order.action == "buy":
+        return rules.refuse_past_stop(price=position.usable_price, stop=order.stop_loss)
+    if order.amount is None:
+        approved = None if order.status == Status.PENDING else order.quantity
+        return rules.refuse_sell_all(held=position.quantity, approved=approved)
+    return None
 
 
 def _lock_for(command: str, order_id: str, actor: Actor) -> Order:

@@ -20,7 +20,7 @@ class Placement(models.Model):
 
     order = models.ForeignKey(Order, models.PROTECT, related_name="placements")
     round = models.PositiveIntegerField()
-    client_id = models.CharField(max_length=32, unique=True)
+    client_id = models.CharField(max_length=32)  # an attempt that came to nothing hands it on
     venue_id = models.CharField(max_length=200, blank=True)
     quantity = ExactDecimalField()
     price = ExactDecimalField(null=True)  # the most that a buy may pay; the latest known for a sell
@@ -33,6 +33,10 @@ class Placement(models.Model):
     calling = models.CharField(max_length=10, blank=True)
     calls = models.PositiveIntegerField(default=0)
     unclear = models.PositiveIntegerField(default=0)  # tries at settling it that got nowhere
+    # What the answer to its placing left known, for judging a look-up that does not find it.
+    is_traceable = models.BooleanField(default=False)
+    is_running = models.BooleanField(default=False)
+    refusal = models.TextField(blank=True)
     cancel_sent = models.BooleanField(default=False)
     next_at = models.DateTimeField(null=True)
     log = models.JSONField(default=list)
@@ -43,7 +47,12 @@ class Placement(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["order"], condition=Q(state__in=LIVE), name="one_live_placement"
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["client_id"],
+                condition=~Q(state="not_placed"),
+                name="one_use_of_a_client_id",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -42,5 +42,9 @@ class Position(models.Model):
         return bool(self.price_at and timezone.now() < self.price_at + self.venue.max_price_age)
 
     @property
+    def usable_price(self) -> Decimal | None:
+        return self.price if self.has_fresh_price or not self.venue.is_real else None
+
+    @property
     def average_price(self) -> Decimal | None:
         return money.over(self.cost, self.quantity) if self.quantity else None

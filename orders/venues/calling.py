@@ -1,5 +1,6 @@
 """Calls a venue through core, so that the ledger, pauses and breakers all apply."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -7,8 +8,8 @@ from orchestration.core.actions import Action, Invocation, Request
 from orchestration.core.actors import ENGINE
 from orchestration.core.models import Subject, Team
 from orchestration.core.outbound.calls import Sender
-from orchestration.core.outbound.outcomes import Outcome
-from orders.models import Position
+from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orders.models import Position, Venue
 from orders.venues import exchange, paper, service
 from orders.venues.protocol import Instruction
 
@@ -17,7 +18,13 @@ _KINDS = {"paper": paper.perform, "ccxt": exchange.perform, "http": service.perf
 
 
 def _perform(call: Invocation) -> Outcome:
-    return _KINDS[call.arguments.venue["kind"]](call.arguments, call)
+    instruction = call.arguments
+    outcome = _KINDS[instruction.venue["kind"]](instruction, call)
+    if instruction.was_in_doubt and outcome.verdict is Verdict.PERSISTENT:
+        # "Duplicate" or "no funds" may mean that the earlier attempt has arrived after all.
+        facts = {**(outcome.result or {}), "is_refusal": True}
+        return replace(outcome, verdict=Verdict.UNKNOWN, result=facts)
+    return outcome
 
 
 ACTION = Action(
@@ -30,16 +37,17 @@ ACTION = Action(
 )
 
 
+def settings_of(venue: Venue) -> dict[str, str]:
+    names = ("kind", "exchange", "quote", "api_url", "sealed_settings")
+    return {name: getattr(venue, name) for name in names}
+
+
 def request(do: str, position: Position, **details: Any) -> Request:
     venue = position.venue
-    settings = {
-        name: getattr(venue, name)
-        for name in ("kind", "exchange", "quote", "api_url", "sealed_settings")
-    }
     instruction = Instruction.model_validate(
         {
             "do": do,
-            "venue": settings,
+            "venue": settings_of(venue),
             "connection": venue.connection and venue.connection.name,
             "symbol": position.symbol,
             "chain": position.chain,

@@ -23,6 +23,7 @@ class Instruction(BaseModel):
     quantity: Decimal = Decimal(0)
     price: Decimal | None = None
     since: AwareDatetime | None = None
+    was_in_doubt: bool = False  # an earlier attempt under this client id had an unknown outcome
 
 
 class Report(BaseModel):
@@ -33,6 +34,14 @@ class Report(BaseModel):
     filled: Amount = Decimal(0)
     cost: Amount = Decimal(0)
     fee: Amount = Decimal(0)  # taken in the asset itself
+
+
+class Failure(BaseModel):
+    """What a venue knows about a placing that did not end in a report."""
+
+    is_traceable: bool = False  # our id was in the bytes that were sent, and they left in time
+    is_refusal: bool = False  # if it turns out not to be there, sending it again is useless
+    is_too_small: bool = False  # the market takes no order of this size
 
 
 def reported(instruction: Instruction, data: Any) -> Outcome:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from datetime import timedelta
 from typing import Any
 
@@ -13,9 +14,11 @@ from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import Subject
 from orchestration.core.outbound import addresses, connections
 from orders.models import Venue
+from orders.venues import calling, exchange_names
 from orders.venues import exchange as exchanges
 
 SHORTEST_PRICE_AGE = timedelta(seconds=10)
+TRIAL_SECONDS = 30
 
 
 @transaction.atomic
@@ -49,6 +52,13 @@ def save_venue(
         if api_url:
             addresses.check_base_url(api_url, allow_private=True)
         exchanges.connect(exchange, settings)
+        is_renewal = Venue.objects.filter(name=name, exchange=exchange).exists()
+        if not (exchange in exchange_names.SUPPORTED or is_renewal):
+            raise Invalid(
+                "unsupported_exchange",
+                f"Orders at {exchange} cannot be placed and followed safely. Choose an exchange "
+                "from docs/orders.md, or reach it through a signing service.",
+            )
         where = {
             "kind": Venue.Kind.CCXT,
             "exchange": exchange,
@@ -69,3 +79,17 @@ def save_venue(
         "venue.saved", subject=Subject("venue", name), actor=actor, after=connection or exchange
     )
     return venue
+
+
+def try_venue(venue: Venue) -> list[str]:
+    """Reads an exchange's lists of orders once. Returns what its operator should know."""
+    if venue.kind != Venue.Kind.CCXT:
+        return []
+    deadline = time.monotonic() + TRIAL_SECONDS
+    warnings = exchanges.try_lists(calling.settings_of(venue), deadline)
+    if warnings or venue.exchange not in exchange_names.TRACEABLE:
+        warnings.append(
+            "If the answer to an order is lost there, and the order is not found, a person is "
+            "asked. It is not sent again by itself."
+        )
+    return warnings

@@ -75,7 +75,7 @@ def test_reject_cancel_retry_and_history(desk, say):
     for _ in range(11):
         last = desk.buy()
     history = say("recent orders").splitlines()
-    assert (len(history), history[0]) == (10, f"[{last}] buy $ABC — pending — 2030-03-04 09:01 UTC")
+    assert (len(history), history[0]) == (10, f"[{last}] buy $ABC — pending — 2030-03-04 09:02 UTC")
 
 
 def test_approve_all_covers_exactly_the_buys_shown_with_a_result_each(desk, say):

@@ -1,19 +1,24 @@
 """The real ccxt library, against a loopback exchange."""
 
+import json
+import socket
+import time
 from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.db.models import Q
 from django.utils import timezone
 
 from orchestration.core.errors import Invalid, Refused
-from orchestration.core.models import AuditEntry, Incident
+from orchestration.core.models import AuditEntry, Hold, Incident
 from orchestration.core.queue import leases, turns
 from orders import selectors
 from orders.models import Fill, Placement, Position
 from orders.venues import calling, setup
 from orders.venues import exchange as exchanges
-from tests.support.exchange import SETTINGS, Exchange
+from tests.support.commands import manage
+from tests.support.exchange import MARKET, SETTINGS, Exchange
 from tests.support.partner import DROP
 
 GATEWAY = (504, {})
@@ -231,3 +236,151 @@ def test_an_order_is_not_in_doubt_when_the_markets_could_not_be_loaded(desk, exc
     order = desk.place(desk.buy())
     assert not posts(partner) and order.placements.exists()
     assert "unknown" not in {entry["outcome"] for entry in order.placements.first().log}
+
+
+def test_an_order_does_not_leave_after_its_deadline(desk, exchange, partner, monkeypatch):
+    holding(desk, exchange)
+    resolve, monotonic, stalled = socket.getaddrinfo, time.monotonic, []
+
+    def stall(*arguments, **options):
+        stalled.append(35)
+        return resolve(*arguments, **options)
+
+    desk.do("approve", desk.sell(urgency="urgent"))
+    (job,) = leases.claim("orders", 1, Q(kind="order.execute"))
+    call = turns.take_alone(turns.Turn(job))
+    with monkeypatch.context() as patched:
+        patched.setattr(socket, "getaddrinfo", stall)
+        patched.setattr(time, "monotonic", lambda: monotonic() + sum(stalled))
+        outcome = call.perform()
+    assert (outcome.verdict, len(posts(partner))) == ("transient", 1)
+
+
+def test_an_exchange_is_behind_the_address_guard(desk, engine, partner):
+    elsewhere = SETTINGS | {"urls": {"api": {"public": f"{partner.url}/api/v3"}}}
+    setup.save_venue(name="base", exchange="binance", settings=elsewhere, actor=engine.actor)
+    desk.price("1.25")
+    order = desk.place(desk.buy())
+    assert ("is a private address" in order.reason, partner.requests) == (True, [])
+
+
+def test_a_redirect_does_not_place_it_again(desk, exchange, partner):
+    exchange.plan(answer=(307, {}, {"Location": "/api/v3/order"}))
+    order = desk.place(desk.buy())
+    desk.settle()
+    assert (desk.fresh(order).status, len(posts(partner))) == ("executed", 1)
+
+
+def test_markets_may_be_larger_than_other_answers(desk, exchange, partner):
+    partner.script("/api/v3/exchangeInfo", (200, {"symbols": [MARKET], "notes": "x" * 2_000_000}))
+    assert desk.place(desk.buy()).status == "executed"
+
+
+def test_through_a_proxy_absence_is_not_believed(desk, engine, exchange, partner):
+    settings = SETTINGS | {"httpProxy": partner.url}  # it serves absolute addresses too
+    setup.save_venue(
+        name="base", exchange="binance", api_url=partner.url, settings=settings, actor=engine.actor
+    )
+    exchange.plan(answer=GATEWAY, accepted=False)
+    order = desk.place(desk.buy())
+    desk.settle()
+    assert [each.target[:5] for each in posts(partner)] == ["http:"]
+    assert engine.kinds(order) == ["unknown_outcome"]
+
+
+def test_a_refusal_of_a_resend_may_mean_that_the_first_has_arrived(desk, exchange, partner):
+    holding(desk, exchange)
+    exchange.plan(answer=GATEWAY, accepted=False)
+    # By the time of the resend the first has filled, which leaves nothing to sell.
+    exchange.plan(answer=(400, {"code": -2010, "msg": "Account has insufficient balance."}))
+    order = desk.place(desk.sell())
+    desk.settle()
+    assert (desk.fresh(order).status, held()) == ("executed", 0)
+
+
+@pytest.mark.parametrize("status", [418, 429, 403])
+def test_a_retry_after_holds_the_venue_and_an_urgent_sell_outlasts_it(
+    desk, engine, exchange, partner, status
+):
+    holding(desk, exchange)
+    exchange.plan(answer=(status, {"code": -1003}, {"Retry-After": "120"}), accepted=False)
+    order = desk.do("approve", desk.sell(urgency="urgent"))
+    engine.work()
+    asked = len(partner.requests)
+    for _ in range(7):
+        engine.later("17s")
+    assert (len(partner.requests), Hold.objects.get().scope) == (asked, "venue:base")
+    engine.later("1s")
+    assert desk.fresh(order).status == "executed"
+
+
+def test_so_does_one_that_the_ticker_meets(desk, engine, exchange, partner):
+    holding(desk, exchange)
+    partner.script("/api/v3/ticker/24hr", (429, {}, {"Retry-After": "600"}))
+    engine.later("1m")
+    assert Hold.objects.get().scope == "venue:base"
+
+
+@pytest.fixture
+def costly(exchange, partner):
+    """A coin of $100,000, in steps of 0.00001, where an order must be worth $5."""
+    filters = [
+        {"filterType": "PRICE_FILTER", "minPrice": "0.01", "maxPrice": "1e7", "tickSize": "0.01"},
+        {"filterType": "LOT_SIZE", "minQty": "0.00001", "maxQty": "9000", "stepSize": "0.00001"},
+        {"filterType": "NOTIONAL", "minNotional": "5"},
+    ]
+    partner.script("/api/v3/exchangeInfo", (200, {"symbols": [MARKET | {"filters": filters}]}))
+    fee = {"id": 1, "orderId": 1, "symbol": "ABCUSDT", "commissionAsset": "ABC"}
+    partner.script("/api/v3/myTrades", (200, [fee | {"commission": "0.00000049"}]))
+    exchange.price = "100000"
+    return exchange
+
+
+def test_what_a_stop_cannot_sell_is_written_off(desk, engine, costly):
+    desk.place(desk.buy(entry_price="100000", stop_loss="90000"))
+    assert held() == Decimal("0.00048951")
+    costly.price = "89000"
+    engine.later("1m")
+    assert desk.place(selectors.pending().get()).status == "executed"
+    engine.later("5m")
+    assert (held(), selectors.pending().exists()) == (0, False)
+    assert AuditEntry.objects.get(event="order.dust_written_off").after == "0.00000951"
+
+
+def test_a_rest_under_the_markets_least_is_written_off_when_it_is_refused(desk, engine, costly):
+    desk.place(desk.buy(entry_price="100000"))
+    costly.plan(filled="0.00046", status="CANCELED")
+    order = desk.place(desk.sell())
+    costly.plan(answer=(400, {"code": -1013, "msg": "Filter failure: NOTIONAL"}), accepted=False)
+    desk.do("retry", order)
+    engine.later("60s")
+    order = desk.fresh(order)
+    assert (order.status, held()) == ("executed", 0) and "written off" in order.reason
+
+
+def test_a_sell_of_nothing_but_dust_is_no_success(desk, costly):
+    desk.place(desk.buy(entry_price="100000"))
+    Position.objects.update(quantity=Decimal("0.000004"))
+    order = desk.place(desk.sell())
+    assert (order.status, held()) == ("failed", 0) and "Nothing was sold" in order.reason
+
+
+def test_a_small_part_of_a_position_is_not_written_off(desk, costly):
+    desk.place(desk.buy(entry_price="100000"))
+    assert desk.place(desk.sell(amount="0.000004")).status == "failed"
+    assert held() == Decimal("0.00048951")
+
+
+def add_venue(partner, monkeypatch):
+    monkeypatch.setenv("VENUE", json.dumps(SETTINGS))
+    options = ["--exchange", "binance", "--api-url", partner.url, "--secret-env", "VENUE"]
+    return manage("orders", "add-venue", "base", *options)[1]
+
+
+def test_adding_a_venue_tries_its_lists(exchange, partner, monkeypatch):
+    assert add_venue(partner, monkeypatch).strip() == "Saved the venue base."
+    partner.script("/api/v3/allOrders", (401, {"code": -2015, "msg": "Invalid API-key"}))
+    said = add_venue(partner, monkeypatch)
+    assert (
+        "fetchOrders failed" in said and "Invalid API-key" in said and "a person is asked" in said
+    )

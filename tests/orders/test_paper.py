@@ -185,9 +185,31 @@ def test_all_means_what_was_held_at_approval(desk, engine):
     assert (desk.fresh(sell).filled, held()) == (40, 40_000)
 
 
-def test_a_buy_already_past_its_stop_fails(desk):
+def test_a_buy_that_falls_past_its_stop_after_approval_fails(desk, engine):
+    order = desk.do("approve", desk.buy(stop_loss="1.1"))
     desk.price("0.5")
-    assert "past its stop" in desk.place(desk.buy(stop_loss="1.1")).reason
+    engine.later("60s")
+    assert "past its stop" in desk.fresh(order).reason
+
+
+def test_a_buy_already_past_its_stop_cannot_be_approved(desk):
+    desk.price("0.5")
+    with pytest.raises(Refused, match=r"\$0.50, is already past its stop of \$1.10"):
+        desk.do("approve", desk.buy(stop_loss="1.1"))
+
+
+def test_a_sell_of_all_cannot_be_approved_with_nothing_held(desk, engine):
+    order = desk.sell()
+    with pytest.raises(Refused, match="Nothing is held"):
+        desk.do("approve", order)
+    assert engine.kinds(order) == ["approval"]
+
+
+def test_one_that_was_approved_so_is_not_retried_and_says_why(desk):
+    order = desk.in_state("failed", "sell")
+    Order.objects.filter(pk=order.pk).update(quantity=0)
+    with pytest.raises(Refused, match="Nothing was held when this was approved"):
+        desk.do("retry", order)
 
 
 def test_a_second_buy_does_not_double_a_pending_stop_sell(desk):

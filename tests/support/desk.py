@@ -53,7 +53,7 @@ class Desk:
         return selectors.find_order(str(order))
 
     def in_state(self, status, action):
-        if action == "sell" and status == "executed":
+        if action == "sell":
             self.place(self.buy())
         order = getattr(self, action)()
         if status == "rejected":

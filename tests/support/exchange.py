@@ -52,7 +52,9 @@ class Exchange:
         partner.script("/api/v3/allOrders", lambda _: (200, self.orders))
         partner.script(
             "/api/v3/order",
-            lambda sent: (self._place if sent.method == "POST" else self._cancel)(sent),
+            lambda sent: {"POST": self._place, "GET": self._find, "DELETE": self._cancel}[
+                sent.method
+            ](sent),
         )
 
     def plan(self, status="FILLED", filled=None, answer=None, accepted=True):
@@ -85,6 +87,9 @@ class Exchange:
         if accepted:
             self.orders.append(order)
         return (answer(request) if callable(answer) else answer) or (200, order)
+
+    def _find(self, request):
+        return 200, self.orders[int(_fields(request)["orderId"]) - 1]
 
     def _cancel(self, request):
         if not self.honours_cancels:

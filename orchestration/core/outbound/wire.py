@@ -57,7 +57,9 @@ def _pool(pid: int) -> Pool:
     return Pool()
 
 
-def exchange(request: Request, *, allow_private: bool, deadline: float) -> Answer:
+def exchange(
+    request: Request, *, allow_private: bool, deadline: float, most_bytes: int = MAX_MESSAGE_BYTES
+) -> Answer:
     """Follows no redirect, keeps no cookie and uses no proxy."""
     url, message, pool = request.url, _as_bytes(request), _pool(os.getpid())
     tls = url.scheme == "https"
@@ -71,7 +73,7 @@ def exchange(request: Request, *, allow_private: bool, deadline: float) -> Answe
         with suppress(ConnectionError, ssl.SSLEOFError):
             link.send(message, deadline)
         incoming = Incoming(link, deadline, head_only=request.method == "HEAD")
-        answer = _read(incoming)
+        answer = _read(incoming, most_bytes)
         link.note_answered()
         if incoming.leaves_link_usable:
             pool.keep(link, to)
@@ -99,7 +101,7 @@ def _as_bytes(request: Request) -> bytes:
     return "\r\n".join([*lines, "", ""]).encode() + request.content
 
 
-def _read(incoming: Incoming) -> Answer:
+def _read(incoming: Incoming, most_bytes: int) -> Answer:
     status, headers = incoming.status, _by_name(incoming.headers)
     chunks, content = incoming.body(), bytearray()
     if coding := headers.get("content-encoding", "").lower().replace("x-gzip", "gzip"):
@@ -109,7 +111,7 @@ def _read(incoming: Incoming) -> Answer:
         chunks = httpx2.Response(status, headers=named, content=chunks).iter_bytes()
     for chunk in chunks:
         content += chunk
-        if len(content) > MAX_MESSAGE_BYTES:
+        if len(content) > most_bytes:
             return Answer(status, headers, "", too_large=True)
     try:
         text = content.decode(_charset(headers.get("content-type", "")), errors="replace")

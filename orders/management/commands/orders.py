@@ -137,7 +137,12 @@ class Command(base.Command):
             given["settings"] = parse_json(secret, "The ccxt settings")
         age = parse_duration(options["max_price_age"])
         venue = setup.save_venue(actor=actor_of(options), max_price_age=age, **given)
-        self.report(options, {"name": venue.name, "kind": venue.kind}, f"Saved the venue {venue}.")
+        warnings = setup.try_venue(venue)
+        self.report(
+            options,
+            {"name": venue.name, "kind": venue.kind, "warnings": warnings},
+            [f"Saved the venue {venue}.", *(f"Warning: {each}" for each in warnings)],
+        )
 
 
 def _add_venue_options(parser: ArgumentParser) -> None:
