@@ -21,9 +21,9 @@ def open_exchange(desk, engine, monkeypatch):
     keep_to_loopback(monkeypatch)
     opened = []
 
-    def open_one(name, kind=None):
+    def open_one(name, kind=None, **settings):
         opened.append((kind or DIALECTS[name])())
-        opened[-1].open_venue(name, engine.actor)
+        opened[-1].open_venue(name, engine.actor, **settings)
         return opened[-1]
 
     yield open_one
@@ -91,8 +91,13 @@ def bybit_error(code, message):
     return 200, {"retCode": code, "retMsg": message, "result": {}}
 
 
-def test_an_error_that_may_follow_acceptance_is_looked_up(desk, open_exchange):
-    exchange = open_exchange("bybit")
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"enableUnifiedAccount": True, "enableUnifiedMargin": False}],
+    ids=["after account reads", "alone"],
+)
+def test_an_error_that_may_follow_acceptance_is_looked_up(desk, open_exchange, options):
+    exchange = open_exchange("bybit", options=options)
     exchange.plan(bybit_error(170146, "Order creation timeout"), accepted=True)
     assert (sell(desk).status, len(exchange.placings)) == ("executed", 1)
 

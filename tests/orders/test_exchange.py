@@ -19,6 +19,7 @@ from orders.venues import calling, setup
 from orders.venues import exchange as exchanges
 from tests.support.commands import manage
 from tests.support.exchange import MARKET, SETTINGS, Exchange
+from tests.support.other_exchanges import keep_to_loopback
 from tests.support.partner import DROP
 
 GATEWAY = (504, {})
@@ -256,7 +257,8 @@ def test_an_order_does_not_leave_after_its_deadline(desk, exchange, partner, mon
     assert (outcome.verdict, len(posts(partner))) == ("transient", 1)
 
 
-def test_an_exchange_is_behind_the_address_guard(desk, engine, partner):
+def test_an_exchange_is_behind_the_address_guard(desk, engine, partner, monkeypatch):
+    keep_to_loopback(monkeypatch)
     elsewhere = SETTINGS | {"urls": {"api": {"public": f"{partner.url}/api/v3"}}}
     setup.save_venue(name="base", exchange="binance", settings=elsewhere, actor=engine.actor)
     desk.price("1.25")

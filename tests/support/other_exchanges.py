@@ -70,9 +70,9 @@ class AnyExchange(Partner):
         super().__init__()
         self.placings, self.orders, self.faults = [], [], []
 
-    def open_venue(self, name, actor):
+    def open_venue(self, name, actor, **more):
         """Adds the venue, with one market already loaded and a position to sell."""
-        settings = SETTINGS | OWN_SETTINGS.get(name, {})
+        settings = SETTINGS | OWN_SETTINGS.get(name, {}) | more
         setup.save_venue(
             name="base", exchange=name, api_url=self.url, settings=settings, actor=actor
         )
