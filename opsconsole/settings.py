@@ -110,6 +110,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "opsconsole.screening.screen_requests",
+    "orchestration.core.form_keys.act_once",
 ]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # a definition of 1 MB, percent-encoded in a form
 
@@ -165,6 +166,7 @@ TEMPLATES = [
         "DIRS": [_templates if _templates.is_dir() else _package.parent / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["orchestration.core.templatetags.form_keys"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -7,6 +7,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.routers import SimpleRouter
 
 from opsconsole import health
+from orchestration.core import form_keys
 from orchestration.core.api import audit, events, incidents, pauses, problems
 from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
@@ -34,6 +35,9 @@ without_eval = csp_replace({"script-src": ["'self'"]})
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    path(
+        "admin/results/<id:answer_id>/", admin.site.admin_view(form_keys.result), name="form-result"
+    ),
     path("admin/", admin.site.urls),
     path("healthz", health.alive),
     path("readyz", health.ready),

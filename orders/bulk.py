@@ -15,6 +15,7 @@ from orders.models import BulkApproval, Order
 VALID_FOR = timedelta(minutes=5)
 MOST = 100
 NONE_APPROVED = "Cancelled. No orders approved."
+USED_UP = "That list is no longer current: it was answered, replaced or dropped."
 
 
 def is_yes(text: str) -> bool:
@@ -44,9 +45,11 @@ def show(*, orders: Sequence[Order], actor: Actor, in_chat: bool) -> BulkApprova
 def answer(*, prompt: BulkApproval | None, text: str, actor: Actor) -> list[str]:
     """A line for each order. Whatever the answer, the prompt is used up."""
     used = prompt is not None and BulkApproval.objects.filter(pk=prompt.pk).delete()[0]
+    if not (used and prompt):  # an earlier answer may have approved its orders
+        return [f"{USED_UP} This answer changed nothing."]
     if not is_yes(text):
         return [NONE_APPROVED]
-    if not (used and prompt and timezone.now() < prompt.expires_at):
+    if timezone.now() >= prompt.expires_at:
         return ["That list is no longer current. No orders approved."]
     results = []
     for order_id, digest in prompt.digests:

@@ -55,7 +55,7 @@ def stored() -> Iterator[Sealed]:
     for model in apps.get_models():
         for field in model._meta.local_concrete_fields:
             if field.name.startswith("sealed_"):
-                for row in model._base_manager.order_by("pk"):
+                for row in model._base_manager.exclude(**{field.name: ""}).order_by("pk"):
                     if value := getattr(row, field.name):
                         yield Sealed(row, field.name, value)
 

@@ -9,12 +9,13 @@ from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
 from orchestration.core.errors import Invalid
+from orchestration.core.form_keys import ResultPage
 from orchestration.core.inbox import incidents
 from orchestration.core.models import AuditEntry
 from orchestration.core.values import is_id
 from orders import bulk, chat, explaining, lifecycle, rules, selectors, services
 from orders.admin import dialogs
-from orders.models import Order, Status, TradingRules
+from orders.models import BulkApproval, Order, Status, TradingRules
 from orders.order_kind import legal_commands
 
 PAGE = 50
@@ -97,17 +98,28 @@ class OrdersAdmin(Pages, ReadOnlyAdmin):
         except Invalid as refusal:
             messages.warning(request, refusal.detail)
             return redirect("admin:orders_order_changelist")
-        return self.page(
-            request, "orders/approve_many.html", "Approve many", orders=orders, prompt=prompt
-        )
+        return self._prompt_page(request, prompt)
 
     def approve_many(self, request: HttpRequest, prompt_id: int) -> HttpResponse:
-        if request.method != "POST":
-            return redirect("admin:orders_order_changelist")
         actor = Actor.of(request)
         prompt = bulk.prompts_of(actor, in_chat=False).filter(pk=prompt_id).first()
-        results = bulk.answer(prompt=prompt, text=request.POST.get("answer", ""), actor=actor)
-        return self.page(request, "orders/results.html", "Approve many: results", results=results)
+        if request.method == "POST":
+            results = bulk.answer(prompt=prompt, text=request.POST.get("answer", ""), actor=actor)
+            details = {"title": "Approve many: results", "results": results}
+            return ResultPage(request, "orders/results.html", details)
+        if prompt is None:
+            messages.info(request, bulk.USED_UP)
+            return redirect("admin:orders_order_changelist")
+        return self._prompt_page(request, prompt)
+
+    def _prompt_page(self, request: HttpRequest, prompt: BulkApproval) -> HttpResponse:
+        orders = [selectors.find_order(order_id) for order_id, _ in prompt.digests]
+        page = self.page(
+            request, "orders/approve_many.html", "Approve many", orders=orders, prompt=prompt
+        )
+        # A form with a one-time key is redirected there. A script gets the page at once.
+        page["Content-Location"] = reverse("admin:orders_order_approve_many", args=[prompt.pk])
+        return page
 
     def chat(self, request: HttpRequest) -> HttpResponse:
         said = request.session.get("orders_chat", [])

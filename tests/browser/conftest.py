@@ -20,13 +20,14 @@ def problems():
 
 
 @pytest.fixture
-def page(site, problems):
+def chromium():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    return path or pytest.skip("Put chromium on the path, or set CHROMIUM.")
+
+
+@pytest.fixture
+def page(chromium, site, problems):
     """A browser that is signed in to a running demo. Script errors and CSP violations fail it."""
-    chromium = (
-        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    )
-    if not chromium:
-        pytest.skip("Put chromium on the path, or set CHROMIUM.")
     site.up("--demo")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:

@@ -48,8 +48,8 @@ def shows_markup(response):
 
 
 @contextmanager
-def undone(*partners):
-    """Rolls back what happens inside. Yields a list of the tables written and partners called."""
+def watched(*partners):
+    """Yields a list of the tables written and partners called."""
     changes, before = [], [len(each.requests) for each in partners]
 
     def watch(execute, sql, *more):
@@ -57,12 +57,19 @@ def undone(*partners):
             changes.append(written[1])
         return execute(sql, *more)
 
-    with transaction.atomic():
-        with connection.execute_wrapper(watch):
-            yield changes
-        transaction.set_rollback(True)
+    with connection.execute_wrapper(watch):
+        yield changes
     for partner, count in zip(partners, before, strict=True):
         changes += [request.target for request in partner.requests[count:]]
+
+
+@contextmanager
+def undone(*partners):
+    """Rolls back what happens inside, and yields what `watched` does."""
+    with transaction.atomic():
+        with watched(*partners) as changes:
+            yield changes
+        transaction.set_rollback(True)
 
 
 @dataclass
@@ -73,6 +80,8 @@ class Form:
     choices: dict = field(default_factory=dict)  # the last option of each list, box or button
     typed: list = field(default_factory=list)  # the fields that take text
     required: list = field(default_factory=list)
+    key: str = ""  # its one-time key, which is left out of `data`
+    page: str = ""  # where it was found
 
 
 class Page(HTMLParser):
@@ -90,12 +99,15 @@ class Page(HTMLParser):
         if tag == "a" and (given.get("href") or "").startswith(("/", "?")):
             self.links.append(urljoin(self.url, given["href"]).partition("#")[0])
         elif tag == "form":
-            self._form = Form(urljoin(self.url, given.get("action")), given.get("method", "get"))
+            url = urljoin(self.url, given.get("action"))
+            self._form = Form(url, given.get("method", "get"), page=self.url)
             self.forms.append(self._form)
         elif tag == "option" and self._select:
             self._form.choices[self._select] = value
             if "selected" in given or self._select not in self._form.data:
                 self._form.data[self._select] = value
+        elif self._form and name == "form_key":
+            self._form.key = value
         elif self._form and name and name != "csrfmiddlewaretoken":
             self._control(given.get("type") or tag, name, value, given)
 
@@ -138,7 +150,7 @@ def _marks(url):
     return {(match(url).route, door(url), name) for name in ("", *names)}
 
 
-def crawl(client):
+def crawl(client, *, dialogs=True):
     """The pages that links and forms lead to, by address, less those that bring nothing new."""
     pages, seen, queue, queued = {}, set(), ["/admin/"], {"/admin/logout/"}
     for url in queue:
@@ -148,6 +160,8 @@ def crawl(client):
             pages[url] = page = Page(url, text_of(response))
             page.response = response
             found = [*page.links, *(form.url for form in page.forms)]
+            if not dialogs:  # their own pages only repeat the form
+                queued.update(form.url for form in page.forms if form.method == "post")
             found += [urljoin(url, response.url)] if response.status_code == 302 else []
             queue += [each for each in dict.fromkeys(found) if each not in queued]
             queued.update(found)

@@ -11,6 +11,7 @@
     const old = form(), sent = new FormData(old), turn = ++asked;
     const before = new URLSearchParams(sent).toString();
     sent.set("reshape", pressed);
+    sent.delete("form_key"); // a redraw does not act
     old.ariaBusy = "true";
     const response = await fetch(old.getAttribute("action"), { method: "POST", body: sent, headers: { "X-Form-Only": "yes" } }).catch(() => null);
     const fresh = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html").querySelector("[data-builds]");

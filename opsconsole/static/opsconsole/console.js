@@ -21,7 +21,19 @@ document.addEventListener("click", (event) => {
   }
 });
 
-// A double click must not start two runs.
+// Back loads a page anew, with new one-time keys. The key that was sent from it must outlive that,
+// or going back after a lost answer and sending the same values would act twice.
+const keyName = `form key of ${location.pathname}${location.search}`;
+const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+let sentKey = cameBack ? sessionStorage.getItem(keyName) : null;
+document.addEventListener("submit", (event) => {
+  const key = event.target.elements.form_key;
+  if (!key) return;
+  key.value = sentKey ??= key.value;
+  sessionStorage.setItem(keyName, sentKey);
+});
+
+// A double click would act only once, but its answer would say "already sent".
 document.addEventListener("submit", (event) => {
   const button = event.target.matches(".ops-form") && event.target.querySelector("[type=submit]");
   if (button) button.disabled = true;
@@ -68,8 +80,9 @@ document.addEventListener("input", (event) => {
   if (!form) return;
   clearTimeout(previewTimer);
   previewTimer = setTimeout(async () => {
-    const typed = event.target.value;
-    const response = await fetch(location.href, { method: "POST", body: new FormData(form) });
+    const typed = event.target.value, sent = new FormData(form);
+    sent.delete("form_key"); // a preview does not act
+    const response = await fetch(location.href, { method: "POST", body: sent });
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     const preview = fresh.getElementById("preview");
     if (preview && typed === event.target.value) document.getElementById("preview").replaceWith(preview);

@@ -30,6 +30,7 @@ from unfold.paginator import InfinitePaginator
 from orchestration.core.actors import Actor
 from orchestration.core.data.exports import Export
 from orchestration.core.errors import Forbidden, NotFound, Refused
+from orchestration.core.form_keys import ResultPage
 
 MOST_COUNTED = 10_000
 
@@ -65,7 +66,8 @@ class Dialog:
     text: str
     url: str
     permission: str
-    # Given the cleaned form, it calls a service and returns what to tell the user, or a page.
+    # Given the cleaned form, it calls a service and returns what to tell the user, or else a
+    # redirect or a ResultPage.
     perform: Callable[[dict[str, Any], Actor], str | HttpResponse]
     form: Form = field(default_factory=Form)
     tone: str = "plain"  # or primary, or danger
@@ -154,8 +156,8 @@ class Pages(ModelAdmin):
 
     def show_secret(self, request: HttpRequest, path: str, secret: str, back: str) -> HttpResponse:
         """On a page of its own, because a message would pass through a cookie."""
-        shown = {"url": f"{settings.OPSCONSOLE_URL}{path}", "secret": secret, "back": back}
-        return self.page(request, "console/secret.html", "Webhook secret", **shown)
+        shown = {"title": "Webhook secret", "url": f"{settings.OPSCONSOLE_URL}{path}", "back": back}
+        return ResultPage(request, "console/secret.html", shown, secret)
 
     def confirm(self, request: HttpRequest, dialog: Dialog, back: str) -> HttpResponse:
         """Acts on a POST. A GET or a refusal shows the dialog as a page, with what was typed."""

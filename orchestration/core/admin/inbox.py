@@ -1,6 +1,7 @@
 """The inbox, one cause in it, and one incident."""
 
 from collections import Counter
+from dataclasses import asdict
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed,
 from orchestration.core.admin.resolution_forms import BulkForm
 from orchestration.core.data import exports
 from orchestration.core.errors import Invalid
+from orchestration.core.form_keys import ResultPage
 from orchestration.core.inbox import incidents, last_resort, resolving, rows, triage
 from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
 from orchestration.core.subjects import Decision, Resolution
@@ -176,11 +178,9 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             raise Invalid("none_chosen", "No incident was ticked. Go back and tick at least one.")
         decision = Decision(resolution.action, actor, given["note"])
         results = resolving.resolve_many(incident_ids=given["ids"], decision=decision)
-        found = Incident.objects.defer("evidence").in_bulk(given["ids"])
-        return self.page(
-            request,
-            "console/bulk_results.html",
-            f"{resolution.label}: results",
-            totals=Counter(each.result for each in results).most_common(),
-            results=[(found.get(each.id), each) for each in results],
-        )
+        details = {
+            "title": f"{resolution.label}: results",
+            "totals": Counter(each.result for each in results).most_common(),
+            "results": [asdict(each) for each in results],
+        }
+        return ResultPage(request, "console/bulk_results.html", details)

@@ -21,6 +21,7 @@ from orchestration.core.admin.base import (
     allowed,
     posted,
 )
+from orchestration.core.form_keys import ResultPage
 from orchestration.core.models import EscalationPolicy, Subject, User
 
 admin.site.unregister([Group, AuthToken])
@@ -31,6 +32,14 @@ class Audited(Listed):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **more: Any) -> Any:
+        """A saved pop-up is the one form that Django answers with a page, and not a redirect."""
+        response = super().changeform_view(request, *args, **more)
+        context = getattr(response, "context_data", None) or {}
+        if "popup_response_data" in context:
+            return ResultPage(request, "admin/popup_response.html", context)
+        return response
 
     def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
         self._audit(request, obj, "created", "")

@@ -14,11 +14,9 @@ from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.models import StoredAnswer
 from orchestration.core.util import exact_json, fingerprints
 
-LONGEST_KEY = 255
-
 
 def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
-    if not (key.strip() and key.isprintable() and len(key) <= LONGEST_KEY):
+    if not (key.strip() and key.isprintable() and len(key) <= request_keys.LONGEST):
         raise Invalid("bad_idempotency_key", "Idempotency-Key must be 1 to 255 characters.")
     asked = [request.path, request.data]
     fingerprint = fingerprints.fingerprint(asked)

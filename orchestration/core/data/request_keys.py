@@ -8,6 +8,7 @@ from orchestration.core.data import hashes
 from orchestration.core.models import Delivery, StoredAnswer
 
 PURPOSE = "request keys"
+LONGEST = 255
 
 Row = TypeVar("Row", StoredAnswer, Delivery)
 

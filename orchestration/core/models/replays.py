@@ -7,7 +7,7 @@ from orchestration.core.models.people import User
 
 
 class StoredAnswer(models.Model):
-    """The first answer to a POST that carried an Idempotency-Key."""
+    """The first answer to a POST that carried an Idempotency-Key, or a form's one-time key."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     key = models.CharField(max_length=255)
@@ -16,6 +16,7 @@ class StoredAnswer(models.Model):
     body = models.TextField(blank=True)
     stored_at = models.DateTimeField(default=timezone.now, db_index=True)
     about = models.TextField(blank=True)  # such as runs/12, so that erasure can find it
+    sealed_secret = models.TextField(blank=True, default="")  # until a form's result has shown it
 
     class Meta:
         default_permissions = ()

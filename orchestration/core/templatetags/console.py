@@ -55,6 +55,13 @@ def words(code: str) -> str:
 
 
 @register.filter
+def with_incidents(results: list[dict[str, Any]]) -> list[tuple[Incident | None, dict[str, Any]]]:
+    """Pairs each result with its incident. A stored result holds only the id, and no cause."""
+    found = Incident.objects.defer("evidence").in_bulk([each["id"] for each in results])
+    return [(found.get(each["id"]), each) for each in results]
+
+
+@register.filter
 def get(mapping: Mapping[str, Any], key: str) -> Any:
     """For a key such as `values`, where a dot would fall back on the dict's own method."""
     return mapping.get(key)
