@@ -1,17 +1,21 @@
-"""Passes on the runs and triggers that act with an offboarded user's permissions."""
+"""Passes on the runs and triggers that act with permissions which their user has lost."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 
 from django.db.models import Q
 
 from orchestration.core import actions, bulk
+from orchestration.core.actions import Request
+from orchestration.core.errors import Refused
 from orchestration.core.models import User
 from orchestration.core.offboarding import Departure, tally
 from workflows.engine import starting
 from workflows.engine.store import Batch
-from workflows.language.definition import Call
+from workflows.language.definition import CHILD_RUN, Call
 from workflows.models import HistoryEntry, Run, Version
+from workflows.publishing import find_version
 from workflows.triggers import registry
 
 
@@ -22,16 +26,27 @@ def hand_over(departure: Departure) -> Iterator[str]:
 
 
 def _permissions_for(version: Version | None) -> set[str]:
-    steps = [step for _, step in version.definition.every_step()] if version else []
-    called = {
-        request.action
-        for step in steps
+    """What its calls need, and those of the workflows that it runs as children."""
+    versions, called = [version] if version else [], set[str]()
+    for each in versions:
+        for request in _requests_of(each):
+            called.add(request.action)
+            if request.action == CHILD_RUN:
+                with suppress(Refused):
+                    if (child := find_version(request.arguments["name"])) not in versions:
+                        versions.append(child)
+    known = actions.registered()
+    return {starting.PERMISSION, *(known[name].permission for name in called & known.keys())}
+
+
+def _requests_of(version: Version) -> list[Request]:
+    return [
+        request
+        for _, step in version.definition.every_step()
         if isinstance(step, Call)
         for request in (step.request, *step.fallbacks, step.verify and step.verify.request)
         if request
-    }
-    known = actions.registered()
-    return {starting.PERMISSION, *(known[name].permission for name in called & known.keys())}
+    ]
 
 
 def _pass_on_triggers(departure: Departure) -> Iterator[User]:
@@ -40,6 +55,8 @@ def _pass_on_triggers(departure: Departure) -> Iterator[User]:
         needed = _permissions_for(trigger.workflow.current)
         if trigger.webhook.event:
             needed.add("core.post_event")
+        if not departure.has_lost(needed):
+            continue
         heir = trigger.runs_as = departure.successor(needed)
         trigger.save(update_fields=["runs_as"])
         departure.entry("trigger.handed_over", trigger.subject, heir).save()
@@ -52,14 +69,18 @@ def _pass_on_runs(departure: Departure) -> list[User]:
     theirs = Run.objects.filter(
         Q(acts_as=leaver) | Q(acts_as=None, started_by=leaver), finished_at=None, unlisted=False
     )
-    Batch().lock_runs(list(theirs.values_list("pk", flat=True)))
 
     @cache
-    def heir_for(version_id: int) -> User:
-        return departure.successor(_permissions_for(Version.objects.get(pk=version_id)))
+    def heir_for(version_id: int) -> User | None:
+        needed = _permissions_for(Version.objects.get(pk=version_id))
+        return departure.successor(needed) if departure.has_lost(needed) else None
 
+    def find_heirs() -> dict[Run, User]:
+        return {run: heir for run in theirs.only("version") if (heir := heir_for(run.version_id))}
+
+    Batch().lock_runs([run.pk for run in find_heirs()])
     # Read anew under the locks, since one may have ended or started a child meanwhile.
-    heirs = {run: heir_for(run.version_id) for run in theirs.only("version")}
+    heirs = find_heirs()
     for heir in set(heirs.values()):
         ids = [run.pk for run in heirs if heirs[run] == heir]
         Run.objects.filter(pk__anyof=ids).update(acts_as=heir)

@@ -1,35 +1,64 @@
-"""Takes away a user's access, and leaves nothing of theirs without an owner."""
+"""Hands over a user's work when they are offboarded, or lose a role or a team."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from knox.models import AuthToken
 
-from orchestration.core import audit, subjects, teams, tokens, users
+from orchestration.core import audit, teams, tokens, users
 from orchestration.core.actors import Actor, find_user
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import alerts, incidents
-from orchestration.core.models import ADMINISTRATORS, AuditEntry, IncidentKind, Subject, Team, User
+from orchestration.core.inbox import alerts, incidents, owners
+from orchestration.core.models import (
+    ADMINISTRATORS,
+    AuditEntry,
+    Incident,
+    IncidentKind,
+    Rung,
+    Subject,
+    Team,
+    User,
+)
 
 PERMISSION = "core.change_user"
 
 
 @dataclass(frozen=True)
 class Departure:
-    leaver: User
+    """Someone's loss of all of their access, or of a part of it."""
+
+    leaver: User  # as they are now
     to: User | None
     administrator: User | None
     actor: Actor
+    before: User | None = None  # as they were, unless they are offboarded
+    teams_left: Collection[Team] = ()
+
+    @property
+    def what_happened(self) -> str:
+        if not self.leaver.is_active:
+            return f"{self.leaver} was offboarded"
+        if self.teams_left:
+            return f"{self.leaver} left the team {', '.join(map(str, self.teams_left))}"
+        return f"{self.leaver} lost a role or a permission"
 
     @property
     def reason(self) -> str:
-        return f"{self.leaver} was offboarded."
+        return f"{self.what_happened}."
+
+    def has_lost(self, permissions: Iterable[str]) -> bool:
+        """One that they never had does not count, or their work would gain it by moving."""
+        before, now = self.before, self.leaver
+        return before is None or any(
+            before.has_perm(each) and not now.has_perm(each) for each in permissions
+        )
 
     def entry(self, event: str, subject: Subject, heir: User | None) -> AuditEntry:
         """An unsaved audit entry, for something that passes from the leaver."""
@@ -67,8 +96,7 @@ def register(handover: Handover) -> None:
 
 def require_another_administrator(user: User) -> None:
     """It locks them all, so that two cannot remove each other at once."""
-    active = User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
-    if list(active.select_for_update(no_key=True)) == [user]:
+    if _locked(teams.superusers()) == [user]:
         raise Refused(
             "last_administrator",
             f"{user} is the last administrator. First add another, with "
@@ -80,25 +108,56 @@ def require_another_administrator(user: User) -> None:
 def offboard(*, name: str, actor: Actor, to: User | None = None) -> list[str]:
     """Says what was done. Doing it again passes on whatever has come to them since."""
     actor.require(PERMISSION)
-    leaver = User.objects.select_for_update(no_key=True).get(pk=find_user(name).pk)
-    require_another_administrator(leaver)
+    require_another_administrator(named := find_user(name))
+    leaver = User.objects.select_for_update(no_key=True).get(pk=named.pk)
     if to and (to == leaver or not to.is_active):
         who = "is the one who leaves" if to == leaver else "is deactivated"
         raise Refused("bad_successor", f"{to} {who}, so cannot take over. Name someone else.")
 
     ended = _end_access(leaver, to, actor)
-    departure = Departure(leaver, to, _an_administrator(), actor)
+    return [ended, *_hand_over(Departure(leaver, to, _an_administrator(), actor))]
+
+
+@contextmanager
+def handing_over(people: QuerySet[User], actor: Actor) -> Iterator[list[str]]:
+    """Wraps a change to these people's roles or teams, and passes on what they can no longer do.
+
+    It is one transaction. The list that it yields says afterwards what was done.
+    """
+    done: list[str] = []
+    with transaction.atomic():
+        _locked(teams.superusers())  # first, as in offboarding
+        earlier = [
+            (each, each.get_all_permissions(), set(each.teams.all()))
+            for each in _locked(people.filter(is_active=True))
+        ]
+        yield done
+        for before, permissions, memberships in earlier:
+            now = User.objects.get(pk=before.pk)
+            left = sorted(memberships - set(now.teams.all()), key=str)
+            is_demoted = before.is_staff > now.is_staff or before.is_superuser > now.is_superuser
+            if left or is_demoted or permissions - now.get_all_permissions():
+                done += _hand_over(Departure(now, None, _an_administrator(), actor, before, left))
+
+
+def _locked(people: QuerySet[User]) -> list[User]:
+    return list(people.select_for_update(no_key=True, of=["self"]).order_by("pk"))
+
+
+def _hand_over(departure: Departure) -> list[str]:
     # Subjects come first in the lock order, and incidents last.
     work = [line for handover in _handovers for line in handover(departure)]
     work += [*_leave_teams(departure), *_pass_on_incidents(departure)]
     if work:
+        topic = f"offboarded:{departure.leaver.pk}"
+        alerts.retire(topic)  # an earlier alert listed other work
         alerts.raise_alert(
-            topic=f"offboarded:{leaver.pk}",
+            topic=topic,
             team=teams.administrators(),
-            title=f"{leaver} was offboarded by {actor}",
+            title=f"{departure.what_happened} (by {departure.actor})",
             body="\n".join(work),
         )
-    return [ended, *work]
+    return work
 
 
 def _an_administrator() -> User | None:
@@ -106,7 +165,7 @@ def _an_administrator() -> User | None:
     on_duty = teams.administrator_on_duty()
     if on_duty and on_duty.is_superuser:
         return on_duty
-    return User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first()
+    return teams.superusers().first()
 
 
 def _end_access(leaver: User, to: User | None, actor: Actor) -> str:
@@ -130,13 +189,19 @@ def _end_access(leaver: User, to: User | None, actor: Actor) -> str:
 
 
 def _leave_teams(departure: Departure) -> Iterator[str]:
-    leaver = departure.leaver
+    """Someone who can no longer resolve anything stays in their teams, but gives up their posts."""
+    leaver, before = departure.leaver, departure.before
+    is_off_duty = before and _is_able(before) and not _is_able(leaver)
+    was_administrator = before and before.is_superuser and not leaver.is_superuser
     theirs = Q(on_call=leaver) | Q(lead=leaver) | Q(pk__in=leaver.teams.values("pk"))
     for team in Team.objects.filter(theirs).select_for_update(no_key=True).order_by("pk"):
         subject = Subject("team", team.slug)
-        team.members.remove(leaver)
-        departure.entry("team.left", subject, None).save()
-        heir = _heir_in(team, departure.to)
+        if not leaver.is_active or (was_administrator and team.slug == ADMINISTRATORS):
+            team.members.remove(leaver)
+            departure.entry("team.left", subject, None).save()
+        elif not is_off_duty:
+            continue
+        heir = _heir_in(team, departure)
         for post, event, words in (
             ("on_call", "team.handed_over", "On call for"),
             ("lead", "team.lead_changed", "Lead of"),
@@ -149,34 +214,42 @@ def _leave_teams(departure: Departure) -> Iterator[str]:
         team.save()
 
 
-def _heir_in(team: Team, to: User | None) -> User | None:
+def _is_able(person: User) -> bool:
+    kinds = (IncidentKind.BLOCKED, IncidentKind.APPROVAL)
+    return any(teams.can_resolve(person, kind) for kind in kinds)
+
+
+def _heir_in(team: Team, departure: Departure) -> User | None:
     """Whoever is named if they can do the job, or else the member who best can."""
-
-    def is_able(person: User) -> bool:
-        kinds = (IncidentKind.BLOCKED, IncidentKind.APPROVAL)
-        return any(teams.can_resolve(person, kind) for kind in kinds)
-
-    if to and is_able(to) and (to.is_superuser or team.slug != ADMINISTRATORS):
+    to = departure.to
+    if to and _is_able(to) and (to.is_superuser or team.slug != ADMINISTRATORS):
         return to
-    members = team.members.filter(is_active=True).order_by("pk")
-    return min(members, key=lambda member: not is_able(member), default=None)
+    members = team.members.filter(is_active=True).exclude(pk=departure.leaver.pk).order_by("pk")
+    return min(members, key=lambda member: not _is_able(member), default=None)
 
 
 def _pass_on_incidents(departure: Departure) -> Iterator[str]:
-    """Their deadlines and rungs stay as they were."""
     theirs = incidents.all_open().filter(assignee=departure.leaver).defer("evidence")
     heirs: list[User | None] = []
     for incident in theirs.select_for_update(no_key=True).order_by("pk"):
-        kind, to = subjects.kinds().get(incident.subject_type), departure.to
-        barred = kind.barred(incident) if kind else ()
-        if to and to.pk not in barred and teams.can_resolve(to, incident.kind):
-            heir = teams.Responder(to)
-        else:
-            heir = teams.responder(incident.team, incident.rung, incident.kind, barred)
-        teams.assign(incident, heir, actor=departure.actor, reason=departure.reason)
-        alerts.announce(incident)
-        heirs.append(heir.person)
+        if _stays(incident, departure):
+            continue
+        heir = owners.heir(incident, departure.to)
+        if heir.person != departure.leaver:
+            owners.pass_on(incident, heir, actor=departure.actor, reason=departure.reason)
+            heirs.append(heir.person)
     yield from tally("Incidents", heirs)
+
+
+def _stays(incident: Incident, departure: Departure) -> bool:
+    leaver, before = departure.leaver, departure.before
+    left = {team.slug for team in departure.teams_left}
+    if before and before.is_superuser and not leaver.is_superuser:
+        left.add(ADMINISTRATORS)
+    with_administrators = incident.rung == Rung.ADMINISTRATORS or incident.routing_note
+    if incident.team.slug in left or (with_administrators and ADMINISTRATORS in left):
+        return owners.is_own(leaver, incident)
+    return owners.can_handle(leaver, incident)
 
 
 def tally(what: str, heirs: Iterable[User | None]) -> list[str]:

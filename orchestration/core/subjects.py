@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound
-from orchestration.core.models import Incident, Team
+from orchestration.core.models import Incident, Team, User
 
 ABSENT = object()  # the value of a field that does not exist yet
 
@@ -125,6 +125,10 @@ class SubjectKind(ABC):
     def barred(self, incident: Incident) -> Collection[int]:
         """The ids of users who may not resolve it, whatever their roles."""
         return ()
+
+    def is_own(self, incident: Incident, person: User) -> bool:
+        """Whether it is this person's to resolve, even with no role that resolves incidents."""
+        return False
 
     def latest_news(self, incident: Incident) -> str:
         """A sentence on how an open incident stands now, for its page and its alerts."""

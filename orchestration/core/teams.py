@@ -1,11 +1,12 @@
 """Teams, and who in them answers for an incident."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from orchestration.core import audit
 from orchestration.core.actors import Actor
@@ -47,13 +48,13 @@ def _names(people: Sequence[User]) -> str:
     return ", ".join(sorted({person.username for person in people}))
 
 
+def superusers() -> QuerySet[User]:
+    return User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
+
+
 def administrator_on_duty() -> User | None:
     team, active = administrators(), User.objects.filter(is_active=True).order_by("pk")
-    return (
-        _active(team.on_call)
-        or active.filter(teams=team).first()
-        or active.filter(is_superuser=True).first()
-    )
+    return _active(team.on_call) or active.filter(teams=team).first() or superusers().first()
 
 
 def can_resolve(person: User, kind: str) -> bool:
@@ -100,17 +101,29 @@ def add_team(*, slug: str, members: Sequence[User], actor: Actor, lead: User | N
     return team
 
 
-@transaction.atomic
-def set_members(*, slug: str, members: Sequence[User], lead: User | None, actor: Actor) -> Team:
+def set_members(
+    *,
+    slug: str,
+    members: Sequence[User],
+    lead: User | None,
+    actor: Actor,
+    report: Callable[[list[str]], None] = lambda lines: None,
+) -> Team:
+    """Whoever is left out hands over the team's work. `report` is told what moved."""
+    from orchestration.core import offboarding  # it is built on this module
+
     actor.require("core.change_team")
-    team = Team.objects.select_for_update(no_key=True).get(pk=find_team(slug).pk)
-    people = [*members, *([lead] if lead else [])]
-    team.members.set(people)
-    if team.on_call not in people:
-        team.on_call = next(iter(people), None)
-    team.lead = lead or team.on_call
-    team.save()
-    audit.record("team.changed", subject=Subject("team", slug), actor=actor, after=_names(people))
+    team, people = find_team(slug), [*members, *([lead] if lead else [])]
+    with offboarding.handing_over(team.members.all(), actor) as done:
+        team = Team.objects.select_for_update(no_key=True).get(pk=team.pk)
+        team.members.set(people)
+        if team.on_call not in people:
+            team.on_call = next(iter(people), None)
+        team.lead = lead or team.on_call
+        team.save()
+        subject = Subject("team", slug)
+        audit.record("team.changed", subject=subject, actor=actor, after=_names(people))
+    report(done)
     return team
 
 

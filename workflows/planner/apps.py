@@ -22,7 +22,7 @@ class PlannerConfig(AppConfig):
         actions.register(search.SEARCH_WEB)
         actions.register(weather.GET_WEATHER)
         subjects.register(PlanKind())
-        offboarding.register(succession.stop_plans)
+        offboarding.register(succession.hand_over)
         retention.register(pruning.RULE)
         erasure.register_finder(erasing.find, stage=2)
         erasure.register_places(erasing.PLACE)

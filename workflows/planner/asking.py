@@ -35,7 +35,7 @@ STOP = replace(subjects.CANCEL, label="Stop", permission=ASK)
 
 
 def ask(plan: Plan) -> None:
-    failed, asker = having(plan.steps, Status.FAILED), plan.asked_by
+    failed, asker = having(plan.steps, Status.FAILED), plan.actor.user
     plan.stage, plan.answer = Stage.ASKING, answering.answer(plan.question, plan.steps)
     audit.record("plan.blocked", subject=plan.subject, actor=ENGINE, after="blocked")
     # The inbox is open to all staff, so what the tools said stays on the plan's own page.

@@ -119,7 +119,7 @@ def _start_run(plan: Plan, steps: Sequence[Step], toolbox: Toolbox) -> None:
         if not toolbox.tools[name].writes(args)
     }
     plan.reader_needs = " ".join(sorted({*plan.reader_needs.split(), *needs}))
-    why = f"{plan.actor} asked, in {str(plan).lower()}: “{plan.question}”"
+    why = f"{plan.asked_by or plan.actor} asked, in {str(plan).lower()}: “{plan.question}”"
     source = compiling.compile_plan(
         steps, toolbox, name=f"plan-{plan.pk}", owner=plan.team.slug, why=why
     )

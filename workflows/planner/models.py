@@ -25,6 +25,8 @@ class Plan(models.Model):
     question = models.TextField()
     # Its tools run with this user's permissions. Null is the command line.
     asked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # Who stands in for the asker, once the asker has lost a permission that it needs.
+    acts_as = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     asked_through = models.CharField(max_length=20)
     asked_at = models.DateTimeField(default=timezone.now)
     team = models.ForeignKey(Team, models.PROTECT, related_name="+")
@@ -72,7 +74,7 @@ class Plan(models.Model):
 
     @property
     def actor(self) -> Actor:
-        return Actor(self.asked_by, self.asked_through)
+        return Actor(self.acts_as or self.asked_by, self.asked_through)
 
     @cached_property
     def steps(self) -> list[Step]:

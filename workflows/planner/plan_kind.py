@@ -12,7 +12,7 @@ from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents
-from orchestration.core.models import Incident, IncidentKind, Job
+from orchestration.core.models import Incident, IncidentKind, Job, User
 from orchestration.core.queue import jobs, standing
 from orchestration.core.subjects import (
     Decision,
@@ -82,6 +82,11 @@ class PlanKind(SubjectKind):
         if incident.kind == IncidentKind.STALL:
             return [subjects.REQUEUE, subjects.CANCEL]
         return [*[asking.GIVE] * bool(self.editable(incident)), asking.SKIP, asking.STOP]
+
+    def is_own(self, incident: Incident, person: User) -> bool:
+        actor = Actor(person, "engine")
+        is_asker = plans.is_asker(plans.find_plan(incident.subject_id), actor)
+        return incident.kind != IncidentKind.STALL and is_asker and actor.may(asking.ASK)
 
     def editable(self, incident: Incident) -> Mapping[str, Any]:
         return dict.fromkeys(asking.wanted(plans.find_plan(incident.subject_id)), subjects.ABSENT)

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
-from orchestration.core.models import Team
+from orchestration.core.models import Team, User
 from orchestration.core.outbound import language_model
 from orchestration.core.values import is_id, require_storable
 from workflows import runs
@@ -111,7 +111,12 @@ def find_plan(plan_id: int | str, *, lock: bool = False) -> Plan:
 
 
 def is_asker(plan: Plan, actor: Actor) -> bool:
-    return actor.user is not None and actor.user.pk == plan.asked_by_id
+    return actor.user is not None and actor.user.pk == (plan.acts_as_id or plan.asked_by_id)
+
+
+def owned_by(user: User | None) -> Q:
+    """The plans that they asked and still have, and those that were handed over to them."""
+    return Q(acts_as=None, asked_by=user) | Q(acts_as=user, acts_as__isnull=False)
 
 
 def read_plan(plan_id: int | str, actor: Actor) -> Plan:
@@ -127,7 +132,7 @@ def read_plan(plan_id: int | str, actor: Actor) -> Plan:
 def readable(actor: Actor) -> QuerySet[Plan]:
     kinds = Plan.objects.order_by().values_list("reader_needs", flat=True).distinct()
     allowed = Q(reader_needs__in=[each for each in kinds if all(map(actor.may, each.split()))])
-    found = Plan.objects.filter(allowed | Q(asked_by=actor.user))
+    found = Plan.objects.filter(allowed | owned_by(actor.user))
     return found.select_related("asked_by", "run").defer("run__input", "run__output")
 
 

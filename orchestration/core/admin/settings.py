@@ -1,16 +1,18 @@
 """Roles, tokens and the ladder: what administrators set up."""
 
+from functools import partial
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from knox.models import AuthToken
 
-from orchestration.core import audit, tokens
+from orchestration.core import audit, offboarding, tokens
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import (
     Dialog,
@@ -21,6 +23,7 @@ from orchestration.core.admin.base import (
     allowed,
     posted,
 )
+from orchestration.core.errors import Refused
 from orchestration.core.form_keys import ResultPage
 from orchestration.core.models import EscalationPolicy, Subject, User
 
@@ -61,9 +64,32 @@ class Audited(Listed):
         )
 
 
+class AccessAdmin(Audited):
+    """For a form that can take permissions away. Saving it hands over work that needs them."""
+
+    people_lookup: str  # finds the users that a row is about, given its id
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **more: Any) -> Any:
+        show = partial(super().change_view, request, object_id, *args, **more)
+        row = self.get_object(request, object_id) if request.method == "POST" else None
+        if row is None or not self.has_change_permission(request, row):
+            return show()
+        people = User.objects.filter(**{self.people_lookup: row.pk})
+        try:
+            with offboarding.handing_over(people, Actor.of(request)) as done:
+                response = show()
+        except Refused as refusal:
+            list(messages.get_messages(request))  # drops Django's word that it was saved
+            messages.error(request, f"Nothing was saved. {refusal.detail}")
+            return redirect(request.path)
+        if done:
+            self.message_user(request, " ".join(done))
+        return response
+
+
 @admin.register(Group)
-class RoleAdmin(Audited, auth_admin.GroupAdmin):
-    pass
+class RoleAdmin(AccessAdmin, auth_admin.GroupAdmin):
+    people_lookup = "groups"
 
 
 @admin.register(EscalationPolicy)

@@ -71,7 +71,9 @@ def _dialogs(team: Team, data: QueryDict | None = None) -> list[Dialog]:
         return f"{given['person']} is on call for {team}. Incidents handed over: {moved}."
 
     def members(given: dict[str, Any], actor: Actor) -> str:
-        return f"Saved the team {teams.set_members(slug=team.slug, actor=actor, **given)}."
+        said = [f"Saved the team {team}."]
+        teams.set_members(slug=team.slug, actor=actor, report=said.extend, **given)
+        return " ".join(said)
 
     def add_route(given: dict[str, Any], actor: Actor) -> str:
         return f"Alerts for {team} go to {routes.add_route(team=team, actor=actor, **given)}."
@@ -105,7 +107,13 @@ def _dialogs(team: Team, data: QueryDict | None = None) -> list[Dialog]:
             "This member goes on call, and takes the open incidents of whoever is on call now.",
             _choice_form(data, "person", team.members.filter(is_active=True)),
         ),
-        dialog(members, "Edit members", "core.change_team", "", MembersForm(data, initial=current)),
+        dialog(
+            members,
+            "Edit members",
+            "core.change_team",
+            "Whoever is taken out hands over this team's incidents and negotiations.",
+            MembersForm(data, initial=current),
+        ),
         dialog(add_route, "Add alert route", "core.add_alertroute", "", RouteForm(data)),
         dialog(test, "Test alerts", "core.add_alertroute", "Sends one test alert.", Form(data)),
     ]

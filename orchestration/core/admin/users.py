@@ -14,7 +14,7 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 from orchestration.core import offboarding, users
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, Pages, allowed, posted
-from orchestration.core.admin.settings import Audited
+from orchestration.core.admin.settings import AccessAdmin
 from orchestration.core.errors import Refused
 from orchestration.core.models import User
 
@@ -56,7 +56,8 @@ def _offboard_dialog(user: User, data: QueryDict | None = None) -> Dialog:
 
 
 @admin.register(User)
-class UserAdmin(Pages, Audited, auth_admin.UserAdmin[User]):
+class UserAdmin(Pages, AccessAdmin, auth_admin.UserAdmin[User]):
+    people_lookup = "pk"
     form = AccessForm
     add_form = UserCreationForm
     change_password_form = AdminPasswordChangeForm

@@ -14,8 +14,8 @@ from django.db.models.functions import Cast
 from orchestration.core import subjects, teams
 from orchestration.core.actors import ENGINE
 from orchestration.core.db import locks
-from orchestration.core.inbox import alerts, incidents, last_resort, stalls
-from orchestration.core.models import Incident, Job, Subject
+from orchestration.core.inbox import alerts, incidents, last_resort, owners, stalls
+from orchestration.core.models import Incident, Job, Subject, User
 from orchestration.core.outbound import client
 from orchestration.core.queue import heartbeat, jobs, leases
 from orchestration.core.queue.impatience import short_lock_waits
@@ -35,6 +35,7 @@ def patrol() -> None:
         "overdue jobs": _open_stalls_for_overdue_jobs,
         "stalls that have cleared": _close_stalls_that_have_cleared,
         "incidents with no owner": _rehome_the_ownerless,
+        "owners who lack the role": _relieve_those_without_the_role,
         "the escalation ladder": _put_back_on_the_ladder,
         "heartbeats": heartbeat.forget_the_dead,
     }
@@ -148,6 +149,23 @@ def _rehome_the_ownerless() -> None:
             note = f"{gap}, so this fell to the administrators."
             teams.assign(incident, teams.Responder(heir, note), actor=ENGINE)
             alerts.announce(incident)
+
+
+def _relieve_those_without_the_role() -> None:
+    """For a role that was taken away past the console, or an owner who never had it."""
+    held = incidents.all_open().filter(assignee__is_active=True, assignee__is_superuser=False)
+    for user_id, kind in held.order_by().values_list("assignee", "kind").distinct():
+        if teams.can_resolve(person := User.objects.get(pk=user_id), kind):
+            continue
+        theirs = held.filter(assignee=person, kind=kind)
+        for pk in theirs.values_list("pk", flat=True):
+            with _on_its_own():
+                incident = theirs.select_for_update(of=["self"]).filter(pk=pk).first()
+                if incident is None or owners.is_own(person, incident):
+                    continue
+                if (heir := owners.heir(incident)).person not in (person, None):
+                    reason = f"{person} lacks the role to resolve it."
+                    owners.pass_on(incident, heir, actor=ENGINE, reason=reason)
 
 
 def _put_back_on_the_ladder() -> None:
