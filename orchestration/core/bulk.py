@@ -21,9 +21,36 @@ def insert(rows: Sequence[Model]) -> None:
     if not rows:
         return
     model = type(rows[0])
-    names = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
-    for row, pk in zip(rows, insert_values(model, _values(rows, names)), strict=True):
-        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+    for row, pk in zip(rows, insert_values(model, _values(rows, _columns(model))), strict=True):
+        _mark_stored(row, pk)
+
+
+def insert_absent(rows: Sequence[Model], unique: Sequence[str]) -> None:
+    """Like `insert`, but a row whose `unique` columns are taken is left out, and gets no id."""
+    if not rows:
+        return
+    model = type(rows[0])
+    names, name_of = _columns(model), attrgetter(*unique)
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            source, parameters = _from_json(model, names), [_as_json(_values(rows, names))]
+        else:
+            fields: list[Any] = [model._meta.get_field(name) for name in names]
+            source = "VALUES " + ", ".join([f"({', '.join(['%s'] * len(names))})"] * len(rows))
+            parameters = [
+                field.get_db_prep_save(getattr(row, field.attname), cursor.db)
+                for row in rows
+                for field in fields
+            ]
+        cursor.execute(
+            f"INSERT INTO {model._meta.db_table} ({_quoted(names)}) {source} "
+            f"ON CONFLICT ({_quoted(unique)}) DO NOTHING RETURNING id, {_quoted(unique)}",
+            parameters,
+        )
+        ids = {tuple(name): pk for pk, *name in cursor.fetchall()}
+    for row in rows:
+        if pk := ids.get(name_of(row)):
+            _mark_stored(row, pk)
 
 
 def insert_values(model: type[Model], values: Sequence[dict[str, Any]]) -> list[int]:
@@ -32,11 +59,11 @@ def insert_values(model: type[Model], values: Sequence[dict[str, Any]]) -> list[
         return [
             row.pk for row in model._default_manager.bulk_create([model(**each) for each in values])
         ]
-    columns = ", ".join(f'"{name}"' for name in values[0])
+    names = list(values[0])
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {model._meta.db_table} ({columns}) SELECT {columns} "
-            f"FROM json_populate_recordset(NULL::{model._meta.db_table}, %s) RETURNING id",
+            f"INSERT INTO {model._meta.db_table} ({_quoted(names)}) "
+            f"{_from_json(model, names)} RETURNING id",
             [_as_json(values)],
         )
         return [pk for (pk,) in cursor.fetchall()]
@@ -73,6 +100,22 @@ def update_values(model: type[Model], values: Sequence[dict[str, Any]]) -> None:
                 for row in values
             ],
         )
+
+
+def _columns(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields if not field.primary_key]
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def _from_json(model: type[Model], names: Sequence[str]) -> str:
+    return f"SELECT {_quoted(names)} FROM json_populate_recordset(NULL::{model._meta.db_table}, %s)"
+
+
+def _mark_stored(row: Model, pk: int) -> None:
+    row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
 def _values(rows: Sequence[Model], names: Sequence[str]) -> list[dict[str, Any]]:

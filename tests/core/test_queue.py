@@ -11,9 +11,9 @@ from django_q.tasks import async_task
 
 from orchestration.core.models import Job, Subject
 from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.queue import calls_in_flight, cluster, drain, handlers, jobs, leases
+from orchestration.core.queue import calls_in_flight, cluster, drain, handlers, jobs, leases, turns
 from orchestration.core.queue.broker import JobBroker
-from orchestration.core.queue.handlers import Call, Done, Handler, Later
+from orchestration.core.queue.handlers import Call, Done, Handler, Later, Reply
 from tests.support.site import until
 from workflows.engine import store
 
@@ -197,3 +197,25 @@ def test_a_dead_workers_job_does_not_wait_behind_a_long_line(handle, engine, mon
         jobs.enqueue("test", subject=Subject("other", str(number)))
     drain.Drain(LANES).run()
     assert taken.index(THING) == 1
+
+
+def test_no_reply_overtakes_another_whether_it_is_taken_in_a_group_or_singly(handle, monkeypatch):
+    heard = []
+
+    def take(group):
+        heard.append([int(job.subject_id) for job, _ in group])
+        return [Done()] * len(group)
+
+    handle(lambda *turn: take([turn])[0], "shared", group_turn=take)
+    handle(lambda *turn: take([turn])[0], "single")
+    for number, kind in enumerate(["shared", "shared", "single", "shared", "shared", "shared"]):
+        jobs.enqueue(kind, subject=Subject("thing", str(number)))
+    came = [turns.Turn(job, Reply(None, Outcome(Verdict.OK))) for job in leases.claim(LANES[0], 9)]
+    monkeypatch.setattr(
+        calls_in_flight.CallsInFlight, "jobs", property(lambda _: [t.job for t in came])
+    )
+    monkeypatch.setattr(
+        calls_in_flight.CallsInFlight, "collect", lambda *_, wait: [came.pop(0) for _ in came[:]]
+    )
+    drain.Drain(LANES).run()
+    assert heard == [[0, 1], [2], [3, 4, 5]]

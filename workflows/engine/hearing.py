@@ -1,10 +1,9 @@
 """Brings answers to a strand, and puts what it concluded in the ledger."""
 
 from collections.abc import Mapping
-from itertools import compress
 
 from orchestration.core.models import Effect
-from orchestration.core.outbound import calls, effects, grouped
+from orchestration.core.outbound import calls, effects
 from orchestration.core.queue.handlers import Reply
 from workflows.engine import undoing
 from workflows.engine.calling import Calling
@@ -14,28 +13,30 @@ from workflows.language.definition import Call
 from workflows.models import UNDO, Strand, StrandState
 
 
-def hear(work: Work, reply: Reply | None) -> None:
-    """With no reply, the call's answer is lost."""
-    if believe_the_ledger(work):
-        return
-    calling = Calling(work.at)
-    if reply is None:
-        calling.answered(calls.settle_lost(work.sender, writes=calling.writes))
-    else:
-        calling.answered(
-            reply.outcome, spared=calls.settle(work.sender, reply.ticket, reply.outcome)
-        )
-    record_findings(work)
+def hear(replies: Mapping[Work, Reply | None]) -> bool:
+    """Takes replies in the order that they came. None stands for an answer that is lost.
 
-
-def hear_together(replies: Mapping[Work, Reply]) -> dict[Work, Reply]:
-    """Returns those that were plain successes. The others are left unheard."""
-    settled = grouped.settle(list(replies.values()))
-    heard = dict(compress(replies.items(), settled))
-    for work, reply in heard.items():
-        Calling(work.at).answered(reply.outcome)
-        record_findings(work)
-    return heard
+    True if that locked a pause or a connection, after which no call may begin.
+    """
+    believed = set()
+    for work, reply in replies.items():
+        calling = Calling(work.at)
+        if (reply is None or calling.progress.in_doubt) and believe_the_ledger(work):
+            believed.add(work)
+        elif reply is None:
+            calling.answered(calls.settle_lost(work.sender, writes=calling.writes))
+            record_findings(work)
+    answers = {
+        work: calls.Answer(work.sender, reply.ticket, reply.outcome)
+        for work, reply in replies.items()
+        if reply
+    }
+    settled = calls.settle_all(list(answers.values()))
+    for (work, answer), each in zip(answers.items(), settled, strict=True):
+        if not (work in believed or (each.came_second and believe_the_ledger(work))):
+            Calling(work.at).answered(answer.outcome, spared=each.spared)
+            record_findings(work)
+    return any(each.has_locked_limits for each in settled)
 
 
 def believe_the_ledger(work: Work) -> bool:

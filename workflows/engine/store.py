@@ -3,7 +3,7 @@
 import random
 import threading
 from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -92,7 +92,7 @@ class Work:
     @property
     def team(self) -> Team:
         owner = self.run.version.owner
-        return owner if self.at.owner == owner.slug else teams.find_team(self.at.owner)
+        return owner if self.at.owner == owner.slug else self.batch.find_team(self.at.owner)
 
     @property
     def sender(self) -> Sender:
@@ -126,15 +126,21 @@ class Batch:
         self.works: dict[int, Work] = {}
         self._versions: dict[int, Version] = {}
         self._users: dict[int, User] = {}
+        self._teams: dict[str, Team] = {}
 
     def lock(self, run_id: int | str, strand_key: str = "") -> Work:
         """The named strand, or else the run's trunk."""
-        self.lock_runs([int(run_id)])
-        if int(run_id) not in self.runs:
-            raise NotFound("unknown_run", f"There is no run {run_id}.")
-        if not strand_key:
-            return self.trunk_of(int(run_id))
-        return self.load_named([int(strand_key)], [int(run_id)])[0]
+        return self.lock_strands([(run_id, strand_key)])[0]
+
+    def lock_strands(self, named: Sequence[tuple[int | str, str]]) -> list[Work]:
+        """As `lock`, for each run id and strand key."""
+        run_ids = {int(run_id) for run_id, _ in named}
+        self.lock_runs(run_ids)
+        if unknown := run_ids - self.runs.keys():
+            raise NotFound("unknown_run", f"There is no run {min(unknown)}.")
+        if ids := [int(key) for _, key in named if key]:
+            self._adopt(_named_strands(ids, run_ids))
+        return [self.works[int(key)] if key else self.trunk_of(int(run)) for run, key in named]
 
     def lock_runs(self, run_ids: Collection[int]) -> None:
         """A root's lock covers all its descendants."""
@@ -147,12 +153,14 @@ class Batch:
     def root_of(self, run: Run) -> Run:
         return self.runs[run.root_id or run.pk]
 
+    def find_team(self, slug: str) -> Team:
+        if slug not in self._teams:
+            self._teams[slug] = teams.find_team(slug)
+        return self._teams[slug]
+
     def load(self, strands: QuerySet[Strand]) -> list[Work]:
         """For strands under a root that is locked. Only a trunk brings its run's input along."""
         return self._adopt(list(_with_input(strands)))
-
-    def load_named(self, strand_ids: Collection[int], run_ids: Collection[int]) -> list[Work]:
-        return self._adopt(_named_strands(strand_ids, run_ids))
 
     def _adopt(self, found: list[Any]) -> list[Work]:
         self._read_runs({strand.run_id for strand in found})

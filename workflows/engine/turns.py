@@ -1,8 +1,9 @@
 """The jobs that move runs: they drive the machine, and do what it needs."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,7 +12,7 @@ from orchestration.core import actions, events
 from orchestration.core.durations import format_duration
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.outbound import breaker, calls, effects, grouped
+from orchestration.core.outbound import breaker, calls, effects
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outbound.outcomes import Blame
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
@@ -42,33 +43,88 @@ logger = logging.getLogger(__name__)
 HURRIED_TURNS = 20
 
 
-def _advance(job: Job, reply: Reply | None) -> Next:
-    batch = Batch(own_jobs=[job])
-    work = batch.lock(job.subject_id, job.strand)
-    strand = work.strand
-    if reply and not _awaits(work, reply):
-        _keep_late_reply(job, reply)
-        return Again(alone=True)
-    if not strand.active:
-        return Done()
+def _advance(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Next]:
+    """Takes a turn for each strand: hears its reply, runs its steps, and meets its next need.
 
-    if heard := strand.in_flight:
-        hearing.hear(work, reply)
-    following: Next = Done()
-    if strand.stopping:
+    A strand asks for another turn when its need would break the lock order, or could touch
+    another strand of the group.
+    """
+    batch = Batch(own_jobs=[job for job, _ in group])
+    works = batch.lock_strands([(job.subject_id, job.strand) for job, _ in group])
+    following: dict[Work, Next] = {}
+    replies: dict[Work, Reply | None] = {}
+    for work, (job, reply) in zip(works, group, strict=True):
+        if reply and not _awaits(work, reply):
+            _keep_late_reply(job, reply)
+            following[work] = Again()
+        elif not work.strand.active:
+            following[work] = Done()
+        elif work.strand.in_flight:
+            replies[work] = reply
+    has_locked_limits = hearing.hear(replies)
+
+    needs = {}
+    for work in [each for each in works if each not in following]:
+        if _is_free(work):
+            was_asked = work.at.cursor.phase is Phase.ASKED
+            needs[work] = machine.advance(work.at)
+            if was_asked and work.at.cursor.phase is not Phase.ASKED:
+                _close_approval(work)
+                has_locked_limits = True  # an incident comes later still in the lock order
+        else:
+            following[work] = Again(alone=True) if len(group) > 1 else _stop(work)
+
+    is_last = any(reply and reply.is_last for _, reply in group)
+    turn = _Turn(len(group) > 1, bool(replies), has_locked_limits or is_last)
+    for work, need in needs.items():
+        if again := turn.put_off(work, need):
+            following[work] = again
+            if work.at.cursor.phase is not Phase.ASKED:
+                work.strand.enter(StrandState.RUNNING)
+    following |= _meet_all({work: need for work, need in needs.items() if work not in following})
+    saving.save(batch)
+    return [_with_progress(work, following[work]) for work in works]
+
+
+class _Turn(NamedTuple):
+    """What limits the needs that one transaction can still meet."""
+
+    is_shared: bool
+    has_heard: bool  # so it may hold effects, which come after events in the lock order
+    is_closed: bool  # it must lock no further effect or event, and start no call
+
+    def put_off(self, work: Work, need: Need) -> Again | None:
+        """The later turn that a need must wait for, if any."""
+        if _is_plain_need(work, need):
+            return None
+        if _goes_outside(need):
+            return Again() if self.is_closed else None
+        comes_too_late = self.is_closed or (self.has_heard and not isinstance(need, Send))
+        if self.is_shared or (comes_too_late and not isinstance(need, Ask)):
+            return Again(alone=True)
+        return None
+
+
+def _stop(work: Work) -> Done:
+    """For a strand that is being stopped, or whose run is out of time or steps."""
+    batch = work.batch
+    if work.strand.stopping:
         finishing.wind_down(work)
     elif _is_overdue(work):
         trunk = batch.trunk_of(work.run.pk)
         finishing.stop(trunk, _past_deadline(trunk))
-    elif _is_over_budget(work):
+    else:
         root = batch.trunk_of(batch.root_of(work.run).pk)
         finishing.stop(
             root, Ending.escalated(questions.over_budget(root.run.version.definition.name))
         )
-    else:
-        following = _with_progress(work, _carry_on(work, has_locked_more=heard))
-    saving.save(batch)
-    return following
+    return Done()
+
+
+def _close_approval(work: Work) -> None:
+    mine = incidents.open_for(work.run.subject).filter(strand=work.strand.key)
+    for approval in mine.filter(code=Problem.APPROVAL):
+        incidents.close(approval, "timed_out")
 
 
 def hurry(run_id: int) -> None:
@@ -91,70 +147,10 @@ def _hurry_once(work: Work) -> bool:
         return False
     need = machine.advance(work.at)
     strand.enter(StrandState.RUNNING)
-    goes_outside = isinstance(need, Send) and not actions.named(need.request.action).in_transaction
-    goes_on = not goes_outside and isinstance(_meet(work, need), Again)
+    goes_on = not _goes_outside(need) and isinstance(_meet_all({work: need})[work], Again)
     work.wake()
     saving.save(work.batch)
     return goes_on
-
-
-def _carry_on(work: Work, *, has_locked_more: bool) -> Next:
-    was_asked = work.at.cursor.phase is Phase.ASKED
-    need = machine.advance(work.at)
-    if was_asked and work.at.cursor.phase is not Phase.ASKED:
-        mine = incidents.open_for(work.run.subject).filter(strand=work.strand.key)
-        for approval in mine.filter(code=Problem.APPROVAL):
-            incidents.close(approval, "timed_out")
-        has_locked_more = True
-    if has_locked_more and not (_is_plain_need(work, need) or isinstance(need, Ask)):
-        # Locking an effect or an event now would break the lock order, so it takes its own turn.
-        work.strand.enter(StrandState.RUNNING)
-        return Again(alone=True)
-    return _meet(work, need)
-
-
-def _advance_together(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Next]:
-    """Takes plain steps, first sendings and their successes. The rest get single turns."""
-    batch = Batch(own_jobs=[job for job, _ in group])
-    run_ids = {int(job.subject_id) for job, _ in group}
-    batch.lock_runs(run_ids)
-    batch.load_named([int(job.strand) for job, _ in group], run_ids)
-    replies = {batch.works[int(job.strand)]: reply for job, reply in group}
-    free = [work for work in replies if _is_free(work)]
-    # A doubt is heard alone, where a late success in the ledger is looked for first.
-    sure = [work for work in free if not (work.at.cursor.call and work.at.cursor.call.in_doubt)]
-    awaited = {work: reply for work in sure if (reply := replies[work]) and _awaits(work, reply)}
-    heard = hearing.hear_together(awaited)
-    following: dict[Work, Next] = {
-        work: Again(alone=True, unheard=work not in heard) for work in replies
-    }
-    sends: dict[Work, Send] = {}
-    for work in free:
-        is_between_calls = not replies[work] and work.at.cursor.call is None
-        if work in heard or (is_between_calls and work.at.cursor.phase is not Phase.ASKED):
-            need = machine.advance(work.at)
-            work.strand.enter(StrandState.RUNNING)
-            if _is_plain_need(work, need):
-                following[work] = _meet(work, need)
-            elif isinstance(need, Send) and not need.float_key:
-                sends[work] = need
-    following |= _send_together(sends)
-    grouped.credit_breakers(list(heard.values()))
-    saving.save(batch)
-    return [_with_progress(work, each) for work, each in following.items()]
-
-
-def _send_together(sends: dict[Work, Send]) -> dict[Work, Next]:
-    for work in sends:
-        work.strand.revision += 1
-    wishes = [
-        grouped.Wish(work.sender, need.request, need.timeout, need.key, need.alternatives)
-        for work, need in sends.items()
-    ]
-    begun = {work: each for work, each in zip(sends, grouped.begin(wishes), strict=True) if each}
-    for work, started in begun.items():
-        Calling(work.at).began(started.sent_at, sends[work])
-    return {work: started.call for work, started in begun.items()}
 
 
 def _with_progress(work: Work, following: Next) -> Next:
@@ -182,6 +178,10 @@ def _is_plain_need(work: Work, need: Need) -> bool:
     return need.status == RunStatus.SUCCEEDED or not work.run.forked
 
 
+def _goes_outside(need: Need) -> bool:
+    return isinstance(need, Send) and not actions.named(need.request.action).in_transaction
+
+
 def _is_overdue(work: Work) -> bool:
     return not work.run.stopping and timezone.now() >= work.run.deadline_at
 
@@ -191,10 +191,19 @@ def _is_over_budget(work: Work) -> bool:
     return not (root.stopping or work.run.stopping) and root.steps_used >= definition.STEP_BUDGET
 
 
-def _meet(work: Work, need: Need) -> Next:
+def _meet_all(needs: Mapping[Work, Need]) -> dict[Work, Next]:
+    for work in needs:
+        work.strand.enter(StrandState.RUNNING)
+        work.strand.step = work.at.cursor.step
+    sent = _send({work: need for work, need in needs.items() if isinstance(need, Send)})
+    others = {work: _meet(work, need) for work, need in needs.items() if not isinstance(need, Send)}
+    return sent | others
+
+
+def _meet(
+    work: Work, need: Sleep | Ask | Listen | Fork | Join | AwaitChild | Breathe | Ending
+) -> Next:
     strand = work.strand
-    strand.enter(StrandState.RUNNING)
-    strand.step = work.at.cursor.step
     match need:
         case Breathe():
             return Again()
@@ -209,8 +218,6 @@ def _meet(work: Work, need: Need) -> Next:
         case Ending():
             finishing.end(work, need)
             return Done()
-        case Send():
-            return _send(work, need)
         case Listen():
             return _listen(work, need)
         case Fork():
@@ -260,31 +267,50 @@ def _listen(work: Work, need: Listen) -> Next:
     return Again()
 
 
-def _send(work: Work, need: Send) -> Next:
+def _send(needs: Mapping[Work, Send]) -> dict[Work, Next]:
+    following: dict[Work, Next] = {}
+    sends = {}
+    for work, need in needs.items():
+        if need.request.action == CHILD_RUN and work.run.depth >= MAX_DEPTH:
+            work.at.escalate(questions.too_deep(work.at))
+            following[work] = Again(alone=True)
+        else:
+            sends[work] = _with_known_key(work, need)
+            work.strand.revision += 1
+    outgoing = [
+        calls.Outgoing(
+            work.sender,
+            need.request,
+            need.timeout,
+            need.key,
+            need.alternatives,
+            has_failed=bool(Calling(work.at).progress.last_error),
+        )
+        for work, need in sends.items()
+    ]
+    for (work, need), begun in zip(sends.items(), calls.begin_all(outgoing), strict=True):
+        following[work] = _follow(work, need, begun)
+    return following
+
+
+def _with_known_key(work: Work, need: Send) -> Send:
+    """Of a key's two spellings, it takes the older if the ledger has that."""
+    if not need.float_key:
+        return need
+    calling, targets = Calling(work.at), {each.target for each in need.alternatives}
+    calling.progress.uses_float_key = effects.is_known(targets, need.float_key)
+    return calling.need()
+
+
+def _follow(work: Work, need: Send, begun: calls.Begun) -> Next:
     calling, action = Calling(work.at), need.request.action
-    if action == CHILD_RUN and work.run.depth >= MAX_DEPTH:
-        work.at.escalate(questions.too_deep(work.at))
-        return Again(alone=True)
-    if need.float_key:
-        targets = {each.target for each in need.alternatives}
-        calling.progress.uses_float_key = effects.is_known(targets, need.float_key)
-        need = calling.need()
-    work.strand.revision += 1
-    begun = calls.begin(
-        work.sender,
-        need.request,
-        timeout=need.timeout,
-        key=need.key,
-        alternatives=need.alternatives,
-        has_failed=bool(calling.progress.last_error),
-    )
     match begun:
         case calls.Started():
             calling.began(begun.sent_at, need)
             if action == CHILD_RUN:
                 children.start(work, need)
             elif actions.named(action).in_transaction:
-                hearing.hear(work, Reply(begun.call.ticket, begun.call.perform()))
+                hearing.hear({work: Reply(begun.call.ticket, begun.call.perform())})
             else:
                 return begun.call
         case Held():
@@ -300,7 +326,7 @@ def _send(work: Work, need: Send) -> Next:
             calling.key_conflict(str(begun.by))
         case _:
             calling.answered(begun)
-    return Again(alone=True)
+    return Again(alone=not _goes_outside(need))
 
 
 def _keep_late_reply(job: Job, reply: Reply) -> None:
@@ -339,6 +365,12 @@ def _enforce_deadline(job: Job, reply: Reply | None) -> Next:
 
 
 HANDLERS = [
-    Handler(store.ADVANCE, "orchestration", _advance, _advance_together, _keep_late_reply),
+    Handler(
+        store.ADVANCE,
+        "orchestration",
+        turn=lambda job, reply: _advance([(job, reply)])[0],
+        group_turn=_advance,
+        late_reply=_keep_late_reply,
+    ),
     Handler(store.DEADLINE, "orchestration", _enforce_deadline),
 ]

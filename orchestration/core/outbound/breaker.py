@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from orchestration.core import audit
@@ -16,6 +17,7 @@ from orchestration.core.queue import jobs
 SHORTEST_REST = timedelta(seconds=30)
 LONGEST_REST = timedelta(minutes=15)
 CODE = "breaker_open"
+COUNTED = ["failures", "opened_at", "probe_at"]
 
 
 def queue_of(connection: Connection) -> str:
@@ -35,19 +37,33 @@ def lock(name: str) -> Connection:
     return Connection.objects.select_for_update().get(name=name)
 
 
-def record(connection_name: str, outcome: Outcome, *, probe: bool, team: Team) -> bool:
-    """Counts the outcome. True if an open breaker now stands for this failure."""
+def lock_all(names: Collection[str], *, if_failing: Collection[str] = ()) -> dict[str, Connection]:
+    """Of `if_failing`, it locks only those that have failures to forget."""
+    failing = Q(name__in=if_failing, failures__gt=0, opened_at=None)
+    found = Connection.objects.filter(Q(name__in=names) | failing).order_by("pk")
+    return {each.name: each for each in found.select_for_update()}
+
+
+def is_failure(outcome: Outcome) -> bool:
+    """Whether it is a failure of the service itself."""
+    return not outcome.ok and outcome.blame in (Blame.SERVICE, Blame.CREDIT)
+
+
+def count(connection: Connection, outcome: Outcome, *, probe: bool, team: Team) -> bool:
+    """Counts an outcome on a locked connection, for the caller to save as `COUNTED`.
+
+    True if an open breaker now stands for this failure.
+    """
     if outcome.blame is Blame.NOBODY:
         return False
-    if outcome.ok or outcome.blame is Blame.ITEM:
+    if not is_failure(outcome):
         # An answer to a call that left before the breaker opened proves nothing.
         if probe:
-            _close(lock(connection_name), ENGINE, "A trial call was answered.")
-        else:
-            forget_failures([connection_name])
+            _close(connection, ENGINE, "A trial call was answered.")
+        elif not connection.opened_at:
+            connection.failures = 0
         return False
 
-    connection = lock(connection_name)
     connection.failures += 1
     trips = outcome.blame is Blame.CREDIT or connection.failures >= connection.breaker_threshold
     if trips and not connection.opened_at:
@@ -60,13 +76,7 @@ def record(connection_name: str, outcome: Outcome, *, probe: bool, team: Team) -
     elif connection.probe_at and outcome.retry_after:
         asked = timezone.now() + min(outcome.retry_after, timedelta(days=1))
         connection.probe_at = max(connection.probe_at, asked)
-    connection.save(update_fields=["failures", "opened_at", "probe_at"])
     return connection.opened_at is not None and outcome.verdict is not Verdict.UNKNOWN
-
-
-def forget_failures(names: Collection[str]) -> None:
-    if names:
-        Connection.objects.filter(name__in=names, failures__gt=0, opened_at=None).update(failures=0)
 
 
 @transaction.atomic
@@ -109,7 +119,7 @@ def _close(connection: Connection, actor: Actor, reason: str) -> None:
     if connection.opened_at is None:
         return
     connection.failures, connection.opened_at, connection.probe_at = 0, None, None
-    connection.save(update_fields=["failures", "opened_at", "probe_at"])
+    connection.save(update_fields=COUNTED)
     audit.record(
         "breaker.closed", subject=connection.subject, actor=actor, before="open", reason=reason
     )

@@ -1,15 +1,16 @@
-"""Takes a call through permission, ledger and gate before it is sent, and back afterwards.
+"""Takes calls through permission, ledger and gate before they are sent, and back afterwards.
 
-Both halves run in a job's turn, with the subject locked.
+Both halves run in a job's turn, with the subjects locked. Each takes a list, so that a group of
+calls costs about as many statements as one.
 """
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -21,7 +22,7 @@ from orchestration.core.actions import Action, Invocation, Request
 from orchestration.core.actors import Actor
 from orchestration.core.data import spent_keys
 from orchestration.core.errors import Refused
-from orchestration.core.models import Attempt, Connection, Effect, EffectState, Subject, Team
+from orchestration.core.models import Connection, Effect, EffectState, Subject, Team
 from orchestration.core.outbound import breaker, effects, gate
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
@@ -31,6 +32,8 @@ from orchestration.core.values import make_storable
 from orchestration.core.words import shorten
 
 logger = logging.getLogger(__name__)
+
+_KEY_BUSY = timedelta(seconds=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +52,7 @@ class Ticket:
     revision: int
     connection: str
     probe: bool
-    intent: Attempt | None  # for a write
+    intent: effects.Entry | None  # for a write
     waits_out_outages: bool = True
 
 
@@ -72,22 +75,46 @@ class Started:
     sent_at: datetime  # its timeout runs from here
 
 
-class Cleared(NamedTuple):
+Begun = Started | Held | AlreadyApplied | KeyConflict | Outcome
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """A call that its sender wants to make."""
+
+    sender: Sender
+    request: Request
+    timeout: timedelta
+    key: str | None  # names a write, and is None for a read
+    # All the writes that would do this work. Only one may ever be applied.
+    alternatives: Sequence[Request] = ()
+    has_failed: bool = False
+
+    @property
+    def writes(self) -> Sequence[Request]:
+        return () if self.key is None else self.alternatives or [self.request]
+
+    @property
+    def effect_names(self) -> list[effects.Name]:
+        return sorted({(each.target, self.key or "") for each in self.writes})
+
+
+class Answer(NamedTuple):
+    sender: Sender
+    ticket: Ticket
+    outcome: Outcome
+
+
+class Settled(NamedTuple):
+    spared: bool  # the call should wait for its breaker, and not count
+    came_second: bool  # the ledger had settled the write already
+    has_locked_limits: bool  # so no call may begin in this transaction
+
+
+class _Cleared(NamedTuple):
     action: Action
     arguments: BaseModel
     connection: Connection | None
-
-
-class Departure(NamedTuple):
-    """On both clocks, so that whoever takes over knows when the request can no longer leave."""
-
-    delay: timedelta
-    monotonic: float
-    at: datetime
-
-    @classmethod
-    def after(cls, delay: timedelta) -> "Departure":
-        return cls(delay, time.monotonic() + delay.total_seconds(), timezone.now() + delay)
 
 
 def begin(
@@ -98,105 +125,116 @@ def begin(
     key: str | None,
     alternatives: Sequence[Request] = (),
     has_failed: bool = False,
-) -> Started | Held | AlreadyApplied | KeyConflict | Outcome:
-    """`key` names a write, and is None for a read. An outcome means that we refused it.
+) -> Begun:
+    """`begin_all`, for one call."""
+    return begin_all([Outgoing(sender, request, timeout, key, alternatives, has_failed)])[0]
 
-    `alternatives` are all the writes that would do this work. Only one may ever be applied.
-    """
+
+def begin_all(outgoing: Sequence[Outgoing]) -> list[Begun]:
+    """What comes of each call, as if they were begun in turn. An outcome is our own refusal."""
+    find = cache(lambda name: Connection.objects.filter(name=name).first())
+    checked = [(call, _clear(call, find)) for call in outgoing]
+    allowed = [(call, cleared) for call, cleared in checked if isinstance(cleared, _Cleared)]
+    rows = effects.lock_free(
+        {name: call.sender.subject for call, _ in allowed for name in call.effect_names}
+    )
+    erased = spent_keys.among(rows.values())
+    limits = gate.Gate([(cleared.connection, call.sender.scopes) for call, cleared in allowed])
+
+    begun: list[Begun] = []
+    for call, cleared in checked:
+        if isinstance(cleared, Outcome):
+            begun.append(cleared)
+        else:
+            begun.append(_first_obstacle(call, rows, erased) or _start(call, cleared, limits, rows))
+    limits.save()
+    tickets = [each.call.ticket for each in begun if isinstance(each, Started)]
+    effects.store([ticket.intent for ticket in tickets if ticket.intent])
+    return begun
+
+
+def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared | Outcome:
+    """Refuses a call that its sender may not make, or whose arguments or connection are wrong."""
     try:
-        cleared = clear(sender, request, lambda name: Connection.objects.filter(name=name).first())
+        action = actions.named(call.request.action)
+        call.sender.actor.require(action.permission)
+        checked = action.check(call.request.arguments)
     except Refused as refusal:
         return refused_here(refusal.detail)
-    action, connection = cleared.action, cleared.connection
+    name = call.request.arguments.get("connection", action.connection or None)
+    connection = None if name is None else find(name)
+    if name is not None and connection is None:
+        return refused_here(f"There is no connection {name!r}.")
+    if connection and connection.reserved_for and not action.internal:
+        return refused_here(
+            f"The connection {connection} is reserved for {connection.reserved_for}."
+        )
+    return _Cleared(action, checked, connection)
 
-    rows: dict[str, Effect] = {}
-    if key is not None:
-        alternatives = alternatives or [request]
-        for target in sorted({each.target for each in alternatives}):
-            rows[target] = effects.lock(target, key, sender.subject)
-            if obstacle := _obstacle(rows[target], sender, alternatives):
-                return obstacle
-    way = gate.admit(connection, sender.scopes, has_failed=has_failed)
+
+def _start(
+    call: Outgoing, cleared: _Cleared, limits: gate.Gate, rows: Mapping[effects.Name, Effect]
+) -> Started | Held | Outcome:
+    sender, (action, checked, connection) = call.sender, cleared
+    way = limits.admit(connection, sender.scopes, has_failed=call.has_failed)
     if isinstance(way, Held):
         is_down = connection and way.by == breaker.queue_of(connection)
         return refused_here(way.reason) if is_down and not action.waits_out_outages else way
 
-    departure, intent, was_in_doubt = Departure.after(way.delay), None, False
-    if key is not None:
-        effect = rows[request.target]
-        is_resend = _was_sent_as(effect, request)
+    # On both clocks, so that whoever takes over knows when the request can no longer leave.
+    send_at, sent_at = time.monotonic() + way.delay.total_seconds(), timezone.now() + way.delay
+    intent, was_in_doubt = None, False
+    if call.key is not None:
+        effect = rows[call.request.target, call.key]
+        is_resend = _was_sent_as(effect, call.request)
         was_in_doubt = is_resend and effects.key_was_in_doubt(effect)
-        intent = effects.record_intent(
+        intent = effects.intend(
             effect,
             sender=sender.subject,
             strand=sender.strand,
-            fingerprint=effect.fingerprint if is_resend else fingerprint(request),
-            deadline=departure.at + timeout,
+            fingerprint=effect.fingerprint if is_resend else fingerprint(call.request),
+            deadline=sent_at + call.timeout,
         )
-    return started(
-        sender, cleared, departure, timeout, intent, probe=way.probe, was_in_doubt=was_in_doubt
-    )
-
-
-def connection_name(request: Request) -> Any:
-    return request.arguments.get("connection", actions.named(request.action).connection or None)
-
-
-def clear(sender: Sender, request: Request, find: Callable[[str], Connection | None]) -> Cleared:
-    """Refuses a call that its sender may not make, or whose arguments or connection are wrong."""
-    action = actions.named(request.action)
-    sender.actor.require(action.permission)
-    checked, name = action.check(request.arguments), connection_name(request)
-    connection = None if name is None else find(name)
-    if name is not None and connection is None:
-        raise Refused("unknown_connection", f"There is no connection {name!r}.")
-    if connection and connection.reserved_for and not action.internal:
-        detail = f"The connection {connection} is reserved for {connection.reserved_for}."
-        raise Refused("reserved", detail)
-    return Cleared(action, checked, connection)
-
-
-def started(
-    sender: Sender,
-    cleared: Cleared,
-    departure: Departure,
-    timeout: timedelta,
-    intent: Attempt | None,
-    *,
-    probe: bool = False,
-    was_in_doubt: bool = False,
-) -> Started:
-    action, checked, connection = cleared
     name = connection.name if connection else ""
-    ticket = Ticket(sender.revision, name, probe, intent, action.waits_out_outages)
-    deadline = departure.monotonic + timeout.total_seconds()
+    ticket = Ticket(sender.revision, name, way.probe, intent, action.waits_out_outages)
+    deadline = send_at + call.timeout.total_seconds()
     idempotency_key = intent.idempotency_key if intent else ""
     invocation = Invocation(
         checked, sender.actor, deadline, idempotency_key, connection, sender.team, sender.subject
     )
     perform = partial(
-        _perform,
-        action,
-        invocation,
-        departure.monotonic,
-        writes=intent is not None,
-        was_in_doubt=was_in_doubt,
+        _perform, action, invocation, send_at, writes=intent is not None, was_in_doubt=was_in_doubt
     )
-    return Started(Call(perform, (departure.delay + timeout).total_seconds(), ticket), departure.at)
+    return Started(Call(perform, (way.delay + call.timeout).total_seconds(), ticket), sent_at)
 
 
 def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
-    """Records an answer. True if the call should wait for its breaker and not count."""
-    if ticket.intent:
-        effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team)
-    is_down = gate.record(
-        outcome,
-        connection=ticket.connection,
-        scope=sender.partner_scope,
-        probe=ticket.probe,
-        team=sender.team,
+    """`settle_all`, for one answer. True if the call should wait for its breaker and not count."""
+    return settle_all([Answer(sender, ticket, outcome)])[0].spared
+
+
+def settle_all(answers: Sequence[Answer]) -> list[Settled]:
+    """Records answers. Give them in the order that they came, which a breaker counts by."""
+    rows = effects.lock_intended([ticket.intent for _, ticket, _ in answers if ticket.intent])
+    awaited, came_second = [], []
+    for sender, ticket, outcome in answers:
+        effect = rows.get(ticket.intent.effect.pk) if ticket.intent else None
+        if effect and effects.is_in_doubt_for(effect, sender.subject, sender.strand):
+            awaited.append((effect, outcome, sender.team))
+            came_second.append(False)
+        else:
+            came_second.append(ticket.intent is not None)
+    effects.record_outcomes(awaited)
+    counted = gate.record(
+        [
+            gate.Report(outcome, ticket.connection, ticket.probe, sender.team, sender.partner_scope)
+            for sender, ticket, outcome in answers
+        ]
     )
-    return is_down and ticket.waits_out_outages
+    return [
+        Settled(each.is_down and answer.ticket.waits_out_outages, is_second, each.has_locked)
+        for answer, each, is_second in zip(answers, counted, came_second, strict=True)
+    ]
 
 
 def settle_lost(sender: Sender, *, writes: bool) -> Outcome:
@@ -222,17 +260,28 @@ def _was_sent_as(effect: Effect, request: Request) -> bool:
     return bool(stored) and fingerprints.matches(stored, [request.action, request.arguments])
 
 
-def _obstacle(
-    effect: Effect, sender: Sender, alternatives: Sequence[Request]
+def _first_obstacle(
+    call: Outgoing, rows: Mapping[effects.Name, Effect], erased: Mapping[effects.Name, Effect]
 ) -> Held | AlreadyApplied | KeyConflict | None:
+    for name in call.effect_names:
+        if obstacle := _obstacle(call, rows.get(name), erased.get(name)):
+            return obstacle
+    return None
+
+
+def _obstacle(
+    call: Outgoing, effect: Effect | None, erased: Effect | None
+) -> Held | AlreadyApplied | KeyConflict | None:
+    """`effect` is None if someone else has it locked. `erased` is an old write with its key."""
+    if effect is None:
+        return Held(timezone.now() + _KEY_BUSY, "Another worker is looking at the same key.")
     if effect.state == EffectState.NOT_APPLIED:
-        erased = spent_keys.among([effect]).values()
-        return next((KeyConflict(each.subject) for each in erased), None)
-    ours = (effect.subject, effect.strand) == (sender.subject, sender.strand)
+        return KeyConflict(erased.subject) if erased else None
+    ours = effects.is_in_doubt_for(effect, call.sender.subject, call.sender.strand)
     if effect.state in effects.IN_DOUBT and not ours:
         reason = f"The same key was sent by {effect.subject}, and its outcome is not known yet."
         return Held(timezone.now() + gate.RECHECK, reason, effects.queue_of(effect))
-    which = next((at for at, each in enumerate(alternatives) if _was_sent_as(effect, each)), None)
+    which = next((at for at, each in enumerate(call.writes) if _was_sent_as(effect, each)), None)
     if which is None:
         return KeyConflict(effect.subject)
     if effect.state == EffectState.APPLIED:

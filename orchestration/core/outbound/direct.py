@@ -15,12 +15,13 @@ from orchestration.core.outbound.outcomes import Outcome
 def read_now(connection: Connection, perform: Callable[[], Outcome]) -> Outcome:
     """What would hold a job's call is a refusal here. The outcome counts for the breaker."""
     with transaction.atomic():
-        way = gate.admit(connection, (), has_failed=False)
+        limits = gate.Gate([(connection, ())])
+        way = limits.admit(connection, (), has_failed=False)
+        limits.save()
     if isinstance(way, gate.Held):
         raise Refused("held", way.reason)
     time.sleep(way.delay.total_seconds())
     outcome = perform()
     with transaction.atomic():
-        team = teams.administrators()
-        gate.record(outcome, connection=connection.name, probe=way.probe, team=team)
+        gate.record([gate.Report(outcome, connection.name, way.probe, teams.administrators())])
     return outcome

@@ -1,11 +1,13 @@
 """The ledger of outside writes. An intent commits here before anything is sent."""
 
 import uuid
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -23,20 +25,52 @@ INTENT, UNDONE, REPLAYED = "intent", "undone", "replayed"
 REPEATS = 3
 REPEAT_WINDOW = timedelta(hours=1)
 _FAILURES = (Verdict.TRANSIENT, Verdict.PERSISTENT, Verdict.UNKNOWN)
+_CHANGING = [
+    *("subject_type", "subject_id", "strand", "state", "fingerprint", "idempotency_key"),
+    *("result", "may_leave_until", "changed_at"),
+]
+
+Name = tuple[str, str]  # a write's connection and key
+
+
+@dataclass
+class Entry:
+    """An `Attempt`, without the cost of a model's instance. It gets its id once it is stored."""
+
+    effect: Effect
+    event: str
+    detail: str
+    idempotency_key: str
+    pk: int = 0
 
 
 def queue_of(effect: Effect) -> str:
     return f"effect:{effect.pk}"
 
 
-def blank(connection: str, key: str, sender: Subject) -> Effect:
-    return Effect(connection=connection, key=key, **sender.columns)
-
-
 def lock(connection: str, key: str, sender: Subject) -> Effect:
     """The effect's row, made if need be, so that rivals for one key have something to wait on."""
-    Effect.objects.bulk_create([blank(connection, key, sender)], ignore_conflicts=True)
+    blank = Effect(connection=connection, key=key, **sender.columns)
+    Effect.objects.bulk_create([blank], ignore_conflicts=True)
     return Effect.objects.select_for_update().get(connection=connection, key=key)
+
+
+def lock_free(wanted: Mapping[Name, Subject]) -> dict[Name, Effect]:
+    """The rows of these writes, made if need be, except those that someone else has locked.
+
+    The caller may hold other effects already, so waiting for one could deadlock. Only a rival's
+    new row is waited for, and those are made in one order everywhere.
+    """
+    blanks = [
+        Effect(connection=connection, key=key, **sender.columns)
+        for (connection, key), sender in sorted(wanted.items())
+    ]
+    bulk.insert_absent(blanks, unique=["connection", "key"])
+    rows = [each for each in blanks if each.pk]
+    if stored := [Q(connection=each.connection, key=each.key) for each in blanks if not each.pk]:
+        free = Effect.objects.select_for_update(skip_locked=True)
+        rows += free.filter(Q(*stored, _connector=Q.OR))
+    return {(each.connection, each.key): each for each in rows}
 
 
 def is_known(connections: Collection[str], key: str) -> bool:
@@ -65,16 +99,10 @@ def _key_met(effect: Effect, event: str) -> bool:
     return bool(key) and effect.attempts.filter(idempotency_key=key, event=event).exists()
 
 
-def record_intent(
-    effect: Effect, *, sender: Subject, strand: str, fingerprint: str, deadline: datetime
-) -> Attempt:
-    intend(effect, sender=sender, strand=strand, fingerprint=fingerprint, deadline=deadline)
-    return _save(effect, INTENT)
-
-
 def intend(
     effect: Effect, *, sender: Subject, strand: str, fingerprint: str, deadline: datetime
-) -> None:
+) -> Entry:
+    """Changes a locked effect, and returns its intent. `store` writes both."""
     if effect.state == EffectState.NOT_APPLIED:
         if effect.fingerprint != fingerprint:
             effect.fingerprint, effect.idempotency_key = fingerprint, str(uuid.uuid4())
@@ -82,84 +110,53 @@ def intend(
     # A resend stays unknown, so that its failure cannot be taken to settle the first send.
     effect.subject_type, effect.subject_id = sender
     effect.strand, effect.may_leave_until = strand, deadline
+    return _entry(effect, INTENT)
 
 
-def record_first_intents(intended: Sequence[Effect]) -> list[Attempt | None]:
-    """None for a key that has a row already. A rival that makes one meanwhile fails the insert."""
-    targets, keys = {each.connection for each in intended}, [each.key for each in intended]
-    taken = set(_stored_keys(targets, keys)) | spent_keys.among(intended).keys()
-    new = {(each.connection, each.key): each for each in reversed(intended)}
-    # In one order everywhere, so that two groups cannot each wait for the other's key.
-    bulk.insert([new[name] for name in sorted(new.keys() - taken)])
-    intents = [_attempt(each, INTENT) if each.pk else None for each in intended]
-    bulk.insert([each for each in intents if each])
-    return intents
-
-
-def record_successes(answered: Sequence[tuple[Attempt, Outcome]]) -> set[int]:
-    """Returns the ids of the effects that were still as their intents had left them."""
-    if not answered:
-        return set()
-    stored = set(_locked([intent.effect_id for intent, _ in answered]))
-    # The intents' own effects must stay as they are, in case this rolls back.
-    settled = [(intent.effect, outcome) for intent, outcome in answered if _sent(intent) in stored]
-    applied = {
-        "state": EffectState.APPLIED.value,
-        "may_leave_until": None,
-        "changed_at": timezone.now(),
-    }
-    bulk.update_values(
-        Effect,
-        [{"id": effect.pk, "result": outcome.result, **applied} for effect, outcome in settled],
-    )
-    bulk.insert_values(
-        Attempt,
-        [_attempt_columns(effect, outcome.verdict, outcome.detail) for effect, outcome in settled],
-    )
-    jobs.release(*(queue_of(effect) for effect, _ in settled))
-    return {effect.pk for effect, _ in settled}
+def lock_intended(intents: Sequence[Entry]) -> dict[int, Effect]:
+    """By id, the effects of these intents."""
+    return {effect.pk: effect for effect in _locked([intent.effect.pk for intent in intents])}
 
 
 @prebuilt
-def _stored_keys(targets: Collection[str], keys: Collection[str]) -> QuerySet[Effect, Any]:
-    stored = Effect.objects.filter(connection__anyof=targets, key__anyof=keys)
-    return stored.values_list("connection", "key")
+def _locked(ids: Collection[int]) -> QuerySet[Effect]:
+    return Effect.objects.filter(pk__anyof=ids).order_by("pk").select_for_update()
 
 
-@prebuilt
-def _locked(ids: Collection[int]) -> QuerySet[Effect, Any]:
-    locked = Effect.objects.filter(pk__anyof=ids).order_by("pk").select_for_update()
-    return locked.values_list("pk", "state", "subject_id", "strand", "idempotency_key")
-
-
-def _sent(intent: Attempt) -> tuple[int, str, str, str, str]:
-    """What `_locked` gives for an effect that is still as this intent left it."""
-    effect = intent.effect
-    return effect.pk, EffectState.SENDING, effect.subject_id, effect.strand, effect.idempotency_key
+def is_in_doubt_for(effect: Effect, sender: Subject, strand: str) -> bool:
+    return effect.state in IN_DOUBT and (effect.subject, effect.strand) == (sender, strand)
 
 
 def record_outcome(
     sender: Subject, strand: str, outcome: Outcome, *, team: Team, lost: bool = False
 ) -> None:
-    effect = lock_in_doubt(sender, strand)
-    if effect is None:
-        return
-    if effect.state == EffectState.SENDING and not lost:
-        effect.may_leave_until = None
-    if outcome.ok:
-        effect.state, effect.result = EffectState.APPLIED, outcome.result
-    elif outcome.verdict is Verdict.UNKNOWN:
-        effect.state = EffectState.UNKNOWN
-    elif effect.state == EffectState.SENDING:
-        effect.state = EffectState.NOT_APPLIED
-        is_refusal = outcome.verdict is Verdict.PERSISTENT and not outcome.keeps_key
-        if is_refusal and not key_was_in_doubt(effect):
-            effect.fingerprint = ""  # under the same key, a partner would replay its refusal
-    _save(effect, outcome.verdict, outcome.detail)
-    if outcome.is_replayed:
-        _attempt(effect, REPLAYED, "The partner has stored that failure for this key.").save()
-    if not outcome.ok:
-        _alert_if_repeating(effect, outcome, team)
+    if effect := lock_in_doubt(sender, strand):
+        record_outcomes([(effect, outcome, team)], lost=lost)
+
+
+def record_outcomes(
+    answered: Sequence[tuple[Effect, Outcome, Team]], *, lost: bool = False
+) -> None:
+    """For locked effects that are in doubt. The team is told if one keeps failing."""
+    entries = []
+    for effect, outcome, _ in answered:
+        if effect.state == EffectState.SENDING and not lost:
+            effect.may_leave_until = None
+        if outcome.ok:
+            effect.state, effect.result = EffectState.APPLIED, outcome.result
+        elif outcome.verdict is Verdict.UNKNOWN:
+            effect.state = EffectState.UNKNOWN
+        elif effect.state == EffectState.SENDING:
+            effect.state = EffectState.NOT_APPLIED
+            is_refusal = outcome.verdict is Verdict.PERSISTENT and not outcome.keeps_key
+            if is_refusal and not key_was_in_doubt(effect):
+                effect.fingerprint = ""  # under the same key, a partner would replay its refusal
+        entries.append(_entry(effect, outcome.verdict, outcome.detail))
+        if outcome.is_replayed:
+            detail = "The partner has stored that failure for this key."
+            entries.append(_entry(effect, REPLAYED, detail))
+    store(entries)
+    _alert_if_repeating([each for each in answered if not each[1].ok])
 
 
 def conclude(sender: Subject, strand: str, *, applied: bool, how: str, result: Any = None) -> None:
@@ -213,9 +210,9 @@ def record_undone(connection: str, key: str, *, sender: Subject) -> None:
         _save(effect, UNDONE, f"{str(sender).capitalize()} undid it.")
 
 
-def record_late(intent: Attempt, outcome: Outcome, *, team: Team) -> None:
+def record_late(intent: Entry, outcome: Outcome, *, team: Team) -> None:
     """Keeps an answer that a stale worker got. A success is believed, so it is never resent."""
-    effect = Effect.objects.select_for_update().get(pk=intent.effect_id)
+    effect = Effect.objects.select_for_update().get(pk=intent.effect.pk)
     since = effect.attempts.filter(pk__gt=intent.pk)
     same_request = effect.idempotency_key == intent.idempotency_key
     stands = outcome.ok and not since.filter(event=UNDONE).exists()
@@ -236,49 +233,62 @@ def _link(effect: Effect) -> str:
     return alerts.link(reverse("admin:core_effect_change", args=[effect.pk]))
 
 
-def _attempt(effect: Effect, event: str, detail: str = "") -> Attempt:
-    attempt = Attempt(**_attempt_columns(effect, event, detail))
-    attempt.effect = effect
-    return attempt
+def _entry(effect: Effect, event: str, detail: str = "") -> Entry:
+    return Entry(effect, str(event), detail, effect.idempotency_key)
 
 
-def _attempt_columns(effect: Effect, event: str, detail: str) -> dict[str, Any]:
-    return {
-        "subject_type": effect.subject_type,
-        "subject_id": effect.subject_id,
-        "effect_id": effect.pk,
-        "at": timezone.now(),
-        "event": str(event),
-        "detail": detail,
-        "idempotency_key": effect.idempotency_key,
-    }
+def _save(effect: Effect, event: str, detail: str = "") -> None:
+    store([_entry(effect, event, detail)])
 
 
-def _save(effect: Effect, event: str, detail: str = "") -> Attempt:
-    effect.changed_at = timezone.now()
-    effect.save()
-    attempt = _attempt(effect, event, detail)
-    attempt.save()
-    if effect.state not in IN_DOUBT:
-        jobs.release(queue_of(effect))
-    return attempt
+def store(entries: Sequence[Entry]) -> None:
+    """Writes entries and their locked effects, and wakes whatever waits for a settled one."""
+    changed, now = list({each.effect.pk: each.effect for each in entries}.values()), timezone.now()
+    for effect in changed:
+        effect.changed_at = now
+    bulk.update(changed, _CHANGING)
+    rows = [
+        {
+            "subject_type": each.effect.subject_type,
+            "subject_id": each.effect.subject_id,
+            "effect_id": each.effect.pk,
+            "at": now,
+            "event": each.event,
+            "detail": each.detail,
+            "idempotency_key": each.idempotency_key,
+        }
+        for each in entries
+    ]
+    for entry, pk in zip(entries, bulk.insert_values(Attempt, rows), strict=True):
+        entry.pk = pk
+    jobs.release(*(queue_of(effect) for effect in changed if effect.state not in IN_DOUBT))
 
 
-def _alert_if_repeating(effect: Effect, outcome: Outcome, team: Team) -> None:
-    recent = effect.attempts.filter(event__in=_FAILURES, at__gt=timezone.now() - REPEAT_WINDOW)
-    senders = list(recent.values_list("subject_type", "subject_id"))
-    # One sender's own retries already end in an incident.
-    if len(senders) >= REPEATS and len(set(senders)) > 1:
-        alerts.raise_alert(
-            topic=f"repeat:{effect.pk}",
-            team=team,
-            title=f"The same item keeps failing: {effect}",
-            body=(
-                f"It failed {len(senders)} times within an hour, in {len(set(senders))} separate "
-                f"tries at it. Last: {outcome.detail}\nMend the item, or stop what keeps sending "
-                f"it.\n{_link(effect)}"
-            ),
-        )
+def _alert_if_repeating(failed: Sequence[tuple[Effect, Outcome, Team]]) -> None:
+    if not failed:
+        return
+    recent = Attempt.objects.filter(
+        effect__id__anyof=[effect.pk for effect, _, _ in failed],
+        event__in=_FAILURES,
+        at__gt=timezone.now() - REPEAT_WINDOW,
+    )
+    senders_of = defaultdict(list)
+    for effect_id, kind, subject_id in recent.values_list("effect", "subject_type", "subject_id"):
+        senders_of[effect_id].append((kind, subject_id))
+    for effect, outcome, team in failed:
+        senders = senders_of[effect.pk]
+        # One sender's own retries already end in an incident.
+        if len(senders) >= REPEATS and len(set(senders)) > 1:
+            alerts.raise_alert(
+                topic=f"repeat:{effect.pk}",
+                team=team,
+                title=f"The same item keeps failing: {effect}",
+                body=(
+                    f"It failed {len(senders)} times within an hour, in {len(set(senders))} "
+                    f"separate tries at it. Last: {outcome.detail}\nMend the item, or stop what "
+                    f"keeps sending it.\n{_link(effect)}"
+                ),
+            )
 
 
 def attempts_as_evidence(effect: Effect) -> list[dict[str, str]]:

@@ -1,14 +1,17 @@
 """Decides whether a call may leave now: pauses, then the breaker, then the rate limit."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import itemgetter
+from typing import NamedTuple
 
 from django.utils import timezone
 
+from orchestration.core import bulk
 from orchestration.core.models import Connection, Team
 from orchestration.core.outbound import breaker, holds, rates
-from orchestration.core.outbound.outcomes import Outcome
+from orchestration.core.outbound.outcomes import Blame, Outcome
 
 # Parked jobs are woken when the way clears. This is only the safety net.
 RECHECK = timedelta(minutes=15)
@@ -27,64 +30,101 @@ class Pass:
     probe: bool = False
 
 
-def is_wide_open(connection: Connection | None, scopes: Iterable[str], paused: Set[str]) -> bool:
-    """Whether `admit` would pass the call at once, with nothing to lock or count."""
-    is_paused = not paused.isdisjoint([holds.ALL, *_scopes(connection, scopes)])
-    return not is_paused and not _is_guarded(connection)
+class Report(NamedTuple):
+    """What came of a call that was let through."""
+
+    outcome: Outcome
+    connection: str
+    probe: bool
+    team: Team
+    scope: str = ""  # names the pause of a partner that has no connection
+
+
+class Counted(NamedTuple):
+    is_down: bool  # an open breaker stands for this failure
+    has_locked: bool  # a pause or a connection, after which no effect may be locked
+
+
+class Gate:
+    """Locks what could hold some calls, admits them one by one, and then must be saved."""
+
+    def __init__(self, calls: Sequence[tuple[Connection | None, Iterable[str]]]) -> None:
+        scopes = {scope for each in calls for scope in _scopes(*each)}
+        self._holds = holds.holding(scopes) if calls else []
+        guarded = {each.name for each, _ in calls if each and (each.opened_at or each.rate_limit)}
+        self._guarded = breaker.lock_all(guarded) if guarded else {}
+
+    def admit(
+        self, connection: Connection | None, scopes: Iterable[str], *, has_failed: bool
+    ) -> Pass | Held:
+        now, covering = timezone.now(), [holds.ALL, *_scopes(connection, scopes)]
+        if hold := next((each for each in self._holds if each.scope in covering), None):
+            return Held(hold.until or now + RECHECK, holds.explain(hold), holds.queue_of(hold))
+        if connection is None or connection.name not in self._guarded:
+            return Pass()
+
+        connection = self._guarded[connection.name]
+        if connection.opened_at and (connection.probe_at is None or now < connection.probe_at):
+            reason = f"The connection {connection} is failing, so its breaker is open."
+            # Untried calls probe first, or a few bad items could hold the breaker open for all.
+            until = (connection.probe_at or now + RECHECK) + timedelta(seconds=has_failed)
+            return Held(until, reason, breaker.queue_of(connection))
+
+        delay = timedelta(0)
+        if connection.rate_limit:
+            slot = rates.take_slot(
+                interval=rates.interval_of(connection.rate_limit),
+                next_call_at=connection.next_call_at,
+                queue_ends_at=connection.queue_ends_at,
+                now=now,
+            )
+            connection.next_call_at = slot.next_call_at
+            connection.queue_ends_at = slot.queue_ends_at
+            if not slot.granted:
+                reason = f"The connection {connection} is limited to {connection.rate_limit}."
+                return Held(slot.at, reason, rate_queue_of(connection))
+            delay = slot.at - now
+
+        if connection.opened_at:
+            connection.probe_at = breaker.next_probe(connection.opened_at, now)
+        return Pass(delay, probe=connection.opened_at is not None)
+
+    def save(self) -> None:
+        bulk.update(list(self._guarded.values()), ["next_call_at", "queue_ends_at", "probe_at"])
 
 
 def _scopes(connection: Connection | None, others: Iterable[str]) -> list[str]:
     return [*others, scope_of(str(connection))]
 
 
-def _is_guarded(connection: Connection | None) -> bool:
-    return bool(connection and (connection.opened_at or connection.rate_limit))
+def record(reports: Sequence[Report]) -> list[Counted]:
+    """Takes what answers mean for later calls. Give them in the order that they came."""
+    pauses = [scope_of(each.connection) if each.connection else each.scope for each in reports]
+    asked = [
+        (scope, each.outcome.retry_after, each.team)
+        for scope, each in zip(pauses, reports, strict=True)
+        if scope and each.outcome.retry_after
+    ]
+    if asked:
+        holds.holding(scope for scope, _, _ in asked)  # by id, as a gate locks them
+    for scope, retry_after, team in sorted(asked, key=itemgetter(0)):
+        holds.pause_as_asked(scope, retry_after, team=team)
 
-
-def admit(connection: Connection | None, scopes: Iterable[str], *, has_failed: bool) -> Pass | Held:
-    now = timezone.now()
-    if hold := holds.holding(_scopes(connection, scopes)):
-        return Held(hold.until or now + RECHECK, holds.explain(hold), holds.queue_of(hold))
-    if connection is None or not _is_guarded(connection):
-        return Pass()
-
-    connection = breaker.lock(connection.name)
-    if connection.opened_at and (connection.probe_at is None or now < connection.probe_at):
-        reason = f"The connection {connection} is failing, so its breaker is open."
-        # Untried calls probe first, or a few bad items could hold the breaker open for all.
-        until = (connection.probe_at or now + RECHECK) + timedelta(seconds=has_failed)
-        return Held(until, reason, breaker.queue_of(connection))
-
-    delay = timedelta(0)
-    if connection.rate_limit:
-        slot = rates.take_slot(
-            interval=rates.interval_of(connection.rate_limit),
-            next_call_at=connection.next_call_at,
-            queue_ends_at=connection.queue_ends_at,
-            now=now,
+    answered = [each for each in reports if each.connection and each.outcome.blame != Blame.NOBODY]
+    changing = {
+        each.connection for each in answered if each.probe or breaker.is_failure(each.outcome)
+    }
+    # Answers from a healthy service lock nothing, so its calls do not queue for its row.
+    locked = breaker.lock_all(changing, if_failing={each.connection for each in answered})
+    counted = [
+        Counted(
+            is_down=name in locked and breaker.count(locked[name], outcome, probe=probe, team=team),
+            has_locked=bool(asked or locked),
         )
-        connection.next_call_at, connection.queue_ends_at = slot.next_call_at, slot.queue_ends_at
-        connection.save(update_fields=["next_call_at", "queue_ends_at"])
-        if not slot.granted:
-            reason = f"The connection {connection} is limited to {connection.rate_limit}."
-            return Held(slot.at, reason, rate_queue_of(connection))
-        delay = slot.at - now
-
-    if connection.opened_at:
-        connection.probe_at = breaker.next_probe(connection.opened_at, now)
-        connection.save(update_fields=["probe_at"])
-    return Pass(delay, probe=connection.opened_at is not None)
-
-
-def record(outcome: Outcome, *, connection: str, scope: str = "", probe: bool, team: Team) -> bool:
-    """Takes what an answer means for later calls. True if an open breaker stands for it.
-
-    `scope` names the pause of a partner that has no connection.
-    """
-    scope = scope_of(connection) if connection else scope
-    if scope and outcome.retry_after:
-        holds.pause_as_asked(scope, outcome.retry_after, team=team)
-    return bool(connection) and breaker.record(connection, outcome, probe=probe, team=team)
+        for outcome, name, probe, team, _ in reports
+    ]
+    bulk.update(list(locked.values()), breaker.COUNTED)
+    return counted
 
 
 def scope_of(connection_name: str) -> str:

@@ -36,9 +36,9 @@ def queue_of(hold: Hold) -> str:
     return f"pause:{hold.scope}"
 
 
-def holding(scopes: Iterable[str]) -> Hold | None:
+def holding(scopes: Iterable[str]) -> list[Hold]:
     """Locks what it finds, so that a resume cannot miss the job about to park behind it."""
-    return Hold.objects.filter(scope__in=[ALL, *scopes]).select_for_update().first()
+    return list(Hold.objects.filter(scope__in=[ALL, *scopes]).select_for_update())
 
 
 def explain(hold: Hold) -> str:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from django.conf import settings
 from django.db import InterfaceError, InternalError, OperationalError, connection
@@ -81,15 +82,44 @@ class Drain:
         for turn in [turn for turn in self._locked_out if turn.not_before <= time.monotonic()]:
             self._locked_out.remove(turn)
             self._ready.append(turn)
-        if is_working:  # a group would follow each reply with the next call
-            self._take_shared_turns()
+        for turn in () if is_working else self._ready:
+            turn.reply = turn.reply and replace(turn.reply, is_last=True)
         # A long line is taken in slices, so that a dead worker's jobs need not wait behind it.
-        slice_ends = time.monotonic() + POLL_SECONDS
-        for _ in range(len(self._ready)):
-            self._take_first_turn()
+        slice_ends, left = time.monotonic() + POLL_SECONDS, len(self._ready)
+        while left > 0:
+            if len(group := self._first_group()) > 1:
+                left -= self._take_group(group)
+            else:
+                self._take_first_turn()
+                left -= 1
             if time.monotonic() > slice_ends:
                 break
         return True
+
+    def _first_group(self) -> list[Turn]:
+        """The turns that can share the first one's transaction.
+
+        No reply overtakes another, because a breaker counts failures in a row.
+        """
+        first, group, has_passed_reply = self._ready[0], [], False
+        for turn in self._ready if first.can_share else ():
+            fits = turn.job.kind == first.job.kind and turn.can_share
+            if fits and not (turn.reply and has_passed_reply):
+                group.append(turn)
+            elif turn.reply:
+                has_passed_reply = True
+        return group
+
+    def _take_group(self, group: list[Turn]) -> int:
+        """Returns how many turns left the line."""
+        if not (following := turns.take_together(group)):
+            for turn in group:
+                turn.alone = True
+            return 0
+        for turn, upcoming in zip(group, following, strict=True):
+            self._ready.remove(turn)
+            self._follow(turn, upcoming)
+        return len(group)
 
     def _take_first_turn(self) -> None:
         # It leaves the line only once taken, so an outage cannot drop its reply.
@@ -131,23 +161,8 @@ class Drain:
             leases.renew(self._held())
             self._renewed_at = time.monotonic()
 
-    def _take_shared_turns(self) -> None:
-        groups: dict[str, list[Turn]] = {}
-        for turn in self._ready:
-            if turn.can_share:
-                groups.setdefault(turn.job.kind, []).append(turn)
-        for group in groups.values():
-            if len(group) > 1 and (following := turns.take_together(group)):
-                for turn, upcoming in zip(group, following, strict=True):
-                    self._ready.remove(turn)
-                    self._follow(turn, upcoming)
-            elif len(group) > 1:
-                for turn in group:  # or it would be tried, and fail, before each slice
-                    turn.alone = True
-
     def _follow(self, turn: Turn, following: Next) -> None:
         if isinstance(following, Again):
-            reply = turn.reply if following.unheard else None
-            self._ready.append(Turn(turn.job, reply, alone=following.alone))
+            self._ready.append(Turn(turn.job, alone=following.alone))
         elif isinstance(following, Call):
             self._calls.start(turn.job, following)

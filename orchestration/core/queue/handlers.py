@@ -25,7 +25,6 @@ class Again:
     """Commit, keep the lease, and take another turn. Too many in a row stall the job."""
 
     alone: bool = False
-    unheard: bool = False  # a group left this turn's reply for the next
     # The work has moved on, towards a limit of its own, so the count of turns starts anew.
     progressed: bool = False
 
@@ -43,6 +42,7 @@ class Call:
 class Reply:
     ticket: Any
     outcome: Outcome
+    is_last: bool = False  # the worker is winding down, so the turn should start no call
 
 
 Next = Done | Later | Again | Call
@@ -58,7 +58,8 @@ class Handler:
     kind: str
     lane: str
     turn: Callable[[Job, Reply | None], Next]
-    # Takes a turn for many jobs in one transaction. If that fails, each is redone alone.
+    # Takes a turn for many jobs in one transaction, with their replies in the order that they
+    # came. If that fails, each is redone alone.
     group_turn: Callable[[Sequence[tuple[Job, Reply | None]]], Sequence[Next]] | None = None
     # Keeps, as evidence, a reply that came too late to act on.
     late_reply: Callable[[Job, Reply], None] | None = None

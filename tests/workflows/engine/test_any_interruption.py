@@ -121,11 +121,7 @@ class World:
         for turn, following in taken:
             self.turns.remove(turn)
             if isinstance(following, Again):
-                self.turns.append(
-                    turns.Turn(
-                        turn.job, turn.reply if following.unheard else None, alone=following.alone
-                    )
-                )
+                self.turns.append(turns.Turn(turn.job, alone=following.alone))
             elif isinstance(following, Call):
                 self.turns.append(
                     turns.Turn(turn.job, Reply(following.ticket, following.perform()))

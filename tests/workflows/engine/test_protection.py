@@ -141,7 +141,8 @@ def test_500_runs_failing_on_one_connection_are_one_row_and_one_alert_of_each_ur
     assert len(rows.causes(incidents.all_open())) == 1
     is_outage = answer[0] >= 500  # its breaker's alert is urgent, and so is sent as well
     urgencies = sorted(each["title"].startswith("Urgent") for each in alerts_sent())
-    assert urgencies == ([False, True] if is_outage else [False])
+    # An ordinary one goes out too if a run reaches the inbox before the breaker opens.
+    assert urgencies in ([[True], [False, True]] if is_outage else [[False]])
 
 
 def test_bad_items_cannot_hold_the_breaker_open_against_good_ones(engine, partner):

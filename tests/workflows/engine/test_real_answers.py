@@ -6,7 +6,7 @@ import pytest
 
 from orchestration.core.models import Connection
 from orchestration.core.queue import turns
-from orchestration.core.queue.handlers import Again, Reply
+from orchestration.core.queue.handlers import Reply
 from tests.support.definitions import get, post
 from workflows.models import Run
 
@@ -54,8 +54,6 @@ def test_scattered_failures_that_are_heard_together_do_not_open_the_breaker(engi
         engine.start()
     calls = [engine.begin_call() for _ in range(10)]
     group = [turns.Turn(job, Reply(call.ticket, call.perform())) for job, call in calls]
-    for turn, following in zip(group, turns.take_together(group), strict=True):
-        if isinstance(following, Again) and following.unheard:
-            turns.take_alone(turn)
+    turns.take_together(group)
     assert Connection.objects.get().opened_at is None
     assert Run.objects.filter(status="succeeded").count() == 5
