@@ -7,13 +7,12 @@ from functools import cache
 from django.db.models import Q
 
 from orchestration.core import actions, bulk
-from orchestration.core.actions import Request
 from orchestration.core.errors import Refused
 from orchestration.core.models import User
 from orchestration.core.offboarding import Departure, tally
 from workflows.engine import starting
 from workflows.engine.store import Batch
-from workflows.language.definition import CHILD_RUN, Call
+from workflows.language.definition import CHILD_RUN, Call, Request
 from workflows.models import HistoryEntry, Run, Version
 from workflows.publishing import find_version
 from workflows.triggers import registry
