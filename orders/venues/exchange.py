@@ -129,7 +129,9 @@ def _create_order(exchange: Any, instruction: Instruction, pair: str) -> Any:
     if instruction.side == "buy" and instruction.price:
         # Rounding to the nearest tick could go up, and so pass the approved amount.
         limit = rounded_down(exchange, pair, "price", instruction.price)
-    quantity = exchange.amount_to_precision(pair, money.plain(instruction.quantity))
+    rounded = Decimal(exchange.amount_to_precision(pair, money.plain(instruction.quantity)))
+    # For BitMEX that also converts to the smallest unit, which `create_order` would do again.
+    quantity = money.plain(min(rounded, instruction.quantity))
     ours = {exchange_names.TRACEABLE.get(exchange.id, "clientOrderId"): instruction.client_id}
     kind = "limit" if limit else "market"
     return exchange.create_order(pair, kind, instruction.side, quantity, limit, ours)

@@ -1,11 +1,11 @@
 """The exchanges that can be added, by their ccxt ids, and where they differ from ccxt's word."""
 
 # Tests send each of these an order whose answer is lost. ccxt's others lack a list of orders or a
-# market sell, or sign with a wallet.
+# market sell, sign with a wallet, or give their limits in other units.
 SUPPORTED = frozenset(
     """
     alpaca aster backpack bequant bigone binance binancecoinm binanceus binanceusdm bingx
-    bitfinex bitflyer bitget bitmart bitmex bitopro bitrue bitteam bittrade bitvavo
+    bitfinex bitflyer bitget bitmart bitopro bitrue bitteam bittrade bitvavo
     blockchaincom blofin btcbox btcmarkets btcturk bullish bybit bybiteu bydfi cex coinbase
     coinbaseexchange coinex coinmate coinsph cryptocom cryptomus deepcoin delta deribit
     digifinex fmfwio foxbit gate gateeu hashkey hitbtc hollaex htx independentreserve indodax

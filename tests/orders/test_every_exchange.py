@@ -148,6 +148,14 @@ def test_an_exchange_that_is_not_listed_is_refused_unless_it_is_in_use(engine):
     assert setup.save_venue(**given).sealed_settings
 
 
+def test_a_quantity_is_converted_to_the_smallest_unit_only_once(desk, open_exchange, monkeypatch):
+    """BitMEX cannot be added, but a venue that is already in use goes on trading."""
+    monkeypatch.setattr(exchange_names, "SUPPORTED", {"bitmex"})
+    exchange = open_exchange("bitmex", AnyExchange)
+    desk.place(desk.sell())
+    assert [each.json["orderQty"] for each in exchange.placings] == [3_960_000_000]
+
+
 def test_the_manual_lists_them():
     manual = Path(__file__).parents[2].joinpath("docs/orders.md").read_text()
     section = manual.partition("### Exchanges")[2].partition("\n##")[0]

@@ -32,6 +32,7 @@ SETTINGS = {
 }
 _ORDERLY = {"secret": "4vJ9JU1bJJE96FWSJKvHsmmFADCg4gpZQff4P3bkLKi"}  # 32 bytes, in base 58
 OWN_SETTINGS = {
+    "backpack": {"secret": "A" * 43 + "="},  # 32 bytes, in base 64
     "cex": {"options": {"createOrder": {"accountId": "7"}}},
     "lbank": {"secret": "short"},  # a long one is taken for an RSA key
     "modetrade": _ORDERLY,
@@ -93,6 +94,8 @@ class AnyExchange(Partner):
             "info": {"orderTypes": ["LIMIT", "MARKET"]},
         }
         loaded.set_markets([loaded.safe_market_structure(market)])
+        if name == "bitmex":
+            loaded.currencies["ABC"]["precision"] = 1e-8
         exchanges._markets[venue.sealed_settings] = time.monotonic(), loaded
         position = Position.objects.create(
             venue=venue, symbol="ABC", chain="base", quantity=Decimal(QUANTITY), cost=50
@@ -119,7 +122,7 @@ class AnyExchange(Partner):
 
     def is_order(self, request):
         values = [str(value) for value in fields_of(request).values()]
-        # One exchange scales it, and some nest it.
+        # Two exchanges scale it, and some nest it.
         return any(QUANTITY in each or each == "3960000000" for each in values)
 
     def filled(self, sent, order_id):
