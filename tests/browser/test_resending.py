@@ -50,6 +50,7 @@ FILL_AND_SEND = """([url, data]) => {
     .filter((each) => address(each.getAttribute("action")) === address(url))
     .filter((each) => Object.keys(data).every((name) => each.elements.namedItem(name)))
     .sort((one, other) => one.length - other.length);
+  if (!form) throw new Error(`${location} has no form for ${url} with ${Object.keys(data)}`);
   let button;
   for (const field of form.querySelectorAll("[name]")) {
     const value = String(data[field.name]);

@@ -7,7 +7,7 @@ import pytest
 from django.contrib import admin
 from django.urls import NoReverseMatch, reverse
 
-from orchestration.core.models import User
+from orchestration.core.models import StoredAnswer, User
 from tests.site import filling, people
 from tests.site.walking import (
     Page,
@@ -40,6 +40,7 @@ def unlinked():
         reverse("admin:auth_user_password_change", args=[1]),
     )
     yield reverse("admin:orders_order_approve_many", args=[1])
+    yield reverse("form-result", args=[StoredAnswer.objects.get(key="form:sent").pk])
     yield Draft.objects.first().url("preview")  # the builder's script asks it
     for model in admin.site._registry:
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
@@ -112,6 +113,7 @@ def faults_of_posting(forms, clients, partners):
 @pytest.mark.timeout(900)
 def test_every_page_as_everyone(everything, staff, partner, talks):
     clients, partners = people.browsers(staff), (partner, talks.steam)
+    StoredAnswer.objects.create(user=User.objects.get(username="admin"), key="form:sent")
     with undone(*partners) as changes:
         pages = crawl(clients["admin"])
     faults = [f"Following links changed {changes}"] * bool(changes)

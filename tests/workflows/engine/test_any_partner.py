@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from itertools import product
+from random import Random
 
 import pytest
 from django.db import transaction
@@ -115,7 +116,7 @@ class Payments(RuleBasedStateMachine):
         super().__init__()
         self.engine, self.partner = engine, partner
         self.savepoint = transaction.savepoint()
-        self.orders = 0
+        self.orders, self.chance = 0, Random(0)
         self.begin_a_payment()
 
     def begin_a_payment(self):
@@ -131,8 +132,9 @@ class Payments(RuleBasedStateMachine):
     def questions(self):
         return incidents.all_open().filter(kind__in=["unknown_outcome", "needs_review"])
 
-    @rule(chance=st.randoms(use_true_random=True), turns=st.integers(2, 4))
-    def go_on(self, chance, turns):
+    @rule(seed=st.integers(), turns=st.integers(2, 4))
+    def go_on(self, seed, turns):
+        chance = self.chance = Random(seed + self.chance.getrandbits(32))
         for _ in range(turns):
             if not self.is_idle():
                 self.work(*chance.choice(FATES))
@@ -143,6 +145,8 @@ class Payments(RuleBasedStateMachine):
             else:
                 self.check_the_end()
                 self.begin_a_payment()
+            if "fallback" in self.engine.kinds(self.runs[-1]):
+                self.stripe.drop_the_absent()
             self.nothing_is_paid_twice()
 
     @precondition(lambda self: self.stripe.on_the_way)
