@@ -85,7 +85,7 @@ class Console:
     def __init__(self, partners):
         self.partners, self.database = partners, connections["default"]
         self.site, self.one_at_a_time = WSGIHandler(), threading.Lock()
-        self.posts, self.loses_answer = [], False
+        self.posts, self.loses_answer, self.cookie = [], False, {}
 
     @contextmanager
     def undone(self):
@@ -133,7 +133,8 @@ def browse(chromium, console, partner, talks, monkeypatch):
             connections["default"] = served.database  # Playwright's event loop would get its own
             browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
             page = browser.new_page(base_url=url)
-            page.context.add_cookies([{"name": "opsconsole", "value": session, "url": url}])
+            served.cookie = {"name": "opsconsole", "value": session, "url": url}
+            page.context.add_cookies([served.cookie])
             try:
                 yield page, served
             finally:
@@ -155,6 +156,7 @@ def send(page, form):
 
 def faults_of_resending(page, served, form):
     served.posts.clear()
+    page.context.add_cookies([served.cookie])  # changing the password signs the browser out
     page.goto(form.page or form.url)
     if upload := form.data.get("file"):
         page.locator("[type=file]").set_input_files(upload)

@@ -54,12 +54,13 @@ class Stripe:
     def __init__(self, partner):
         self.journey, self.ending, self.can_list = "plain", "paid", True
         self.payments, self.stored, self.running, self.on_the_way = 0, {}, {}, []
-        self.said_in_use, self.said_absent = set(), set()
+        self.said_in_use, self.said_absent, self.fates = set(), set(), []
         partner.script("/pay", self.receive)
         partner.script("/other", self.pay_elsewhere)
         partner.script("/list", self.list_payments)
 
     def receive(self, request):
+        self.fates.append((request.key, self.journey, self.ending))
         self.drop_the_absent(but=request.key)
         if self.journey in TURNED_AWAY:
             return TURNED_AWAY[self.journey]
@@ -194,7 +195,9 @@ class Payments(RuleBasedStateMachine):
 
     @invariant()
     def nothing_is_paid_twice(self):
-        assert self.stripe.payments <= 1
+        assert self.stripe.payments <= 1, "\n".join(
+            [*map(str, self.stripe.fates), *map(self.engine.story, self.runs)]
+        )
 
     @invariant()
     def every_run_has_an_owner(self):
