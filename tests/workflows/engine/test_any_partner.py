@@ -146,7 +146,7 @@ class Payments(RuleBasedStateMachine):
             else:
                 self.check_the_end()
                 self.begin_a_payment()
-            if "fallback" in self.engine.kinds(self.runs[-1]):
+            if "Turning to fallback" in self.engine.story(self.runs[-1]):
                 self.stripe.drop_the_absent()
             self.nothing_is_paid_twice()
 
