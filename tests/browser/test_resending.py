@@ -199,7 +199,7 @@ def acting_forms(pages, console, partner, upload):
         name = door(form.url)
         is_of_a_step = name in ("builder_draft_step", "builder_draft_insert")
         if not re.fullmatch(f"{EMPTY_FORMS}|{ONLY_SHOW}", name) and (
-            "f.reason" in form.data or not is_of_a_step
+            "f.end" in form.data or not is_of_a_step
         ):
             found.setdefault((name, *([] if is_of_a_step else form.data)), completed(form, upload))
     return list(found.values())
