@@ -8,8 +8,10 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 
-from opsconsole import environment, logs, navigation
-from orchestration.core import redaction
+from opsconsole import environment
+from opsconsole.console import navigation
+from opsconsole.monitoring import logs
+from orchestration.core.crypto import redaction
 
 django_stubs_ext.monkeypatch()
 
@@ -109,8 +111,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "opsconsole.screening.screen_requests",
-    "orchestration.core.form_keys.act_once",
+    "opsconsole.request_limits.screen_requests",
+    "orchestration.core.admin.form_keys.act_once",
 ]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # a definition of 1 MB, percent-encoded in a form
 
@@ -127,9 +129,9 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # the pair, so nobody locks out another
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
-AXES_CLIENT_IP_CALLABLE = "orchestration.core.api.callers.address_of"
-AXES_USERNAME_CALLABLE = "opsconsole.lockouts.name_tried"
-AXES_LOCKOUT_CALLABLE = "opsconsole.lockouts.page"
+AXES_CLIENT_IP_CALLABLE = "orchestration.core.api.access.address_of"
+AXES_USERNAME_CALLABLE = "opsconsole.console.lockouts.name_tried"
+AXES_LOCKOUT_CALLABLE = "opsconsole.console.lockouts.page"
 AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]  # passwords get typed as names
 AXES_DISABLE_ACCESS_LOG = True  # it would grow for ever
 AXES_ENABLE_ADMIN = False
@@ -185,7 +187,7 @@ Q_CLUSTER: dict[str, Any] = {
     "name": "opsconsole",
     "label": "Background tasks",
     "orm": "default",
-    "broker_class": "orchestration.core.queue.broker.JobBroker",
+    "broker_class": "orchestration.core.worker.django_q.broker.JobBroker",
     # One process more than there are drains, kept for the watchdog and ordinary tasks.
     "workers": environment.whole_number("OPSCONSOLE_WORKERS", 2, least=1) + 1,
     "timeout": 600,
@@ -202,12 +204,12 @@ Q_CLUSTER: dict[str, Any] = {
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["orchestration.core.api.access.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["orchestration.core.api.access.CanView"],
-    "DEFAULT_PARSER_CLASSES": ["orchestration.core.api.parsing.StrictJSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["orchestration.core.api.rendering.ExactJSONRenderer"],
-    "DEFAULT_FILTER_BACKENDS": ["orchestration.core.api.filtering.StrictFilters"],
-    "DEFAULT_PAGINATION_CLASS": "orchestration.core.api.paging.NewestFirst",
+    "DEFAULT_PARSER_CLASSES": ["orchestration.core.api.formats.StrictJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["orchestration.core.api.formats.ExactJSONRenderer"],
+    "DEFAULT_FILTER_BACKENDS": ["orchestration.core.api.lists.StrictFilters"],
+    "DEFAULT_PAGINATION_CLASS": "orchestration.core.api.lists.NewestFirst",
     "DEFAULT_SCHEMA_CLASS": "orchestration.core.api.schema.Schema",
-    "EXCEPTION_HANDLER": "orchestration.core.api.rate_limits.handle",
+    "EXCEPTION_HANDLER": "orchestration.core.api.access.handle",
 }
 REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer"}
 SPECTACULAR_SETTINGS = {
@@ -239,7 +241,7 @@ SPECTACULAR_SETTINGS = {
 UNFOLD = navigation.UNFOLD
 
 LOGGING = logs.configuration()
-LOGGING_CONFIG = "opsconsole.logs.start"
+LOGGING_CONFIG = "opsconsole.monitoring.logs.start"
 redaction.remember(DATABASES["default"].get("PASSWORD", ""))
 for _secret in (SECRET_KEY, *SECRET_KEY_FALLBACKS, *OPSCONSOLE_ENCRYPTION_KEYS):
     redaction.remember(_secret)

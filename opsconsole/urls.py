@@ -6,8 +6,8 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from opsconsole import health
-from orchestration.core import form_keys
+from opsconsole.monitoring import health
+from orchestration.core.admin import form_keys
 from orchestration.core.api import audit, events, incidents, pauses, problems
 from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
@@ -56,4 +56,4 @@ urlpatterns = [
     re_path("^api/", problems.unknown_route),
 ]
 
-handler500 = "opsconsole.health.server_error"
+handler500 = "opsconsole.monitoring.health.server_error"

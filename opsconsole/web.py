@@ -4,7 +4,7 @@ from typing import Any
 
 from gunicorn import glogging  # type: ignore[import-untyped]
 
-from opsconsole import logs
+from opsconsole.monitoring import logs
 
 
 class Logger(glogging.Logger):  # type: ignore[misc]

@@ -5,6 +5,6 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "opsconsole.settings")
 application = get_wsgi_application()
 
-from orchestration.core.inbox import lookout  # noqa: E402 - needs the apps loaded
+from orchestration.core.monitoring import worker_monitor  # noqa: E402 - needs the apps loaded
 
-lookout.start()
+worker_monitor.start()

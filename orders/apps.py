@@ -8,9 +8,9 @@ class OrdersConfig(AppConfig):
     name = "orders"
 
     def ready(self) -> None:
-        from orchestration.core import actions, records, roles, subjects
-        from orchestration.core.data import erasure, retention
-        from orchestration.core.outbound import holds
+        from orchestration.core import actions, record_actions, roles, subjects
+        from orchestration.core.outbound import pauses
+        from orchestration.core.privacy import erasure, retention
         from orchestration.core.queue import handlers
         from orders import executor, prices, pruning
         from orders.models import Venue
@@ -24,12 +24,12 @@ class OrdersConfig(AppConfig):
             handlers.register(handler)
         actions.register(PROPOSE)
         actions.register(calling.ACTION)
-        records.register(ORDERS)
+        record_actions.register(ORDERS)
         subjects.register(OrderKind())
         subjects.register(PositionKind())
         retention.register(pruning.RULE)
         erasure.register_places(pruning.PLACE)
-        holds.register("venue", lambda: Venue.objects.values_list("name", flat=True))
+        pauses.register("venue", lambda: Venue.objects.values_list("name", flat=True))
 
         roles.grant(roles.ROLES, "orders.view_order", "orders.view_position")
         roles.grant(roles.STAFF, "orders.view_tradingrules")

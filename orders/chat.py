@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Refused
-from orchestration.core.words import counted
+from orchestration.core.util.words import counted
 from orders import bulk, selectors, services, wording
 
 LONGEST_MESSAGE = 2000

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from orchestration.core import subjects
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.queue import standing
 from orchestration.core.subjects import Disposition, Why
 from orders import lifecycle, money, tracking
 from orders.models import UNFINISHED, Order, Placement, TradingRules
@@ -27,7 +27,9 @@ def explain(order: Order) -> Why:
     if order.status not in UNFINISHED:
         return why
     job = Job.objects.filter(kind=lifecycle.EXECUTE, **order.subject.columns).first()
-    return standing.by_job(replace(why, cause=order.waiting_for or _progress(order, trading)), job)
+    return subjects.with_job_status(
+        replace(why, cause=order.waiting_for or _progress(order, trading)), job
+    )
 
 
 def _progress(order: Order, trading: TradingRules) -> str:

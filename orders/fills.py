@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from orchestration.core import audit
 from orchestration.core.actors import ENGINE
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from orders import lifecycle, money, prices
 from orders.models import Fill, Order, Placement, Position, Venue

@@ -2,10 +2,10 @@
 
 from django.utils import timezone
 
-from orchestration.core import audit
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from orders import wording
 from orders.models import UNFINISHED, Order, Status, TradingRules

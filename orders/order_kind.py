@@ -15,8 +15,8 @@ from orchestration.core import subjects
 from orchestration.core.errors import Invalid, read
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
-from orchestration.core.outbound import effects
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outbound import ledger
+from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
 from orders import (
     executor,
@@ -149,7 +149,7 @@ def _settle(order: Order, placement: Placement, decision: Decision) -> None:
         placement.unclear, placement.next_at = 0, None
         placement.save()
     elif decision.action == "not_applied":
-        effects.require_departed(order.subject, "")
+        ledger.require_departed(order.subject, "")
         reason = f"{decision.actor} found that it never reached the venue."
         tracking.not_placed(order, placement, Outcome(Verdict.PERSISTENT, reason))
     else:
@@ -169,5 +169,5 @@ def _settle(order: Order, placement: Placement, decision: Decision) -> None:
             )
         if money.times(totals.filled, 100) < money.times(placement.quantity, 99):
             report.status = "cancelled"
-        effects.conclude(order.subject, "", applied=True, how=how)
+        ledger.conclude(order.subject, "", applied=True, how=how)
         fills.record(order, placement, report)

@@ -11,7 +11,7 @@ from orchestration.core.inbox import incidents
 from orchestration.core.models import IncidentKind
 from orchestration.core.outbound import calls
 from orchestration.core.outbound.gate import RECHECK, Held
-from orchestration.core.outbound.outcomes import Outcome
+from orchestration.core.outcomes import Outcome
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Done, Later, Next
 from orders import lifecycle, money, prices, rules, selectors, services

@@ -18,7 +18,7 @@ from orchestration.core.subjects import (
     Whereabouts,
     Why,
 )
-from orchestration.core.values import is_id
+from orchestration.core.util.values import is_id
 from orders import money, prices, selectors
 from orders.models import Position, TradingRules, Venue
 

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from orchestration.core.actors import Actor
-from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid, read
 from orchestration.core.inbox import incidents
 from orchestration.core.models import IncidentKind, Job
 from orchestration.core.outbound import calls
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
+from orchestration.core.util.durations import format_duration
 from orders import money, rules, selectors, services
 from orders.models import UNFINISHED, Position, Status, TradingRules, Venue
 from orders.terms import Proposal, Quote

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orchestration.core.actions import Action, Invocation
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outcomes import Outcome, Verdict
 from orders import services
 from orders.terms import Proposal
 

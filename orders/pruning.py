@@ -1,7 +1,7 @@
 """Orders, placements, fills and positions are the books, so only what is spent goes."""
 
-from orchestration.core.data.erasure import Place
-from orchestration.core.data.retention import Rule
+from orchestration.core.privacy.erasure import Place
+from orchestration.core.privacy.retention import Rule
 from orders.models import BulkApproval, Order
 
 RULE = Rule(

@@ -7,10 +7,10 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, Refused
 from orchestration.core.models import Subject
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from orders import lifecycle, money, rules, selectors
 from orders.models import Order, Status, Switch, TradingRules

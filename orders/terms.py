@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from orchestration.core.values import any_case
+from orchestration.core.util.values import any_case
 from orders.money import PLACES
 
 _NUMBER = re.compile(r"[0-9]{0,18}\.?[0-9]*(e-?[0-9]{1,2})?", re.IGNORECASE)

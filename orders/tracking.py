@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from orchestration.core.models import IncidentKind
-from orchestration.core.outbound import calls, effects, reconcile
+from orchestration.core.outbound import calls, ledger, reconcile
 from orchestration.core.outbound.gate import Held
-from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.outbound.retry import Budget, RetryPolicy
+from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.core.queue.handlers import Again, Done, Later, Next
+from orchestration.core.queue.retry import Budget, RetryPolicy
 from orders import fills, lifecycle, money, placing
 from orders.models import Order, Placement, TradingRules, Venue
 from orders.venues import calling
@@ -86,7 +86,7 @@ def hear(order: Order, placement: Placement, trading: TradingRules, outcome: Out
     if did == "cancel":
         placement.cancel_sent, placement.next_at = True, now
     elif report and report.status != "absent":
-        effects.conclude(order.subject, "", applied=True, how=said, result=outcome.result)
+        ledger.conclude(order.subject, "", applied=True, how=said, result=outcome.result)
         # One that stays open after being cancelled is getting nowhere too.
         placement.unclear = placement.unclear + 1 if placement.cancel_sent else 0
         fills.record(order, placement, report)
@@ -143,7 +143,7 @@ def not_placed(
 ) -> None:
     """Ends an attempt that is known to have come to nothing, and allows another within bounds."""
     reason = f"{outcome.detail.rstrip('.')}."
-    effects.conclude(order.subject, "", applied=False, how=reason)
+    ledger.conclude(order.subject, "", applied=False, how=reason)
     placement.state = Placement.State.NOT_PLACED
     placement.save()
     tries = list(order.placements.filter(round=order.round))

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from django.utils import timezone
 
-from orchestration.core.durations import format_duration
-from orchestration.core.words import counted
+from orchestration.core.util.durations import format_duration
+from orchestration.core.util.words import counted
 from orders import money
 from orders.models import Order
 from orders.money import dollars

@@ -7,11 +7,12 @@ from django.contrib.auth.models import Group
 from django.core.cache import caches
 from rest_framework.test import APIClient
 
-from orchestration.core import teams, tokens
 from orchestration.core.actors import ENGINE, Actor
-from orchestration.core.inbox import routes, watchdog
+from orchestration.core.inbox import delivery
 from orchestration.core.models import User
+from orchestration.core.monitoring import watchdog
 from orchestration.core.outbound import connections
+from orchestration.core.people import teams, users
 from tests.support.engine import Engine
 from tests.support.partner import Partner
 from tests.support.site import Site
@@ -78,7 +79,7 @@ def connection(admin, partner):
 def alerts_sent(ops, admin, partner):
     """Routes alerts to the partner, and returns what a team has been sent."""
     for team in (ops, teams.administrators()):
-        routes.add_route(
+        delivery.add_route(
             team=team, url=f"json://127.0.0.1:{partner.port}/alerts/{team}", actor=admin
         )
     return lambda team="ops": [request.json for request in partner.sent(f"/alerts/{team}")]
@@ -103,7 +104,7 @@ def api_as(db):
     def client_for(user):
         client = APIClient()
         client.default_format = "json"
-        _, token = tokens.create_token(user=user, actor=ENGINE)
+        _, token = users.create_token(user=user, actor=ENGINE)
         client.credentials(HTTP_AUTHORIZATION=f"Bearer {token}")
         return client
 

@@ -5,9 +5,10 @@ class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
-        from orchestration.core import actions, offboarding, records, roles, subjects
-        from orchestration.core.data import erasure, retention
-        from orchestration.core.outbound import holds
+        from orchestration.core import actions, record_actions, roles, subjects
+        from orchestration.core.inbox import handover
+        from orchestration.core.outbound import pauses
+        from orchestration.core.privacy import erasure, retention
         from orchestration.core.queue import handlers
         from workflows import erasing, pruning, publishing, succession
         from workflows.engine import children, turns
@@ -19,14 +20,14 @@ class WorkflowsConfig(AppConfig):
         for handler in (*turns.HANDLERS, scheduler.HANDLER):
             handlers.register(handler)
         actions.register(children.ACTION)
-        records.register(RUNS)
+        record_actions.register(RUNS)
         subjects.register(RunKind())
         subjects.register(TriggerKind())
-        offboarding.register(succession.hand_over)
+        handover.register(succession.hand_over)
         retention.register(*pruning.RULES)
         erasure.register_finder(erasing.find, stage=1)
         erasure.register_places(*erasing.PLACES)
-        holds.register("workflow", publishing.names)
+        pauses.register("workflow", publishing.names)
 
         roles.grant(roles.ROLES, "workflows.view_workflow", "workflows.view_run")
         roles.grant(["operator", "author", "integration"], "workflows.start_run")

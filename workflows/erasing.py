@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
-from orchestration.core import audit
+from orchestration.core import erased_keys
 from orchestration.core.actors import Actor
-from orchestration.core.data import erasure, owed, payloads, spent_keys
-from orchestration.core.data.erasure import Holding, Person, Place
 from orchestration.core.models import Effect, Subject
+from orchestration.core.people import audit
+from orchestration.core.privacy import erasure, payloads
+from orchestration.core.privacy.erasure import Holding, Person, Place, unfinished_for
 from workflows import pruning, runs
 from workflows.engine import saving
 from workflows.engine.store import Batch
@@ -61,7 +62,7 @@ class Family(Holding):
             parts = self.parts()
             own = tuple(f"{part}, " for part in parts)  # the keys of steps that have no `key`
             writes = Effect.objects.filter(erasure.any_of(parts)).select_for_update().order_by("pk")
-            spent_keys.erase(each for each in writes if not each.key.startswith(own))
+            erased_keys.erase_effect_keys(each for each in writes if not each.key.startswith(own))
 
 
 def find(person: Person) -> None:
@@ -72,7 +73,7 @@ def find(person: Person) -> None:
         if traces.are_in(run.input, lists=False):
             person.add(Family(run.pk, is_theirs=True))
 
-    for owed_id, is_theirs in owed.to(person.handles, "run").items():
+    for owed_id, is_theirs in unfinished_for(person.handles, "run").items():
         person.add(Family(int(owed_id), is_theirs=is_theirs))
 
     traces = person.traces(links=True)

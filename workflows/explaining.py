@@ -6,11 +6,11 @@ from typing import Any
 from django.db.models import Count, Q
 from pydantic import ValidationError
 
-from orchestration.core.durations import format_duration
+from orchestration.core import subjects
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Effect, Incident, Job, Subject
-from orchestration.core.queue import standing
 from orchestration.core.subjects import Disposition, Why
+from orchestration.core.util.durations import format_duration
 from workflows import runs
 from workflows.engine import machine, questions, saving, store, waits
 from workflows.engine.cursor import Cursor, Phase, with_facts
@@ -159,7 +159,7 @@ def _of_job(run: Run, strand: Strand, cursor: Cursor) -> Why:
         owner=(step and step.owner) or cursor.owner or run.version.owner.slug,
         next_action="",
     )
-    why = standing.by_job(why, job)
+    why = subjects.with_job_status(why, job)
     if job is None:
         return why
     if strand.stopping and cursor.in_flight:

@@ -1,6 +1,6 @@
 """The rule that would keep a run from stopping in the same way again."""
 
-from orchestration.core.outbound.outcomes import Blame
+from orchestration.core.outcomes import Blame
 from workflows.engine.cursor import CallProgress, Cursor, Problem
 from workflows.language.definition import Call, Workflow
 

@@ -8,9 +8,9 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce, Concat, JSONObject
 from django.utils import timezone
 
-from orchestration.core.data import payloads
-from orchestration.core.data.retention import Rule
 from orchestration.core.models import Effect, Event
+from orchestration.core.privacy import payloads
+from orchestration.core.privacy.retention import Rule
 from workflows.language.definition import CHILD_RUN, Call, WaitFor
 from workflows.models import HistoryEntry, Run, Strand, Version
 from workflows.triggers import deliveries

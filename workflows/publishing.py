@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
-from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.models import Connection, Hold, Subject, Team
+from orchestration.core.people import audit, teams
 from orchestration.core.prebuilt import prebuilt
-from orchestration.core.words import counted
+from orchestration.core.util.words import counted
 from workflows.checker import Report, Site, check
 from workflows.models import FormerName, Version, Workflow
 from workflows.triggers import duplicates, registry

@@ -13,7 +13,7 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
-from orchestration.core.outbound import effects
+from orchestration.core.outbound import ledger
 from orchestration.core.queue import jobs
 from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
 from workflows import explaining, runs
@@ -81,7 +81,7 @@ class RunKind(SubjectKind):
         work = batch.lock(incident.subject_id, incident.strand)
         run, strand = work.run, work.strand
         if decision.action == "not_applied":
-            effects.require_departed(run.subject, incident.strand)
+            ledger.require_departed(run.subject, incident.strand)
         if decision.action == "cancel" and not run.is_finished:
             runs.cancel(batch.trunk_of(run.pk), decision.note)
         elif decision.action == "requeue" and strand.active:
@@ -156,7 +156,7 @@ def _require_no_call_under_way(work: Work) -> None:
         return
     others = work.run.strands.filter(active=True).exclude(pk=work.strand.pk)
     if (
-        effects.in_doubt(work.run.subject).exclude(strand=work.strand.key).exists()
+        ledger.in_doubt(work.run.subject).exclude(strand=work.strand.key).exists()
         or others.filter(Q(in_flight=True) | Q(cursor__call__in_doubt=True)).exists()
     ):
         raise Refused(
@@ -172,9 +172,7 @@ def _resolve_after_the_end(work: Work, incident: Incident, decision: Decision) -
     if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
         applied = decision.action == "applied"
         result: Any = {} if applied else None
-        effects.conclude(
-            work.run.subject, incident.strand, applied=applied, how=text, result=result
-        )
+        ledger.conclude(work.run.subject, incident.strand, applied=applied, how=text, result=result)
     elif decision.action == "resolved_manually" and (write := incident.evidence.get("write")):
-        effects.record_done_by_hand(**write, sender=work.run.subject, how=text)
+        ledger.record_done_by_hand(**write, sender=work.run.subject, how=text)
     work.note("decided", text)

@@ -2,7 +2,7 @@
 
 from django.db.models import Q
 
-from orchestration.core.records import Choice, Named, Records, exactly
+from orchestration.core.record_actions import Choice, Named, Records, exactly
 from workflows import publishing, runs
 from workflows.models import RunStatus
 from workflows.models.runs import FINISHED

@@ -5,10 +5,11 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from orchestration.core import audit, subjects
+from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound, Refused
-from orchestration.core.values import is_id
+from orchestration.core.people import audit
+from orchestration.core.util.values import is_id
 from workflows.engine import finishing, saving, starting
 from workflows.engine.cursor import Ending
 from workflows.engine.store import Batch, Work

@@ -6,10 +6,11 @@ from functools import cache
 
 from django.db.models import Q
 
-from orchestration.core import actions, bulk
+from orchestration.core import actions
+from orchestration.core.db import bulk
 from orchestration.core.errors import Refused
+from orchestration.core.inbox.handover import Departure, tally
 from orchestration.core.models import User
-from orchestration.core.offboarding import Departure, tally
 from workflows.engine import starting
 from workflows.engine.store import Batch
 from workflows.language.definition import CHILD_RUN, Call, Request

@@ -1,4 +1,4 @@
-"""The backup file: a zip of manifest.json, keys.json, and each table with one row a line."""
+"""Takes and reads backups: a zip of manifest.json, keys.json, and each table as JSON lines."""
 
 import hashlib
 import io
@@ -6,23 +6,36 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Annotated, Literal
 
 from cryptography.fernet import Fernet
+from django.db import connection
+from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from opsconsole import key_store
-from orchestration.core.errors import Invalid, summarise
-from orchestration.core.keys import ENCRYPTION, Ring
-from orchestration.core.values import MEGABYTE
+from opsconsole.backups import databases
+from opsconsole.keys import store
+from orchestration.core.actors import Actor
+from orchestration.core.crypto import encryption, keys
+from orchestration.core.crypto.keys import ENCRYPTION, Ring
+from orchestration.core.db import migration_status
+from orchestration.core.errors import Invalid, Refused, summarise
+from orchestration.core.models import Subject
+from orchestration.core.people import audit
+from orchestration.core.util import files
+from orchestration.core.util.values import MEGABYTE
+from orchestration.core.util.words import name_some
 
 FORMAT = 1
 MAGIC = b"PK"  # how a zip starts
 MANIFEST, KEYS = "manifest.json", "keys.json"
 _LARGEST_DOCUMENT = 16 * MEGABYTE
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+PERMISSION = "core.back_up"  # no role has it, since a backup holds every secret
+SUBJECT = Subject("installation", "backup")
+USE_THEIRS = "Back up with the same keys.json or variables as the workers."
 
 
 class Table(BaseModel):
@@ -74,7 +87,7 @@ class Writer(zipfile.ZipFile):
         return rows, digest.hexdigest()
 
     def add_keys(self, ring: Ring) -> str:
-        text = json.dumps(key_store.as_stored(ring)).encode()
+        text = json.dumps(store.as_stored(ring)).encode()
         self.writestr(KEYS, text)
         return hashlib.sha256(text).hexdigest()
 
@@ -142,7 +155,7 @@ class Backup:
             text = member.read(_LARGEST_DOCUMENT)
             if hashlib.sha256(text).hexdigest() != self.manifest.keys_sha256:
                 raise self.damaged(f"{KEYS} does not match its checksum")
-            ring = key_store.from_stored(json.loads(text))
+            ring = store.from_stored(json.loads(text))
             for key in ring[ENCRYPTION]:
                 Fernet(key)
         return ring
@@ -184,3 +197,58 @@ def _not_a_backup(path: Path) -> Invalid:
         "not_a_backup",
         f"{path} is not an opsconsole backup. If you compressed or encrypted it, undo that first.",
     )
+
+
+def take_backup(*, path: Path, replace: bool = False, actor: Actor) -> Manifest:
+    """It copies whatever schema it finds, so it also works halfway through an upgrade."""
+    actor.require(PERMISSION)
+    if not migration_status.applied():
+        raise Refused(
+            "nothing_to_back_up", "The database is empty. Check OPSCONSOLE_HOME and DATABASE_URL."
+        )
+    database, ring, taken_at = databases.current(), keys.in_effect(), timezone.now()
+    with files.writing(path) as file, Writer(file) as writer, database.snapshot():
+        models_fit = not migration_status.mismatch()
+        unreadable = encryption.unreadable(ring[keys.ENCRYPTION]) if models_fit else []
+        _require_room(path, replace, unreadable)
+        manifest = Manifest(
+            taken_at=taken_at,
+            database="postgresql" if connection.vendor == "postgresql" else "sqlite",
+            migrations=sorted(migration_status.applied()),
+            keys_sha256=writer.add_keys(ring),
+            tables={name: _copy(name, database, writer) for name in databases.tables()},
+            unreadable=unreadable,
+        )
+        writer.add_manifest(manifest)
+    if models_fit:
+        audit.record("backup.taken", subject=SUBJECT, actor=actor, after=path.name)
+    return manifest
+
+
+def require_readable(unreadable: list[str], advice: str) -> None:
+    if unreadable:
+        raise Refused(
+            "wrong_key", f"The backup's keys do not open {name_some(unreadable, 5)}. {advice}"
+        )
+
+
+def _require_room(path: Path, replace: bool, unreadable: list[str]) -> None:
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise Refused("not_a_file", f"{path} is not a plain file. Name a file to write.")
+    with path.open("rb") as file:
+        start = file.read(2)
+    if start and start != MAGIC:
+        raise Refused("not_a_backup", f"{path} exists, and is not a backup. Choose another name.")
+    if start and not replace:
+        raise Refused("exists", f"{path} exists. Choose another name, or add --replace.")
+    if start:
+        require_readable(unreadable, f"{path} may hold the right ones, so it is kept. {USE_THEIRS}")
+
+
+def _copy(table: str, database: databases.Database, writer: Writer) -> Table:
+    names = list(databases.columns(table))
+    with closing(database.dump(table, names)) as lines:
+        rows, sha256 = writer.add_table(table, lines)
+    return Table(columns=names, rows=rows, sha256=sha256, last_id=database.last_id(table))

@@ -13,8 +13,8 @@ from typing import IO, Any
 from django.core.management.color import no_style
 from django.db import connection, transaction
 
-from orchestration.core import schema
-from orchestration.core.values import MEGABYTE
+from orchestration.core.db import migration_status
+from orchestration.core.util.values import MEGABYTE
 
 
 def _quoted(name: str) -> str:
@@ -33,7 +33,9 @@ def _run(statement: str, *values: Any) -> list[Any]:
 
 def tables() -> list[str]:
     """All but the list of migrations, which a backup keeps in its manifest."""
-    return [name for name in connection.introspection.table_names() if name != schema.LEDGER]
+    return [
+        name for name in connection.introspection.table_names() if name != migration_status.LEDGER
+    ]
 
 
 def columns(table: str) -> dict[str, Any]:

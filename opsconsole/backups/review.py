@@ -15,7 +15,7 @@ from django.db import DatabaseError, transaction
 
 from opsconsole.backups.archive import Manifest
 from orchestration.core.models import Attempt, Effect
-from orchestration.core.outbound import effects
+from orchestration.core.outbound import ledger
 from orchestration.negotiations.models import Negotiation
 from orders.models import UNFINISHED, Order
 from workflows.models import Run, Trigger
@@ -76,7 +76,7 @@ class SentSince:
     def __init__(self, taken_at: datetime) -> None:
         # An intent is dated before it commits, and by another machine's clock.
         recent = Attempt.objects.filter(at__gte=taken_at - timedelta(minutes=5))
-        self._intents = recent.filter(event=effects.INTENT).order_by("pk")
+        self._intents = recent.filter(event=ledger.INTENT).order_by("pk")
 
     def __enter__(self) -> Self:
         self._spool = tempfile.TemporaryFile("w+", encoding="utf-8")
@@ -156,5 +156,5 @@ def _schedules() -> Iterator[str]:
 
 
 def _in_doubt() -> Iterator[str]:
-    for effect in Effect.objects.filter(state__in=effects.IN_DOUBT).order_by("pk").iterator():
+    for effect in Effect.objects.filter(state__in=ledger.IN_DOUBT).order_by("pk").iterator():
         yield f"{str(effect.subject).capitalize()}: {effect.key!r} on {effect.connection}"

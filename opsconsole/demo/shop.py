@@ -12,9 +12,10 @@ from typing import Any
 import httpx2
 from django.db import transaction
 
-from opsconsole.demo.samples import publish_example
-from orchestration.core import teams, webhooks
+from opsconsole.demo.workflows import publish_example
 from orchestration.core.actors import Actor
+from orchestration.core.inbound import webhooks
+from orchestration.core.people import teams
 from workflows.models import Workflow
 from workflows.triggers import registry
 

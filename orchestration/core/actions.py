@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from orchestration.core.errors import Invalid, summarise
-from orchestration.core.outbound.outcomes import Outcome
+from orchestration.core.outcomes import Outcome
 
 MAX_TIMEOUT = timedelta(minutes=10)
 

@@ -17,29 +17,30 @@ class CoreConfig(AppConfig):
     verbose_name = "Operations"
 
     def ready(self) -> None:
-        from orchestration.core import actions, records, roles, sqlite_line, subjects
-        from orchestration.core.data import erasure, housekeeping, mentions, retention
-        from orchestration.core.inbox import delivery, incident_records, ladder, notify_action
+        from orchestration.core import actions, record_actions, roles, subjects
+        from orchestration.core.db import sqlite_fairness
+        from orchestration.core.inbox import delivery, ladder, notify_action, selectors
         from orchestration.core.models import Connection
-        from orchestration.core.outbound import holds, language_model
-        from orchestration.core.outbound.connection_kind import ConnectionKind
-        from orchestration.core.outbound.http_action import HTTP
+        from orchestration.core.outbound import language_model, pauses
+        from orchestration.core.outbound.client import HTTP
+        from orchestration.core.outbound.connections import ConnectionKind
+        from orchestration.core.privacy import core_tables, erasure, retention
+        from orchestration.core.queue import handlers
 
         # Imported before a cluster forks, so that all its processes share one name.
-        from orchestration.core.queue import cluster, handlers  # noqa: F401
 
-        connection_created.connect(sqlite_line.install)
+        connection_created.connect(sqlite_fairness.install)
         register_converter(_IdConverter, "id")
         actions.register(HTTP)
         actions.register(notify_action.NOTIFY)
         actions.register(language_model.ACTION)
-        records.register(incident_records.INCIDENTS)
+        record_actions.register(selectors.INCIDENTS)
         handlers.register(delivery.HANDLER)
         handlers.register(ladder.HANDLER)
         subjects.register(ConnectionKind())
-        retention.register(*housekeeping.RULES)
-        erasure.register_places(*mentions.PLACES)
-        holds.register("connection", lambda: Connection.objects.values_list("name", flat=True))
+        retention.register(*core_tables.RETENTION_RULES)
+        erasure.register_places(*core_tables.PLACES)
+        pauses.register("connection", lambda: Connection.objects.values_list("name", flat=True))
 
         viewed = "alert auditentry connection effect escalationpolicy event hold job"
         viewed += " languagemodel team"
@@ -56,8 +57,9 @@ class CoreConfig(AppConfig):
 
 def _install_defaults(*, apps: Any = None, **signal: Any) -> None:
     """Runs after each app, because an app's permissions exist only from then on."""
-    from orchestration.core import roles, teams
+    from orchestration.core import roles
     from orchestration.core.models import EscalationPolicy
+    from orchestration.core.people import teams
 
     if apps is not None and "team" not in apps.all_models["core"]:
         return

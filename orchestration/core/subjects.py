@@ -1,15 +1,18 @@
-"""What core needs to know about each kind of work. Each app registers its own kinds."""
+"""The interface of a kind of work, such as runs or orders: its status and its resolutions."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from django.utils import timezone
+
 from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound
-from orchestration.core.models import Incident, Team, User
+from orchestration.core.models import Incident, Job, Team, User
+from orchestration.core.queue import heartbeat
 
 ABSENT = object()  # the value of a field that does not exist yet
 
@@ -192,3 +195,20 @@ def why(kind_name: str, subject_id: str, *, actor: Actor) -> Why:
     kind = kind_named(kind_name)
     kind.require_reader(subject_id, actor)
     return kind.why(subject_id)
+
+
+def with_job_status(why: Why, job: Job | None) -> Why:
+    if job is None:
+        return replace(
+            why,
+            disposition=Disposition.NONE,
+            cause="No job or person has this in hand, which should never happen.",
+            next_action="The watchdog opens a stall for it within a minute.",
+        )
+    waiting = job.due_at > timezone.now() and not job.lease_until
+    return replace(
+        why,
+        disposition=Disposition.WAITING if waiting else Disposition.LIVE,
+        next_action=heartbeat.workers().problem_for(job.lane) or "It carries on by itself.",
+        due_at=job.due_at,
+    )

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db import transaction
 
-from orchestration.core import audit, sealing, teams, webhooks
 from orchestration.core.actors import Actor
+from orchestration.core.crypto import encryption
 from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.inbound import webhooks
 from orchestration.core.outbound import connections
+from orchestration.core.people import audit, teams
 from orchestration.negotiations import playbooks
 from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Account
 from orchestration.negotiations.steam import ids
@@ -68,7 +70,7 @@ def _lock(name: str, actor: Actor) -> Account:
 
 def _set_secret(account: Account) -> str:
     secret = webhooks.new_secret()
-    account.sealed_secret = sealing.seal(secret)
+    account.sealed_secret = encryption.seal(secret)
     account.save()
     return secret
 

@@ -8,9 +8,10 @@ class NegotiationsConfig(AppConfig):
     name = "orchestration.negotiations"
 
     def ready(self) -> None:
-        from orchestration.core import actions, offboarding, records, roles, subjects
-        from orchestration.core.data import erasure, retention
-        from orchestration.core.outbound import holds
+        from orchestration.core import actions, record_actions, roles, subjects
+        from orchestration.core.inbox import handover
+        from orchestration.core.outbound import pauses
+        from orchestration.core.privacy import erasure, retention
         from orchestration.core.queue import handlers
         from orchestration.negotiations import erasing, gateway, pruning, succession, worker
         from orchestration.negotiations.models import Account
@@ -21,13 +22,13 @@ class NegotiationsConfig(AppConfig):
         for handler in (worker.HANDLER, *runner.HANDLERS):
             handlers.register(handler)
         actions.register(gateway.ACTION)
-        records.register(NEGOTIATIONS)
+        record_actions.register(NEGOTIATIONS)
         subjects.register(NegotiationKind())
-        offboarding.register(succession.hand_over)
+        handover.register(succession.hand_over)
         retention.register(pruning.RULE, pruning.DOUBTFUL_STOPS)
         erasure.register_finder(erasing.find, stage=-1)  # it adds their id to what is looked for
         erasure.register_places(*erasing.PLACES)
-        holds.register("account", lambda: Account.objects.values_list("name", flat=True))
+        pauses.register("account", lambda: Account.objects.values_list("name", flat=True))
 
         roles.grant(roles.ROLES, "negotiations.view_negotiation", "negotiations.view_account")
         roles.grant(roles.STAFF, "negotiations.view_playbook")

@@ -5,7 +5,7 @@ from typing import Any
 
 from orchestration.core.inbox import alerts, incidents
 from orchestration.core.models import Hold, Incident, IncidentKind
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
 from orchestration.negotiations.models import Control, Negotiation, Task
 
 IDLE, NO_BASE, TAKEN_OVER, AFTER_END = "idle", "no_base_account", "taken_over", "wrote_after_end"
@@ -97,7 +97,7 @@ def alert_if_unattended(negotiation: Negotiation, news: str) -> None:
         topic = _news_topic(negotiation)
         title = f"{news} while {negotiation} is {negotiation.get_control_display().lower()}"
         advice = "Nothing answers it until you do, or resume the negotiation."
-    elif hold := Hold.objects.filter(scope__in=[holds.ALL, *scopes], until=None).first():
+    elif hold := Hold.objects.filter(scope__in=[pauses.ALL, *scopes], until=None).first():
         topic, title = f"paused-account:{account.pk}", f"{news} for {account} during a pause"
         advice = f"{hold} is paused, so this account's contacts may get no answer meanwhile."
     else:

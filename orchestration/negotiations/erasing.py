@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
+from orchestration.core import erased_keys
 from orchestration.core.actors import Actor
-from orchestration.core.data import erasure, hashes, payloads
-from orchestration.core.data.erasure import Holding, Person, Place
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Subject
+from orchestration.core.privacy import erasure, payloads
+from orchestration.core.privacy.erasure import Holding, Person, Place
 from orchestration.negotiations import lifecycle, pruning, selectors
 from orchestration.negotiations.models import (
     Account,
@@ -70,7 +71,7 @@ class Friend(Holding):
         Offer.objects.filter(negotiation__in=theirs).delete()
         Inventory.objects.filter(steam_id=self.steam_id).delete()
         theirs.update(language="", language_from="")
-        contact.steam_id_hash = hashes.created(selectors.OPT_OUTS)(self.steam_id)
+        contact.steam_id_hash = erased_keys.created(selectors.OPT_OUTS)(self.steam_id)
         contact.steam_id = f"erased-{contact.pk}"
         contact.name = contact.language = contact.referrer = ""
         contact.save()

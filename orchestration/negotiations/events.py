@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
-from orchestration.core import webhooks
 from orchestration.core.actors import Actor
 from orchestration.core.errors import as_value_error, read
+from orchestration.core.inbound import webhooks
 from orchestration.negotiations import asking, lifecycle, news, selectors
 from orchestration.negotiations.models import Account, Contact, Negotiation, Outcome
 from orchestration.negotiations.offers import Report

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from orchestration.core import subjects
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.queue import standing
 from orchestration.core.subjects import Disposition, Why
 from orchestration.negotiations import tasks
 from orchestration.negotiations.models import Control, Negotiation, Queue, Task
@@ -32,15 +32,15 @@ def explain(negotiation: Negotiation) -> Why:
     tree_job = jobs.filter(kind=tasks.DECIDE).first()
     if negotiation.control == Control.PAUSED:
         cause = f"It was paused by {negotiation.steered_by or 'the command line'}."
-        why = standing.by_job(replace(why, cause=cause), tree_job)
+        why = subjects.with_job_status(replace(why, cause=cause), tree_job)
         return replace(why, next_action="Resume it. Otherwise it goes to its owner.")
     if task := tasks.blocking(negotiation):
         why = replace(why, step=task.queue, cause=_of_task(task), evidence=seen | task.evidence)
-        return standing.by_job(why, jobs.filter(strand=task.queue).first())
+        return subjects.with_job_status(why, jobs.filter(strand=task.queue).first())
     if negotiation.is_over:
         return why
     timer = tasks.open_in(negotiation, Queue.FOLLOW_UP)
-    why = standing.by_job(replace(why, cause=_of_rest(negotiation, timer)), tree_job)
+    why = subjects.with_job_status(replace(why, cause=_of_rest(negotiation, timer)), tree_job)
     if why.disposition is Disposition.LIVE:
         return replace(why, cause="The tree is about to decide.")
     return replace(why, due_at=min(timer.due_at, why.due_at)) if timer and why.due_at else why

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from orchestration.core.actions import Action, Request
 from orchestration.core.models import Connection
-from orchestration.core.outbound.http_action import HTTP
+from orchestration.core.outbound.client import HTTP
 from orchestration.negotiations.models import Negotiation, Queue, Task
 
 # The `http` action under a name of our own, which may use the connections that we reserve.

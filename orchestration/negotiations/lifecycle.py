@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from django.utils import timezone
 
-from orchestration.core import audit, teams
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident
+from orchestration.core.people import audit, teams
 from orchestration.negotiations import asking, outbox, selectors, tasks
 from orchestration.negotiations.models import (
     Account,

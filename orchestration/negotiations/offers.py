@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from orchestration.core.errors import read
-from orchestration.core.words import describe
+from orchestration.core.util.words import describe
 from orchestration.negotiations.tree import OfferState
 
 UNSETTLED = frozenset({OfferState.ACTIVE, OfferState.NEEDS_CONFIRMATION, OfferState.IN_ESCROW})

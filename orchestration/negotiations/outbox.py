@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from orchestration.core.errors import Invalid
 from orchestration.core.models import User
-from orchestration.core.values import require_storable
+from orchestration.core.util.values import require_storable
 from orchestration.negotiations import tasks
 from orchestration.negotiations.models import Author, Message, Negotiation, Queue
 from orchestration.negotiations.speech import fairness

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db import transaction
 
-from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused, read
+from orchestration.core.people import audit
 from orchestration.negotiations import wording
 from orchestration.negotiations.language_codes import language_code
 from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Playbook

@@ -9,10 +9,10 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import RootModel
 
-from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, read
 from orchestration.core.models import Subject
+from orchestration.core.people import audit
 from orchestration.negotiations.models import Price
 from orchestration.negotiations.terms import Dollars, Terms
 

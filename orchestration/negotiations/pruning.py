@@ -6,9 +6,9 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from orchestration.core.data import payloads
-from orchestration.core.data.retention import Rule
 from orchestration.core.models import Effect
+from orchestration.core.privacy import payloads
+from orchestration.core.privacy.retention import Rule
 from orchestration.negotiations.models import (
     Contact,
     Inventory,

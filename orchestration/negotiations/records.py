@@ -2,7 +2,7 @@
 
 from django.db.models import Q
 
-from orchestration.core.records import Choice, Named, Records, exactly
+from orchestration.core.record_actions import Choice, Named, Records, exactly
 from orchestration.negotiations import selectors
 from orchestration.negotiations.models import Account
 from orchestration.negotiations.models.negotiations import Outcome

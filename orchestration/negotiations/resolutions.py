@@ -5,11 +5,11 @@ from dataclasses import replace
 from django.utils import timezone
 
 from orchestration.core import subjects
-from orchestration.core.durations import format_duration
 from orchestration.core.errors import Refused
 from orchestration.core.models import Incident, IncidentKind
-from orchestration.core.outbound import effects
+from orchestration.core.outbound import ledger
 from orchestration.core.subjects import Decision, Resolution
+from orchestration.core.util.durations import format_duration
 from orchestration.negotiations import asking, lifecycle, outbox, prices, services, tasks
 from orchestration.negotiations.models import Author, Message, Negotiation, Queue, Task
 from orchestration.negotiations.queues import consulting, failures
@@ -177,9 +177,9 @@ def _settle_task(task: Task, code: str, decision: Decision) -> None:
         tasks.attend(task)
     else:
         if action == "not_applied":
-            effects.require_departed(negotiation.subject, task.queue)
+            ledger.require_departed(negotiation.subject, task.queue)
         if action in ("applied", "not_applied"):
-            effects.conclude(negotiation.subject, task.queue, applied=action == "applied", how=how)
+            ledger.conclude(negotiation.subject, task.queue, applied=action == "applied", how=how)
         if action == "remove":
             task.progress["approved"] = True
         if decision.patch:
@@ -212,7 +212,7 @@ def _record_done_by_hand(task: Task, decision: Decision, how: str) -> None:
         consulting.answer(task)
     elif task.queue in _BY_HAND:
         gateway, key = negotiation.account.gateway.name, tasks.write_key(task)
-        effects.record_done_by_hand(gateway, key, sender=negotiation.subject, how=how)
+        ledger.record_done_by_hand(gateway, key, sender=negotiation.subject, how=how)
         outbox.queued(negotiation).update(sent_by=task)
         ERRANDS[task.queue].applied(task)
     else:

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from orchestration.core import files
 from orchestration.core.errors import Invalid, summarise
-from orchestration.core.values import parse_json
+from orchestration.core.util import files
+from orchestration.core.util.values import parse_json
 from orchestration.negotiations import offers, tree
 
 _FACTS = TypeAdapter(tree.Facts)

@@ -7,10 +7,10 @@ from django.db import models, transaction
 from django.db.models import Case, CharField, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Cast, Coalesce
 
-from orchestration.core.data import hashes
+from orchestration.core import erased_keys
 from orchestration.core.errors import NotFound
 from orchestration.core.inbox import incidents
-from orchestration.core.values import is_id
+from orchestration.core.util.values import is_id
 from orchestration.negotiations.models import Contact, Control, Negotiation, Queue, Task
 from orchestration.negotiations.tree import State
 
@@ -53,7 +53,7 @@ def known_contact(steam_id: str, *, lock: bool = False) -> Contact | None:
     # In this order, so that an erasure which commits between the two is not missed.
     if contact := rows.filter(steam_id=steam_id).first():
         return contact
-    hasher = hashes.existing(OPT_OUTS)
+    hasher = erased_keys.existing(OPT_OUTS)
     return rows.filter(steam_id_hash=hasher(steam_id)).first() if hasher else None
 
 

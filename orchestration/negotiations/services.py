@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from django.db import transaction
 
-from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
+from orchestration.core.people import audit
 from orchestration.negotiations import accounts, asking, lifecycle, outbox, selectors
 from orchestration.negotiations.language_codes import language_code
 from orchestration.negotiations.models import Account, Author, Control, Negotiation

@@ -1,6 +1,6 @@
 """Passes on the negotiations that a user took over, and can no longer steer."""
 
-from orchestration.core.offboarding import Departure, tally
+from orchestration.core.inbox.handover import Departure, tally
 from orchestration.negotiations import selectors, services
 from orchestration.negotiations.models import Control, Negotiation
 

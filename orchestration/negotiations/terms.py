@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
-from orchestration.core.durations import Duration, format_duration
+from orchestration.core.util.durations import Duration, format_duration
 from orchestration.negotiations import tree
 from orchestration.negotiations.speech.templates import LANGUAGES
 

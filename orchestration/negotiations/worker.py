@@ -5,10 +5,10 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from orchestration.core.durations import format_duration
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
+from orchestration.core.util.durations import format_duration
 from orchestration.negotiations import (
     asking,
     facts,

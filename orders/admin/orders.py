@@ -8,11 +8,11 @@ from django.urls import URLPattern, reverse
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
+from orchestration.core.admin.form_keys import ResultPage
 from orchestration.core.errors import Invalid
-from orchestration.core.form_keys import ResultPage
 from orchestration.core.inbox import incidents
 from orchestration.core.models import AuditEntry
-from orchestration.core.values import is_id
+from orchestration.core.util.values import is_id
 from orders import bulk, chat, explaining, lifecycle, rules, selectors, services
 from orders.admin import dialogs
 from orders.models import BulkApproval, Order, Status, TradingRules

@@ -1,8 +1,8 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from orchestration.core import teams
 from orchestration.core.models import Team
+from orchestration.core.people import teams
 from orders import rules
 from orders.fields import ExactDecimalField
 from orders.models.venues import Venue

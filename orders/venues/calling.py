@@ -8,7 +8,7 @@ from orchestration.core.actions import Action, Invocation, Request
 from orchestration.core.actors import ENGINE
 from orchestration.core.models import Subject, Team
 from orchestration.core.outbound.calls import Sender
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outcomes import Outcome, Verdict
 from orders.models import Position, Venue
 from orders.venues import exchange, paper, service
 from orders.venues.protocol import Instruction

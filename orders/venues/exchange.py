@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from orchestration.core.actions import Invocation
 from orchestration.core.errors import Invalid
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outcomes import Outcome, Verdict
 from orders import money
 from orders.venues import exchange_names
 from orders.venues.exchange_errors import (

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils import timezone
 
-from orchestration.core import sealing
+from orchestration.core.crypto import encryption
 from orchestration.core.errors import Invalid, Refused
-from orchestration.core.outbound import wire
 from orchestration.core.outbound.classifier import pause_asked_for
 from orchestration.core.outbound.credentials import Credentials
-from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.words import shorten
+from orchestration.core.outbound.http import transport
+from orchestration.core.outcomes import Outcome, Verdict
+from orchestration.core.util.words import shorten
 from orders.venues.protocol import Failure, Instruction
 
 if TYPE_CHECKING:
@@ -31,15 +31,15 @@ def ccxt_library() -> Any:
 
 
 def expected_errors() -> tuple[type[Exception], ...]:
-    return ccxt_library().BaseError, wire.NoAnswer, Refused, TimeoutError
+    return ccxt_library().BaseError, transport.NoAnswer, Refused, TimeoutError
 
 
 def settings_in(venue: dict[str, str]) -> dict[str, Any]:
-    return dict(json.loads(sealing.unseal(venue["sealed_settings"])))
+    return dict(json.loads(encryption.unseal(venue["sealed_settings"])))
 
 
 def describe(error: Exception, venue: dict[str, str]) -> str:
-    is_ours = isinstance(error, wire.NoAnswer | Refused)
+    is_ours = isinstance(error, transport.NoAnswer | Refused)
     said = str(error) if is_ours else f"{type(error).__name__}: {error}"
     secrets = tuple(value for value in settings_in(venue).values() if isinstance(value, str))
     # ccxt's messages quote the URL, whose query holds a signature.

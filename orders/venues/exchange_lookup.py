@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outcomes import Outcome, Verdict
 from orders import money
 from orders.venues import exchange_names
 from orders.venues.exchange_errors import ccxt_library, describe, expected_errors

@@ -1,7 +1,7 @@
 """A simulated venue. It fills at once, at the price that it is given."""
 
 from orchestration.core.actions import Invocation
-from orchestration.core.outbound.outcomes import Outcome
+from orchestration.core.outcomes import Outcome
 from orders import money
 from orders.venues.protocol import Instruction, reported
 

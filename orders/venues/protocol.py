@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from orchestration.core.errors import summarise
-from orchestration.core.outbound.outcomes import Outcome, Verdict, unanswered
+from orchestration.core.outcomes import Outcome, Verdict, unanswered
 
 Amount = Annotated[Decimal, Field(ge=0, lt=10**36)]
 

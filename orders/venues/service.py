@@ -3,7 +3,7 @@
 from orchestration.core.actions import Invocation
 from orchestration.core.outbound import client
 from orchestration.core.outbound.http_arguments import HttpArguments
-from orchestration.core.outbound.outcomes import Outcome, unanswered
+from orchestration.core.outcomes import Outcome, unanswered
 from orders import money
 from orders.venues.protocol import Instruction, reported
 

@@ -8,11 +8,13 @@ from typing import Any
 
 from django.db import transaction
 
-from orchestration.core import audit, sealing
 from orchestration.core.actors import Actor
+from orchestration.core.crypto import encryption
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import Subject
-from orchestration.core.outbound import addresses, connections
+from orchestration.core.outbound import connections
+from orchestration.core.outbound.http import addresses
+from orchestration.core.people import audit
 from orders.models import Venue
 from orders.venues import calling, exchange_names
 from orders.venues import exchange as exchanges
@@ -72,7 +74,7 @@ def save_venue(
         )
     venue.max_price_age, venue.sealed_settings = (
         max_price_age,
-        sealing.seal(json.dumps(settings or {})),
+        encryption.seal(json.dumps(settings or {})),
     )
     venue.save()
     audit.record(

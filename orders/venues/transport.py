@@ -8,8 +8,8 @@ import httpx2
 import requests
 from requests.adapters import HTTPAdapter
 
-from orchestration.core.outbound import wire
-from orchestration.core.outbound.link import seconds_left
+from orchestration.core.outbound.http import transport
+from orchestration.core.outbound.http.sockets import seconds_left
 
 LARGEST_ANSWER = 64 * 1024 * 1024  # a list of markets can pass 10 MB
 
@@ -18,7 +18,7 @@ LARGEST_ANSWER = 64 * 1024 * 1024  # a list of markets can pass 10 MB
 class SentRequest:
     method: str
     text: str  # its address and body
-    answer: wire.Answer | None = None
+    answer: transport.Answer | None = None
 
 
 class Transport(HTTPAdapter):
@@ -47,19 +47,19 @@ class Transport(HTTPAdapter):
             return self._send_as_requests_does(request, sent, options)
         headers = {name: str(value) for name, value in request.headers.items()}
         try:
-            sent.answer = wire.exchange(
-                wire.Request(method, httpx2.URL(url), headers, content),
+            sent.answer = transport.exchange(
+                transport.Request(method, httpx2.URL(url), headers, content),
                 allow_private=self.allow_private,
                 deadline=self.deadline,
                 most_bytes=LARGEST_ANSWER,
             )
-        except wire.NoAnswer as failure:
+        except transport.NoAnswer as failure:
             if failure.sent:
                 self.sent.append(sent)
             raise
         self.sent.append(sent)
         if sent.answer.too_large or sent.answer.unknown_coding:
-            raise wire.NoAnswer("The exchange's answer cannot be read", sent=True)
+            raise transport.NoAnswer("The exchange's answer cannot be read", sent=True)
         return _as_response(sent.answer, request)
 
     def _send_as_requests_does(
@@ -71,11 +71,11 @@ class Transport(HTTPAdapter):
         self.sent.append(sent)
         response = super().send(request, **options)
         headers = {name.lower(): value for name, value in response.headers.items()}
-        sent.answer = wire.Answer(response.status_code, headers, response.text)
+        sent.answer = transport.Answer(response.status_code, headers, response.text)
         return response
 
 
-def _as_response(answer: wire.Answer, request: requests.PreparedRequest) -> requests.Response:
+def _as_response(answer: transport.Answer, request: requests.PreparedRequest) -> requests.Response:
     response = requests.Response()
     response.status_code, response.reason = answer.status, ""
     response.request, response.url = request, str(request.url)

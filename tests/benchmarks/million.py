@@ -14,8 +14,8 @@ from django.db import connection, transaction  # noqa: E402
 from django.test import Client  # noqa: E402
 
 from orchestration.core.actors import Actor  # noqa: E402
-from orchestration.core.inbox import watchdog  # noqa: E402
-from orchestration.core.queue.drain import Drain  # noqa: E402
+from orchestration.core.monitoring import watchdog  # noqa: E402
+from orchestration.core.worker.drain import Drain  # noqa: E402
 from tests.support.definitions import ask, source  # noqa: E402
 from workflows import publishing, runs  # noqa: E402
 

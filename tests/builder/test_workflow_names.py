@@ -9,8 +9,9 @@ from django.db import connection, connections, transaction
 
 from orchestration.core.errors import Refused
 from orchestration.core.models import AuditEntry
-from orchestration.core.outbound import holds
-from orchestration.core.queue import leases, turns
+from orchestration.core.outbound import pauses
+from orchestration.core.queue import leases
+from orchestration.core.worker import turns
 from tests.builder.conftest import Editor
 from tests.support.commands import answer, manage
 from tests.support.definitions import child, get, post, source
@@ -140,12 +141,12 @@ def test_a_router_follows_its_renamed_workflow(engine, payroll, naming, console)
 
 def test_a_pause_is_never_lost(engine, payroll, naming, partner):
     earlier = engine.start("payroll")
-    holds.pause(scope="workflow:payroll", actor=engine.actor)
+    pauses.pause(scope="workflow:payroll", actor=engine.actor)
     editor = naming("payroll", "wages")
     assert "is paused" in editor.save(intent="rename").response.text
-    holds.resume(scope="workflow:payroll", actor=engine.actor)
+    pauses.resume(scope="workflow:payroll", actor=engine.actor)
     editor.save(intent="rename")
-    holds.pause(scope="workflow:wages", actor=engine.actor)
+    pauses.pause(scope="workflow:wages", actor=engine.actor)
     engine.work()
     assert not partner.requests and engine.status(earlier) != "succeeded"
 

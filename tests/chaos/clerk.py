@@ -4,6 +4,8 @@ It sets up and prints a line. Given a line, it starts work until its input is cl
 work has come to rest, it prints as JSON what the product says of it.
 """
 
+# ruff: noqa: E402 - Django must be set up before models are imported
+
 import json
 import select
 import sys
@@ -14,26 +16,27 @@ import django
 
 django.setup()
 
-from django.core.management import call_command  # noqa: E402
-from django.db import InterfaceError, OperationalError, connection, transaction  # noqa: E402
-from django.utils import timezone  # noqa: E402
+from django.core.management import call_command
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.utils import timezone
 
-from orchestration.core import teams  # noqa: E402
-from orchestration.core.actors import Actor  # noqa: E402
-from orchestration.core.errors import read  # noqa: E402
-from orchestration.core.inbox import incidents, watchdog  # noqa: E402
-from orchestration.core.models import Incident, IncidentKind, Job, User  # noqa: E402
-from orchestration.core.outbound import connections  # noqa: E402
-from orchestration.negotiations import accounts, playbooks  # noqa: E402
-from orchestration.negotiations.models import Negotiation  # noqa: E402
-from orchestration.negotiations.services import start_negotiation  # noqa: E402
-from orders import prices, services  # noqa: E402
-from orders.models import Order  # noqa: E402
-from orders.terms import Proposal, Quote  # noqa: E402
-from orders.venues.setup import save_venue  # noqa: E402
-from tests.chaos import plan  # noqa: E402
-from workflows import publishing, runs  # noqa: E402
-from workflows.models import Run  # noqa: E402
+from orchestration.core.actors import Actor
+from orchestration.core.errors import read
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Incident, IncidentKind, Job, User
+from orchestration.core.monitoring import watchdog
+from orchestration.core.outbound import connections
+from orchestration.core.people import teams
+from orchestration.negotiations import accounts, playbooks
+from orchestration.negotiations.models import Negotiation
+from orchestration.negotiations.services import start_negotiation
+from orders import prices, services
+from orders.models import Order
+from orders.terms import Proposal, Quote
+from orders.venues.setup import save_venue
+from tests.chaos import plan
+from workflows import publishing, runs
+from workflows.models import Run
 
 PLAYBOOK = {
     "message_delay": "1s",

@@ -3,7 +3,7 @@ import threading
 import pytest
 from django.db import connection, connections, transaction
 
-from orchestration.core import events
+from orchestration.core.inbound import events
 from tests.conversations.test_sessions import BUY
 from workflows.conversations import flows
 from workflows.conversations.models import FlowRun

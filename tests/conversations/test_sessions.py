@@ -5,9 +5,10 @@ import threading
 import pytest
 from django.db import connections
 
-from orchestration.core.inbox import incidents, watchdog
+from orchestration.core.inbox import incidents
 from orchestration.core.models import Alert, Job
-from orchestration.core.outbound import holds, language_model
+from orchestration.core.monitoring import watchdog
+from orchestration.core.outbound import language_model, pauses
 from tests.support.commands import answer
 from tests.support.talks import advice
 from workflows.conversations import handing_over, routers, routing, sessions
@@ -102,9 +103,9 @@ def test_without_consent_nothing_is_sent(visitor, partner, text):
 
 def test_a_yes_typed_before_the_question_is_no_consent(visitor, engine, partner):
     visitor.says(BUY, "VIP", "2")
-    holds.pause(scope="all", actor=engine.actor)
+    pauses.pause(scope="all", actor=engine.actor)
     assert "longer than usual" in visitor.says("buyer@example.com", "yes")
-    holds.resume(scope="all", actor=engine.actor)
+    pauses.resume(scope="all", actor=engine.actor)
     engine.work()
     assert enquiries(partner) == [] and "May we store" in Message.objects.last().text
 
@@ -297,6 +298,6 @@ def test_an_id_with_a_nul_is_refused(visitor, path):
 def test_the_owner_is_told_of_visitors_who_write_during_a_pause(visitor, engine, scope):
     visitor.says(BUY)
     assert not Alert.objects.exists()
-    holds.pause(scope=scope, actor=engine.actor)
+    pauses.pause(scope=scope, actor=engine.actor)
     visitor.says("VIP", "2")
     assert Alert.objects.get().title == "A visitor wrote while event-tickets is paused"

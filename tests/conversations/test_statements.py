@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.core.values import require_storable
+from orchestration.core.util.values import require_storable
 from workflows.conversations import reading, statements
 
 A, B = "Ann@example.com", "bob@example.com"

@@ -4,7 +4,8 @@ import pytest
 from django.db import OperationalError, connection
 
 from orchestration.core.models import Job
-from orchestration.core.queue import leases, turns
+from orchestration.core.queue import leases
+from orchestration.core.worker import turns
 from workflows.engine import machine
 
 SET = {"set": {"a": 1}, "next": "done"}

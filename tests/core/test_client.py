@@ -9,8 +9,8 @@ import pytest
 from orchestration.core.errors import Invalid
 from orchestration.core.models import AuditEntry, Connection
 from orchestration.core.outbound import client, connections
-from orchestration.core.outbound.addresses import refuse_address
 from orchestration.core.outbound.classifier import classify, retry_after
+from orchestration.core.outbound.http.addresses import refuse_address
 from orchestration.core.outbound.http_arguments import HttpArguments
 from tests.support.partner import Partner
 

@@ -5,10 +5,10 @@ from django.db import IntegrityError, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from orchestration.core import subjects, teams
+from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, Refused
-from orchestration.core.inbox import delivery, incidents, lookout, rows, triage, watchdog
+from orchestration.core.inbox import delivery, incidents, selectors, services
 from orchestration.core.models import (
     Alert,
     AuditEntry,
@@ -19,6 +19,8 @@ from orchestration.core.models import (
     Subject,
     User,
 )
+from orchestration.core.monitoring import watchdog, worker_monitor
+from orchestration.core.people import teams
 from orchestration.core.queue import heartbeat
 from tests.support.definitions import approve, ask
 from workflows.run_kind import RunKind
@@ -94,11 +96,11 @@ def test_handing_over_duty_moves_its_incidents(engine, incident, staff):
 
 def test_claiming_and_reassigning_keep_the_deadline(engine, incident, staff, alerts_sent):
     with pytest.raises(Forbidden):
-        triage.claim(incident_id=incident.pk, actor=Actor(staff("viewer"), "api"))
+        services.claim(incident_id=incident.pk, actor=Actor(staff("viewer"), "api"))
     with pytest.raises(Refused, match="lacks the role"):
-        triage.reassign(incident_id=incident.pk, person=staff("integration"), actor=engine.actor)
-    assert triage.claim(incident_id=incident.pk, actor=engine.actor).assignee == engine.actor.user
-    moved = triage.reassign(
+        services.reassign(incident_id=incident.pk, person=staff("integration"), actor=engine.actor)
+    assert services.claim(incident_id=incident.pk, actor=engine.actor).assignee == engine.actor.user
+    moved = services.reassign(
         incident_id=incident.pk, person=staff("operator", "lead"), actor=engine.actor
     )
     engine.work()
@@ -108,15 +110,17 @@ def test_claiming_and_reassigning_keep_the_deadline(engine, incident, staff, ale
 
 def test_snoozing_has_a_limit_in_all(engine, incident):
     def snooze(hours):
-        triage.snooze(incident_id=incident.pk, duration=timedelta(hours=hours), actor=engine.actor)
+        services.snooze(
+            incident_id=incident.pk, duration=timedelta(hours=hours), actor=engine.actor
+        )
 
     snooze(20)
     engine.later("19h")
-    assert (owner(incident), rows.awake().count()) == ("operator", 0)
+    assert (owner(incident), selectors.awake().count()) == ("operator", 0)
     with pytest.raises(Refused, match="4h more at most"):
         snooze(5)
     engine.later("1h")
-    assert (owner(incident), rows.awake().count()) == ("lead", 1)
+    assert (owner(incident), selectors.awake().count()) == ("lead", 1)
 
 
 def test_resolving_names_an_offered_action_once(engine):
@@ -128,7 +132,7 @@ def test_resolving_names_an_offered_action_once(engine):
         engine.resolve(run, "approve", patch={"input.amount": 1})
     engine.resolve(run, "approve", "Fine")
     with pytest.raises(Refused, match="already resolved by admin"):
-        triage.claim(incident_id=incident.pk, actor=engine.actor)
+        services.claim(incident_id=incident.pk, actor=engine.actor)
     entry = AuditEntry.objects.get(event="incident.resolved")
     assert (entry.user.username, entry.channel, entry.after, entry.reason) == (
         "admin",
@@ -163,7 +167,7 @@ def test_an_alert_stands_for_its_cause_only_for_a_while(engine, alerts_sent):
 def test_approvals_are_never_grouped(engine, alerts_sent):
     for _ in range(2):
         engine.run(sign=approve())
-    assert len(rows.causes(incidents.all_open())) == len(alerts_sent()) == 2
+    assert len(selectors.causes(incidents.all_open())) == len(alerts_sent()) == 2
 
 
 def test_failed_delivery_is_bounded_shown_and_opens_no_incident(
@@ -202,15 +206,15 @@ def test_the_watchdog_restores_a_lost_ladder_job_and_pings(engine, incident, par
 def test_with_no_worker_every_page_says_so_and_one_alert_goes_out(console, alerts_sent, settings):
     def spell_without_workers():
         Heartbeat.objects.update(seen_at=Now() - timedelta(minutes=1))
-        lookout.look()
-        lookout.look()
+        worker_monitor.look()
+        worker_monitor.look()
         assert console.get("/readyz").status_code == 503
         assert "No worker is running" in console.get("/admin/core/auditentry/").text
 
     spell_without_workers()
     assert len(alerts_sent("administrators")) == 1
     heartbeat.beat("worker", settings.OPSCONSOLE_LANES)
-    lookout.look()
+    worker_monitor.look()
     assert console.get("/readyz").status_code == 200
     assert "No worker" not in console.get("/admin/").text
     spell_without_workers()

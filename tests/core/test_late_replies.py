@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import OperationalError
 
-from orchestration.core.inbox import routes
+from orchestration.core.inbox import delivery
 from orchestration.core.models import Alert, Effect
-from orchestration.core.outbound import effects
-from orchestration.core.queue import calls_in_flight, drain, turns
+from orchestration.core.outbound import ledger
 from orchestration.core.queue.handlers import Reply
+from orchestration.core.worker import drain, turns
+from orchestration.core.worker import drain as worker_drain
 from tests.support.definitions import ask, post
 from tests.support.partner import HANG
 
@@ -24,19 +25,19 @@ def calls_end(monkeypatch):
         pools.append(ThreadPoolExecutor(**settings))
         return pools[-1]
 
-    monkeypatch.setattr(calls_in_flight, "ThreadPoolExecutor", pool)
+    monkeypatch.setattr(worker_drain, "ThreadPoolExecutor", pool)
     return lambda: [each.shutdown() for each in pools]
 
 
 def locked_once(monkeypatch):
-    record_late, is_first = effects.record_late, iter([True])
+    record_late, is_first = ledger.record_late, iter([True])
 
     def record(*args, **more):
         if next(is_first, False):
             raise OperationalError("database is locked")
         record_late(*args, **more)
 
-    monkeypatch.setattr(effects, "record_late", record)
+    monkeypatch.setattr(ledger, "record_late", record)
 
 
 @pytest.mark.django_db(transaction=True)
@@ -46,7 +47,7 @@ def test_a_success_that_comes_once_the_drain_is_idle_is_recorded(
 ):
     partner.script("/pay", HANG)
     with monkeypatch.context() as patch:
-        patch.setattr(calls_in_flight, "GRACE_SECONDS", -3600)
+        patch.setattr(worker_drain, "GRACE_SECONDS", -3600)
         run = engine.run(pay=post("/pay"))
     assert engine.kinds(run) == ["unknown_outcome"]
     if is_locked:
@@ -104,7 +105,7 @@ def test_a_stale_worker_that_meets_a_lock_keeps_its_success_for_another_try(engi
 
 
 def test_an_alert_that_a_stale_worker_delivered_is_not_sent_again(engine, ops, partner):
-    routes.add_route(team=ops, url=f"json://127.0.0.1:{partner.port}/alerts", actor=engine.actor)
+    delivery.add_route(team=ops, url=f"json://127.0.0.1:{partner.port}/alerts", actor=engine.actor)
     engine.publish(ask=ask())
     engine.start()
     drain.Drain(["orchestration"]).run()

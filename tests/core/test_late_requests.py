@@ -7,7 +7,7 @@ from contextlib import suppress
 import httpx2
 import pytest
 
-from orchestration.core.outbound import link, wire
+from orchestration.core.outbound.http import sockets, transport
 
 
 @pytest.fixture
@@ -20,9 +20,9 @@ def listener():
 
 def give_up_on(listener, content, seconds):
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-    request = wire.Request("POST", httpx2.URL(url), content=content)
-    with pytest.raises(wire.NoAnswer, match="Timed out waiting"):
-        wire.exchange(request, allow_private=True, deadline=time.monotonic() + seconds)
+    request = transport.Request("POST", httpx2.URL(url), content=content)
+    with pytest.raises(transport.NoAnswer, match="Timed out waiting"):
+        transport.exchange(request, allow_private=True, deadline=time.monotonic() + seconds)
 
 
 def all_that_arrives(listener):
@@ -45,7 +45,7 @@ def test_a_worker_that_froze_just_before_its_write_sends_nothing(listener, monke
         raise TimeoutError
 
     def send_on_waking(self, data):
-        monkeypatch.setattr(link, "seconds_left", out_of_time)
+        monkeypatch.setattr(sockets, "seconds_left", out_of_time)
         return send(self, data)
 
     monkeypatch.setattr(socket.socket, "send", send_on_waking)

@@ -4,7 +4,7 @@ import pytest
 
 from orchestration.core.models import Connection, Incident
 from orchestration.core.outbound import breaker
-from orchestration.core.queue.drain import Drain
+from orchestration.core.worker.drain import Drain
 from tests.support.definitions import body, for_each, get
 
 

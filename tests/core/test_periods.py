@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from orchestration.core.errors import Invalid
-from orchestration.core.periods import parse_period
+from orchestration.core.util.periods import parse_period
 
 NOW = datetime(2030, 1, 2, 9, 30, tzinfo=UTC)  # a Wednesday
 

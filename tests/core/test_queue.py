@@ -10,10 +10,13 @@ from django_q.signing import SignedPackage
 from django_q.tasks import async_task
 
 from orchestration.core.models import Job, Subject
-from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.queue import calls_in_flight, cluster, drain, handlers, jobs, leases, turns
-from orchestration.core.queue.broker import JobBroker
+from orchestration.core.outcomes import Outcome, Verdict
+from orchestration.core.queue import handlers, jobs, leases
 from orchestration.core.queue.handlers import Call, Done, Handler, Later, Reply
+from orchestration.core.worker import drain, turns
+from orchestration.core.worker import drain as worker_drain
+from orchestration.core.worker.django_q import cluster
+from orchestration.core.worker.django_q.broker import JobBroker
 from tests.support.site import until
 from workflows.engine import store
 
@@ -113,7 +116,7 @@ def test_a_full_slow_lane_starves_no_other(handle):
 
 
 def test_a_call_that_ignores_its_deadline_is_given_up_on(handle, monkeypatch):
-    monkeypatch.setattr(calls_in_flight, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(worker_drain, "GRACE_SECONDS", 0)
     never, replies = threading.Event(), []
 
     def turn(job, reply):
@@ -212,10 +215,10 @@ def test_no_reply_overtakes_another_whether_it_is_taken_in_a_group_or_singly(han
         jobs.enqueue(kind, subject=Subject("thing", str(number)))
     came = [turns.Turn(job, Reply(None, Outcome(Verdict.OK))) for job in leases.claim(LANES[0], 9)]
     monkeypatch.setattr(
-        calls_in_flight.CallsInFlight, "jobs", property(lambda _: [t.job for t in came])
+        worker_drain.CallsInFlight, "jobs", property(lambda _: [t.job for t in came])
     )
     monkeypatch.setattr(
-        calls_in_flight.CallsInFlight, "collect", lambda *_, wait: [came.pop(0) for _ in came[:]]
+        worker_drain.CallsInFlight, "collect", lambda *_, wait: [came.pop(0) for _ in came[:]]
     )
     drain.Drain(LANES).run()
     assert heard == [[0, 1], [2], [3, 4, 5]]

@@ -10,7 +10,7 @@ from django.db import OperationalError
 from django.db.utils import ConnectionHandler
 
 from opsconsole import environment
-from orchestration.core import sqlite_line
+from orchestration.core.db import sqlite_fairness
 from tests.support.site import until
 
 BEGIN, COMMIT = "BEGIN IMMEDIATE", "COMMIT"
@@ -64,7 +64,7 @@ def someone_waits(line):
     ids=["a transaction", "a lone write", "a claim"],
 )
 def test_one_who_waits_goes_before_a_busy_writers_next_turn(connect, line, statements, monkeypatch):
-    monkeypatch.setattr(sqlite_line, "GIVE_WAY_SECONDS", 60)
+    monkeypatch.setattr(sqlite_fairness, "GIVE_WAY_SECONDS", 60)
 
     def wait_and_sign():
         with connect() as waiter:

@@ -6,15 +6,17 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from opsconsole import diagnosis
+from opsconsole.monitoring import diagnosis
 from orchestration.core import subjects
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import incidents, resolving, stalls, watchdog
+from orchestration.core.inbox import incidents, services, stalls
 from orchestration.core.models import Alert, Incident, Job, Subject
-from orchestration.core.queue import handlers, jobs, leases, turns
-from orchestration.core.queue.drain import Drain
+from orchestration.core.monitoring import watchdog
+from orchestration.core.queue import handlers, jobs, leases
 from orchestration.core.queue.handlers import Again, Done, Handler, Later
 from orchestration.core.subjects import Decision
+from orchestration.core.worker import turns
+from orchestration.core.worker.drain import Drain
 from tests.orders.conftest import desk  # noqa: F401
 from tests.support.definitions import ask, body, for_each
 from workflows.engine import machine, store
@@ -40,7 +42,7 @@ def break_kind(patch, name, hooks=HOOKS):
 
 def resolve(engine, action):
     decision = Decision(action, engine.actor)
-    resolving.resolve_incident(incident_id=incidents.all_open().get().pk, decision=decision)
+    services.resolve_incident(incident_id=incidents.all_open().get().pk, decision=decision)
     engine.work()
 
 

@@ -2,7 +2,7 @@ import multiprocessing
 
 import django_q.cluster
 
-from orchestration.core.queue import broker  # noqa: F401 - a cluster loads it before its queues
+from orchestration.core.worker.django_q import broker  # noqa: F401 - a cluster loads it before its queues
 
 
 def test_a_task_still_reaches_a_worker_after_the_one_that_was_waiting_is_killed():

@@ -8,7 +8,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from orchestration.core.models import Connection
-from orchestration.core.outbound import client, link
+from orchestration.core.outbound import client
+from orchestration.core.outbound.http import sockets
 from orchestration.core.outbound.http_arguments import HttpArguments
 from tests.support.partner import Partner
 
@@ -49,12 +50,12 @@ def test_a_write_goes_only_to_a_trusted_certificate_for_that_name(
     tls.load_cert_chain(certificate)
     partner = Partner(tls)
     connection = Connection(url=f"https://{host}:{partner.port}", allow_private=True)
-    link.tls_context.cache_clear()
+    sockets.tls_context.cache_clear()
     try:
         arguments = HttpArguments(connection="partner", method="POST")
         outcome = client.send(connection, arguments, deadline=time.monotonic() + 10)
     finally:
-        link.tls_context.cache_clear()
+        sockets.tls_context.cache_clear()
         partner.close()
     assert (outcome.verdict, len(partner.requests)) == (verdict, verdict == "ok")
     assert outcome.ok or "CERTIFICATE_VERIFY_FAILED" in outcome.detail

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.core.durations import format_duration, parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.outbound import rates
-from orchestration.core.outbound.retry import RetryPolicy
+from orchestration.core.outbound import gate
+from orchestration.core.queue.retry import RetryPolicy
 from orchestration.core.util import exact_json
-from orchestration.core.values import (
+from orchestration.core.util.durations import format_duration, parse_duration
+from orchestration.core.util.values import (
     decode_text,
     make_storable,
     parse_json,
@@ -125,13 +125,13 @@ def test_the_retry_policy(made, spent, retry_after, luck, pause):
     ("rate", "seconds"), [("10/s", 0.1), ("500 / 15m", 1.8), ("60 per Minute", 1)]
 )
 def test_rates(rate, seconds):
-    assert rates.interval_of(rate) == timedelta(seconds=seconds)
+    assert gate.interval_of(rate) == timedelta(seconds=seconds)
 
 
 @pytest.mark.parametrize("rate", ["0/s", "10", "ten/s", "10/0s", "10/parsec"])
 def test_what_is_not_a_rate(rate):
     with pytest.raises(Invalid, match="not a rate"):
-        rates.interval_of(rate)
+        gate.interval_of(rate)
 
 
 @seeded
@@ -141,7 +141,7 @@ def test_granted_slots_are_never_closer_than_the_interval(gaps, milliseconds):
     granted = NOON - interval
     for gap in gaps:
         now += timedelta(milliseconds=gap)
-        slot = rates.take_slot(
+        slot = gate.take_slot(
             interval=interval, next_call_at=state[0], queue_ends_at=state[1], now=now
         )
         state = slot.next_call_at, slot.queue_ends_at

@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 from orchestration.core.errors import Refused
-from orchestration.core.outbound import wire
+from orchestration.core.outbound.http import transport
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -24,8 +24,8 @@ def serving(serve):
 
 
 def ask(url, method="GET", **parts):
-    request = wire.Request(method, httpx2.URL(url), **parts)
-    return wire.exchange(request, allow_private=True, deadline=time.monotonic() + 10)
+    request = transport.Request(method, httpx2.URL(url), **parts)
+    return transport.exchange(request, allow_private=True, deadline=time.monotonic() + 10)
 
 
 def answer_to(raw, method="GET", piece=None, **parts):
@@ -84,7 +84,7 @@ def test_no_body_is_awaited_where_there_can_be_none(method, status):
     ],
 )
 def test_a_broken_answer_is_no_answer(raw, cause):
-    with pytest.raises(wire.NoAnswer, match=cause) as failure:
+    with pytest.raises(transport.NoAnswer, match=cause) as failure:
         answer_to(raw)
     assert failure.value.sent
 
@@ -133,8 +133,8 @@ def as_heard(method, *, winning=None, **parts):
             peer.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + peer.recv(65536))
 
     with serving(serve) as url:
-        request = wire.Request(method, httpx2.URL(url + "a b?c=é"), **parts)
-        answer = wire.exchange(
+        request = transport.Request(method, httpx2.URL(url + "a b?c=é"), **parts)
+        answer = transport.exchange(
             request.with_headers(winning or {}), allow_private=True, deadline=time.monotonic() + 10
         )
     return answer.text.replace(str(request.url.port), "PORT").split("\r\n")
@@ -181,6 +181,6 @@ def test_only_a_link_with_an_unanswered_request_is_reset(answers):
                 ends.put("reset")
 
     ends = SimpleQueue()
-    with serving(serve) as url, suppress(wire.NoAnswer):
+    with serving(serve) as url, suppress(transport.NoAnswer):
         ask(url)
     assert ends.get(timeout=10) == (b"" if answers else "reset")

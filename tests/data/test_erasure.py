@@ -4,10 +4,12 @@ import pytest
 from cryptography.fernet import Fernet
 from django.core.management import CommandError
 
-from orchestration.core import events, sealing
-from orchestration.core.data import spent_keys
+from orchestration.core import erased_keys
+from orchestration.core.crypto import encryption
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import incidents, triage
+from orchestration.core.inbound import events
+from orchestration.core.inbox import incidents
+from orchestration.core.inbox import services as inbox_services
 from orchestration.core.models import AuditEntry, Effect, HashKey, Heartbeat, Incident, OwedErasure
 from orchestration.negotiations import services
 from orchestration.negotiations.models import Contact, Negotiation
@@ -46,7 +48,9 @@ def test_a_contact_is_erased_from_every_column(talks, engine, partner, api, cons
     started = api.post("/api/v1/negotiations/", given, headers={"Idempotency-Key": f"go-{THEM}"})
     assert started.status_code == 201
     talks.wait("2m")
-    triage.comment(incident_id=talks.incident().pk, text="marker-comment", actor=engine.actor)
+    inbox_services.comment(
+        incident_id=talks.incident().pk, text="marker-comment", actor=engine.actor
+    )
     talks.resolve("retry")
     talks.wait("2m")
     talks.post({"type": "message", "text": "I live at marker-street"}, event_id=f"m-{THEM}")
@@ -107,7 +111,7 @@ def test_the_opt_out_outlasts_erasure_and_a_change_of_keys(talks, settings, api)
     old, new = settings.OPSCONSOLE_ENCRYPTION_KEYS, Fernet.generate_key().decode()
     settings.OPSCONSOLE_ENCRYPTION_KEYS = [new, *old]
     assert talks.says("marker-again")["result"] == talks.says("stop")["result"] == "ignored"
-    sealing.reseal(settings.OPSCONSOLE_ENCRYPTION_KEYS)
+    encryption.reseal(settings.OPSCONSOLE_ENCRYPTION_KEYS)
     settings.OPSCONSOLE_ENCRYPTION_KEYS = [new]
 
     loaded = talks.load([{"steam_id": THEM, "name": "marker-name", "referrer": "marker-site"}])
@@ -310,7 +314,7 @@ def test_work_goes_on_once_a_lost_hash_key_is_discarded(engine, partner, setting
     HashKey.objects.update(sealed_key=Fernet(Fernet.generate_key()).encrypt(b"lost").decode())
     Heartbeat.objects.all().delete()
     with pytest.raises(Refused, match="keys discard"):
-        spent_keys.among(Effect.objects.all())
+        erased_keys.erased_effects(Effect.objects.all())
     assert "Add --confirm" in manage("keys", "discard")[1] and HashKey.objects.exists()
 
     assert "effect keys" in answer("keys", "discard", "--confirm")["purposes"]

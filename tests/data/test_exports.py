@@ -6,9 +6,10 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.core.management import CommandError
 
-from orchestration.core import audit
-from orchestration.core.data import exports, spreadsheet
 from orchestration.core.models import AuditEntry, Subject, User
+from orchestration.core.people import audit
+from orchestration.core.privacy import exports
+from orchestration.core.util import formats
 from tests.support.commands import manage
 from tests.support.definitions import approve, ask
 from tests.support.stored import everything
@@ -33,7 +34,7 @@ def downloaded(client, url):
 )
 @pytest.mark.parametrize("sign", "=+-@\uff1d\uff0b\uff0d\uff20\ufe66\u2212")
 def test_no_separator_finds_a_formula(lead, sign):
-    text = b"".join(spreadsheet.stream(["a", "b"], [[1, f"{lead}{sign}SUM(A1)"]])).decode()
+    text = b"".join(formats.stream(["a", "b"], [[1, f"{lead}{sign}SUM(A1)"]])).decode()
     for separator in ",;\t":
         for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator):
             for cell in row:
@@ -45,7 +46,7 @@ def test_no_separator_finds_a_formula(lead, sign):
     "text", ["a = b", "Zoë, 東京", 'He said "no"', "one\ntwo; three", "", "12"]
 )
 def test_other_text_comes_back_as_it_was(text):
-    assert rows(b"".join(spreadsheet.stream(["a"], [[text]]))) == [{"a": text}]
+    assert rows(b"".join(formats.stream(["a"], [[text]]))) == [{"a": text}]
 
 
 def test_the_audit_export_follows_the_pages_filters(engine, console, monkeypatch):

@@ -3,10 +3,12 @@
 import pytest
 from django.contrib.auth.models import Group
 
-from orchestration.core import teams
 from orchestration.core.actors import Actor
-from orchestration.core.inbox import incidents, resolving, triage, watchdog
+from orchestration.core.inbox import incidents
+from orchestration.core.inbox import services as inbox_services
 from orchestration.core.models import AuditEntry, Team, User
+from orchestration.core.monitoring import watchdog
+from orchestration.core.people import teams
 from orchestration.core.subjects import Decision
 from orchestration.negotiations import services
 from tests.support.commands import manage
@@ -72,7 +74,7 @@ def test_a_blocked_run_outlives_its_starters_role(engine, edit, partner, alerts_
     assert "Unfinished runs handed to admin: 1." in said and "Incidents handed to lead: 1." in said
     after = engine.incident(run)
     assert (after.assignee, after.due_at) == (user("lead"), before.due_at)
-    resolving.resolve_incident(
+    inbox_services.resolve_incident(
         incident_id=after.pk, decision=Decision("resume", acting("lead"), "Checked")
     )
     engine.settle()
@@ -131,7 +133,7 @@ def test_an_incident_does_not_go_to_another_who_lost_the_same(engine, take_from_
 
 def test_an_orders_approval_leaves_whoever_may_no_longer_approve_it(engine, api, take_from_role):
     api.post("/api/v1/orders/", BUY)
-    triage.claim(incident_id=incidents.all_open().get().pk, actor=acting("approver"))
+    inbox_services.claim(incident_id=incidents.all_open().get().pk, actor=acting("approver"))
     take_from_role("approver", "approve_order")
     assert incidents.all_open().get().assignee == user("admin")
 
@@ -173,7 +175,7 @@ def test_leaving_a_team_hands_over_only_that_teams_incidents(engine, keep_member
     ours, theirs = (engine.start(actor=acting("operator")) for _ in range(2))
     engine.work()
     other = teams.find_team("other")
-    triage.reassign(incident_id=engine.incident(theirs).pk, team=other, actor=engine.actor)
+    inbox_services.reassign(incident_id=engine.incident(theirs).pk, team=other, actor=engine.actor)
     assert "Incidents handed to lead: 1." in keep_members("ops", "approver", "lead")
     assert [str(engine.incident(run).assignee) for run in (ours, theirs)] == ["lead", "operator"]
     assert not Run.objects.exclude(acts_as=None).exists()

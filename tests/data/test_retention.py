@@ -8,9 +8,10 @@ from django.utils import timezone
 from django_q.models import OrmQ, Schedule, Task
 from knox.models import AuthToken
 
-from orchestration.core import events
-from orchestration.core.data import housekeeping, retention
+from orchestration.core.data import housekeeping
+from orchestration.core.inbound import events
 from orchestration.core.models import Alert, AuditEntry, Effect, Event, Incident
+from orchestration.core.privacy import retention
 from orchestration.negotiations.models import Negotiation
 from tests.conversations.test_sessions import BUY
 from tests.support.commands import answer, manage

@@ -4,8 +4,8 @@ import pytest
 from django.apps import apps
 from django.db import models
 
-from orchestration.core.data import erasure
-from orchestration.core.data.traces import Traces
+from orchestration.core.privacy import erasure
+from orchestration.core.privacy.traces import Traces
 from tests.support.talks import THEM
 from workflows import erasing
 from workflows.models import HistoryEntry, Run, Strand

@@ -4,10 +4,10 @@ import pytest
 from django.core.management import CommandError
 from django.test import Client
 
-from orchestration.core import offboarding, teams
 from orchestration.core.actors import Actor
-from orchestration.core.inbox import incidents
+from orchestration.core.inbox import handover, incidents
 from orchestration.core.models import AuditEntry, Team, User
+from orchestration.core.people import teams
 from orchestration.negotiations import services
 from tests.support.commands import answer, manage
 from tests.support.definitions import approve, ask, child, post, source
@@ -175,7 +175,7 @@ def test_an_administrator_can_leave_once_there_is_another(engine):
     engine.publish(rest={"wait": "1h", "next": "done"})
     engine.start()
     manage("user", "add", "root", "--role", "administrator")
-    assert "Unfinished runs handed to root: 1." in offboarding.offboard(
+    assert "Unfinished runs handed to root: 1." in handover.offboard(
         name="admin", actor=engine.actor
     )
 

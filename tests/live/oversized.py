@@ -1,5 +1,7 @@
 """Gives each door far too much, and prints what it said. `test_limits` runs it under a cap."""
 
+# ruff: noqa: E402 - Django must be set up before models are imported
+
 import io
 import json
 import os
@@ -16,17 +18,20 @@ import django
 os.environ["DJANGO_SETTINGS_MODULE"] = "opsconsole.settings"
 django.setup()
 
-from django.core.management import CommandError  # noqa: E402
-from django.core.wsgi import get_wsgi_application  # noqa: E402
-from django.test import RequestFactory  # noqa: E402
+from django.core.management import CommandError
+from django.core.wsgi import get_wsgi_application
+from django.test import RequestFactory
 
-from orchestration.core import teams, tokens  # noqa: E402
-from orchestration.core.actors import Actor  # noqa: E402
-from orchestration.core.models import User  # noqa: E402
-from orchestration.core.outbound import connections  # noqa: E402
-from tests.support.commands import manage  # noqa: E402
-from tests.support.definitions import ask, body, child, for_each, get, post, source  # noqa: E402
-from tests.support.engine import Engine  # noqa: E402
+from orchestration.core.actors import Actor
+from orchestration.core.models import User
+from orchestration.core.outbound import connections
+from orchestration.core.people import (
+    teams,
+    users,
+)
+from tests.support.commands import manage
+from tests.support.definitions import ask, body, child, for_each, get, post, source
+from tests.support.engine import Engine
 
 MB = 1024 * 1024
 HUGE = 8192 * MB
@@ -74,7 +79,7 @@ class Endless(io.RawIOBase):
 
 
 def requests(actor):
-    serve, token = get_wsgi_application(), tokens.create_token(user=actor.user, actor=actor)[1]
+    serve, token = get_wsgi_application(), users.create_token(user=actor.user, actor=actor)[1]
 
     def send(path, **headers):
         environ = RequestFactory().post(path, "[", "application/json").environ

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import psycopg
 
-from orchestration.core.queue import supervisor
+from orchestration.core.worker.django_q import supervisor
 from tests.support.definitions import post, source
 from tests.support.partner import HANG
 from tests.support.site import Site, until

@@ -10,13 +10,16 @@ from itertools import count
 import pytest
 from django.utils import timezone
 
-from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import incidents, resolving, watchdog
+from orchestration.core.inbox import incidents
+from orchestration.core.inbox import services as inbox_services
 from orchestration.core.models import Incident, Job
-from orchestration.core.queue import leases, turns
+from orchestration.core.monitoring import watchdog
+from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Again, Call, Reply
 from orchestration.core.subjects import Decision
+from orchestration.core.util.durations import parse_duration
+from orchestration.core.worker import turns
 from orchestration.negotiations import explaining, selectors, services
 from orchestration.negotiations.models import Contact, Message, Negotiation, Task
 from tests.support.partner import DROP
@@ -160,7 +163,7 @@ class Sequence:
         if not (found := list(self.incidents())):
             return
         incident = self.pick(found)
-        offered = resolving.offered(incident)
+        offered = inbox_services.offered(incident)
         going_on = [each for each in offered if each.action not in _ENDINGS]
         resolution = self.pick([*offered, *going_on * 4])
         action = resolution.action
@@ -174,7 +177,7 @@ class Sequence:
         patch = {"text": self.fresh_text()} if resolution.text_label else {}
         self.note("resolve", incident.code, action)
         decision = Decision(action, self.talks.actor, "Looked.", patch)
-        (result,) = resolving.resolve_many(incident_ids=[incident.pk], decision=decision)
+        (result,) = inbox_services.resolve_many(incident_ids=[incident.pk], decision=decision)
         assert not result.detail or "on its way" in result.detail, "offered, but refused"
 
     def wait(self, duration=""):
@@ -246,7 +249,7 @@ class Sequence:
         for negotiation in selectors.every_negotiation():
             explaining.explain(negotiation)
         for incident in self.incidents():
-            assert resolving.offered(incident)
+            assert inbox_services.offered(incident)
 
     def check_nobody_is_left_waiting(self):
         unread = Incident.objects.filter(code="wrote_after_end", resolution="withdrawn")

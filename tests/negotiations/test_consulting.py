@@ -4,9 +4,9 @@ import pytest
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, Refused
-from orchestration.core.inbox import resolving
-from orchestration.core.queue import turns
+from orchestration.core.inbox import services
 from orchestration.core.queue.handlers import Reply
+from orchestration.core.worker import turns
 from tests.support.talks import THEM, advice
 
 
@@ -216,7 +216,7 @@ def test_a_message_that_staff_have_not_seen_is_not_waved_away(talks, action):
     talks.start(["Rifle"])
     talks.says("One moment.")
     talks.wait("2m")
-    seen = next(x.confirm for x in resolving.offered(talks.incident()) if x.action == action)
+    seen = next(x.confirm for x in services.offered(talks.incident()) if x.action == action)
     talks.says("What would you give for my rifle?")
     with pytest.raises(Refused, match="news since you looked"):
         talks.resolve(action, confirm=seen)

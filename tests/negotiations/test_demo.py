@@ -1,9 +1,9 @@
 from django.test import Client
 from django.utils import timezone
 
-from opsconsole.demo import sample_negotiations
-from opsconsole.demo.pretend_steam import PretendSteam
-from orchestration.core.inbox import incidents, resolving
+from opsconsole.demo import negotiations
+from opsconsole.demo.steam import PretendSteam
+from orchestration.core.inbox import incidents, services
 from orchestration.core.subjects import Decision
 from orchestration.negotiations.models import Negotiation, Ruling
 from orchestration.negotiations.tree import Action
@@ -33,8 +33,8 @@ class OnOurClock(PretendSteam):
 
 def test_the_demos_contacts_take_every_branch(engine):
     with OnOurClock() as steam:
-        sample_negotiations.install(steam)
-        sample_negotiations.install(steam)
+        negotiations.install(steam)
+        negotiations.install(steam)
         for _ in range(130):
             engine.later("2s")
             steam.catch_up()
@@ -45,7 +45,7 @@ def test_the_demos_contacts_take_every_branch(engine):
                     if done
                     else ("reply", engine.actor, "", {"text": "Thanks!"})
                 )
-                resolving.resolve_incident(incident_id=incident.pk, decision=Decision(*answer))
+                services.resolve_incident(incident_id=incident.pk, decision=Decision(*answer))
 
     assert set(Ruling.objects.values_list("action", flat=True)) == set(Action)
     assert {each.outcome for each in Negotiation.objects.all()} >= {

@@ -2,10 +2,10 @@
 
 import pytest
 
-from orchestration.core.data import retention
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Alert
+from orchestration.core.privacy import retention
 from orchestration.negotiations import services
 from orchestration.negotiations.models import Contact
 from tests.negotiations.test_journeys import ended

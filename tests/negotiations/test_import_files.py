@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import require_storable
+from orchestration.core.util.values import require_storable
 from orchestration.negotiations.importing.files import (
     MOST_ROWS,
     Batch,

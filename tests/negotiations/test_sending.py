@@ -9,9 +9,11 @@ from django.test.utils import CaptureQueriesContext
 from django_fsm import TransitionNotAllowed
 
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import incidents, resolving, watchdog
+from orchestration.core.inbox import incidents
+from orchestration.core.inbox import services as inbox_services
 from orchestration.core.models import Job
-from orchestration.core.outbound import holds
+from orchestration.core.monitoring import watchdog
+from orchestration.core.outbound import pauses
 from orchestration.negotiations import accounts, services
 from orchestration.negotiations.models import Negotiation, Ruling
 from tests.support.definitions import post
@@ -108,7 +110,7 @@ def test_an_error_is_tried_hourly_three_times_and_then_escalates(talks):
     assert len({request.key for request in talks.steam.sent("/messages")}) == 1
     assert talks.tasks()["message"].tries == 3
     assert talks.incidents() == [("escalation", "task_escalated")]
-    assert [each.action for each in resolving.offered(talks.incident())] == [
+    assert [each.action for each in inbox_services.offered(talks.incident())] == [
         *("retry", "resolved_manually", "abandon")
     ]
 
@@ -162,10 +164,10 @@ def test_a_pause_holds_its_messages_and_has_a_deadline(talks):
 
 def test_an_account_can_be_paused(talks):
     talks.start(["Rifle"], wait="30s")
-    holds.pause(scope="account:front", actor=talks.actor)
+    pauses.pause(scope="account:front", actor=talks.actor)
     talks.wait("1h")
     assert talks.sent() == [] and "account front is paused" in talks.why().cause
-    holds.resume(scope="account:front", actor=talks.actor)
+    pauses.resume(scope="account:front", actor=talks.actor)
     talks.wait("1s")
     assert len(talks.sent()) == 1
 
@@ -271,7 +273,7 @@ def test_a_failed_removal_is_not_tried_again_over_a_new_offer(talks):
     talks.wait("3h")
     assert not talks.steam.removed()
     assert [
-        [each.action for each in resolving.offered(incident)]
+        [each.action for each in inbox_services.offered(incident)]
         for incident in incidents.open_for(talks.now().subject)
     ] == [["dismiss"], ["remove", "close"]]
 

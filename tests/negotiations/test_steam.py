@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import require_storable
+from orchestration.core.util.values import require_storable
 from orchestration.negotiations.steam.ids import profile_url, steam_id
 from orchestration.negotiations.steam.inventory import Item, Page, Unreadable, read_page
 from orchestration.negotiations.steam.prices import parse_price, read_overview

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from orchestration.core.models import Alert
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
 from orchestration.negotiations import services
 from tests.support.talks import OTHER
 
@@ -56,7 +56,7 @@ def test_an_alert_does_not_stand_for_news_after_staff_have_acted(talks):
 def test_a_pause_of_many_negotiations_is_one_alert(talks, scope):
     talks.start(["Rifle"])
     talks.start(["Rifle"], contact=OTHER)
-    holds.pause(scope=scope, actor=talks.actor)
+    pauses.pause(scope=scope, actor=talks.actor)
     talks.says("Hello?")
     talks.says("Hello?", contact=OTHER)
     talks.engine.work()
@@ -66,6 +66,6 @@ def test_a_pause_of_many_negotiations_is_one_alert(talks, scope):
 
 def test_news_that_the_tree_answers_needs_no_alert(talks):
     owner = talks.start(["Rifle"]).account.owner
-    holds.pause_as_asked("connection:market", timedelta(seconds=20), team=owner)  # ends by itself
+    pauses.pause_as_asked("connection:market", timedelta(seconds=20), team=owner)  # ends by itself
     talks.says("Hello?")
     assert alerts() == []

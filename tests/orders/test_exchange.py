@@ -12,7 +12,8 @@ from django.utils import timezone
 
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import AuditEntry, Hold, Incident
-from orchestration.core.queue import leases, turns
+from orchestration.core.queue import leases
+from orchestration.core.worker import turns
 from orders import selectors
 from orders.models import Fill, Placement, Position
 from orders.venues import calling, setup

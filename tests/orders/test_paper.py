@@ -8,9 +8,11 @@ from django.utils import timezone
 
 from orchestration.core import subjects
 from orchestration.core.errors import Invalid, Refused
-from orchestration.core.inbox import incidents, rows, watchdog
+from orchestration.core.inbox import incidents
+from orchestration.core.inbox import selectors as inbox_selectors
 from orchestration.core.models import Job
-from orchestration.core.outbound import holds
+from orchestration.core.monitoring import watchdog
+from orchestration.core.outbound import pauses
 from orders import selectors
 from orders.models import Order, Position
 from tests.support.desk import BUY
@@ -103,7 +105,7 @@ def test_a_sell_cannot_exceed_the_position_even_with_another_in_flight(desk, eng
 
 
 def test_a_pause_holds_an_order_until_it_expires(desk, engine):
-    holds.pause(scope="venue:paper", actor=engine.actor)
+    pauses.pause(scope="venue:paper", actor=engine.actor)
     order = desk.place(desk.buy())
     assert "is paused" in subjects.why("order", str(order), actor=desk.approver).cause
     engine.later("24h")
@@ -124,7 +126,10 @@ def test_a_crossed_stop_proposes_one_urgent_sell_that_waits_for_a_person(desk, e
         other,
         40,
     )
-    assert rows.rows(rows.causes(incidents.all_open()))[0].first.subject == sell.subject
+    assert (
+        inbox_selectors.rows(inbox_selectors.causes(incidents.all_open()))[0].first.subject
+        == sell.subject
+    )
     assert any(alert["title"] == f"Urgent. Approval: order {sell}" for alert in alerts_sent())
     desk.do("approve", sell)
     engine.work()

@@ -193,7 +193,7 @@ def test_cancel_against_execute_has_exactly_one_winner(desk, engine, clock):
 def test_two_workers_cannot_both_spend_the_last_of_the_daily_limit(
     desk, engine, clock, monkeypatch
 ):
-    monkeypatch.setattr("orchestration.core.queue.drain.BATCH", 1)
+    monkeypatch.setattr("orchestration.core.worker.drain.BATCH", 1)
     desk.rules(per_day=120)
     for _ in range(8):
         desk.do("approve", desk.buy())

@@ -4,8 +4,9 @@ import pytest
 from django.core.management import CommandError
 
 from orchestration.core.actors import Actor
-from orchestration.core.inbox import incidents, watchdog
+from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
+from orchestration.core.monitoring import watchdog
 from tests.support.commands import answer, manage
 from tests.support.definitions import ask
 from workflows.models import Run

@@ -6,7 +6,7 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Connection, Incident
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
 from tests.support.asking import HIGHS, forecast
 from tests.support.partner import query_of
 from workflows.planner import plans
@@ -89,7 +89,7 @@ def test_an_open_breaker_does_not_keep_the_asker_waiting(asker, partner):
 
 
 def test_a_pause_holds_it_until_it_is_stopped(asker, partner, engine):
-    holds.pause(scope="all", actor=engine.actor)
+    pauses.pause(scope="all", actor=engine.actor)
     plan = asker.ask(QUESTION)
     assert asker.statuses(plan) == {"s1": "waiting", "s2": "waiting", "s3": "pending"}
     stopped = plans.cancel_plan(plan_id=plan.pk, actor=engine.actor)

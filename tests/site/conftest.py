@@ -6,9 +6,10 @@ from django.test.signals import template_rendered
 from django_q import models as tasks
 
 from orchestration.core.actors import Actor
-from orchestration.core.inbox import incidents, watchdog
+from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.outbound import connections, holds, language_model
+from orchestration.core.monitoring import watchdog
+from orchestration.core.outbound import connections, language_model, pauses
 from orchestration.negotiations import services as negotiations
 from tests.site.walking import MARKUP
 from tests.support.asking import COMPLETIONS, Asker
@@ -116,7 +117,7 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
     partner.script(COMPLETIONS, (200, {"choices": [{"message": {"content": MARKUP}}]}))
     cron = Trigger.objects.exclude(kind="webhook").get()
     registry.switch(trigger_id=cron.pk, on=False, reason=MARKUP, actor=actor)
-    holds.pause(scope="workflow:loop", reason=MARKUP, actor=actor)
+    pauses.pause(scope="workflow:loop", reason=MARKUP, actor=actor)
     draft = drafts.start_draft(source=source("other", a=ask()), summary="Started", actor=actor)
     drafts.save(draft.pk, seen=1, source=source("other", a=ask("Why?")), summary="So", actor=actor)
     incidents.all_open().update(assignee=staff("operator", "lead"))  # so that anyone can claim

@@ -4,9 +4,9 @@ import re
 
 from django.test import Client
 
-from orchestration.core import tokens
 from orchestration.core.actors import ENGINE
 from orchestration.core.models import User
+from orchestration.core.people import users
 
 STAFF = "viewer operator approver author"
 ROLES = f"{STAFF} integration"
@@ -89,7 +89,7 @@ def programs(staff):
     return {
         name: Client(
             raise_request_exception=False,
-            headers={"Authorization": f"Bearer {tokens.create_token(user=user, actor=ENGINE)[1]}"},
+            headers={"Authorization": f"Bearer {users.create_token(user=user, actor=ENGINE)[1]}"},
         )
         for name, user in _users(staff).items()
     } | {"stranger": Client()}

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from orchestration.core.errors import Invalid
-from orchestration.core.outbound.saved_responses import classify_file
-from orchestration.core.values import require_storable
+from orchestration.core.management.commands.connection import classify_file
+from orchestration.core.util.values import require_storable
 from orchestration.negotiations import saved_facts, tree
 from orchestration.negotiations.importing.files import read_file
 from tests.conversations.test_routers import SMALL

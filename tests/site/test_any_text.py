@@ -6,9 +6,9 @@ from datetime import timedelta
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from orchestration.core.durations import LONGEST, parse_duration
 from orchestration.core.errors import Invalid, read
-from orchestration.core.values import require_storable
+from orchestration.core.util.durations import LONGEST, parse_duration
+from orchestration.core.util.values import require_storable
 from orchestration.negotiations import playbooks, wording
 from orchestration.negotiations.speech import stopping, templates
 from orchestration.negotiations.terms import Terms

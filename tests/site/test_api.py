@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.db import connections
 from knox.models import AuthToken
 
-from orchestration.core import tokens
+from orchestration.core.people import users
 from tests.support.definitions import ask, source
 from workflows.models import Run
 
@@ -37,7 +37,7 @@ def test_a_stranger_gets_401(console, header):
 def test_tokens_expire_and_are_revoked_one_by_one(engine, api, api_as, clock):
     clock.shift(1)
     other = api_as(engine.actor.user)
-    tokens.revoke_token(token_id=AuthToken.objects.latest("created").token_key, actor=engine.actor)
+    users.revoke_token(token_id=AuthToken.objects.latest("created").token_key, actor=engine.actor)
     assert (api.get("/api/v1/runs/").status_code, other.get("/api/v1/runs/").status_code) == (
         200,
         401,

@@ -1,6 +1,7 @@
 from django.utils import timezone
 
-from opsconsole.demo import samples, sandbox, shop
+from opsconsole.demo import partner as demo_partner
+from opsconsole.demo import shop, workflows
 from orchestration.core.models import Connection, Incident
 from tests.support.engine import Engine
 from workflows.models import Run
@@ -8,10 +9,10 @@ from workflows.models import Run
 
 def test_the_demo_really_runs_the_examples_and_can_be_installed_twice(clock, admin):
     engine = Engine(clock, admin)
-    with sandbox.Sandbox() as earlier:
-        samples.install(earlier.url)
-    with sandbox.Sandbox() as partner:
-        samples.install(partner.url)
+    with demo_partner.Sandbox() as earlier:
+        workflows.install(earlier.url)
+    with demo_partner.Sandbox() as partner:
+        workflows.install(partner.url)
         engine.work()
         for pause in ("1m", "10m"):
             engine.later(pause)
@@ -29,7 +30,7 @@ def test_the_demo_really_runs_the_examples_and_can_be_installed_twice(clock, adm
     ]
     assert set(Incident.objects.values_list("assignee__username", flat=True)) == {"admin"}
     writes = {item: count for (path, item), count in partner.applied.items() if path != "/alerts"}
-    assert {sandbox.SLOW_ORDER, sandbox.FLAKY_INVOICE} <= writes.keys()
+    assert {demo_partner.SLOW_ORDER, demo_partner.FLAKY_INVOICE} <= writes.keys()
     assert set(writes.values()) == {1}
     assert "The look-up found it" in engine.story(Run.objects.order_by("pk")[2])
 
@@ -37,8 +38,8 @@ def test_the_demo_really_runs_the_examples_and_can_be_installed_twice(clock, adm
 def test_the_shop_runs_from_its_signed_webhooks(clock, admin, ops, client):
     clock.move_to("2027-03-25T15:00:00Z")  # the Thursday before Easter
     engine = Engine(clock, admin)
-    with sandbox.Sandbox() as partner:
-        samples.connect("partner", partner.url, admin)
+    with demo_partner.Sandbox() as partner:
+        workflows.connect("partner", partner.url, admin)
         secret = shop.install()
         for name, body, headers in shop.requests(secret):
             url = f"/api/v1/hooks/{name}/"

@@ -5,7 +5,7 @@ from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
 
 from orchestration.core.admin import base
-from orchestration.core.inbox import watchdog
+from orchestration.core.monitoring import watchdog
 from tests.support.definitions import ask
 
 RUNS = "/admin/workflows/run/"

@@ -5,7 +5,7 @@ from axes.models import AccessAttempt
 from django.core.management import CommandError
 from django.test import Client
 
-from orchestration.core.api import callers
+from orchestration.core.api import access
 from orchestration.core.models import AuditEntry, User
 from tests.support.commands import answer, manage
 
@@ -97,4 +97,4 @@ def test_a_header_moves_nobody_unless_there_is_a_proxy(settings):
 )
 def test_the_callers_address(rf, settings, proxies, forwarded, address):
     settings.OPSCONSOLE_PROXIES = proxies
-    assert callers.address_of(rf.get("/", headers={"X-Forwarded-For": forwarded})) == address
+    assert access.address_of(rf.get("/", headers={"X-Forwarded-For": forwarded})) == address

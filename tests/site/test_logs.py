@@ -7,8 +7,8 @@ import sys
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from opsconsole import logs
-from orchestration.core import redaction, sealing
+from opsconsole.monitoring import logs
+from orchestration.core.crypto import encryption, redaction
 from tests.support.site import ROOT
 
 NOISY = """
@@ -69,7 +69,7 @@ def test_what_looks_like_a_secret_is_replaced(text, logged):
 
 @pytest.mark.parametrize("formatter", [logs.TextFormatter, logs.JsonFormatter])
 def test_a_saved_secret_is_replaced_in_an_exception(caplog, formatter):
-    secret = sealing.unseal(sealing.seal(f"plain words for {formatter.__name__}"))
+    secret = encryption.unseal(encryption.seal(f"plain words for {formatter.__name__}"))
     caplog.handler.setFormatter(formatter())
     try:
         raise RuntimeError(f"The partner refused {secret}")

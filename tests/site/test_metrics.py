@@ -7,9 +7,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from opsconsole import metrics
+from opsconsole.monitoring import health
 from orchestration.core.models import Alert, Connection, Effect, Job
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
 from orchestration.core.queue import heartbeat
 from tests.support.definitions import ask
 from tests.support.site import ROOT
@@ -102,7 +102,7 @@ def test_outbound_trouble(engine, api, ops):
     for state in ("unknown", "applied", "sending"):
         Effect.objects.create(connection="partner", key=state, state=state)
     Connection.objects.update(opened_at=timezone.now())
-    holds.pause(scope="connection:partner", reason="", actor=engine.actor)
+    pauses.pause(scope="connection:partner", reason="", actor=engine.actor)
     Alert.objects.create(topic="any", team=ops, status="failed")
     assert raised(api) == {
         "writes_in_doubt": 1,
@@ -117,12 +117,12 @@ def test_a_scrape_makes_a_fixed_number_of_queries(engine, django_assert_num_quer
     for number in range(runs):
         engine.run(**{f"ask{number}": ask(f"Cause {number}")})
     with django_assert_num_queries(13):
-        list(metrics.Gauges().collect())
+        list(health.Gauges().collect())
 
 
 def test_no_table_that_grows_is_read_whole(db):
     with CaptureQueriesContext(database) as seen:
-        list(metrics.Gauges().collect())
+        list(health.Gauges().collect())
     with database.cursor() as cursor:
         if database.vendor == "postgresql":
             cursor.execute("SET LOCAL enable_seqscan = off")

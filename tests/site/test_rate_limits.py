@@ -6,7 +6,7 @@ import pytest
 from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
 
-from orchestration.core.api import problems, rate_limits
+from orchestration.core.api import access, problems
 from tests.support.commands import manage
 from tests.support.definitions import ask
 from tests.support.talks import signed
@@ -86,7 +86,7 @@ def test_counting_writes_nothing(api):
 def test_threads_share_one_exact_count(settings):
     def admitted(_):
         with suppress(problems.TooManyRequests):
-            rate_limits.count_token("shared")
+            access.count_token("shared")
             return True
         return False
 

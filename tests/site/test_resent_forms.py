@@ -9,11 +9,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connections
 from django.test import Client
 
-from orchestration.core import form_keys, sealing
 from orchestration.core.actors import ENGINE, Actor
-from orchestration.core.data import erasure, retention
+from orchestration.core.admin import form_keys
+from orchestration.core.crypto import encryption
 from orchestration.core.models import Hold, StoredAnswer, User
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
+from orchestration.core.privacy import erasure, retention
 from tests.site.walking import Page, door
 from tests.support.definitions import ask, post, source
 from tests.support.desk import Desk
@@ -90,7 +91,7 @@ def test_a_key_has_a_limit(start):
 def test_a_repeat_does_not_pass_an_old_answer_off_as_new(console, engine):
     url, data = form_on(console, "/admin/core/hold/", "pause")
     console.post(url, data, follow=True)
-    holds.resume(scope=holds.ALL, actor=engine.actor)
+    pauses.resume(scope=pauses.ALL, actor=engine.actor)
     again = console.post(url, data, follow=True)
     (said,) = again.context["messages"]
     assert re.search(f"{AGAIN}. The answer then was: .* is paused", str(said))
@@ -172,7 +173,7 @@ def renew(engine, console):
 
 
 def secret():
-    return sealing.unseal(Trigger.objects.get().sealed_secret)
+    return encryption.unseal(Trigger.objects.get().sealed_secret)
 
 
 def test_a_secret_is_made_once_shown_once_and_never_stored_in_the_clear(renew, console, staff):

@@ -2,7 +2,7 @@
 
 import json
 
-from orchestration.core.inbox import incidents, resolving
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Job
 from orchestration.core.outbound import connections, language_model
 from orchestration.core.subjects import Decision
@@ -89,5 +89,5 @@ class Asker:
 
     def resolve(self, plan, action, patch=None, actor=None):
         decision = Decision(action, actor or self.engine.actor, "", patch or {})
-        resolving.resolve_incident(incident_id=incidents.all_open().get().pk, decision=decision)
+        services.resolve_incident(incident_id=incidents.all_open().get().pk, decision=decision)
         return self.settled(plan)

@@ -7,13 +7,14 @@ from django.db.models import Min
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from orchestration.core.durations import parse_duration
-from orchestration.core.inbox import incidents, resolving
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Job
-from orchestration.core.queue import leases, turns
-from orchestration.core.queue.drain import Drain
+from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Call, Reply
 from orchestration.core.subjects import Decision
+from orchestration.core.util.durations import parse_duration
+from orchestration.core.worker import turns
+from orchestration.core.worker.drain import Drain
 from tests.support.definitions import source
 from workflows import explaining, publishing, runs
 from workflows.engine import store
@@ -98,5 +99,5 @@ class Engine:
 
     def resolve(self, run, action, note="", patch=None, *, actor=None):
         decision = Decision(action, actor or self.actor, note, patch or {})
-        resolving.resolve_incident(incident_id=self.incident(run).pk, decision=decision)
+        services.resolve_incident(incident_id=self.incident(run).pk, decision=decision)
         self.work()

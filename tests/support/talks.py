@@ -8,11 +8,11 @@ from django.test import Client
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from orchestration.core.durations import parse_duration
-from orchestration.core.inbox import incidents, resolving
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Job
 from orchestration.core.outbound import connections, language_model
 from orchestration.core.subjects import Decision
+from orchestration.core.util.durations import parse_duration
 from orchestration.negotiations import accounts, explaining, playbooks, selectors
 from orchestration.negotiations.importing import files, loading
 from orchestration.negotiations.models import Negotiation
@@ -137,4 +137,4 @@ class Talks:
 
     def resolve(self, action, note="", *, actor=None, confirm="", patch=None, **text):
         decision = Decision(action, actor or self.actor, note, patch or text, confirm)
-        resolving.resolve_incident(incident_id=self.incident().pk, decision=decision)
+        services.resolve_incident(incident_id=self.incident().pk, decision=decision)

@@ -1,8 +1,9 @@
 import pytest
 from django_q.conf import Conf
 
-from opsconsole import environment, key_store
-from orchestration.core import keys
+from opsconsole import environment
+from opsconsole.keys import store
+from orchestration.core.crypto import keys
 
 
 @pytest.fixture
@@ -10,7 +11,7 @@ def home(tmp_path, settings):
     """A home of the test's own, with the keys that the process has."""
     settings.OPSCONSOLE_HOME = tmp_path / "home"
     settings.OPSCONSOLE_HOME.mkdir()
-    key_store.write(keys.in_effect(), key_store.path())
+    store.write(keys.in_effect(), store.path())
     return settings.OPSCONSOLE_HOME
 
 

@@ -13,9 +13,11 @@ from django.core.management import CommandError
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models.functions import Now
 
-from opsconsole import environment, key_store
-from opsconsole.backups import archive, databases, restoring
-from orchestration.core import keys, schema, sealing
+from opsconsole import environment
+from opsconsole.backups import archive, databases, restore
+from opsconsole.keys import store
+from orchestration.core.crypto import encryption, keys
+from orchestration.core.db import migration_status
 from orchestration.core.errors import read
 from orchestration.core.models import AuditEntry, Connection, Heartbeat, Hold, Job, Team
 from orchestration.core.outbound import connections
@@ -169,16 +171,16 @@ def test_secrets_open_on_a_machine_that_had_other_keys(admin, home, restart, fil
     connections.add_connection(
         name="bank", url="https://bank.example", auth="bearer", secret="hush", actor=admin
     )
-    original, other = keys.in_effect(), key_store.from_stored(environment.new_keys())
+    original, other = keys.in_effect(), store.from_stored(environment.new_keys())
     manage("backup", file)
-    key_store.write(other, key_store.path())
+    store.write(other, store.path())
     variables = {"OPSCONSOLE_ENCRYPTION_KEYS": other["encryption"][0]}
     restart(**variables if given == "by the environment" else {})
 
     former = answer("restore", file, "--replace")["former_keys"]
     restart()
-    assert sealing.unseal(Connection.objects.get().sealed_secret) == "hush"
-    assert key_store.from_stored(json.loads(Path(former).read_text())) == other
+    assert encryption.unseal(Connection.objects.get().sealed_secret) == "hush"
+    assert store.from_stored(json.loads(Path(former).read_text())) == other
     assert (keys.in_effect() == original) == (given == "in keys.json")
 
 
@@ -189,7 +191,7 @@ def test_a_backup_with_the_wrong_keys_costs_neither_a_good_one_nor_the_right_key
         name="bank", url="https://bank.example", auth="bearer", secret="hush", actor=admin
     )
     manage("backup", file)
-    good, right, doubtful = file.read_bytes(), key_store.in_file(), file.with_name("other.zip")
+    good, right, doubtful = file.read_bytes(), store.in_file(), file.with_name("other.zip")
     settings.OPSCONSOLE_ENCRYPTION_KEYS = environment.new_keys()["encryption"]
     for command in (
         ("backup", file, "--replace"),
@@ -201,11 +203,11 @@ def test_a_backup_with_the_wrong_keys_costs_neither_a_good_one_nor_the_right_key
     assert file.read_bytes() == good
     assert "No key opens Connection “bank”" in manage("restore", doubtful, "--replace")[1]
 
-    key_store.write(right, key_store.path())
+    store.write(right, store.path())
     restart()
     assert "so they were kept" in manage("restore", doubtful, "--replace")[1]
-    assert key_store.in_file() == right
-    assert sealing.unseal(Connection.objects.get().sealed_secret) == "hush"
+    assert store.in_file() == right
+    assert encryption.unseal(Connection.objects.get().sealed_secret) == "hush"
 
 
 def test_a_bad_file_is_refused_by_name_and_changes_nothing(admin, file):
@@ -246,17 +248,17 @@ def test_a_restore_that_fails_at_the_last_moment_changes_nothing(
 ):
     manage("backup", file)
     manage("team", "add", "later")
-    key_store.write(key_store.from_stored(environment.new_keys()), key_store.path())
-    before, adopt = (contents(), key_store.in_file()), restoring._adopt_keys
+    store.write(store.from_stored(environment.new_keys()), store.path())
+    before, adopt = (contents(), store.in_file()), restore._adopt_keys
 
     def interrupted(*arguments):
         adopt(*arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(restoring, "_adopt_keys", interrupted)
+    monkeypatch.setattr(restore, "_adopt_keys", interrupted)
     with pytest.raises(KeyboardInterrupt):
         manage("restore", file, "--replace")
-    assert (contents(), key_store.in_file()) == before
+    assert (contents(), store.in_file()) == before
     assert [each.name for each in home.iterdir()] == ["keys.json"]
 
 
@@ -316,8 +318,12 @@ call_command("backup", {str(file)!r})
 
     restored = answer("restore", file)
     restart()
-    assert (restored["migrated"], restored["left_out"], schema.mismatch()) == (1, ["notes"], "")
-    assert sealing.unseal(Connection.objects.get().sealed_secret) == "hush"
+    assert (restored["migrated"], restored["left_out"], migration_status.mismatch()) == (
+        1,
+        ["notes"],
+        "",
+    )
+    assert encryption.unseal(Connection.objects.get().sealed_secret) == "hush"
     assert Venue.objects.get().max_price_age == usual_age
     assert (Run.objects.get().input, Run.objects.get().unlisted) == ({"note": ODD}, False)
     assert Team.objects.create(slug="new").pk > Team.objects.get(slug="ops").pk

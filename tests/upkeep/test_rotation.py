@@ -6,13 +6,14 @@ from django.db.models.functions import Now
 from django_q.signing import SignedPackage
 from django_q.tasks import async_task
 
-from opsconsole import key_store
-from orchestration.core import keys, sealing
+from opsconsole.keys import store
 from orchestration.core.actors import Actor
+from orchestration.core.crypto import encryption, keys
 from orchestration.core.models import AuditEntry, Connection, Heartbeat
 from orchestration.core.outbound import connections
-from orchestration.core.queue import cluster, heartbeat
-from orchestration.core.queue.broker import JobBroker
+from orchestration.core.queue import heartbeat
+from orchestration.core.worker.django_q import cluster
+from orchestration.core.worker.django_q.broker import JobBroker
 from orders.models import Venue
 from orders.venues import setup
 from tests.support.commands import answer, manage
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("db", "home")
 
 
 def secrets():
-    return {str(each): sealing.unseal(each.value) for each in sealing.stored()}
+    return {str(each): encryption.unseal(each.value) for each in encryption.stored()}
 
 
 def add_bank(actor, name="bank"):
@@ -39,7 +40,7 @@ def add_bank(actor, name="bank"):
 )
 def test_every_secret_and_session_outlives_a_rotation(talks, alerts_sent, console, restart, given):
     add_bank(talks.actor)
-    Venue.objects.update(sealed_settings=sealing.seal("{}"))
+    Venue.objects.update(sealed_settings=encryption.seal("{}"))
     old, before = keys.in_effect(), secrets()
     assert {name.split()[0] for name in before} >= {"Connection", "Alert", "Account", "Venue"}
     restart(**dict(zip(given, [old["encryption"][0], old["secret"][0]], strict=False)))
@@ -54,7 +55,7 @@ def test_every_secret_and_session_outlives_a_rotation(talks, alerts_sent, consol
 
     new = keys.in_effect()
     assert all(len(new[kind]) == 1 and new[kind] != old[kind] for kind in old)
-    assert (key_store.in_file()["encryption"] == old["encryption"]) == bool(given)
+    assert (store.in_file()["encryption"] == old["encryption"]) == bool(given)
     audited = AuditEntry.objects.filter(subject_id="keys").order_by("pk")
     assert [each.verb for each in audited] == ["added", "switched", "retired"]
 
@@ -80,7 +81,7 @@ def test_a_step_waits_for_every_process_and_retiring_catches_late_secrets(admin,
     Heartbeat.objects.update(seen_at=Now() - timedelta(minutes=2))
     assert answer("keys", "retire")["resealed"] == 1
     restart()
-    assert sealing.unseal(Connection.objects.get().sealed_secret) == "hush"
+    assert encryption.unseal(Connection.objects.get().sealed_secret) == "hush"
 
 
 def test_steps_out_of_order_are_refused(restart, staff):
@@ -132,7 +133,7 @@ def test_writes_in_doubt_are_settled_across_a_rotation(engine, partner, staff, r
         name="venue", url=partner.url, allow_private=True, actor=engine.actor
     )
     setup.save_venue(name="base", connection="venue", actor=engine.actor)
-    Venue.objects.update(sealed_settings=sealing.seal("{}"))
+    Venue.objects.update(sealed_settings=encryption.seal("{}"))
     desk = Desk(engine, engine.actor, Actor(staff("approver"), "api"))
     partner.script("/orders", (500, {}))
     partner.script("/pay", (500, {}), (201, {}))

@@ -5,7 +5,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.test.utils import CaptureQueriesContext
 from django_q.signing import SignedPackage
 
-from orchestration.core.queue import broker, cluster, heartbeat, leases
+from orchestration.core.queue import heartbeat, leases
+from orchestration.core.worker.django_q import broker, cluster
 from tests.support.commands import answer, manage
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -5,10 +5,12 @@ from itertools import islice
 import pytest
 
 from orchestration.core.actors import Actor
-from orchestration.core.inbox import incidents, resolving, watchdog
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Job, User
-from orchestration.core.queue import leases, turns
+from orchestration.core.monitoring import watchdog
+from orchestration.core.queue import leases
 from orchestration.core.subjects import Decision
+from orchestration.core.worker import turns
 from tests.support.commands import answer, manage
 from tests.support.definitions import source
 from tests.support.talks import signed
@@ -120,7 +122,7 @@ def test_a_schedule_that_cannot_start_its_run_has_an_owner(engine, staff):
     incident = incidents.open_for(trigger.subject).get()
     assert firings() == ["refused"] * 2 and "deactivated" in incident.cause
     publish(engine, {"cron": "@hourly"})
-    resolving.resolve_incident(incident_id=incident.pk, decision=Decision("retry", engine.actor))
+    services.resolve_incident(incident_id=incident.pk, decision=Decision("retry", engine.actor))
     assert firings() == ["refused", "fired"]
 
 
@@ -129,7 +131,7 @@ def test_a_lost_timer_is_a_stall(engine):
     Job.objects.all().delete()
     watchdog.patrol()
     stall = incidents.open_for(trigger.subject).get()
-    resolving.resolve_incident(incident_id=stall.pk, decision=Decision("requeue", engine.actor))
+    services.resolve_incident(incident_id=stall.pk, decision=Decision("requeue", engine.actor))
     engine.later("1h")
     assert firings() == ["fired"]
     assert answer("why", "trigger", trigger.pk)["disposition"] == "waiting"

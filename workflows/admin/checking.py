@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import mark_safe
 
 from orchestration.core.admin.base import Pages
-from orchestration.core.values import decode_text
+from orchestration.core.util.values import decode_text
 from workflows.builder.drawing import Drawing
 from workflows.builder.sheet import Sheet
 from workflows.checker import Site, files, output

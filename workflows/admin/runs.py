@@ -13,8 +13,8 @@ from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, ReasonForm, allowed, posted
 from orchestration.core.inbox import incidents
 from orchestration.core.templatetags.console import badge, relative
-from orchestration.core.values import is_id
-from orchestration.core.words import shorten
+from orchestration.core.util.values import is_id
+from orchestration.core.util.words import shorten
 from workflows import explaining, runs
 from workflows.admin.occupancy import AtStepFilter
 from workflows.graph import draw

@@ -11,8 +11,8 @@ from django.http import QueryDict
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
 from orchestration.core.util.exact_json import MAX_PLACES, ExactNumber
-from orchestration.core.values import MEGABYTE, parse_json
-from orchestration.core.words import describe
+from orchestration.core.util.values import MEGABYTE, parse_json
+from orchestration.core.util.words import describe
 from workflows.language import inputs, typed_values
 from workflows.language.definition import Workflow
 from workflows.language.paths import MISSING, apply_patch, lookup, path_to, split

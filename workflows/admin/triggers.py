@@ -10,8 +10,8 @@ from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, Pages, ReasonForm, allowed
 from orchestration.core.inbox import alerts, incidents
 from orchestration.core.util import exact_json
-from orchestration.core.values import is_id
-from orchestration.core.words import shorten
+from orchestration.core.util.values import is_id
+from orchestration.core.util.words import shorten
 from workflows.models import Trigger, WebhookDelivery, Workflow
 from workflows.triggers import deliveries, registry, senders
 

@@ -20,8 +20,8 @@ from orchestration.core.admin.base import (
     posted,
 )
 from orchestration.core.admin.pauses import pause_or_resume
-from orchestration.core.values import MEGABYTE, is_id
-from orchestration.core.words import counted
+from orchestration.core.util.values import MEGABYTE, is_id
+from orchestration.core.util.words import counted
 from workflows import publishing, runs
 from workflows.admin import occupancy, triggers
 from workflows.admin.checking import check_a_file

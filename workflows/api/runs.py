@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from orchestration.core import subjects
 from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
-from orchestration.core.api.paging import OldestFirst
+from orchestration.core.api.lists import OldestFirst
 from workflows import runs
 from workflows.api.workflows import WorkflowFilter
 from workflows.models import HistoryEntry, Run, Strand, StrandState

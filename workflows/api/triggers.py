@@ -11,8 +11,14 @@ from rest_framework.mixins import RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orchestration.core.api.base import Input, ReasonInput, Routes, with_secret
-from orchestration.core.api.hooks import SignedView, signature_headers
+from orchestration.core.api.base import (
+    Input,
+    ReasonInput,
+    Routes,
+    SignedView,
+    signature_headers,
+    with_secret,
+)
 from orchestration.core.inbox import alerts
 from workflows.api.workflows import WorkflowFilter
 from workflows.models import Firing, Trigger, WebhookDelivery

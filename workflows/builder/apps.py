@@ -7,7 +7,7 @@ class BuilderConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core import roles
-        from orchestration.core.data import erasure, retention
+        from orchestration.core.privacy import erasure, retention
         from workflows.builder import pruning
 
         retention.register(pruning.RULE)

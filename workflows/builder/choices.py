@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from orchestration.core.words import counted
+from orchestration.core.util.words import counted
 from workflows import publishing
 from workflows.builder.drafts import COPY, RENAME
 from workflows.builder.models import Draft

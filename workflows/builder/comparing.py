@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from workflows.builder import tree
 from workflows.builder.sheet import Place, Sheet
 from workflows.builder.text.rewriting import as_yaml

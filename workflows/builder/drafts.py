@@ -3,11 +3,11 @@
 from django.db import transaction
 from django.utils import timezone
 
-from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
-from orchestration.core.values import require_storable
-from orchestration.core.words import shorten
+from orchestration.core.people import audit
+from orchestration.core.util.values import require_storable
+from orchestration.core.util.words import shorten
 from workflows import publishing
 from workflows.builder import tree
 from workflows.builder.models import Draft, Revision

@@ -1,7 +1,7 @@
 """Prunes drafts that were published or discarded. Erasure only reports a draft."""
 
-from orchestration.core.data.erasure import Place
-from orchestration.core.data.retention import Rule
+from orchestration.core.privacy.erasure import Place
+from orchestration.core.privacy.retention import Rule
 from workflows.builder.models import Draft
 
 RULE = Rule(

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from orchestration.core import actions
-from orchestration.core.words import describe
+from orchestration.core.util.words import describe
 from workflows.checker.recovery import is_write
 from workflows.language.outline import Outline, RequestOutline
 from workflows.language.paths import Location

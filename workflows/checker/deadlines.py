@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
-from orchestration.core.durations import LONGEST, format_duration
+from orchestration.core.util.durations import LONGEST, format_duration
 from workflows.checker.graph import Graph
 from workflows.checker.totals import totals
 from workflows.language.definition import DEFAULT_TIMEOUT, Call

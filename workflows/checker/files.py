@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import decode_text
+from orchestration.core.util.values import decode_text
 from workflows.checker.report import Report, check
 from workflows.foreign.model import Reading
 from workflows.foreign.recognising import recognise

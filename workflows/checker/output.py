@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from orchestration.core.words import counted
+from orchestration.core.util.words import counted
 from workflows.checker.files import FileReport
 from workflows.foreign.model import Tool
 from workflows.foreign.rules import MARKER

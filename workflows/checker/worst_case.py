@@ -7,8 +7,8 @@ from datetime import timedelta
 from typing import Any
 
 from orchestration.core.actions import MAX_TIMEOUT
-from orchestration.core.durations import LONGEST, format_duration
-from orchestration.core.words import counted
+from orchestration.core.util.durations import LONGEST, format_duration
+from orchestration.core.util.words import counted
 from workflows.checker.graph import Graph
 from workflows.checker.totals import totals
 from workflows.language.definition import (

@@ -2,13 +2,13 @@
 
 from django.db import transaction
 
-from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Hold
-from orchestration.core.outbound import holds
-from orchestration.core.words import shorten
+from orchestration.core.outbound import pauses
+from orchestration.core.people import audit
+from orchestration.core.util.words import shorten
 from workflows.conversations import (
     flows,
     handing_over,
@@ -151,7 +151,7 @@ class Turn:
 
 
 def _report_if_paused(conversation: Conversation, workflow: str) -> None:
-    if Hold.objects.filter(scope__in=[holds.ALL, f"workflow:{workflow}"]).exists():
+    if Hold.objects.filter(scope__in=[pauses.ALL, f"workflow:{workflow}"]).exists():
         alerts.raise_alert(
             topic=f"paused-flow:{conversation.router_id}:{workflow}",
             team=conversation.router.owner,

@@ -9,9 +9,9 @@ from rest_framework.response import Response
 
 from orchestration.core import subjects
 from orchestration.core.api.base import Input, Routes, WhySerializer
-from orchestration.core.api.paging import OldestFirst
+from orchestration.core.api.lists import OldestFirst
 from orchestration.core.errors import Invalid
-from orchestration.core.values import is_id
+from orchestration.core.util.values import is_id
 from workflows.conversations import files, handing_over, lapsing, routers, sessions
 from workflows.conversations.models import Conversation, FlowRun, Message, Router
 

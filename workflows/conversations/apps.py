@@ -6,7 +6,7 @@ class ConversationsConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core import actions, roles, subjects
-        from orchestration.core.data import erasure, retention
+        from orchestration.core.privacy import erasure, retention
         from orchestration.core.queue import handlers
         from workflows.conversations import closing, erasing, lapsing, pruning
         from workflows.conversations.conversation_kind import ConversationKind

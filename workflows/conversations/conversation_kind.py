@@ -11,7 +11,7 @@ from orchestration.core import subjects
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
-from orchestration.core.queue import jobs, standing
+from orchestration.core.queue import jobs
 from orchestration.core.subjects import (
     Decision,
     Disposition,
@@ -92,7 +92,7 @@ class ConversationKind(SubjectKind):
             cause = f"Its flow {active.flow} is busy, in run {active.run_id}. {inner.cause}"
             return replace(inner, status=why.status, step=why.step, cause=cause)
         job = Job.objects.filter(**conversation.subject.columns).first()
-        why = standing.by_job(replace(why, cause="It is waiting for the visitor."), job)
+        why = subjects.with_job_status(replace(why, cause="It is waiting for the visitor."), job)
         if why.disposition is not Disposition.WAITING:
             return why
         return replace(

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from orchestration.core.actors import Actor
-from orchestration.core.data import erasure, payloads
-from orchestration.core.data.erasure import Holding, Person, Place
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Event, Subject
+from orchestration.core.privacy import erasure, payloads
+from orchestration.core.privacy.erasure import Holding, Person, Place
 from orchestration.core.queue import jobs
 from workflows.conversations import flows, lapsing, pruning, routers
 from workflows.conversations.models import Conversation, Message, Router

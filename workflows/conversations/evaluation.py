@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from orchestration.core import files
 from orchestration.core.errors import Invalid, read
 from orchestration.core.management.base import table
-from orchestration.core.values import parse_json
+from orchestration.core.util import files
+from orchestration.core.util.values import parse_json
 from workflows.conversations import routing
 from workflows.conversations.classifiers.base import EXCHANGES_SEEN, Question, Said
 from workflows.conversations.selection import Selection, select

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from orchestration.core import events
 from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.inbound import events
 from workflows import runs
 from workflows.conversations import reading, statements
 from workflows.conversations.models import Conversation, FlowRun, Message

@@ -2,12 +2,12 @@
 
 from django.db import transaction
 
-from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents
 from orchestration.core.models import IncidentKind
-from orchestration.core.values import require_storable
+from orchestration.core.people import audit
+from orchestration.core.util.values import require_storable
 from workflows.conversations import lapsing
 from workflows.conversations.models import Conversation, Message
 from workflows.conversations.spec import LONGEST_MESSAGE

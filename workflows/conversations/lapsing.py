@@ -2,13 +2,13 @@
 
 from django.utils import timezone
 
-from orchestration.core import audit
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import NotFound
 from orchestration.core.models import Job
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
-from orchestration.core.values import make_storable
+from orchestration.core.util.values import make_storable
 from workflows.conversations import flows
 from workflows.conversations.models import Conversation
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from orchestration.core.data import payloads
-from orchestration.core.data.retention import Rule
+from orchestration.core.privacy import payloads
+from orchestration.core.privacy.retention import Rule
 from workflows.conversations.models import Conversation, FlowRun, Message
 from workflows.models import Run
 from workflows.pruning import in_use

@@ -8,9 +8,9 @@ import yaml
 from django.db import transaction
 from django.db.models import QuerySet
 
-from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused, read
+from orchestration.core.people import audit, teams
 from workflows import publishing
 from workflows.conversations import files
 from workflows.conversations.models import Message, Router

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from orchestration.core.actions import Action, Invocation
 from orchestration.core.errors import Refused
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outcomes import Outcome, Verdict
 from workflows.conversations.flows import SEND
 from workflows.conversations.models import FlowRun, Message
 from workflows.models import Run

@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.queue import heartbeat
-from orchestration.core.values import require_storable
+from orchestration.core.util.values import require_storable
 from workflows.conversations import (
     acting,
     answering,

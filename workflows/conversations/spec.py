@@ -11,8 +11,8 @@ from pydantic import (
     model_validator,
 )
 
-from orchestration.core.durations import Duration
-from orchestration.core.values import any_case
+from orchestration.core.util.durations import Duration
+from orchestration.core.util.values import any_case
 
 INFORMATION, UNCERTAIN, CONTINUE = "information", "uncertain", "continue"
 LONGEST_MESSAGE = 2000

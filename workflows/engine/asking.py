@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from orchestration.core import subjects, teams
-from orchestration.core.durations import format_duration
+from orchestration.core import subjects
 from orchestration.core.inbox import alerts, incidents
-from orchestration.core.outbound import effects
+from orchestration.core.outbound import ledger
+from orchestration.core.people import teams
 from orchestration.core.subjects import Resolution
+from orchestration.core.util.durations import format_duration
 from workflows.engine.cursor import Problem, Question
 from workflows.engine.store import Work
 
@@ -113,7 +114,7 @@ def put(work: Work, question: Question, barred: Collection[int] = ()) -> None:
     if question.problem is Problem.APPROVAL and len(question.cause) > incidents.LONGEST_CAUSE:
         question = question.with_facts({"In full": question.cause})
     if question.problem is Problem.UNKNOWN_OUTCOME:
-        for effect in effects.in_doubt(work.run.subject).filter(strand=work.strand.key):
+        for effect in ledger.in_doubt(work.run.subject).filter(strand=work.strand.key):
             question = question.with_facts({"Sent with Idempotency-Key": effect.idempotency_key})
     incidents.open_incident(
         kind=question.problem.kind,

@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 from typing import Any, assert_never
 
-from orchestration.core.durations import format_duration
 from orchestration.core.outbound import reconcile
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
-from orchestration.core.outbound.retry import Budget
+from orchestration.core.outcomes import Blame, Outcome, Verdict
+from orchestration.core.queue.retry import Budget
+from orchestration.core.util.durations import format_duration
 from workflows.engine import questions, requests, undoing
 from workflows.engine.cursor import CallProgress, Ending, Phase, Problem, Question
 from workflows.engine.needs import Conclusion, Send

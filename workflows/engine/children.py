@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from orchestration.core.actions import Action, Invocation
 from orchestration.core.errors import Refused
 from orchestration.core.models import Attempt
-from orchestration.core.outbound import effects
-from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here
-from orchestration.core.words import shorten
+from orchestration.core.outbound import ledger
+from orchestration.core.outcomes import Outcome, Verdict, refused_here
+from orchestration.core.util.words import shorten
 from workflows.engine import hearing, starting
 from workflows.engine.calling import Calling
 from workflows.engine.needs import Send
@@ -83,7 +83,7 @@ def hear(work: Work, child_id: int) -> bool:
 
 
 def _answer(work: Work, outcome: Outcome) -> None:
-    effects.record_outcome(work.run.subject, work.strand.key, outcome, team=work.team)
+    ledger.record_outcome(work.run.subject, work.strand.key, outcome, team=work.team)
     Calling(work.at).answered(outcome)
     hearing.record_findings(work)
 
@@ -91,6 +91,6 @@ def _answer(work: Work, outcome: Outcome) -> None:
 def _lineage(key: str) -> str:
     """A rerun's writes have the keys of the first run's, unless that was undone as a whole."""
     undone = Attempt.objects.filter(
-        effect__connection=CHILD_RUN, effect__key=key, event=effects.UNDONE
+        effect__connection=CHILD_RUN, effect__key=key, event=ledger.UNDONE
     ).count()
     return f"child {hashlib.sha256(f'{undone} {key}'.encode()).hexdigest()[:20]}"

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from orchestration.core.outbound.outcomes import Blame
-from orchestration.core.outbound.retry import Budget
+from orchestration.core.outcomes import Blame
+from orchestration.core.queue.retry import Budget
 
 
 class Phase(StrEnum):

@@ -5,8 +5,8 @@ from typing import Any
 
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.util.fingerprints import fingerprint
-from orchestration.core.values import require_storable, size_exceeds
-from orchestration.core.words import describe, shorten
+from orchestration.core.util.values import require_storable, size_exceeds
+from orchestration.core.util.words import describe, shorten
 from workflows.engine import fanning
 from workflows.engine.calling import Calling
 from workflows.engine.cursor import Ending, Problem, Question

@@ -9,8 +9,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import size_exceeds
-from orchestration.core.words import describe, shorten, summary_of
+from orchestration.core.util.values import size_exceeds
+from orchestration.core.util.words import describe, shorten, summary_of
 from workflows.engine import questions
 from workflows.engine.cursor import Cursor, Ending, FanProgress, Phase, Problem, Question
 from workflows.engine.position import MAX_DATA_BYTES, Position

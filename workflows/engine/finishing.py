@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.outbound import effects
+from orchestration.core.outbound import ledger
 from orchestration.core.queue import jobs
 from workflows.engine import asking, children, hearing, saving, standing_writes, store, undoing
 from workflows.engine.cursor import Ending, Phase, Problem, Question, with_facts
@@ -31,7 +31,7 @@ def end(work: Work, ending: Ending) -> None:
     strand.enter(ending.status)
     if strand.fan == UNDO:
         if strand.state == StrandState.SUCCEEDED and strand.output:
-            effects.record_undone(*strand.output, sender=work.run.subject)
+            ledger.record_undone(*strand.output, sender=work.run.subject)
     elif strand.state == StrandState.SUCCEEDED:
         strand.output = ending.output
     else:
@@ -84,11 +84,11 @@ def _halt(work: Work, why: Ending) -> bool:
     if strand.fan == UNDO and (ending := _own_ending(work)) and ending.status == "succeeded":
         end(work, ending)  # or a person would be asked to undo it again
         return True
-    if effect := effects.abandon(run.subject, strand.key):
+    if effect := ledger.abandon(run.subject, strand.key):
         question = Question(
             problem=Problem.UNKNOWN_OUTCOME,
             cause=f"{why.cause} But its write to {effect.connection} may have gone through.",
-            evidence={"attempts": effects.attempts_as_evidence(effect)},
+            evidence={"attempts": ledger.attempts_as_evidence(effect)},
             group_title=doubt_title(effect.connection),
             step=strand.step,
         )
@@ -176,7 +176,7 @@ def _drop_needless(run: Run, spare: QuerySet[Strand]) -> None:
     writes = Counter(tuple(each or ()) for each in spare.values_list("output", flat=True))
     for pk, write in in_case:
         target, key = write or ("", "")
-        stands = effects.applied_by(run.subject).filter(connection=target, key=key).exists()
+        stands = ledger.applied_by(run.subject).filter(connection=target, key=key).exists()
         if not stands or writes[target, key] > 1:
             writes[target, key] -= 1
             spare.filter(pk=pk).delete()
@@ -217,7 +217,7 @@ def _finish(trunk: Work, ending: Ending) -> None:
     trunk.strand.enter(ending.status)
     if ending.escalation:
         # Whoever finishes the work by hand must know what not to do again.
-        applied = effects.applied_by(run.subject)
+        applied = ledger.applied_by(run.subject)
         shown = [
             f"{key} on {target}" for key, target in applied.values_list("key", "connection")[:50]
         ]

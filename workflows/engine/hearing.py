@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from orchestration.core.models import Effect
-from orchestration.core.outbound import calls, effects
+from orchestration.core.outbound import calls, ledger
 from orchestration.core.queue.handlers import Reply
 from workflows.engine import undoing
 from workflows.engine.calling import Calling
@@ -45,13 +45,13 @@ def believe_the_ledger(work: Work) -> bool:
     if not (progress and (progress.in_doubt or work.at.cursor.phase is Phase.SENDING)):
         return False
     # This also takes the effect's lock, which comes before the connection's.
-    if effects.lock_in_doubt(work.run.subject, work.strand.key):
+    if ledger.lock_in_doubt(work.run.subject, work.strand.key):
         return False
     sent = Calling(work.at).last_send()
     if sent.key is None:
         return False
     effect = (
-        effects.applied_by(work.run.subject)
+        ledger.applied_by(work.run.subject)
         .filter(connection=sent.request.target, key=sent.key)
         .first()
     )
@@ -76,7 +76,7 @@ def record_findings(work: Work) -> None:
     at, run = work.at, work.run
     while at.conclusions:
         found = at.conclusions.pop(0)
-        effects.conclude(
+        ledger.conclude(
             run.subject, work.strand.key, applied=found.applied, how=found.how, result=found.result
         )
     while at.undos:

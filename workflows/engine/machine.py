@@ -6,11 +6,11 @@ The engine and the simulator both drive it, so a simulation is the real decision
 from collections.abc import Mapping
 from typing import Any
 
-from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid
+from orchestration.core.util.durations import format_duration
 from orchestration.core.util.exact_json import as_key
-from orchestration.core.values import fit_key, require_storable
-from orchestration.core.words import counted, describe, shorten
+from orchestration.core.util.values import fit_key, require_storable
+from orchestration.core.util.words import counted, describe, shorten
 from workflows.engine import fanning, questions, waits
 from workflows.engine.calling import Calling
 from workflows.engine.cursor import CallProgress, Ending, FanProgress, Phase, Question, Visits

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from orchestration.core.values import MEGABYTE, size_exceeds
+from orchestration.core.util.values import MEGABYTE, size_exceeds
 from workflows.engine.cursor import Cursor, Ending, Phase, Question
 from workflows.engine.needs import Conclusion, Note, Undo
 from workflows.language import templates

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from orchestration.core.durations import format_duration
-from orchestration.core.outbound.outcomes import Blame, outage_title
-from orchestration.core.values import MEGABYTE
-from orchestration.core.words import describe, shorten
+from orchestration.core.outcomes import Blame, outage_title
+from orchestration.core.util.durations import format_duration
+from orchestration.core.util.values import MEGABYTE
+from orchestration.core.util.words import describe, shorten
 from workflows.engine import requests
 from workflows.engine.cursor import CallProgress, Phase, Problem, Question, with_facts
 from workflows.engine.needs import Send

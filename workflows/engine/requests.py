@@ -6,7 +6,7 @@ from typing import Any
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
 from orchestration.core.util import exact_json
-from orchestration.core.values import fit_key, size_exceeds
+from orchestration.core.util.values import fit_key, size_exceeds
 from workflows.engine.cursor import CallProgress
 from workflows.engine.needs import Send
 from workflows.engine.position import MAX_DATA_BYTES, Position

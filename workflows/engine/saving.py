@@ -7,9 +7,10 @@ from typing import Any
 
 from django.db.models import Case, QuerySet, Value, When
 
-from orchestration.core import audit, bulk
+from orchestration.core.db import bulk
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Subject
+from orchestration.core.people import audit
 from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
 from workflows.engine import store

@@ -5,12 +5,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from orchestration.core import audit, bulk
 from orchestration.core.actors import Actor
+from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
-from orchestration.core.values import MAX_MESSAGE_BYTES, require_storable, size_exceeds
-from orchestration.core.words import summary_of
+from orchestration.core.util.values import MAX_MESSAGE_BYTES, require_storable, size_exceeds
+from orchestration.core.util.words import summary_of
 from workflows.engine import store
 from workflows.language import inputs
 from workflows.models import HistoryEntry, Run, Strand, Version

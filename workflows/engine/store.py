@@ -13,12 +13,12 @@ from django.db.models import Case, QuerySet, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from orchestration.core import teams
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.db.fields import InKeyOrder, OrderedJSONField
 from orchestration.core.errors import NotFound
 from orchestration.core.models import Job, Team, User
 from orchestration.core.outbound.calls import Sender
+from orchestration.core.people import teams
 from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
 from workflows.engine.cursor import Cursor

@@ -8,14 +8,15 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from orchestration.core import actions, events
-from orchestration.core.durations import format_duration
+from orchestration.core import actions
+from orchestration.core.inbound import events
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
-from orchestration.core.outbound import breaker, calls, effects
+from orchestration.core.outbound import breaker, calls, ledger
 from orchestration.core.outbound.gate import Held
-from orchestration.core.outbound.outcomes import Blame
+from orchestration.core.outcomes import Blame
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
+from orchestration.core.util.durations import format_duration
 from workflows.engine import (
     approvals,
     asking,
@@ -298,7 +299,7 @@ def _with_known_key(work: Work, need: Send) -> Send:
     if not need.float_key:
         return need
     calling, targets = Calling(work.at), {each.target for each in need.alternatives}
-    calling.progress.uses_float_key = effects.is_known(targets, need.float_key)
+    calling.progress.uses_float_key = ledger.is_known(targets, need.float_key)
     return calling.need()
 
 

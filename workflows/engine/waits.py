@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from orchestration.core.durations import LONGEST, parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.words import shorten
+from orchestration.core.util.durations import LONGEST, parse_duration
+from orchestration.core.util.words import shorten
 from workflows.engine.cursor import Cursor
 from workflows.engine.position import Position
 from workflows.language.definition import Length

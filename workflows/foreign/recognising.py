@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from orchestration.core.values import decode_text
+from orchestration.core.util.values import decode_text
 from workflows.foreign.asl import reading as asl
 from workflows.foreign.bpmn import elements
 from workflows.foreign.bpmn import reading as bpmn

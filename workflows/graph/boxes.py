@@ -6,7 +6,7 @@ from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
-from orchestration.core.words import counted
+from orchestration.core.util.words import counted
 from workflows.graph.diagram import GAP, Node
 from workflows.graph.layout import Rect, Size
 from workflows.graph.marks import ROW_HEIGHT, arranged, pill

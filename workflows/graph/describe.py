@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from orchestration.core.words import as_text, counted
+from orchestration.core.util.words import as_text, counted
 from workflows.graph.diagram import Diagram, Edge, Node
 from workflows.language.definition import (
     CHILD_RUN,

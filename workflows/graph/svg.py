@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from orchestration.core.words import counted
+from orchestration.core.util.words import counted
 from workflows.graph.arrows import arrow, label_size
 from workflows.graph.boxes import Box, Panel
 from workflows.graph.diagram import Diagram, Edge

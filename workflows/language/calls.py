@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from orchestration.core import actions
-from orchestration.core.outbound.retry import MAX_ATTEMPTS, RetryPolicy
+from orchestration.core.queue.retry import MAX_ATTEMPTS, RetryPolicy
 from workflows.language import definition
 from workflows.language.definition import (
     CHILD_RUN,

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from orchestration.core import actions
-from orchestration.core.durations import format_duration
-from orchestration.core.outbound.retry import RetryPolicy
+from orchestration.core.queue.retry import RetryPolicy
+from orchestration.core.util.durations import format_duration
 from workflows.language.conditions import Condition
 from workflows.language.schedules import Schedule
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.exact_json import ExactNumber
-from orchestration.core.values import MEGABYTE, make_storable, require_storable
-from orchestration.core.words import shorten
+from orchestration.core.util.values import MEGABYTE, make_storable, require_storable
+from orchestration.core.util.words import shorten
 from workflows.language.events import QUOTE_THE_PLACEHOLDER, Event, Kind, read_events
 from workflows.language.findings import Unusable
 from workflows.language.paths import Location

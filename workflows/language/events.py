@@ -11,8 +11,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
-from orchestration.core.values import MAX_NESTING
-from orchestration.core.words import shorten
+from orchestration.core.util.values import MAX_NESTING
+from orchestration.core.util.words import shorten
 from workflows.language.findings import Unusable
 
 QUOTE_THE_PLACEHOLDER = 'Put the whole value in quotes, like "{{ input.id }}".'

@@ -12,7 +12,7 @@ from referencing.exceptions import Unresolvable
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.exact_json import as_decimal
-from orchestration.core.words import describe, shorten
+from orchestration.core.util.words import describe, shorten
 from workflows.language.paths import MISSING, Location, apply_patch, lookup, split
 
 _MOST_FAULTS = 10

@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Any, Final
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import MAX_NESTING, require_storable
-from orchestration.core.words import describe, shorten
+from orchestration.core.util.values import MAX_NESTING, require_storable
+from orchestration.core.util.words import describe, shorten
 
 PATCHABLE_ROOTS = ("input", "vars", "steps", "failures")
 

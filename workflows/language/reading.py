@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.text import slugify
 
-from orchestration.core.words import describe
+from orchestration.core.util.words import describe
 from workflows.language import starts
 from workflows.language.definition import DEFAULT_DEADLINE, Workflow
 from workflows.language.document import SPLIT_IT, Document, read_document

@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
 
-from orchestration.core.durations import format_duration, parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.words import describe, shorten
+from orchestration.core.util.durations import format_duration, parse_duration
+from orchestration.core.util.words import describe, shorten
 from workflows.language import templates
 from workflows.language.conditions import Condition, parse_condition
 from workflows.language.expressions.expression import Expression, parse_expression

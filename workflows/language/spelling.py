@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 
 _COMPARISONS_PER_FILE = 30_000
 _LONGEST_NAME = 100

@@ -9,7 +9,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from orchestration.core.errors import Invalid
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from workflows.language import inputs, schedules, templates
 from workflows.language.definition import Cron
 from workflows.language.expressions.functions.parameters import ANYTHING

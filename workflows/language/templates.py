@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import MEGABYTE, size_exceeds
-from orchestration.core.words import as_text, describe, shorten
+from orchestration.core.util.values import MEGABYTE, size_exceeds
+from orchestration.core.util.words import as_text, describe, shorten
 from workflows.language.expressions import grammar, nodes
 from workflows.language.expressions.expression import Expression, parse_expression
 from workflows.language.expressions.scope import Clock, Scope

@@ -4,7 +4,7 @@ from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util import exact_json
-from orchestration.core.values import parse_json
+from orchestration.core.util.values import parse_json
 
 HELP = (
     'Numbers, `true`, `false` and JSON keep their type. For text that looks like one, type `"5"`.'

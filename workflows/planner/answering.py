@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from orchestration.core.util import exact_json
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from workflows.language.paths import MISSING
 from workflows.planner import labels, suggestions
 from workflows.planner.steps import Status, Step

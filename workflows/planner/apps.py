@@ -6,8 +6,9 @@ class PlannerConfig(AppConfig):
     verbose_name = "Planner"
 
     def ready(self) -> None:
-        from orchestration.core import actions, offboarding, roles, subjects
-        from orchestration.core.data import erasure, retention
+        from orchestration.core import actions, roles, subjects
+        from orchestration.core.inbox import handover
+        from orchestration.core.privacy import erasure, retention
         from orchestration.core.queue import handlers
         from workflows.engine import saving
         from workflows.planner import erasing, pruning, succession, turns
@@ -22,7 +23,7 @@ class PlannerConfig(AppConfig):
         actions.register(search.SEARCH_WEB)
         actions.register(weather.GET_WEATHER)
         subjects.register(PlanKind())
-        offboarding.register(succession.hand_over)
+        handover.register(succession.hand_over)
         retention.register(pruning.RULE)
         erasure.register_finder(erasing.find, stage=2)
         erasure.register_places(erasing.PLACE)

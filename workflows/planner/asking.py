@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from orchestration.core import audit, subjects
+from orchestration.core import subjects
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents
 from orchestration.core.models import IncidentKind
+from orchestration.core.people import audit
 from orchestration.core.subjects import Resolution
-from orchestration.core.values import size_exceeds
-from orchestration.core.words import shorten
+from orchestration.core.util.values import size_exceeds
+from orchestration.core.util.words import shorten
 from workflows.language.paths import apply_patch
 from workflows.planner import answering
 from workflows.planner.models import Plan, Stage

@@ -10,7 +10,7 @@ import networkx as nx
 from pydantic import ValidationError
 
 from orchestration.core.errors import Invalid
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from workflows.language.templates import malformed_placeholder, paths_in, texts_in
 from workflows.planner.steps import (
     MAX_STEPS,

@@ -12,7 +12,7 @@ from orchestration.core.errors import Invalid, read
 from orchestration.core.outbound import language_model
 from orchestration.core.outbound.language_model import Said
 from orchestration.core.util import exact_json
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from workflows.planner import planning, replanning
 from workflows.planner.steps import (
     MAX_STEPS,

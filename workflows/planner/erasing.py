@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from orchestration.core.actors import Actor
-from orchestration.core.data import owed, payloads
-from orchestration.core.data.erasure import Holding, Person, Place
 from orchestration.core.models import Subject
+from orchestration.core.privacy import erasure, payloads
+from orchestration.core.privacy.erasure import Holding, Person, Place
 from workflows.planner import plans, pruning
 from workflows.planner.models import HttpTool, Plan
 from workflows.pruning import families
@@ -37,7 +37,7 @@ class Asked(Holding):
 
 def find(person: Person) -> None:
     named = person.traces(links=True).search(Plan.objects.all(), *PLAN_FIELDS)
-    for plan_id in [*named, *map(int, owed.to(person.handles, "plan"))]:
+    for plan_id in [*named, *map(int, erasure.unfinished_for(person.handles, "plan"))]:
         person.add(Asked(plan_id))
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from orchestration.core import audit
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.outbound import language_model
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from workflows import publishing
 from workflows.engine import starting

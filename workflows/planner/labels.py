@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from orchestration.core import records
-from orchestration.core.words import describe, shorten
+from orchestration.core import record_actions
+from orchestration.core.util.words import describe, shorten
 from workflows.planner.steps import Step, filled, results_of
 from workflows.planner.tools.calculate import CALCULATE
 from workflows.planner.tools.search import SEARCH_WEB
@@ -12,9 +12,9 @@ from workflows.planner.tools.weather import GET_WEATHER
 from workflows.planner.wording import period_in, say, word_in
 
 
-def records_of(tool: str) -> records.Records | None:
+def records_of(tool: str) -> record_actions.Records | None:
     verb, _, name = tool.partition("_")
-    return records.registered().get(name) if verb in ("count", "list") else None
+    return record_actions.registered().get(name) if verb in ("count", "list") else None
 
 
 def label(step: Step, steps: Sequence[Step], language: str) -> str:
@@ -66,7 +66,7 @@ def _with_dates(words: str, dates: str | None, zone: str = "") -> str:
 
 
 def _of_records(
-    kind: records.Records, args: Mapping[str, Any], result: Mapping[str, Any], language: str
+    kind: record_actions.Records, args: Mapping[str, Any], result: Mapping[str, Any], language: str
 ) -> str:
     chosen = {name: str(args[name]) for name in kind.choices if args.get(name)}
     things = [word_in(language, word) for word in (*chosen.values(), kind.name)]

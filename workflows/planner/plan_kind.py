@@ -13,7 +13,7 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job, User
-from orchestration.core.queue import jobs, standing
+from orchestration.core.queue import jobs
 from orchestration.core.subjects import (
     Decision,
     Disposition,
@@ -138,4 +138,4 @@ def _standing(plan: Plan) -> Why:
         else "The model is planning it."
     )
     job = Job.objects.filter(**plan.subject.columns).first()
-    return standing.by_job(replace(why, cause=cause), job)
+    return subjects.with_job_status(replace(why, cause=cause), job)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from orchestration.core import audit, teams
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
 from orchestration.core.models import Team, User
 from orchestration.core.outbound import language_model
-from orchestration.core.values import is_id, require_storable
+from orchestration.core.people import audit, teams
+from orchestration.core.util.values import is_id, require_storable
 from workflows import runs
 from workflows.engine import saving
 from workflows.engine.store import Batch

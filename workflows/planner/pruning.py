@@ -9,8 +9,8 @@ from django.db.models import CharField, Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
-from orchestration.core.data import payloads
-from orchestration.core.data.retention import Rule
+from orchestration.core.privacy import payloads
+from orchestration.core.privacy.retention import Rule
 from workflows import pruning
 from workflows.engine.store import Batch
 from workflows.models import Run, Version

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from orchestration.core import audit
 from orchestration.core.actors import ENGINE
-from orchestration.core.offboarding import Departure, tally
+from orchestration.core.inbox.handover import Departure, tally
+from orchestration.core.people import audit
 from workflows.engine.store import Batch
 from workflows.models import Run
 from workflows.planner import plans

@@ -5,7 +5,7 @@ from functools import partial
 
 from orchestration.core.errors import Refused
 from orchestration.core.models import Job
-from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here
+from orchestration.core.outcomes import Outcome, Verdict, refused_here
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Call, Done, Handler, Next, Reply
 from workflows.models import Run

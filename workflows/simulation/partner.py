@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here
+from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here
 from workflows.engine.calling import Calling
 from workflows.engine.cursor import Phase
 from workflows.engine.needs import Send

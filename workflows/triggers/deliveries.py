@@ -8,8 +8,8 @@ from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind
-from orchestration.core.values import make_storable
-from orchestration.core.words import shorten
+from orchestration.core.util.values import make_storable
+from orchestration.core.util.words import shorten
 from workflows.models import Trigger, WebhookDelivery
 
 Outcome = WebhookDelivery.Outcome

@@ -6,14 +6,15 @@ from typing import Any
 
 from django.db import transaction
 
-from orchestration.core import events, sealing, webhooks
+from orchestration.core import erased_keys
 from orchestration.core.actors import Actor
-from orchestration.core.data import request_keys
+from orchestration.core.crypto import encryption
 from orchestration.core.errors import Forbidden, Invalid, Refused, Unsigned
+from orchestration.core.inbound import events, webhooks
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Delivery
 from orchestration.core.util.exact_json import as_key
-from orchestration.core.values import make_storable
+from orchestration.core.util.values import make_storable
 from workflows.engine import starting
 from workflows.language import templates
 from workflows.language.expressions.values import Unknown
@@ -86,7 +87,7 @@ def replay(trigger: Trigger, actor: Actor) -> None:
 def _verify(trigger: Trigger, incoming: Incoming) -> list[str]:
     """Returns the secrets that are in force."""
     sealed = [trigger.sealed_secret, trigger.sealed_old_secret if trigger.keeps_old_secret else ""]
-    secrets = [sealing.unseal(each) for each in sealed if each]
+    secrets = [encryption.unseal(each) for each in sealed if each]
     refusals = []
     for secret in secrets:
         try:
@@ -165,9 +166,9 @@ def _use(delivery: WebhookDelivery, note: str = "") -> dict[str, Any]:
 def _claim(delivery: WebhookDelivery, own_id: str) -> tuple[Delivery, bool]:
     name = delivery.trigger.name
     if key := webhooks.usable_id(own_id) or delivery.sender_id:
-        return request_keys.claim(Delivery, key, {}, endpoint=f"hook:{name}")
+        return erased_keys.claim_request_key(Delivery, key, {}, endpoint=f"hook:{name}")
     arrival = {"received_at": delivery.received_at}
-    claim, is_first = request_keys.claim(
+    claim, is_first = erased_keys.claim_request_key(
         Delivery, delivery.digest, arrival, endpoint=BY_BODY + name
     )
     if delivery.received_at - claim.received_at > SAME_BODY_WITHIN:

@@ -15,8 +15,8 @@ from django.http.multipartparser import MultiPartParser, MultiPartParserError
 from django.utils.http import parse_header_parameters
 
 from orchestration.core.errors import Invalid
-from orchestration.core.util import exact_json, xml
-from orchestration.core.values import decode_text, make_storable, parse_json, require_storable
+from orchestration.core.util import exact_json, formats
+from orchestration.core.util.values import decode_text, make_storable, parse_json, require_storable
 
 FORM = "application/x-www-form-urlencoded"
 MOST_FACT_CHARACTERS = 16_000  # of headers, and again of the query
@@ -83,7 +83,7 @@ class Incoming:
             return self.json()
         if kind.endswith(("/xml", "+xml")):
             is_declared = "charset" in self.header("content-type").lower()
-            return xml.parse(self.text() if is_declared else self.body, "The body")
+            return formats.parse(self.text() if is_declared else self.body, "The body")
         if kind == "multipart/form-data":
             data: Any = _as_object(self._parts())
         else:

@@ -9,14 +9,15 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from orchestration.core import audit, sealing
-from orchestration.core import webhooks as signing
 from orchestration.core.actors import Actor
-from orchestration.core.durations import parse_duration
+from orchestration.core.crypto import encryption
 from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
+from orchestration.core.inbound import webhooks as signing
 from orchestration.core.inbox import incidents
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
-from orchestration.core.values import is_id
+from orchestration.core.util.durations import parse_duration
+from orchestration.core.util.values import is_id
 from workflows.language import definition
 from workflows.models import Trigger, Workflow
 from workflows.triggers import deliveries, senders
@@ -141,10 +142,10 @@ def renew_secret(
         raise Invalid("bad_duration", f"An old secret is kept for at most {LONGEST_OVERLAP.days}d.")
     if not (overlap and trigger.sealed_secret):
         trigger.sealed_old_secret, trigger.old_secret_until = "", None
-    elif sealing.unseal(trigger.sealed_secret) != secret:  # a repeat must not drop the old one
+    elif encryption.unseal(trigger.sealed_secret) != secret:  # a repeat must not drop the old one
         trigger.sealed_old_secret = trigger.sealed_secret
         trigger.old_secret_until = timezone.now() + overlap
-    trigger.sealed_secret = sealing.seal(secret)
+    trigger.sealed_secret = encryption.seal(secret)
     trigger.save()
     audit.record("trigger.secret_renewed", subject=trigger.subject, actor=actor)
     return trigger, secret

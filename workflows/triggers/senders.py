@@ -14,7 +14,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from orchestration.core.errors import Invalid, Unsigned
-from orchestration.core.values import is_id, parse_json
+from orchestration.core.util.values import is_id, parse_json
 from workflows.language.definition import Scheme
 from workflows.triggers.incoming import FORM, Incoming
 

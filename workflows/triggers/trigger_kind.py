@@ -8,7 +8,7 @@ from django.db.models.functions import Cast
 from orchestration.core import subjects
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job
-from orchestration.core.queue import jobs, standing
+from orchestration.core.queue import jobs
 from orchestration.core.subjects import (
     Decision,
     Disposition,
@@ -70,7 +70,7 @@ class TriggerKind(SubjectKind):
             owner=find_version(trigger.workflow.name).owner.slug,
         )
         job = Job.objects.filter(**trigger.subject.columns).first()
-        return standing.by_job(why, job) if trigger.next_due else why
+        return subjects.with_job_status(why, job) if trigger.next_due else why
 
     def resolutions(self, incident: Incident) -> Sequence[Resolution]:
         if incident.kind == IncidentKind.STALL:

@@ -3,7 +3,7 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from opsconsole.backups import taking
+from opsconsole.backups import archive
 from orchestration.core.management import base
 
 
@@ -21,7 +21,7 @@ class Command(base.Command):
         # Left to itself, SIGTERM would leave the draft behind.
         usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
-            manifest = taking.take_backup(path=path, replace=options["replace"], actor=actor)
+            manifest = archive.take_backup(path=path, replace=options["replace"], actor=actor)
         finally:
             signal.signal(signal.SIGTERM, usual)
         lines = [
@@ -29,4 +29,4 @@ class Command(base.Command):
             "It holds the keys to every saved secret, so keep it as you would a password.",
         ]
         self.report(options, {"file": str(path), **manifest.summary}, lines)
-        taking.require_readable(manifest.unreadable, taking.USE_THEIRS)
+        archive.require_readable(manifest.unreadable, archive.USE_THEIRS)

@@ -1,7 +1,7 @@
 import sys
 from argparse import ArgumentParser
 
-from opsconsole import diagnosis
+from opsconsole.monitoring import diagnosis
 from orchestration.core.management import base
 
 

@@ -2,9 +2,9 @@ import shlex
 from argparse import ArgumentParser
 from dataclasses import asdict
 
-from opsconsole import key_store, rotation
-from orchestration.core import keys, sealing
-from orchestration.core.keys import ENCRYPTION, SECRET
+from opsconsole.keys import rotation, store
+from orchestration.core.crypto import encryption, keys
+from orchestration.core.crypto.keys import ENCRYPTION, SECRET
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 
@@ -63,10 +63,10 @@ class Command(base.Command):
 
     def _report(self, options: Options, step: rotation.Step, done: str, then: str) -> None:
         lines = [done]
-        if unreadable := sealing.unreadable(keys.in_effect()[ENCRYPTION]):
+        if unreadable := encryption.unreadable(keys.in_effect()[ENCRYPTION]):
             lines.append(f"No key opens these: {', '.join(unreadable)}. `doctor` says what to do.")
-        if key_store.set_by_environment() != {ENCRYPTION, SECRET}:
-            lines.append(f"Copy {key_store.path()} to any other machines.")
+        if store.set_by_environment() != {ENCRYPTION, SECRET}:
+            lines.append(f"Copy {store.path()} to any other machines.")
         if step.variables:
             lines += ["Set these on every machine, and in this shell:", ""]
             lines += [f"{name}={shlex.quote(value)}" for name, value in step.variables.items()]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from django.db import DatabaseError, connection
 
-from opsconsole import key_store
-from opsconsole.backups import archive, restoring, review, taking
+from opsconsole.backups import archive, restore, review
+from opsconsole.keys import store
 from orchestration.core.errors import Refused
 from orchestration.core.management import base
-from orchestration.core.outbound import holds
-from orchestration.core.words import name_some
+from orchestration.core.outbound import pauses
+from orchestration.core.util.words import name_some
 
 
 class Command(base.Command):
@@ -30,16 +30,16 @@ class Command(base.Command):
     def run(self, options: base.Options) -> None:
         with archive.opened(options["file"]) as backup:
             if options["check"]:
-                restoring.require_known_schema(backup)
+                restore.require_known_schema(backup)
                 advice = "To restore it, put the workers' keys.json or variables in place first."
-                taking.require_readable(backup.manifest.unreadable, advice)
+                archive.require_readable(backup.manifest.unreadable, advice)
                 text = f"{backup.path} is whole: {backup.manifest}."
                 self.report(options, backup.manifest.summary, text)
                 return
             with _naming_a_corrupt_file():
-                done = restoring.restore(backup, replace=options["replace"], by=options["by"])
+                done = restore.restore(backup, replace=options["replace"], by=options["by"])
         data = backup.manifest.summary | {
-            "paused": holds.ALL,
+            "paused": pauses.ALL,
             "migrated": done.migrated,
             "left_out": done.left_out,
             "former_keys": done.former_keys and str(done.former_keys),
@@ -65,13 +65,13 @@ def _naming_a_corrupt_file() -> Iterator[None]:
         raise
 
 
-def _advice(done: restoring.Restored) -> Iterator[str]:
+def _advice(done: restore.Restored) -> Iterator[str]:
     if done.migrated:
         yield f"Migrations applied to it: {done.migrated}."
     if done.left_out:
         yield f"Left out, as no migration makes them: {', '.join(done.left_out)}."
     if done.former_keys:
-        yield f"{key_store.path()} now holds the backup's keys. Copy it to any other machines."
+        yield f"{store.path()} now holds the backup's keys. Copy it to any other machines."
         yield f"What it held before is in {done.former_keys.name}, beside it."
     if done.kept_keys:
         yield "This machine's keys open secrets that the backup's do not, so they were kept."

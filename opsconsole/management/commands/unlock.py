@@ -1,6 +1,6 @@
 from argparse import ArgumentParser
 
-from opsconsole import lockouts
+from opsconsole.console import lockouts
 from orchestration.core.actors import find_user
 from orchestration.core.management import base
 

@@ -10,12 +10,12 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from opsconsole.demo import sample_negotiations, sample_orders, samples, shop
-from opsconsole.demo.pretend_steam import PretendSteam
-from opsconsole.demo.pretend_weather import PretendWeather
-from opsconsole.demo.sandbox import Sandbox
+from opsconsole.demo import negotiations, orders, shop, workflows
+from opsconsole.demo.partner import Sandbox
+from opsconsole.demo.steam import PretendSteam
+from opsconsole.demo.weather import PretendWeather
 from orchestration.core.errors import Refused
-from orchestration.core.management import base, processes
+from orchestration.core.management import base
 from orchestration.core.models import User
 
 
@@ -40,15 +40,15 @@ class Command(base.Command):
             call_command("migrate", interactive=False, verbosity=0)
             self._create_first_user()
             if settings.OPSCONSOLE_DEMO:
-                samples.install(running.enter_context(Sandbox()).url)
+                workflows.install(running.enter_context(Sandbox()).url)
                 running.enter_context(PretendWeather()).install()
-                sample_orders.install()
-                sample_negotiations.install(running.enter_context(PretendSteam(address)))
+                orders.install()
+                negotiations.install(running.enter_context(PretendSteam(address)))
                 if secret := shop.install():
                     shop.send_in_background(address, secret)
             connection.close()
 
-            cluster = processes.supervised_cluster()
+            cluster = base.supervised_cluster()
             running.callback(cluster.stop)
             web = running.enter_context(_serve(listener))
             running.callback(web.terminate)
@@ -61,7 +61,7 @@ class Command(base.Command):
                 if web.poll() is not None:
                     raise Refused("web_stopped", "The web server stopped. Its log is above.")
 
-            processes.until_stopped(check)
+            base.until_stopped(check)
             self.tell("Stopping, once calls in flight have ended.")
 
     def _create_first_user(self) -> None:
@@ -89,7 +89,7 @@ def _serve(listener: socket.socket) -> "subprocess.Popen[bytes]":
     command += ["--log-level", "warning", "--graceful-timeout", "5"]
     return subprocess.Popen(
         command,
-        env=processes.child_environment(),
+        env=base.child_environment(),
         stdin=subprocess.DEVNULL,
         pass_fds=[listener.fileno()],
         start_new_session=True,  # so that Ctrl-C reaches us alone, and we stop things in order

@@ -16,12 +16,12 @@ from django.utils import timezone
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed, download, posted
+from orchestration.core.admin.form_keys import ResultPage
 from orchestration.core.admin.resolution_forms import BulkForm
-from orchestration.core.data import exports
 from orchestration.core.errors import Invalid
-from orchestration.core.form_keys import ResultPage
-from orchestration.core.inbox import incidents, last_resort, resolving, rows, triage
+from orchestration.core.inbox import incidents, selectors, services, stalls
 from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
+from orchestration.core.privacy import exports
 from orchestration.core.subjects import Decision, Resolution
 
 PAGE = 50
@@ -29,8 +29,8 @@ PAGE = 50
 
 def _views(request: HttpRequest) -> dict[str, tuple[str, QuerySet[Incident]]]:
     return {
-        "": ("Open", rows.awake()),
-        "mine": ("Mine", rows.awake().filter(assignee=request.user.pk)),
+        "": ("Open", selectors.awake()),
+        "mine": ("Mine", selectors.awake().filter(assignee=request.user.pk)),
         "snoozed": ("Snoozed", incidents.all_open().filter(snoozed_until__gt=timezone.now())),
         "resolved": ("Resolved", Incident.objects.filter(status=IncidentStatus.RESOLVED)),
     }
@@ -83,7 +83,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             newest = found.select_related("team", "resolved_by").order_by("-pk")
             page: Any = Paginator(newest, PAGE).get_page(request.GET.get("page"))
         else:
-            page = Paginator(rows.causes(found), PAGE).get_page(request.GET.get("page"))
+            page = Paginator(selectors.causes(found), PAGE).get_page(request.GET.get("page"))
         return self.page(
             request,
             "console/inbox.html",
@@ -97,12 +97,12 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             kinds=[(name, label, counts.get(name, 0)) for name, label in IncidentKind.choices],
             words=chosen.words,
             page=page,
-            rows=[] if view == "resolved" else rows.rows(page),
+            rows=[] if view == "resolved" else selectors.rows(page),
         )
 
     def incident(self, request: HttpRequest, incident_id: int) -> HttpResponse:
-        incident = triage.find_incident(incident_id)
-        kind = last_resort.kind_of(incident)
+        incident = services.find_incident(incident_id)
+        kind = stalls.kind_of(incident)
         why = kind.why(incident.subject_id) if Actor.of(request).may(kind.view_permission) else None
         offered = incident_dialogs.resolutions(incident)
         trail = AuditEntry.objects.filter(**incidents.as_subject(incident).columns)
@@ -124,7 +124,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
         )
 
     def act(self, request: HttpRequest, incident_id: int, action: str) -> HttpResponse:
-        incident, data = triage.find_incident(incident_id), posted(request)
+        incident, data = services.find_incident(incident_id), posted(request)
         dialogs = incident_dialogs.resolutions(incident, data) + incident_dialogs.triaging(
             incident, data
         )
@@ -135,15 +135,13 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
     ) -> HttpResponse:
         in_group = incidents.all_open().filter(group=group, team=team_id).order_by("pk")
         shown = list(
-            in_group.select_related("team", "assignee").defer("evidence")[: resolving.MOST_AT_ONCE]
+            in_group.select_related("team", "assignee").defer("evidence")[: services.MOST_AT_ONCE]
         )
         if not shown:
             messages.info(request, "Nothing is open for that cause any more.")
             return redirect("admin:core_incident_changelist")
         one_of_each = {(each.subject_type, each.code): each for each in shown}.values()
-        offered = {
-            each.action: each for sample in one_of_each for each in resolving.offered(sample)
-        }
+        offered = {each.action: each for sample in one_of_each for each in services.offered(sample)}
         dialogs = [
             Dialog(
                 label=resolution.label,
@@ -177,7 +175,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
         if not given["ids"]:
             raise Invalid("none_chosen", "No incident was ticked. Go back and tick at least one.")
         decision = Decision(resolution.action, actor, given["note"])
-        results = resolving.resolve_many(incident_ids=given["ids"], decision=decision)
+        results = services.resolve_many(incident_ids=given["ids"], decision=decision)
         details = {
             "title": f"{resolution.label}: results",
             "totals": Counter(each.result for each in results).most_common(),

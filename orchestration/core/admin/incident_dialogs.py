@@ -10,11 +10,11 @@ from django.urls import reverse
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, long_text
 from orchestration.core.admin.resolution_forms import ResolutionForm
-from orchestration.core.durations import format_duration, parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.inbox import last_resort, resolving, triage
+from orchestration.core.inbox import services, stalls
 from orchestration.core.models import Incident, Team, User
 from orchestration.core.subjects import Decision, Resolution
+from orchestration.core.util.durations import format_duration, parse_duration
 
 
 class ReassignForm(Form):
@@ -51,11 +51,11 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
         decision = Decision(
             resolution.action, actor, given["note"], given["patch"], given["confirm"]
         )
-        resolving.resolve_incident(incident_id=incident.pk, decision=decision)
+        services.resolve_incident(incident_id=incident.pk, decision=decision)
         return f"{incident} is resolved." + " The work is queued." * (resolution.result == "queued")
 
-    offered = resolving.offered(incident)
-    kind = last_resort.kind_of(incident)
+    offered = services.offered(incident)
+    kind = stalls.kind_of(incident)
     editable = kind.editable(incident) if any(each.takes_patch for each in offered) else {}
     return [
         Dialog(
@@ -75,22 +75,22 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
 
 def triaging(incident: Incident, data: QueryDict | None = None) -> list[Dialog]:
     def claim(given: dict[str, Any], actor: Actor) -> str:
-        return f"{triage.claim(incident_id=incident.pk, actor=actor)} is yours."
+        return f"{services.claim(incident_id=incident.pk, actor=actor)} is yours."
 
     def reassign(given: dict[str, Any], actor: Actor) -> str:
-        moved = triage.reassign(incident_id=incident.pk, actor=actor, **given)
+        moved = services.reassign(incident_id=incident.pk, actor=actor, **given)
         return f"{moved} is now with {moved.assignee} ({moved.team})."
 
     def snooze(given: dict[str, Any], actor: Actor) -> str:
         duration = parse_duration(given["duration"])
-        triage.snooze(incident_id=incident.pk, duration=duration, actor=actor)
+        services.snooze(incident_id=incident.pk, duration=duration, actor=actor)
         return f"{incident} is snoozed for {format_duration(duration)}."
 
     def comment(given: dict[str, Any], actor: Actor) -> str:
-        triage.comment(incident_id=incident.pk, actor=actor, **given)
+        services.comment(incident_id=incident.pk, actor=actor, **given)
         return "Your comment was added."
 
-    left = format_duration(triage.snooze_left(incident))
+    left = format_duration(services.snooze_left(incident))
     offers: list[tuple[str, str, Form, Any]] = [
         ("Claim", "It becomes yours. Its deadline stays.", Form(data), claim),
         (
@@ -112,7 +112,7 @@ def triaging(incident: Incident, data: QueryDict | None = None) -> list[Dialog]:
             label=label,
             text=text,
             url=_url(incident, label.lower()),
-            permission=triage.PERMISSION,
+            permission=services.PERMISSION,
             form=form,
             perform=perform,
         )

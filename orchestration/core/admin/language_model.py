@@ -9,7 +9,7 @@ from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, Pages, ReadOnlyAdmin, allowed, posted
 from orchestration.core.models import LanguageModel
 from orchestration.core.outbound import language_model
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 
 
 def _dialogs(data: QueryDict | None = None) -> list[Dialog]:

@@ -8,7 +8,7 @@ from django.urls import URLPattern, reverse
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, ReasonForm, allowed, posted
 from orchestration.core.models import Hold
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
 
 
 class PauseForm(ReasonForm):
@@ -19,21 +19,21 @@ class PauseForm(ReasonForm):
         super().__init__(data, initial={"scope": scope})
         named = [
             (f"{kind.capitalize()}s", [(f"{kind}:{name}", name) for name in names()])
-            for kind, names in holds.pausable().items()
+            for kind, names in pauses.pausable().items()
         ]
-        choices = [(holds.ALL, "All outbound work"), *named]
+        choices = [(pauses.ALL, "All outbound work"), *named]
         self.fields["scope"].choices = choices  # type: ignore[attr-defined]
 
 
-def pause_dialog(scope: str = holds.ALL, data: QueryDict | None = None) -> Dialog:
+def pause_dialog(scope: str = pauses.ALL, data: QueryDict | None = None) -> Dialog:
     def pause(given: dict[str, Any], actor: Actor) -> str:
-        return f"{holds.pause(actor=actor, **given)} is paused."
+        return f"{pauses.pause(actor=actor, **given)} is paused."
 
     return Dialog(
         label="Pause",
         text="New calls wait, using no attempts. Calls in flight finish. Alerts still go out.",
         url=reverse("admin:core_hold_pause"),
-        permission=holds.PERMISSION,
+        permission=pauses.PERMISSION,
         form=PauseForm(data, scope),
         perform=pause,
     )
@@ -41,14 +41,14 @@ def pause_dialog(scope: str = holds.ALL, data: QueryDict | None = None) -> Dialo
 
 def resume_dialog(hold: Hold, data: QueryDict | None = None) -> Dialog:
     def resume(given: dict[str, Any], actor: Actor) -> str:
-        return f"{holds.resume(scope=hold.scope, actor=actor, **given)} is no longer paused."
+        return f"{pauses.resume(scope=hold.scope, actor=actor, **given)} is no longer paused."
 
     return Dialog(
         label="Lift the pause",
         about=f"{hold} is paused.",
         text="The calls that have been waiting go out at once.",
         url=reverse("admin:core_hold_resume", args=[hold.pk]),
-        permission=holds.PERMISSION,
+        permission=pauses.PERMISSION,
         form=ReasonForm(data),
         perform=resume,
     )

@@ -8,9 +8,9 @@ from django.urls import URLPattern
 from django_q import models as tasks
 
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, download
-from orchestration.core.data import exports
 from orchestration.core.models import Alert, AuditEntry, Effect, Event, Job, SubjectRow
-from orchestration.core.outbound import effects
+from orchestration.core.outbound import ledger
+from orchestration.core.privacy import exports
 from orchestration.core.templatetags.console import badge, subject_link
 
 # django-q2's own admin would let a user schedule any Python function.
@@ -83,7 +83,7 @@ class EffectAdmin(Pages, AboutASubject):
 
     def effect(self, request: HttpRequest, effect_id: int) -> HttpResponse:
         effect = get_object_or_404(Effect, pk=effect_id)
-        evidence = {"attempts": effects.attempts_as_evidence(effect)}
+        evidence = {"attempts": ledger.attempts_as_evidence(effect)}
         return self.page(
             request, "console/effect.html", "Outside write", effect=effect, evidence=evidence
         )

@@ -11,8 +11,8 @@ from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
 from orchestration.core.subjects import ABSENT, Resolution
 from orchestration.core.util import exact_json
-from orchestration.core.values import parse_json
-from orchestration.core.words import describe
+from orchestration.core.util.values import parse_json
+from orchestration.core.util.words import describe
 
 _LONGEST_SHOWN = 2000
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")

@@ -12,7 +12,6 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from knox.models import AuthToken
 
-from orchestration.core import audit, offboarding, tokens
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import (
     Dialog,
@@ -23,9 +22,11 @@ from orchestration.core.admin.base import (
     allowed,
     posted,
 )
+from orchestration.core.admin.form_keys import ResultPage
 from orchestration.core.errors import Refused
-from orchestration.core.form_keys import ResultPage
+from orchestration.core.inbox import handover
 from orchestration.core.models import EscalationPolicy, Subject, User
+from orchestration.core.people import audit, users
 
 admin.site.unregister([Group, AuthToken])
 
@@ -76,7 +77,7 @@ class AccessAdmin(Audited):
             return show()
         people = User.objects.filter(**{self.people_lookup: row.pk})
         try:
-            with offboarding.handing_over(people, Actor.of(request)) as done:
+            with handover.handing_over(people, Actor.of(request)) as done:
                 response = show()
         except Refused as refusal:
             list(messages.get_messages(request))  # drops Django's word that it was saved
@@ -106,7 +107,7 @@ class LadderAdmin(Audited):
 
 def _revoke_dialog(token: AuthToken, form: Form) -> Dialog:
     def revoke(given: dict[str, Any], actor: Actor) -> str:
-        tokens.revoke_token(token_id=token.token_key, actor=actor)
+        users.revoke_token(token_id=token.token_key, actor=actor)
         return f"Revoked {token.token_key}."
 
     return Dialog(

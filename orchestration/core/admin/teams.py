@@ -5,12 +5,12 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.urls import URLPattern, reverse
 
-from orchestration.core import teams
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, Pages, ReadOnlyAdmin, allowed, posted
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import routes
+from orchestration.core.inbox import delivery, handover
 from orchestration.core.models import Rung, Team, User
+from orchestration.core.people import teams
 
 _STAFF = User.objects.filter(is_active=True, is_staff=True).order_by("username")
 
@@ -72,17 +72,19 @@ def _dialogs(team: Team, data: QueryDict | None = None) -> list[Dialog]:
 
     def members(given: dict[str, Any], actor: Actor) -> str:
         said = [f"Saved the team {team}."]
-        teams.set_members(slug=team.slug, actor=actor, report=said.extend, **given)
+        handover.set_members(slug=team.slug, actor=actor, report=said.extend, **given)
         return " ".join(said)
 
     def add_route(given: dict[str, Any], actor: Actor) -> str:
-        return f"Alerts for {team} go to {routes.add_route(team=team, actor=actor, **given)}."
+        return f"Alerts for {team} go to {delivery.add_route(team=team, actor=actor, **given)}."
 
     def test(given: dict[str, Any], actor: Actor) -> str:
-        return f"Delivered through {', '.join(map(str, routes.send_test(team=team, actor=actor)))}."
+        return (
+            f"Delivered through {', '.join(map(str, delivery.send_test(team=team, actor=actor)))}."
+        )
 
     def remove_route(given: dict[str, Any], actor: Actor) -> str:
-        routes.remove_route(team=team, route_id=given["route"].pk, actor=actor)
+        delivery.remove_route(team=team, route_id=given["route"].pk, actor=actor)
         return f"Removed {given['route']}."
 
     def dialog(perform: Any, label: str, permission: str, text: str, form: Form) -> Dialog:
@@ -139,7 +141,7 @@ class TeamsAdmin(Pages, ReadOnlyAdmin):
             {
                 "team": team,
                 "on_call": teams.responder(team, Rung.ON_CALL),
-                "routes": routes.routes_for(team),
+                "routes": delivery.routes_for(team),
                 "dialogs": allowed(request, *_dialogs(team)),
             }
             for team in Team.objects.select_related("on_call", "lead")

@@ -11,12 +11,13 @@ from django.urls import URLPattern, reverse
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
-from orchestration.core import offboarding, users
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, Pages, allowed, posted
 from orchestration.core.admin.settings import AccessAdmin
 from orchestration.core.errors import Refused
+from orchestration.core.inbox import handover
 from orchestration.core.models import User
+from orchestration.core.people import users
 
 
 class AccessForm(UserChangeForm):
@@ -24,7 +25,7 @@ class AccessForm(UserChangeForm):
         given = super().clean()
         if not (given.get("is_active") and given.get("is_superuser")):
             try:
-                offboarding.require_another_administrator(self.instance)
+                handover.require_another_administrator(self.instance)
             except Refused as refusal:
                 raise forms.ValidationError(refusal.detail.replace("`", "")) from refusal
         return given
@@ -32,7 +33,7 @@ class AccessForm(UserChangeForm):
 
 def _offboard_dialog(user: User, data: QueryDict | None = None) -> Dialog:
     def offboard(given: dict[str, Any], actor: Actor) -> str:
-        return " ".join(offboarding.offboard(name=user.username, actor=actor, **given))
+        return " ".join(handover.offboard(name=user.username, actor=actor, **given))
 
     form = Form(data)
     form.fields["to"] = forms.ModelChoiceField(
@@ -48,7 +49,7 @@ def _offboard_dialog(user: User, data: QueryDict | None = None) -> Dialog:
         text="They are deactivated, and their password, sessions and tokens end. Their duty, "
         "incidents, unfinished runs and triggers are handed over, and their plans are stopped.",
         url=reverse("admin:core_user_offboard", args=[user.pk]),
-        permission=offboarding.PERMISSION,
+        permission=handover.PERMISSION,
         form=form,
         tone="danger",
         perform=offboard,
@@ -94,7 +95,7 @@ class UserAdmin(Pages, AccessAdmin, auth_admin.UserAdmin[User]):
         """Unticking Active offboards them too, or their work would be left to fail."""
         super().save_model(request, obj, form, change)
         if "is_active" in form.changed_data and not obj.is_active:
-            done = offboarding.offboard(name=obj.username, actor=Actor.of(request))
+            done = handover.offboard(name=obj.username, actor=Actor.of(request))
             self.message_user(request, " ".join(done))
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:

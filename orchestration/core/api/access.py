@@ -1,12 +1,71 @@
+"""Who may call the REST API, and how many requests each caller may make in a minute."""
+
+import time
+from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
 
+from django.conf import settings
+from django.core.cache import caches
+from django.http import HttpRequest
 from knox.auth import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from orchestration.core.actors import Actor
-from orchestration.core.api import rate_limits
+from orchestration.core.api import problems
+
+WINDOW_SECONDS = 60
+
+
+def address_of(request: HttpRequest) -> str | None:
+    """Each of our proxies appends to X-Forwarded-For. What comes before that is the caller's."""
+    forwarded = request.headers.get("X-Forwarded-For", "").split(",")
+    proxies = settings.OPSCONSOLE_PROXIES
+    reported = forwarded[-proxies] if 0 < proxies <= len(forwarded) else ""
+    return _counted_as(reported) or _counted_as(request.META.get("REMOTE_ADDR", ""))
+
+
+def _counted_as(text: str) -> str | None:
+    try:
+        address = ip_address(text.strip())
+    except ValueError:
+        return None
+    if isinstance(address, IPv6Address):
+        # One subscriber has a whole /64 to choose from.
+        network = ip_network((address.packed, 64), strict=False)
+        return str(address.ipv4_mapped or network.network_address)
+    return str(address)
+
+
+def count_token(token_id: str) -> None:
+    _count("tokens", token_id, settings.OPSCONSOLE_API_RATE, "with one token")
+
+
+def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Only a caller who is turned away counts as a stranger, so none can crowd out a neighbour."""
+    response = problems.handle(error)
+    turned_away = (401,) if context["view"].authentication_classes else (401, 404)
+    if response and response.status_code in turned_away:
+        address, limit = address_of(context["request"]), settings.OPSCONSOLE_STRANGER_RATE
+        try:
+            _count("strangers", str(address), limit, "without a valid token or signature")
+        except problems.TooManyRequests as excess:
+            return problems.handle(excess)
+    return response
+
+
+def _count(cache: str, caller: str, limit: int, how: str) -> None:
+    if not limit:
+        return
+    window, elapsed = divmod(int(time.time()), WINDOW_SECONDS)
+    key = f"{window}:{caller}"
+    caches[cache].add(key, 0, 2 * WINDOW_SECONDS)
+    if caches[cache].incr(key) > limit:
+        wait = WINDOW_SECONDS - elapsed
+        detail = f"The limit is {limit:,} requests a minute {how}. Try again in {wait} s."
+        raise problems.TooManyRequests(detail, wait)
 
 
 class BearerToken(TokenAuthentication):
@@ -15,7 +74,7 @@ class BearerToken(TokenAuthentication):
             raise AuthenticationFailed("Invalid token.")
         user, record = super().authenticate_credentials(token)
         # Here, because DRF's throttles come after permissions and would miss what is forbidden.
-        rate_limits.count_token(record.token_key)
+        count_token(record.token_key)
         return user, record
 
 

@@ -1,15 +1,21 @@
+"""The base classes of REST routes: those that take a token, and those that take a webhook."""
+
+import io
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
 from orchestration.core.actors import Actor
-from orchestration.core.api import parsing, replays
+from orchestration.core.api import formats, replays
+from orchestration.core.api.formats import read_body, refuse_chunks
 from orchestration.core.subjects import Disposition
 
 
@@ -62,7 +68,7 @@ class Routes(ListModelMixin, GenericViewSet[Any]):
         act = getattr(self, "post", None)
         if request.method != "POST" or act is None:
             return
-        parsing.refuse_chunks(request)
+        formats.refuse_chunks(request)
         if (key := request.headers.get("Idempotency-Key")) is not None:
 
             def post_once(*args: Any, **kwargs: Any) -> Response:
@@ -81,3 +87,22 @@ class Routes(ListModelMixin, GenericViewSet[Any]):
 
     def show(self, thing: Any, status: int = 200) -> Response:
         return Response(self.get_serializer(thing).data, status)
+
+
+def signature_headers(*, required: bool) -> list[OpenApiParameter]:
+    return [
+        OpenApiParameter(f"webhook-{name}", str, OpenApiParameter.HEADER, required=required)
+        for name in ("id", "timestamp", "signature")
+    ]
+
+
+SIGNATURE_HEADERS = signature_headers(required=True)
+
+
+class SignedView(APIView):
+    authentication_classes = ()
+    permission_classes = ()
+
+    def signed_body(self, request: Request) -> bytes:
+        refuse_chunks(request)
+        return read_body(request.stream or io.BytesIO())

@@ -6,8 +6,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orchestration.core import events
 from orchestration.core.api.base import Input, Routes
+from orchestration.core.inbound import events
 from orchestration.core.models import Event
 from orchestration.core.util.exact_json import as_key
 

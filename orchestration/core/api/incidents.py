@@ -10,11 +10,11 @@ from rest_framework.response import Response
 
 from orchestration.core.actors import find_user
 from orchestration.core.api.base import Input, Routes
-from orchestration.core.durations import parse_duration
-from orchestration.core.inbox import resolving, triage
+from orchestration.core.inbox import services
 from orchestration.core.models import Comment, Incident
+from orchestration.core.people.teams import find_team
 from orchestration.core.subjects import Decision
-from orchestration.core.teams import find_team
+from orchestration.core.util.durations import parse_duration
 
 
 class CommentSerializer(serializers.ModelSerializer[Comment]):
@@ -46,7 +46,7 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
         return incident.step or None
 
     def get_actions(self, incident: Incident) -> list[str]:
-        return [resolution.action for resolution in resolving.offered(incident)]
+        return [resolution.action for resolution in services.offered(incident)]
 
 
 class ResolveInput(Input):
@@ -125,8 +125,8 @@ class IncidentRoutes(RetrieveModelMixin, Routes):
     def resolve(self, request: Request, pk: str) -> Response:
         """Resolves it by one of its `actions`."""
         decision = self._decision(self.read(ResolveOneInput))
-        resolving.resolve_incident(incident_id=int(pk), decision=decision)
-        return self.show(triage.find_incident(int(pk)))
+        services.resolve_incident(incident_id=int(pk), decision=decision)
+        return self.show(services.find_incident(int(pk)))
 
     @extend_schema(
         operation_id="incidents_resolve_many",
@@ -137,14 +137,14 @@ class IncidentRoutes(RetrieveModelMixin, Routes):
     def resolve_many(self, request: Request) -> Response:
         """Applies one action to many incidents, with a result for each."""
         given = self.read(ResolveManyInput)
-        results = resolving.resolve_many(incident_ids=given["ids"], decision=self._decision(given))
+        results = services.resolve_many(incident_ids=given["ids"], decision=self._decision(given))
         return Response(ItemResultsSerializer({"results": results}).data)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def claim(self, request: Request, pk: str) -> Response:
         """Makes it the caller's."""
-        return self.show(triage.claim(incident_id=int(pk), actor=self.actor))
+        return self.show(services.claim(incident_id=int(pk), actor=self.actor))
 
     @extend_schema(request=ReassignInput)
     @action(detail=True, methods=["post"])
@@ -154,7 +154,7 @@ class IncidentRoutes(RetrieveModelMixin, Routes):
         team = find_team(given["team"]) if "team" in given else None
         person = find_user(given["user"]) if "user" in given else None
         return self.show(
-            triage.reassign(incident_id=int(pk), team=team, person=person, actor=self.actor)
+            services.reassign(incident_id=int(pk), team=team, person=person, actor=self.actor)
         )
 
     @extend_schema(request=CommentInput)
@@ -162,11 +162,11 @@ class IncidentRoutes(RetrieveModelMixin, Routes):
     def comment(self, request: Request, pk: str) -> Response:
         """Adds a comment."""
         text = self.read(CommentInput)["text"]
-        return self.show(triage.comment(incident_id=int(pk), text=text, actor=self.actor))
+        return self.show(services.comment(incident_id=int(pk), text=text, actor=self.actor))
 
     @extend_schema(request=SnoozeInput)
     @action(detail=True, methods=["post"])
     def snooze(self, request: Request, pk: str) -> Response:
         """Sets it aside for a while, up to the ladder's limit."""
         duration = parse_duration(self.read(SnoozeInput)["duration"])
-        return self.show(triage.snooze(incident_id=int(pk), duration=duration, actor=self.actor))
+        return self.show(services.snooze(incident_id=int(pk), duration=duration, actor=self.actor))

@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from orchestration.core.api.base import ReasonInput, Routes
 from orchestration.core.models import Hold
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
 
 
 class PauseSerializer(serializers.ModelSerializer[Hold]):
@@ -33,10 +33,10 @@ class PauseRoutes(Routes):
     @extend_schema(request=PauseInput, responses={201: PauseSerializer})
     def create(self, request: Request) -> Response:
         """Pauses outbound work."""
-        return self.show(holds.pause(actor=self.actor, **self.read(PauseInput)), 201)
+        return self.show(pauses.pause(actor=self.actor, **self.read(PauseInput)), 201)
 
     @extend_schema(request=PauseInput)
     @action(detail=False, methods=["post"])
     def resume(self, request: Request) -> Response:
         """Lifts a pause."""
-        return self.show(holds.resume(actor=self.actor, **self.read(PauseInput)))
+        return self.show(pauses.resume(actor=self.actor, **self.read(PauseInput)))

@@ -6,24 +6,26 @@ from django.db import transaction
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from orchestration.core import erased_keys
 from orchestration.core.actors import Actor
 from orchestration.core.api import problems
-from orchestration.core.api.rendering import ExactJSONRenderer
-from orchestration.core.data import request_keys
+from orchestration.core.api.formats import ExactJSONRenderer
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.models import StoredAnswer
 from orchestration.core.util import exact_json, fingerprints
 
 
 def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
-    if not (key.strip() and key.isprintable() and len(key) <= request_keys.LONGEST):
+    if not (key.strip() and key.isprintable() and len(key) <= erased_keys.LONGEST_REQUEST_KEY):
         raise Invalid("bad_idempotency_key", "Idempotency-Key must be 1 to 255 characters.")
     asked = [request.path, request.data]
     fingerprint = fingerprints.fingerprint(asked)
     new = {"fingerprint": fingerprint, "about": StoredAnswer.subject_of(request.path)}
     # The key commits with the work.
     with transaction.atomic():
-        stored, first = request_keys.claim(StoredAnswer, key, new, user=Actor.of(request).user)
+        stored, first = erased_keys.claim_request_key(
+            StoredAnswer, key, new, user=Actor.of(request).user
+        )
         if first:
             response = _answer(act)
             stored.status = response.status_code

@@ -1,1 +1,1 @@
-"""What becomes of stored data: retention, erasure and export."""
+"""Keeps the import path of the daily pruning task, which schedules have stored."""

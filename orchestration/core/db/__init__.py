@@ -1,1 +1,1 @@
-"""Model fields and migration operations that know nothing of the product."""
+"""Database helpers that know nothing of the product."""

@@ -1,1 +1,1 @@
-"""Incidents: everything that needs a person."""
+"""Incidents and alerts: everything that needs a person."""

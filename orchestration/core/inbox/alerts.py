@@ -6,10 +6,10 @@ from django.conf import settings
 from django.db.models import Exists, Q
 from django.utils import timezone
 
-from orchestration.core import teams
 from orchestration.core.models import Alert, Incident, IncidentStatus, Rung, Subject, Team
+from orchestration.core.people import teams
 from orchestration.core.queue import jobs
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 
 DELIVER = "alert.deliver"
 # For this long, an alert also stands for later incidents with the same cause.

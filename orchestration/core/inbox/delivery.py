@@ -1,20 +1,106 @@
-"""Delivers alerts, with bounded retries. A failure shows in the console and opens no incident."""
+"""Delivers alerts to a team's routes, which are Apprise URLs, with bounded retries."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
+from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from orchestration.core import subjects
-from orchestration.core.inbox import last_resort, routes
-from orchestration.core.inbox.alerts import DELIVER
-from orchestration.core.models import Alert, AlertStatus, Incident, Job
-from orchestration.core.outbound.outcomes import Outcome
-from orchestration.core.outbound.retry import RetryPolicy
+from orchestration.core.actors import Actor
+from orchestration.core.crypto import encryption
+from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.inbox import stalls
+from orchestration.core.inbox.alerts import DELIVER, link
+from orchestration.core.models import (
+    ADMINISTRATORS,
+    Alert,
+    AlertRoute,
+    AlertStatus,
+    Incident,
+    Job,
+    Subject,
+    Team,
+)
+from orchestration.core.outcomes import Outcome, Verdict
+from orchestration.core.people import audit
 from orchestration.core.queue.handlers import Call, Done, Handler, Later, Next, Reply
+from orchestration.core.queue.retry import RetryPolicy
 
+TIMEOUT = timedelta(seconds=30)
 RETRY = RetryPolicy(attempts=5, within=timedelta(days=1))
+
+
+@transaction.atomic
+def add_route(*, team: Team, url: str, actor: Actor) -> AlertRoute:
+    import apprise  # slow to import, and most processes never need it
+
+    actor.require("core.add_alertroute")
+    service = apprise.Apprise.instantiate(url.strip())
+    if service is None:
+        raise Invalid(
+            "bad_route",
+            "Apprise does not understand that route. It should look like slack://TOKEN/CHANNEL, "
+            "mailtos://USER:PASSWORD@HOST or jsons://HOST/PATH.",
+        )
+    route = AlertRoute.objects.create(
+        team=team, service=str(service.service_name), sealed_url=encryption.seal(url.strip())
+    )
+    audit.record("alert_route.added", subject=Subject("team", team.slug), actor=actor, after=route)
+    return route
+
+
+@transaction.atomic
+def remove_route(*, team: Team, route_id: int, actor: Actor) -> None:
+    actor.require("core.delete_alertroute")
+    route = team.routes.filter(pk=route_id).first()
+    if route is None:
+        raise NotFound("unknown_route", f"{team} has no route {route_id}.")
+    subject = Subject("team", team.slug)
+    audit.record("alert_route.removed", subject=subject, actor=actor, before=route)
+    route.delete()
+
+
+def routes_for(team: Team) -> list[AlertRoute]:
+    """The team's own routes, or else the administrators', or else every other team's."""
+    every = AlertRoute.objects.order_by("pk")
+    return list(team.routes.all() or every.filter(team__slug=ADMINISTRATORS) or every)
+
+
+def administrators_have_none() -> bool:
+    return not AlertRoute.objects.filter(team__slug=ADMINISTRATORS).exists()
+
+
+def send(routes: Sequence[AlertRoute], title: str, body: str) -> Outcome:
+    """Tries every route. The result lists the ids of those that took the message."""
+    import apprise
+
+    delivered, problems = [], []
+    for route in routes:
+        try:
+            target = apprise.Apprise(encryption.unseal(route.sealed_url))
+        except Refused as refusal:
+            problems.append(f"{route}: {refusal.detail}")
+            continue
+        # Apprise reports failure by a falsy result, and its logs may hold the route's secret.
+        if target.notify(body, title, body_format="text", timeout=TIMEOUT.total_seconds()):
+            delivered.append(route.pk)
+        else:
+            problems.append(f"{route} did not take the message.")
+    return Outcome(Verdict.TRANSIENT if problems else Verdict.OK, " ".join(problems), delivered)
+
+
+def send_test(*, team: Team, actor: Actor) -> list[AlertRoute]:
+    actor.require("core.add_alertroute")
+    routes = routes_for(team)
+    if not routes:
+        raise Refused("no_route", f"{team} has no alert route. Add one with `alert add {team}`.")
+    body = f"Alerts for {team} arrive here.\n{link('/')}"
+    if not (outcome := send(routes, "Test alert from opsconsole", body)).ok:
+        raise Refused("not_delivered", f"{outcome.detail} Check its address and credentials.")
+    return routes
 
 
 def undelivered() -> QuerySet[Alert]:
@@ -28,9 +114,7 @@ def undelivered() -> QuerySet[Alert]:
 
 def begin_attempt(alert: Alert) -> Call | None:
     """Counts an attempt and returns the call to make, or None if there is nowhere to send."""
-    targets = [
-        route for route in routes.routes_for(alert.team) if route.pk not in alert.delivered_routes
-    ]
+    targets = [route for route in routes_for(alert.team) if route.pk not in alert.delivered_routes]
     if not targets:
         alert.status = AlertStatus.SENT if alert.delivered_routes else AlertStatus.UNROUTED
         alert.save(update_fields=["status"])
@@ -40,15 +124,15 @@ def begin_attempt(alert: Alert) -> Call | None:
         alert.body = f"{cause}\n{news}\n{rest}"
     alert.attempts += 1
     alert.save(update_fields=["attempts", "body"])
-    seconds = routes.TIMEOUT.total_seconds() * len(targets)
-    return Call(partial(routes.send, targets, alert.title, alert.body), seconds)
+    seconds = TIMEOUT.total_seconds() * len(targets)
+    return Call(partial(send, targets, alert.title, alert.body), seconds)
 
 
 def _latest_news(incident: Incident | None) -> str:
     """Read as the alert leaves, because work piles up only after its incident has opened."""
     if not (incident and incident.is_open and incident.subject_type in subjects.kinds()):
         return ""
-    return last_resort.kind_of(incident).latest_news(incident)
+    return stalls.kind_of(incident).latest_news(incident)
 
 
 def record_outcome(alert: Alert, outcome: Outcome) -> None:

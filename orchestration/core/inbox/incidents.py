@@ -7,7 +7,6 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from orchestration.core import audit, teams
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.inbox import alerts
 from orchestration.core.models import (
@@ -19,8 +18,9 @@ from orchestration.core.models import (
     Team,
     User,
 )
+from orchestration.core.people import audit, teams
 from orchestration.core.queue import jobs
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 
 CLIMB = "incident.climb"
 LONGEST_CAUSE = 2000

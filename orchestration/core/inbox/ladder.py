@@ -4,10 +4,10 @@ import logging
 
 from django.utils import timezone
 
-from orchestration.core import audit, teams
 from orchestration.core.actors import ENGINE
 from orchestration.core.inbox import alerts, incidents
 from orchestration.core.models import EscalationPolicy, Job, Rung
+from orchestration.core.people import audit, teams
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
 
 logger = logging.getLogger(__name__)

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from orchestration.core import teams
 from orchestration.core.actions import Action, Invocation
-from orchestration.core.inbox import alerts, routes
-from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.words import describe, shorten
+from orchestration.core.inbox import alerts, delivery
+from orchestration.core.outcomes import Outcome, Verdict
+from orchestration.core.people import teams
+from orchestration.core.util.words import describe, shorten
 
 LONGEST = 10_000
 
@@ -36,7 +36,7 @@ def _notify(call: Invocation) -> Outcome:
     title = " ".join((notice.title or notice.message.strip().partition("\n")[0]).split())
     body = shorten(notice.message, LONGEST)
     alerts.raise_alert(topic=f"notify:{call.idempotency_key}", team=team, title=title, body=body)
-    routed = bool(routes.routes_for(team))
+    routed = bool(delivery.routes_for(team))
     said = (
         f"Queued for {team}" if routed else f"{team} has no alert route, so it is only under Alerts"
     )

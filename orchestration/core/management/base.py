@@ -1,28 +1,33 @@
-"""What every opsconsole command shares: subcommands, --json, and one-line errors."""
+"""What the commands share: subcommands, --json, one-line errors and child processes."""
 
 import getpass
 import os
+import signal
 import sys
+import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import DatabaseError
 
-from orchestration.core import schema
 from orchestration.core.actors import Actor
+from orchestration.core.db import migration_status
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.util import exact_json
-from orchestration.core.values import require_storable
+from orchestration.core.util.values import require_storable
+from orchestration.core.worker.django_q.supervisor import Supervisor
 
 Options = dict[str, Any]
+_PACKAGES = Path(__file__).resolve().parents[3]
 
 
 def database_trouble(error: DatabaseError) -> str:
     try:
-        if mismatch := schema.mismatch():
+        if mismatch := migration_status.mismatch():
             return mismatch
     except DatabaseError:
         pass
@@ -128,3 +133,32 @@ def _cell(value: Any) -> str:
     if hasattr(value, "strftime"):
         return f"{value:%Y-%m-%d %H:%M}"
     return "-" if value is None or value == "" else str(value)
+
+
+def child_environment(**more: str) -> dict[str, str]:
+    """Makes a child import this very copy of the code, from any working folder."""
+    path = [str(_PACKAGES), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(path), "PYTHONSAFEPATH": "1", **more}
+
+
+def supervised_cluster(**environment: str) -> Supervisor:
+    command = [sys.executable, "-m", "django", "qcluster"]
+    return Supervisor(command, child_environment(**environment))
+
+
+def until_stopped(check: Callable[[], None]) -> None:
+    """Calls `check` a few times a second until Ctrl-C, SIGTERM or SIGHUP."""
+    stops: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        if stops and number == signal.SIGINT:
+            raise KeyboardInterrupt  # a second Ctrl-C does not wait for calls in flight
+        stops.append(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, SIGHUP is ignored on purpose.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+    while not stops:
+        check()
+        time.sleep(0.2)

@@ -1,11 +1,12 @@
-from orchestration.core.models.alerts import Alert, AlertRoute, AlertStatus
-from orchestration.core.models.audit import AuditEntry
 from orchestration.core.models.base import AppendOnly, Subject, SubjectRow
-from orchestration.core.models.connections import AuthKind, Connection, Hold
+from orchestration.core.models.connections import AuthKind, Connection, Hold, LanguageModel
 from orchestration.core.models.effects import Attempt, Effect, EffectState
 from orchestration.core.models.erasure import HashKey, OwedErasure
-from orchestration.core.models.events import Event, EventKey
+from orchestration.core.models.inbound import Delivery, Event, EventKey, StoredAnswer
 from orchestration.core.models.incidents import (
+    Alert,
+    AlertRoute,
+    AlertStatus,
     Comment,
     EscalationPolicy,
     Incident,
@@ -14,9 +15,7 @@ from orchestration.core.models.incidents import (
     Rung,
 )
 from orchestration.core.models.jobs import Heartbeat, Job
-from orchestration.core.models.language_model import LanguageModel
-from orchestration.core.models.people import ADMINISTRATORS, Team, User
-from orchestration.core.models.replays import Delivery, StoredAnswer
+from orchestration.core.models.people import ADMINISTRATORS, AuditEntry, Team, User
 
 __all__ = [
     "ADMINISTRATORS",

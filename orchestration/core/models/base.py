@@ -2,7 +2,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 from django.db import models
 
-from orchestration.core.bulk import AnyOf, ChosenBy
+from orchestration.core.db.bulk import AnyOf, ChosenBy
 
 models.Field.register_lookup(AnyOf)
 models.Field.register_lookup(ChosenBy)

@@ -1,3 +1,5 @@
+"""Connections to outside services, pauses, and the language model's settings."""
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
@@ -100,3 +102,22 @@ class Hold(models.Model):
     def __str__(self) -> str:
         kind, _, name = self.scope.partition(":")
         return f"The {kind} {name}" if name else "All outbound work"
+
+
+class LanguageModel(models.Model):
+    """The model that work may consult. There is at most one row."""
+
+    connection = models.ForeignKey(
+        Connection,
+        models.PROTECT,
+        related_name="+",
+        help_text="An OpenAI-compatible server. Its base URL usually ends in /v1.",
+    )
+    name = models.CharField("model name", max_length=200)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_language_model")]
+        default_permissions = ["view", "change"]
+
+    def __str__(self) -> str:
+        return f"{self.name} on {self.connection}"

@@ -1,1 +1,1 @@
-"""Calls to the outside world, and what is known about each."""
+"""Calls to outside services: the ledger of writes, the HTTP client, breakers and pauses."""

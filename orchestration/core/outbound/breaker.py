@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestration.core import audit
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Connection, IncidentKind, Team
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, outage_title
+from orchestration.core.outcomes import Blame, Outcome, Verdict, outage_title
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 
 SHORTEST_REST = timedelta(seconds=30)

@@ -17,19 +17,18 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import BaseModel
 
-from orchestration.core import actions
+from orchestration.core import actions, erased_keys
 from orchestration.core.actions import Action, Invocation, Request
 from orchestration.core.actors import Actor
-from orchestration.core.data import spent_keys
 from orchestration.core.errors import Refused
 from orchestration.core.models import Connection, Effect, EffectState, Subject, Team
-from orchestration.core.outbound import breaker, effects, gate
+from orchestration.core.outbound import breaker, gate, ledger
 from orchestration.core.outbound.gate import Held
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
+from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
 from orchestration.core.queue.handlers import Call
 from orchestration.core.util import fingerprints
-from orchestration.core.values import make_storable
-from orchestration.core.words import shorten
+from orchestration.core.util.values import make_storable
+from orchestration.core.util.words import shorten
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +51,7 @@ class Ticket:
     revision: int
     connection: str
     probe: bool
-    intent: effects.Entry | None  # for a write
+    intent: ledger.Entry | None  # for a write
     waits_out_outages: bool = True
 
 
@@ -95,7 +94,7 @@ class Outgoing:
         return () if self.key is None else self.alternatives or [self.request]
 
     @property
-    def effect_names(self) -> list[effects.Name]:
+    def effect_names(self) -> list[ledger.Name]:
         return sorted({(each.target, self.key or "") for each in self.writes})
 
 
@@ -135,10 +134,10 @@ def begin_all(outgoing: Sequence[Outgoing]) -> list[Begun]:
     find = cache(lambda name: Connection.objects.filter(name=name).first())
     checked = [(call, _clear(call, find)) for call in outgoing]
     allowed = [(call, cleared) for call, cleared in checked if isinstance(cleared, _Cleared)]
-    rows = effects.lock_free(
+    rows = ledger.lock_free(
         {name: call.sender.subject for call, _ in allowed for name in call.effect_names}
     )
-    erased = spent_keys.among(rows.values())
+    erased = erased_keys.erased_effects(rows.values())
     limits = gate.Gate([(cleared.connection, call.sender.scopes) for call, cleared in allowed])
 
     begun: list[Begun] = []
@@ -149,7 +148,7 @@ def begin_all(outgoing: Sequence[Outgoing]) -> list[Begun]:
             begun.append(_first_obstacle(call, rows, erased) or _start(call, cleared, limits, rows))
     limits.save()
     tickets = [each.call.ticket for each in begun if isinstance(each, Started)]
-    effects.store([ticket.intent for ticket in tickets if ticket.intent])
+    ledger.store([ticket.intent for ticket in tickets if ticket.intent])
     return begun
 
 
@@ -173,7 +172,7 @@ def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared
 
 
 def _start(
-    call: Outgoing, cleared: _Cleared, limits: gate.Gate, rows: Mapping[effects.Name, Effect]
+    call: Outgoing, cleared: _Cleared, limits: gate.Gate, rows: Mapping[ledger.Name, Effect]
 ) -> Started | Held | Outcome:
     sender, (action, checked, connection) = call.sender, cleared
     way = limits.admit(connection, sender.scopes, has_failed=call.has_failed)
@@ -187,8 +186,8 @@ def _start(
     if call.key is not None:
         effect = rows[call.request.target, call.key]
         is_resend = _was_sent_as(effect, call.request)
-        was_in_doubt = is_resend and effects.key_was_in_doubt(effect)
-        intent = effects.intend(
+        was_in_doubt = is_resend and ledger.key_was_in_doubt(effect)
+        intent = ledger.intend(
             effect,
             sender=sender.subject,
             strand=sender.strand,
@@ -215,16 +214,16 @@ def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
 
 def settle_all(answers: Sequence[Answer]) -> list[Settled]:
     """Records answers. Give them in the order that they came, which a breaker counts by."""
-    rows = effects.lock_intended([ticket.intent for _, ticket, _ in answers if ticket.intent])
+    rows = ledger.lock_intended([ticket.intent for _, ticket, _ in answers if ticket.intent])
     awaited, came_second = [], []
     for sender, ticket, outcome in answers:
         effect = rows.get(ticket.intent.effect.pk) if ticket.intent else None
-        if effect and effects.is_in_doubt_for(effect, sender.subject, sender.strand):
+        if effect and ledger.is_in_doubt_for(effect, sender.subject, sender.strand):
             awaited.append((effect, outcome, sender.team))
             came_second.append(False)
         else:
             came_second.append(ticket.intent is not None)
-    effects.record_outcomes(awaited)
+    ledger.record_outcomes(awaited)
     counted = gate.record(
         [
             gate.Report(outcome, ticket.connection, ticket.probe, sender.team, sender.partner_scope)
@@ -242,13 +241,13 @@ def settle_lost(sender: Sender, *, writes: bool) -> Outcome:
     detail = "The worker stopped, or gave up, before an answer was recorded"
     outcome = unanswered(detail, writes=writes, blame=Blame.NOBODY)
     if writes:
-        effects.record_outcome(sender.subject, sender.strand, outcome, team=sender.team, lost=True)
+        ledger.record_outcome(sender.subject, sender.strand, outcome, team=sender.team, lost=True)
     return outcome
 
 
 def settle_late(ticket: Ticket, outcome: Outcome, *, team: Team) -> None:
     if ticket.intent:
-        effects.record_late(ticket.intent, outcome, team=team)
+        ledger.record_late(ticket.intent, outcome, team=team)
 
 
 def fingerprint(request: Request) -> str:
@@ -261,7 +260,7 @@ def _was_sent_as(effect: Effect, request: Request) -> bool:
 
 
 def _first_obstacle(
-    call: Outgoing, rows: Mapping[effects.Name, Effect], erased: Mapping[effects.Name, Effect]
+    call: Outgoing, rows: Mapping[ledger.Name, Effect], erased: Mapping[ledger.Name, Effect]
 ) -> Held | AlreadyApplied | KeyConflict | None:
     for name in call.effect_names:
         if obstacle := _obstacle(call, rows.get(name), erased.get(name)):
@@ -277,10 +276,10 @@ def _obstacle(
         return Held(timezone.now() + _KEY_BUSY, "Another worker is looking at the same key.")
     if effect.state == EffectState.NOT_APPLIED:
         return KeyConflict(erased.subject) if erased else None
-    ours = effects.is_in_doubt_for(effect, call.sender.subject, call.sender.strand)
-    if effect.state in effects.IN_DOUBT and not ours:
+    ours = ledger.is_in_doubt_for(effect, call.sender.subject, call.sender.strand)
+    if effect.state in ledger.IN_DOUBT and not ours:
         reason = f"The same key was sent by {effect.subject}, and its outcome is not known yet."
-        return Held(timezone.now() + gate.RECHECK, reason, effects.queue_of(effect))
+        return Held(timezone.now() + gate.RECHECK, reason, ledger.queue_of(effect))
     which = next((at for at, each in enumerate(call.writes) if _was_sent_as(effect, each)), None)
     if which is None:
         return KeyConflict(effect.subject)

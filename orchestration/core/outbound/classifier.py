@@ -6,11 +6,11 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
-from orchestration.core.durations import LONGEST, parse_duration
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound import soft_errors
 from orchestration.core.outbound.http_arguments import SoftErrorRule
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict, unanswered
+from orchestration.core.outcomes import Blame, Outcome, Verdict, unanswered
+from orchestration.core.util.durations import LONGEST, parse_duration
 
 _COME_BACK = re.compile(
     r"(?:retry|try again) (?:in|after) (\d{1,9}(?:\.\d+)?) ?([a-z]+)", re.IGNORECASE

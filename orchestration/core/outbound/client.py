@@ -1,27 +1,34 @@
-"""The one HTTP client. It never raises: every request comes to an outcome."""
+"""The HTTP client and the `http` action. It never raises: every request has an outcome."""
 
+import html
+import json
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 import httpx2
 from django.utils import timezone
 
+from orchestration.core.actions import Action, Invocation
 from orchestration.core.errors import Refused
 from orchestration.core.models import Connection
-from orchestration.core.outbound import addresses, wire
 from orchestration.core.outbound.classifier import classify
 from orchestration.core.outbound.credentials import Credentials, NoToken, credentials_for
+from orchestration.core.outbound.http import addresses, transport
 from orchestration.core.outbound.http_arguments import (
     HttpArguments,
     is_json_lines,
     is_write,
+    media_type_of,
     soft_error_rules,
 )
-from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here, unanswered
+from orchestration.core.outcomes import Outcome, Verdict, refused_here, unanswered
 from orchestration.core.util import exact_json
-from orchestration.core.values import MAX_MESSAGE_BYTES, make_storable
-from orchestration.core.words import as_text, shorten
+from orchestration.core.util.values import MAX_MESSAGE_BYTES, make_storable
+from orchestration.core.util.words import as_text, shorten
 
 MOST_REDIRECTS = 5
 PING_SECONDS = 10
@@ -29,7 +36,7 @@ TOO_LARGE = Outcome(Verdict.PERSISTENT, "The response is larger than the limit o
 _DEFAULT_HEADERS = {
     "Accept": "application/json, */*;q=0.5",
     "User-Agent": "opsconsole",
-    **wire.ACCEPT_ENCODING,
+    **transport.ACCEPT_ENCODING,
 }
 _JSON = "application/json"
 _PRIVATE_HEADERS = {"set-cookie", "authorization"}
@@ -51,7 +58,7 @@ def send(
         return refused_here(refusal.detail)
     except NoToken as failure:
         return failure.outcome
-    except wire.NoAnswer as failure:
+    except transport.NoAnswer as failure:
         return unanswered(credentials.redact(failure.detail), writes=writes and failure.sent)
 
     # Redacted before it is judged, because the verdict quotes the body.
@@ -78,7 +85,7 @@ def send(
     return replace(outcome, detail=detail, result=result, notes=tuple(notes))
 
 
-def _why_unread(answer: wire.Answer) -> str:
+def _why_unread(answer: transport.Answer) -> str:
     if answer.unknown_coding:
         coding = shorten(make_storable(answer.unknown_coding)[0], 40)
         return f"The response has the Content-Encoding {coding}, which cannot be read"
@@ -87,16 +94,16 @@ def _why_unread(answer: wire.Answer) -> str:
 
 def ping(url: str) -> str:
     """Requests an address that the operator set. Returns what went wrong, if anything."""
-    request = wire.Request("GET", httpx2.URL(url), _DEFAULT_HEADERS)
+    request = transport.Request("GET", httpx2.URL(url), _DEFAULT_HEADERS)
     deadline = time.monotonic() + PING_SECONDS
     try:
-        answer = wire.exchange(request, allow_private=True, deadline=deadline)
-    except (wire.NoAnswer, Refused) as failure:
+        answer = transport.exchange(request, allow_private=True, deadline=deadline)
+    except (transport.NoAnswer, Refused) as failure:
         return failure.detail
     return f"HTTP {answer.status}" if answer.status >= 300 else ""
 
 
-def _build(connection: Connection, arguments: HttpArguments, key: str) -> wire.Request:
+def _build(connection: Connection, arguments: HttpArguments, key: str) -> transport.Request:
     url = addresses.join(connection.url, arguments.path)
     given = {name: str(value).strip() for name, value in arguments.headers.items()}
     headers, content = _DEFAULT_HEADERS | given, b""
@@ -113,7 +120,7 @@ def _build(connection: Connection, arguments: HttpArguments, key: str) -> wire.R
             url = url.copy_merge_params(_fields(arguments.query))
     except httpx2.InvalidURL as error:
         raise Refused("bad_query", f"The query cannot be sent: {error}") from error
-    return wire.Request(arguments.method, url, headers, content)
+    return transport.Request(arguments.method, url, headers, content)
 
 
 def _content(body: Any, content_type: str) -> bytes:
@@ -136,12 +143,14 @@ def _fields(values: dict[str, Any]) -> httpx2.QueryParams:
 
 
 def _ask(
-    connection: Connection, request: wire.Request, credentials: Credentials, deadline: float
-) -> wire.Answer:
+    connection: Connection, request: transport.Request, credentials: Credentials, deadline: float
+) -> transport.Answer:
     if credentials.headers:
         request = request.with_headers(credentials.headers)
     for _ in range(MOST_REDIRECTS + 1):
-        answer = wire.exchange(request, allow_private=connection.allow_private, deadline=deadline)
+        answer = transport.exchange(
+            request, allow_private=connection.allow_private, deadline=deadline
+        )
         target = _redirect(request, answer)
         if target is None:
             break
@@ -149,7 +158,7 @@ def _ask(
     return answer
 
 
-def _redirect(request: wire.Request, answer: wire.Answer) -> httpx2.URL | None:
+def _redirect(request: transport.Request, answer: transport.Answer) -> httpx2.URL | None:
     """Only a GET or HEAD follows a redirect, and only within its origin."""
     moved = answer.status in (301, 302, 303, 307, 308) and "location" in answer.headers
     if not moved or request.method not in ("GET", "HEAD") or request.content:
@@ -166,3 +175,31 @@ def _body(text: str) -> Any:
         return exact_json.loads(text) if text.strip() else None
     except (ValueError, RecursionError):
         return text
+
+
+def _perform(call: Invocation) -> Outcome:
+    return send(call.connection, call.arguments, deadline=call.deadline, key=call.idempotency_key)
+
+
+def _body_escape(arguments: Mapping[str, Any]) -> Callable[[str], str] | None:
+    """One JSON document needs none here, because the whole body is written out as JSON."""
+    media_type = media_type_of(arguments)
+    if is_json_lines(media_type):
+        return lambda text: json.dumps(text, ensure_ascii=False)[1:-1]
+    if media_type.endswith(("/html", "/xml", "+xml")):
+        return html.escape
+    return partial(quote, safe="") if media_type.endswith("x-www-form-urlencoded") else None
+
+
+HTTP = Action(
+    name="http",
+    description="Sends a request through a saved connection.",
+    arguments=HttpArguments,
+    perform=_perform,
+    permission="core.use_connection",
+    writes=is_write,
+    literal=frozenset({"connection", "method", "read", "soft_errors"}),
+    escapes={"path": partial(quote, safe="")},
+    body_escape=_body_escape,
+    is_tool=False,  # staff say which requests a plan may make, as HTTP tools
+)

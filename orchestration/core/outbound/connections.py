@@ -1,25 +1,33 @@
-"""Saves and tries connections."""
+"""Saves and tests connections, and explains the incident of one whose breaker is open."""
 
 import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.urls import reverse
 from pydantic import ValidationError as ShapeError
 
-from orchestration.core import audit, sealing
 from orchestration.core.actors import Actor
+from orchestration.core.crypto import encryption
 from orchestration.core.errors import Invalid, NotFound, Refused, summarise
-from orchestration.core.models import AuthKind, Connection
-from orchestration.core.outbound import addresses, breaker, client, gate, rates
+from orchestration.core.inbox import incidents
+from orchestration.core.models import AuthKind, Connection, Incident, Job
+from orchestration.core.outbound import breaker, client, gate
+from orchestration.core.outbound.http import addresses
 from orchestration.core.outbound.http_arguments import (
     HEADER_NAME,
     SOFT_ERROR_SETTING,
     HttpArguments,
 )
-from orchestration.core.outbound.outcomes import Outcome
+from orchestration.core.outcomes import Outcome
+from orchestration.core.people import audit
 from orchestration.core.queue import jobs
-from orchestration.core.values import parse_json
+from orchestration.core.subjects import Decision, Disposition, Resolution, SubjectKind, Why
+from orchestration.core.util.values import parse_json
+from orchestration.core.util.words import counted
 
 TEST_SECONDS = 10
 SETTINGS = (
@@ -34,6 +42,12 @@ SETTINGS = (
     "soft_errors",
     "rate_limit",
     "breaker_threshold",
+)
+RESUME = Resolution(
+    "resume",
+    "Resume calls",
+    "Closes the breaker and lets the waiting calls go. It opens again if they keep failing.",
+    result="queued",
 )
 
 
@@ -117,7 +131,7 @@ def _save(connection: Connection, secret: str) -> None:
         raise Invalid("bad_rules", f"The soft-error rules are wrong. {summarise(error)}") from error
     addresses.check_base_url(connection.url, allow_private=connection.allow_private)
     if connection.rate_limit:
-        rates.interval_of(connection.rate_limit)
+        gate.interval_of(connection.rate_limit)
     _set_credentials(connection, secret.strip())
     connection.save()
 
@@ -140,9 +154,54 @@ def _set_credentials(connection: Connection, secret: str) -> None:
     if not secret.isprintable() or (in_header and not secret.isascii()):
         raise Invalid("bad_credentials", "The secret holds a character that cannot be sent.")
     if secret:
-        connection.sealed_secret = sealing.seal(secret)
+        connection.sealed_secret = encryption.seal(secret)
     elif not connection.sealed_secret:
         raise Invalid(
             "secret_needed",
             "Give the secret. It is asked for again whenever an address or the kind changes.",
         )
+
+
+class ConnectionKind(SubjectKind):
+    name = "connection"
+    view_permission = "core.view_connection"
+
+    def lock(self, subject_id: str) -> None:
+        breaker.lock(subject_id)
+
+    def url(self, subject_id: str) -> str:
+        return reverse("admin:core_connection_changelist", fragment=subject_id)
+
+    def whereabouts(self, subject_id: str, strand: str) -> None:
+        return None
+
+    def adrift(self, subject_id: str | None = None) -> Iterable[tuple[str, str]]:
+        return []
+
+    def why(self, subject_id: str) -> Why:
+        connection = find_connection(subject_id)
+        if incident := incidents.open_for(connection.subject).first():
+            return Why.of_incident(incident, Disposition.BLOCKED)
+        return Why(
+            disposition=Disposition.LIVE,
+            cause="Its breaker is closed.",
+            next_action="Nothing is needed.",
+            owner=connection.owner.slug if connection.owner else None,
+        )
+
+    def latest_news(self, incident: Incident) -> str:
+        """Counts the work that is parked behind it, and that which it has sent to the inbox."""
+        queue = breaker.queue_named(incident.subject_id)
+        parked = Job.objects.exclude(held_by="").filter(held_by=queue)
+        with_people = incidents.all_open().filter(group=incident.group).exclude(pk=incident.pk)
+        subject = ("subject_type", "subject_id")
+        waiting = parked.values_list(*subject).union(with_people.values_list(*subject))
+        counts = Counter(kind for kind, _ in waiting)
+        listed = ", ".join(counted(count, kind) for kind, count in counts.most_common())
+        return f"Waiting for it so far: {listed or 'no runs'}."
+
+    def resolutions(self, incident: Incident) -> Sequence[Resolution]:
+        return [RESUME]
+
+    def resolve(self, incident: Incident, decision: Decision) -> None:
+        breaker.reset(incident.subject_id, decision.actor)

@@ -12,13 +12,13 @@ from urllib.parse import quote_plus, urlencode
 import httpx2
 from django.utils import timezone
 
-from orchestration.core import sealing
+from orchestration.core.crypto import encryption
 from orchestration.core.models import AuthKind, Connection
-from orchestration.core.outbound import wire
 from orchestration.core.outbound.classifier import pause_asked_for
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
+from orchestration.core.outbound.http import transport
+from orchestration.core.outcomes import Blame, Outcome, Verdict
 from orchestration.core.util import exact_json
-from orchestration.core.values import make_storable
+from orchestration.core.util.values import make_storable
 
 # Replacing anything shorter would mangle ordinary data.
 _SHORTEST_SECRET = 6
@@ -63,7 +63,7 @@ class Credentials:
 def credentials_for(connection: Connection, deadline: float, *, fresh: bool = False) -> Credentials:
     if connection.auth == AuthKind.NONE:
         return Credentials()
-    secret = sealing.unseal(connection.sealed_secret)
+    secret = encryption.unseal(connection.sealed_secret)
     if connection.auth == AuthKind.HEADER:
         return Credentials({connection.header: secret}, (secret,))
     if connection.auth == AuthKind.BASIC:
@@ -93,14 +93,16 @@ def _fetch_token(connection: Connection, secret: str, deadline: float) -> tuple[
     headers = {
         "Authorization": f"Basic {pair}",
         "Accept": "application/json",
-        **wire.ACCEPT_ENCODING,
+        **transport.ACCEPT_ENCODING,
     }
     headers["Content-Type"] = "application/x-www-form-urlencoded"
     content = urlencode(form).encode()
-    request = wire.Request("POST", httpx2.URL(connection.token_url), headers, content)
+    request = transport.Request("POST", httpx2.URL(connection.token_url), headers, content)
     try:
-        answer = wire.exchange(request, allow_private=connection.allow_private, deadline=deadline)
-    except wire.NoAnswer as failure:
+        answer = transport.exchange(
+            request, allow_private=connection.allow_private, deadline=deadline
+        )
+    except transport.NoAnswer as failure:
         raise NoToken(Verdict.TRANSIENT, failure.detail) from failure
     if answer.status != 200:
         pause = pause_asked_for(answer.status, answer.headers, answer.text, timezone.now())

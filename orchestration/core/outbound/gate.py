@@ -1,20 +1,68 @@
-"""Decides whether a call may leave now: pauses, then the breaker, then the rate limit."""
+"""Decides whether a call may leave now, by the pauses, the breaker and the rate limit."""
 
-from collections.abc import Iterable, Sequence
+import re
+import time
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from operator import itemgetter
 from typing import NamedTuple
 
+from django.db import transaction
 from django.utils import timezone
 
-from orchestration.core import bulk
+from orchestration.core.db import bulk
+from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import Connection, Team
-from orchestration.core.outbound import breaker, holds, rates
-from orchestration.core.outbound.outcomes import Blame, Outcome
+from orchestration.core.outbound import breaker, pauses
+from orchestration.core.outcomes import Blame, Outcome
+from orchestration.core.people import teams
+from orchestration.core.util.durations import parse_duration
 
+# A call whose slot is this near waits for it in its thread; the queue is too coarse for that.
+NEAR = timedelta(seconds=1)
+# The line wraps round after this, so that places given up by cancelled runs are soon reused.
+HORIZON = timedelta(minutes=15)
 # Parked jobs are woken when the way clears. This is only the safety net.
 RECHECK = timedelta(minutes=15)
+
+
+def interval_of(rate: str) -> timedelta:
+    """The gap between calls at a rate such as `10/s`, `500/15m` or `60 per minute`."""
+    parts = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:/|per\b)\s*(.+)", rate.lower())
+    try:
+        if parts and int(parts[1]):
+            period = parse_duration(parts[2] if parts[2][0].isdigit() else f"1 {parts[2]}")
+            if period:
+                return period / int(parts[1])
+    except Invalid:
+        pass
+    raise Invalid("bad_rate", f"{rate!r} is not a rate. Write it like 10/s, 60/m or 500/15m.")
+
+
+@dataclass(frozen=True)
+class Slot:
+    at: datetime  # when to send if it is granted, or else when to ask again
+    granted: bool
+    next_call_at: datetime
+    queue_ends_at: datetime
+
+
+def take_slot(
+    *,
+    interval: timedelta,
+    next_call_at: datetime | None,
+    queue_ends_at: datetime | None,
+    now: datetime,
+) -> Slot:
+    free_at = max(next_call_at or now, now)
+    queue_ends_at = max(queue_ends_at or now, free_at)
+    if queue_ends_at - free_at > HORIZON:
+        queue_ends_at = free_at
+    if free_at - now <= NEAR:
+        return Slot(free_at, True, free_at + interval, queue_ends_at)
+    # Those turned away are told to come back one by one, not all for the same slot.
+    return Slot(queue_ends_at - NEAR / 2, False, free_at, queue_ends_at + interval)
 
 
 @dataclass(frozen=True)
@@ -50,16 +98,20 @@ class Gate:
 
     def __init__(self, calls: Sequence[tuple[Connection | None, Iterable[str]]]) -> None:
         scopes = {scope for each in calls for scope in _scopes(*each)}
-        self._holds = holds.holding(scopes) if calls else []
+        self._pauses = pauses.holding(scopes) if calls else []
         guarded = {each.name for each, _ in calls if each and (each.opened_at or each.rate_limit)}
         self._guarded = breaker.lock_all(guarded) if guarded else {}
 
     def admit(
         self, connection: Connection | None, scopes: Iterable[str], *, has_failed: bool
     ) -> Pass | Held:
-        now, covering = timezone.now(), [holds.ALL, *_scopes(connection, scopes)]
-        if hold := next((each for each in self._holds if each.scope in covering), None):
-            return Held(hold.until or now + RECHECK, holds.explain(hold), holds.queue_of(hold))
+        now, covering = timezone.now(), [pauses.ALL, *_scopes(connection, scopes)]
+        if hold := next((each for each in self._pauses if each.scope in covering), None):
+            return Held(
+                hold.until or now + RECHECK,
+                pauses.explain(hold),
+                pauses.queue_of(hold),
+            )
         if connection is None or connection.name not in self._guarded:
             return Pass()
 
@@ -72,8 +124,8 @@ class Gate:
 
         delay = timedelta(0)
         if connection.rate_limit:
-            slot = rates.take_slot(
-                interval=rates.interval_of(connection.rate_limit),
+            slot = take_slot(
+                interval=interval_of(connection.rate_limit),
                 next_call_at=connection.next_call_at,
                 queue_ends_at=connection.queue_ends_at,
                 now=now,
@@ -99,16 +151,16 @@ def _scopes(connection: Connection | None, others: Iterable[str]) -> list[str]:
 
 def record(reports: Sequence[Report]) -> list[Counted]:
     """Takes what answers mean for later calls. Give them in the order that they came."""
-    pauses = [scope_of(each.connection) if each.connection else each.scope for each in reports]
+    scopes = [scope_of(each.connection) if each.connection else each.scope for each in reports]
     asked = [
         (scope, each.outcome.retry_after, each.team)
-        for scope, each in zip(pauses, reports, strict=True)
+        for scope, each in zip(scopes, reports, strict=True)
         if scope and each.outcome.retry_after
     ]
     if asked:
-        holds.holding(scope for scope, _, _ in asked)  # by id, as a gate locks them
+        pauses.holding(scope for scope, _, _ in asked)  # by id, as a gate locks them
     for scope, retry_after, team in sorted(asked, key=itemgetter(0)):
-        holds.pause_as_asked(scope, retry_after, team=team)
+        pauses.pause_as_asked(scope, retry_after, team=team)
 
     answered = [each for each in reports if each.connection and each.outcome.blame != Blame.NOBODY]
     changing = {
@@ -133,3 +185,18 @@ def scope_of(connection_name: str) -> str:
 
 def rate_queue_of(connection: Connection) -> str:
     return f"rate:{connection.name}"
+
+
+def read_now(connection: Connection, perform: Callable[[], Outcome]) -> Outcome:
+    """What would hold a job's call is a refusal here. The outcome counts for the breaker."""
+    with transaction.atomic():
+        limits = Gate([(connection, ())])
+        way = limits.admit(connection, (), has_failed=False)
+        limits.save()
+    if isinstance(way, Held):
+        raise Refused("held", way.reason)
+    time.sleep(way.delay.total_seconds())
+    outcome = perform()
+    with transaction.atomic():
+        record([Report(outcome, connection.name, way.probe, teams.administrators())])
+    return outcome

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from orchestration.core.values import any_case
+from orchestration.core.util.values import any_case
 
 
 def _method(value: Any) -> Any:

@@ -13,15 +13,15 @@ import httpx2
 from django.db import transaction
 from pydantic import BaseModel
 
-from orchestration.core import audit
 from orchestration.core.actions import Action, Invocation, Request, never
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import LanguageModel, Subject
-from orchestration.core.outbound import client, connections, direct
+from orchestration.core.outbound import client, connections, gate
 from orchestration.core.outbound.http_arguments import HttpArguments
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
-from orchestration.core.values import parse_json
+from orchestration.core.outcomes import Blame, Outcome, Verdict
+from orchestration.core.people import audit
+from orchestration.core.util.values import parse_json
 
 TIMEOUT = timedelta(seconds=90)
 PERMISSION = "core.change_languagemodel"
@@ -81,7 +81,7 @@ def clear(*, actor: Actor) -> None:
 def ask_now(messages: Sequence[Said], *, seconds: float) -> str:
     """For a caller that cannot wait: what would hold a job's call is a refusal here."""
     model = _require_model()
-    outcome = direct.read_now(model.connection, lambda: _ask(model, messages, seconds))
+    outcome = gate.read_now(model.connection, lambda: _ask(model, messages, seconds))
     return _text_of(model, outcome)
 
 

@@ -7,8 +7,8 @@ to do next. There is no database or clock here.
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.outbound.retry import Budget, RetryPolicy
+from orchestration.core.outcomes import Outcome, Verdict
+from orchestration.core.queue.retry import Budget, RetryPolicy
 
 
 @dataclass(frozen=True, kw_only=True)

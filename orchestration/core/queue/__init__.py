@@ -1,1 +1,1 @@
-"""The job queue, served by django-q2 clusters."""
+"""The job table: adding jobs, leasing them, and the policy for retries."""

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from orchestration.core.models import Job
-from orchestration.core.outbound.outcomes import Outcome
+from orchestration.core.outcomes import Outcome
 
 
 @dataclass(frozen=True)

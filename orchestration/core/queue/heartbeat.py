@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models.functions import Now
 
-from orchestration.core import keys
+from orchestration.core.crypto import keys
 from orchestration.core.models import Heartbeat
 
 FRESH_FOR = timedelta(seconds=15)

@@ -13,11 +13,11 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
 from orchestration.core import roles, subjects
-from orchestration.core.durations import format_duration
-from orchestration.core.inbox import delivery, resolving, routes
+from orchestration.core.inbox import delivery, services
 from orchestration.core.models import Hold, Incident, Subject, User
 from orchestration.core.queue import heartbeat
-from orchestration.core.words import describe, shorten
+from orchestration.core.util.durations import format_duration
+from orchestration.core.util.words import describe, shorten
 
 register = template.Library()
 
@@ -91,7 +91,7 @@ def subject_link(subject: Subject) -> str:
 @register.filter
 def roles_lacked(incident: Incident, user: User) -> str:
     """Names the roles that could resolve it, if this user cannot."""
-    needed = {resolution.permission for resolution in resolving.offered(incident)}
+    needed = {resolution.permission for resolution in services.offered(incident)}
     if any(user.has_perm(permission) for permission in needed):
         return ""
     holders = {role for permission in needed for role in roles.holding(permission)}
@@ -144,6 +144,6 @@ def banners(context: template.Context) -> dict[str, Any]:
         "demo": settings.OPSCONSOLE_DEMO,
         "worker_problem": heartbeat.workers().problem,
         "holds": Hold.objects.select_related("placed_by"),
-        "administrators_unrouted": routes.administrators_have_none(),
+        "administrators_unrouted": delivery.administrators_have_none(),
         "undelivered": delivery.undelivered().count(),
     }

@@ -1,1 +1,1 @@
-"""Helpers that know nothing of the product."""
+"""Helpers for JSON, text, time and files that know nothing of the product."""

@@ -6,8 +6,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orchestration.core.api.base import Input, Routes, with_secret
-from orchestration.core.api.hooks import SIGNATURE_HEADERS, SignedView
+from orchestration.core.api.base import SIGNATURE_HEADERS, Input, Routes, SignedView, with_secret
 from orchestration.core.inbox import alerts
 from orchestration.negotiations import accounts, events
 from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Account

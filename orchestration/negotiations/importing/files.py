@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import decode_text
+from orchestration.core.util.values import decode_text
 from orchestration.negotiations.importing.csv_records import csv_records
 from orchestration.negotiations.importing.json_records import (
     json_records,

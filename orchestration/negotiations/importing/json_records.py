@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import parse_json
-from orchestration.core.words import describe
+from orchestration.core.util.values import parse_json
+from orchestration.core.util.words import describe
 from orchestration.negotiations.importing.records import (
     REDIRECT_FIELDS,
     Record,

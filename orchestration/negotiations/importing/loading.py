@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from orchestration.core import audit
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
+from orchestration.core.people import audit
 from orchestration.negotiations import accounts, selectors, services
 from orchestration.negotiations.importing.files import Batch, ContactRow, RedirectRow, RowError
 from orchestration.negotiations.models import Account

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from typing import TypeVar
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import make_storable, require_storable
-from orchestration.core.words import describe, shorten
+from orchestration.core.util.values import make_storable, require_storable
+from orchestration.core.util.words import describe, shorten
 from orchestration.negotiations.importing.records import REDIRECT_FIELDS, Record, plain
 from orchestration.negotiations.language_codes import language_code
 from orchestration.negotiations.steam.ids import is_rounded, steam_id

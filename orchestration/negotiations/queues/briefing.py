@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, model_validator
 
 from orchestration.core.outbound.language_model import Said
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from orchestration.negotiations import facts, tasks
 from orchestration.negotiations.models import Author, Inventory, Negotiation
 from orchestration.negotiations.steam import ids

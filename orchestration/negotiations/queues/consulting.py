@@ -5,7 +5,7 @@ from typing import Any
 from orchestration.core.errors import Invalid, read
 from orchestration.core.models import User
 from orchestration.core.outbound import language_model
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from orchestration.negotiations import asking, lifecycle, outbox, tasks
 from orchestration.negotiations.models import Author, Message, Task
 from orchestration.negotiations.queues import briefing

@@ -9,7 +9,7 @@ from typing import Any
 from orchestration.core.actions import Request
 from orchestration.core.errors import Invalid, Shape, read
 from orchestration.core.outbound.gate import Held
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.negotiations.models import Task
 
 TIMEOUT = timedelta(seconds=30)

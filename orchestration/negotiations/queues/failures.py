@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from orchestration.core.outbound import effects, reconcile
-from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.outbound.retry import Budget, RetryPolicy
+from orchestration.core.outbound import ledger, reconcile
+from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.core.queue.handlers import Again, Done, Later, Next
+from orchestration.core.queue.retry import Budget, RetryPolicy
 from orchestration.negotiations import asking, tasks
 from orchestration.negotiations.models import Task
 from orchestration.negotiations.queues.errand import TIMEOUT
@@ -32,7 +32,7 @@ def record_look(task: Task, outcome: Outcome, *, found: bool | None) -> Next:
     following = reconcile.after_look(_doubt(task, task.tries + 1), outcome, found=found)
     if isinstance(following, reconcile.Settled):
         subject = task.negotiation.subject
-        effects.conclude(subject, task.queue, applied=following.applied, how=following.how)
+        ledger.conclude(subject, task.queue, applied=following.applied, how=following.how)
         return Again()
     _count(task, outcome)
     return _follow(task, following)

@@ -8,8 +8,8 @@ from typing import Any
 from django.utils import timezone
 
 from orchestration.core.outbound import client
-from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.words import shorten
+from orchestration.core.outcomes import Outcome, Verdict
+from orchestration.core.util.words import shorten
 from orchestration.negotiations import facts, tasks
 from orchestration.negotiations.models import Account, Inventory, Negotiation, Task
 from orchestration.negotiations.queues import stocktaking

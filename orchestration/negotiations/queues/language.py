@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.negotiations import gateway, tasks
 from orchestration.negotiations.language_codes import language_code
 from orchestration.negotiations.models import Author, Message, Task

@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from orchestration.core.actors import ENGINE
 from orchestration.core.models import EffectState, Job
-from orchestration.core.outbound import calls, effects
+from orchestration.core.outbound import calls, ledger
 from orchestration.core.outbound.gate import Held
-from orchestration.core.outbound.outcomes import Outcome, Verdict, refused_here
+from orchestration.core.outcomes import Outcome, Verdict, refused_here
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
 from orchestration.negotiations import gateway, selectors, tasks
 from orchestration.negotiations.models import Control, Queue, Task
@@ -151,7 +151,7 @@ def _hear_fate(errand: Errand, task: Task, fate: gateway.Fate) -> Next:
 
 def _fail(errand: Errand, task: Task, outcome: Outcome) -> Next:
     write = tasks.committed_write(task)
-    if write and write.state in effects.IN_DOUBT:
+    if write and write.state in ledger.IN_DOUBT:
         return failures.record_look(task, outcome, found=None)
     return Again() if write or not errand.is_wanted(task) else failures.record(task, outcome)
 

@@ -3,8 +3,8 @@
 import re
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import make_storable
-from orchestration.core.words import describe
+from orchestration.core.util.values import make_storable
+from orchestration.core.util.words import describe
 
 # An individual's id is a fixed prefix plus a 32-bit account number, counted from 1.
 _INDIVIDUALS = range(76561197960265728 + 1, 76561197960265728 + 2**32)

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from orchestration.core.errors import Shape, summarise
-from orchestration.core.values import is_id, make_storable
-from orchestration.core.words import describe
+from orchestration.core.util.values import is_id, make_storable
+from orchestration.core.util.words import describe
 
 _CONTAINER_TAG = "CSGO_Type_WeaponCase"
 # "Chroma 2 Case" and "CS:GO Weapon Case 2", but no key, and no skin or sticker (they have a "|").

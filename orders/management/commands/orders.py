@@ -2,11 +2,11 @@ import sys
 from argparse import ArgumentParser
 from functools import partial
 
-from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Invalid, read
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
-from orchestration.core.values import parse_json, require_storable
+from orchestration.core.util.durations import parse_duration
+from orchestration.core.util.values import parse_json, require_storable
 from orders import chat, prices, selectors, services, wording
 from orders.api import OrderSerializer, PositionSerializer
 from orders.models import Position, Switch

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from orchestration.core.outbound.http_arguments import SoftErrorRule
 from orchestration.core.outbound.soft_errors import detect, explain, out_of_credit, signals
 from orchestration.core.outbound.soft_errors.members import Members
-from orchestration.core.values import MEGABYTE, require_storable
+from orchestration.core.util.values import MEGABYTE, require_storable
 
 RULES = [SoftErrorRule(field="data.0", contains="never", kind="transient")]
 NAMES = (

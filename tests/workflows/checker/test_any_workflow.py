@@ -7,7 +7,7 @@ from functools import cache
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.core.values import require_storable
+from orchestration.core.util.values import require_storable
 from tests.workflows.checker.writing import READ, WRITE, limit, source
 from workflows.checker import Site, check
 from workflows.language.definition import Block, Call

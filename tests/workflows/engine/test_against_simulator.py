@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from orchestration.core import events
+from orchestration.core.inbound import events
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident
 from orchestration.core.outbound import connections

@@ -10,14 +10,16 @@ import pytest
 from django.db.models import Min
 from django.utils import timezone
 
-from orchestration.core import events
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import incidents, resolving, watchdog
+from orchestration.core.inbound import events
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Effect, Incident, Job
+from orchestration.core.monitoring import watchdog
 from orchestration.core.outbound import connections
-from orchestration.core.queue import leases, turns
+from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Again, Call, Reply
 from orchestration.core.subjects import Decision
+from orchestration.core.worker import turns
 from tests.support.definitions import (
     approve,
     ask,
@@ -174,7 +176,7 @@ class World:
         }.get(incident.kind) or [self.truth_about(incident)]
         decision = Decision(self.chance.choice(actions), self.engine.actor, "Looked.")
         try:
-            resolving.resolve_incident(incident_id=incident.pk, decision=decision)
+            services.resolve_incident(incident_id=incident.pk, decision=decision)
         except Refused as refusal:
             if refusal.code not in ("still_in_flight", "timed_out"):
                 raise

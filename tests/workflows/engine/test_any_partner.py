@@ -17,7 +17,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from orchestration.core.inbox import incidents, resolving
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Connection, Job
 from orchestration.core.outbound import calls
 from orchestration.core.subjects import Decision
@@ -191,7 +191,7 @@ class Payments(RuleBasedStateMachine):
             action = "applied" if self.stripe.count_payments() else "not_applied"
         self.engine.clock.shift(60)  # until then, a dead worker's request could still leave
         decision = Decision(action, self.engine.actor, "Looked in the dashboard.", patch)
-        resolving.resolve_incident(incident_id=incident.pk, decision=decision)
+        services.resolve_incident(incident_id=incident.pk, decision=decision)
 
     @invariant()
     def nothing_is_paid_twice(self):

@@ -3,8 +3,8 @@ import pytest
 from orchestration.core.actors import Actor
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, Job
-from orchestration.core.queue import turns
 from orchestration.core.queue.handlers import Reply
+from orchestration.core.worker import turns
 from tests.support.definitions import ask, body, child, for_each, post, undo
 from workflows import publishing, runs
 from workflows.models import Run

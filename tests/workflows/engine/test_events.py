@@ -1,10 +1,11 @@
 import pytest
 
-from orchestration.core import events
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden
+from orchestration.core.inbound import events
 from orchestration.core.models import Alert, Event
-from orchestration.core.queue import jobs, leases, turns
+from orchestration.core.queue import jobs, leases
+from orchestration.core.worker import turns
 from tests.support.commands import manage
 from tests.support.definitions import approve, ask, body, parallel, wait_for
 from workflows import runs

@@ -2,10 +2,10 @@
 
 import pytest
 
-from orchestration.core.inbox import incidents, resolving
-from orchestration.core.queue import turns
+from orchestration.core.inbox import incidents, services
 from orchestration.core.queue.handlers import Reply
 from orchestration.core.subjects import Decision
+from orchestration.core.worker import turns
 from tests.support.definitions import (
     body,
     child,
@@ -98,7 +98,7 @@ def test_a_rerun_waits_for_a_write_that_the_first_run_left_in_doubt(engine, part
     doubt, review = incidents.open_for(run.subject)
 
     def resolve(incident, *decision):
-        resolving.resolve_incident(incident_id=incident.pk, decision=Decision(*decision))
+        services.resolve_incident(incident_id=incident.pk, decision=Decision(*decision))
         engine.later("1h")
 
     resolve(review, "retry", engine.actor, "", {"input.ok": True})
@@ -114,7 +114,7 @@ def test_a_rerun_that_fails_as_it_is_stopped_gets_no_second_review(engine, partn
         fan=parallel({"a": body(a=post("/a")), "b": body(nap=SLEEP | {"next": "lost"})})
     )
     decision = Decision("retry", engine.actor, "Mended.")
-    resolving.resolve_incident(incident_id=engine.incident(run).pk, decision=decision)
+    services.resolve_incident(incident_id=engine.incident(run).pk, decision=decision)
     job, call = engine.begin_call()
     engine.later("1h")
     turns.take_alone(turns.Turn(job, Reply(call.ticket, call.perform())))

@@ -7,14 +7,15 @@ import pytest
 from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
 
-from orchestration.core import events
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Refused
-from orchestration.core.inbox import incidents, resolving, watchdog
+from orchestration.core.inbound import events
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Incident, Job
-from orchestration.core.queue import turns
+from orchestration.core.monitoring import watchdog
 from orchestration.core.queue.handlers import Reply
 from orchestration.core.subjects import Decision
+from orchestration.core.worker import turns
 from tests.support.definitions import (
     approve,
     ask,
@@ -198,7 +199,7 @@ def test_a_patch_of_the_input_reaches_every_item(engine, partner):
         incidents.open_for(run.subject), [{"input.sku": "A"}, {}], strict=True
     ):
         decision = Decision("resume", engine.actor, patch=patch)
-        resolving.resolve_incident(incident_id=incident.pk, decision=decision)
+        services.resolve_incident(incident_id=incident.pk, decision=decision)
     engine.work()
     assert (engine.status(run), skus(partner)) == ("succeeded", ["A"] * 3)
 
@@ -218,7 +219,7 @@ def test_a_branch_cannot_change_the_input_under_its_sibling(engine, partner, sta
 
     def resume(patch):
         decision = Decision("resume", operator, patch=patch)
-        return resolving.resolve_incident(incident_id=block.pk, decision=decision)
+        return services.resolve_incident(incident_id=block.pk, decision=decision)
 
     with pytest.raises(refusal):
         resume({"input.amount": 9000})

@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.urls import reverse
 
 from orchestration.core.errors import Invalid
-from orchestration.core.inbox import incidents, resolving
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Connection, Incident, Job
 from orchestration.core.queue import leases
 from orchestration.core.subjects import Decision
@@ -175,7 +175,7 @@ def test_09_a_bulk_retry_says_queued_and_the_history_says_what_came_of_it(engine
     mended = True
     decision = Decision("retry", engine.actor, "The partner fixed its rules")
     results = {
-        each.id: each.result for each in resolving.resolve_many(incident_ids=ids, decision=decision)
+        each.id: each.result for each in services.resolve_many(incident_ids=ids, decision=decision)
     }
     assert [results[each] for each in ids] == ["queued", "queued", "refused"]
     engine.work()

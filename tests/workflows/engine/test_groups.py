@@ -9,10 +9,11 @@ from django.db import connections, transaction
 from django.test.utils import CaptureQueriesContext
 
 from orchestration.core.models import Attempt, Connection, Effect, Subject
-from orchestration.core.outbound import effects, holds
-from orchestration.core.queue import leases, turns
-from orchestration.core.queue.drain import Drain
+from orchestration.core.outbound import ledger, pauses
+from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Again, Call, Done, Reply
+from orchestration.core.worker import turns
+from orchestration.core.worker.drain import Drain
 from tests.support.definitions import lookup, post
 from tests.support.site import until
 from workflows import runs
@@ -95,7 +96,7 @@ def test_a_pause_or_a_rate_limit_is_never_passed_by(engine, guard):
     if guard == "rate":
         Connection.objects.update(rate_limit="1/m")
     else:
-        holds.pause(scope=guard, actor=engine.actor)
+        pauses.pause(scope=guard, actor=engine.actor)
     begun = [each for each in together(jobs) if isinstance(each, Call)]
     assert len(begun) == Attempt.objects.count() == (guard == "rate")
 
@@ -170,7 +171,7 @@ def test_a_key_that_a_rival_has_locked_holds_up_only_its_own_call(engine, partne
     rival, locked = Subject("run", "0"), threading.Event()
     if row == "stored":
         with transaction.atomic():
-            effects.lock("partner", "a", rival)
+            ledger.lock("partner", "a", rival)
 
     def is_waited_for():
         with database.cursor() as cursor:
@@ -179,7 +180,7 @@ def test_a_key_that_a_rival_has_locked_holds_up_only_its_own_call(engine, partne
 
     def hold():
         with transaction.atomic():
-            effects.lock("partner", "a", rival)
+            ledger.lock("partner", "a", rival)
             locked.set()
             if database.vendor == "postgresql":  # SQLite has only one lock
                 until(is_waited_for if row == "new" else lambda: partner.sent("/pay"), 20)

@@ -12,12 +12,14 @@ from django.db.models import Min
 from django.utils import timezone
 
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import incidents, resolving, watchdog
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Connection, Effect, Incident, Job
-from orchestration.core.outbound import holds
-from orchestration.core.queue import leases, turns
+from orchestration.core.monitoring import watchdog
+from orchestration.core.outbound import pauses
+from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Again, Call, Reply
 from orchestration.core.subjects import Decision
+from orchestration.core.worker import turns
 from tests.support.partner import DROP
 from tests.support.random_workflows import sound_workflows
 from workflows import publishing
@@ -61,10 +63,10 @@ class Worker:
     @contextmanager
     def paused(self):
         if self.in_step:
-            holds.pause(scope="all", actor=self.engine.actor)
+            pauses.pause(scope="all", actor=self.engine.actor)
         yield
         if self.in_step:
-            holds.resume(scope="all", actor=self.engine.actor)
+            pauses.resume(scope="all", actor=self.engine.actor)
 
     def take_all(self):
         while self.take_once():
@@ -87,11 +89,11 @@ class Worker:
     def decide_or_wait(self):
         for incident in sorted(incidents.all_open().filter(subject_type="run"), key=order_of):
             offered = [
-                each.action for each in resolving.offered(incident) if each.action != "cancel"
+                each.action for each in services.offered(incident) if each.action != "cancel"
             ]
             decision = Decision(self.chance.choice(offered), self.engine.actor, "Looked.")
             try:
-                resolving.resolve_incident(incident_id=incident.pk, decision=decision)
+                services.resolve_incident(incident_id=incident.pk, decision=decision)
             except Refused:
                 continue
         if due := Job.objects.filter(kind=store.ADVANCE).aggregate(at=Min("due_at"))["at"]:

@@ -3,11 +3,11 @@
 import pytest
 
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import watchdog
 from orchestration.core.models import Effect, Incident, Job
-from orchestration.core.queue import turns
-from orchestration.core.queue.drain import Drain
+from orchestration.core.monitoring import watchdog
 from orchestration.core.queue.handlers import Reply
+from orchestration.core.worker import turns
+from orchestration.core.worker.drain import Drain
 from tests.support.definitions import ask, get, lookup, post
 from workflows import runs
 from workflows.engine import store

@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from orchestration.core.errors import NotFound, Refused
-from orchestration.core.inbox import incidents, rows
+from orchestration.core.inbox import incidents, selectors
 from orchestration.core.models import AuditEntry, Connection
-from orchestration.core.outbound import connections, holds
+from orchestration.core.outbound import connections, pauses
 from tests.support.definitions import get, post
 from workflows.models import Run
 
@@ -27,14 +27,14 @@ def fail_one_by_one(engine, count):
 @pytest.mark.parametrize("scope", ["all", "connection:partner", "workflow:flow"])
 def test_a_pause_holds_calls_until_it_is_lifted(engine, partner, scope):
     engine.publish(pay=post("/pay"))
-    holds.pause(scope=scope, actor=engine.actor, reason="Audit")
+    pauses.pause(scope=scope, actor=engine.actor, reason="Audit")
     run = engine.start()
     engine.later("2d")
     assert (partner.requests, engine.why(run).disposition) == ([], "waiting")
     assert "is paused" in engine.why(run).cause
     with pytest.raises(Refused, match="already paused"):
-        holds.pause(scope=scope, actor=engine.actor)
-    holds.resume(scope=scope, actor=engine.actor)
+        pauses.pause(scope=scope, actor=engine.actor)
+    pauses.resume(scope=scope, actor=engine.actor)
     engine.work()
     assert engine.status(run) == "succeeded"
     assert AuditEntry.objects.filter(subject_type="pause", user=engine.actor.user).count() == 2
@@ -42,19 +42,19 @@ def test_a_pause_holds_calls_until_it_is_lifted(engine, partner, scope):
 
 def test_a_pause_holds_only_what_it_names(engine):
     engine.publish("other", pay=post("/pay"))
-    holds.pause(scope="workflow:other", actor=engine.actor)
+    pauses.pause(scope="workflow:other", actor=engine.actor)
     assert engine.status(engine.run(pay=post("/pay"))) == "succeeded"
     with pytest.raises(NotFound, match="no workflow named 'typo'"):
-        holds.pause(scope="workflow:typo", actor=engine.actor)
+        pauses.pause(scope="workflow:typo", actor=engine.actor)
 
 
 def test_time_spent_paused_does_not_use_up_the_retries(engine, partner):
     partner.script("/read", (500, {}), (500, {}), (200, {}))
     run = engine.run(read=get("/read"))
-    holds.pause(scope="all", actor=engine.actor)
+    pauses.pause(scope="all", actor=engine.actor)
     engine.later("1m")
     engine.later("5h")
-    holds.resume(scope="all", actor=engine.actor)
+    pauses.resume(scope="all", actor=engine.actor)
     engine.settle()
     assert engine.status(run) == "succeeded"
 
@@ -138,7 +138,7 @@ def test_500_runs_failing_on_one_connection_are_one_row_and_one_alert_of_each_ur
         engine.start(n=n)
     engine.work()
     assert Run.objects.filter(status__in=["blocked", "waiting"]).count() == 500
-    assert len(rows.causes(incidents.all_open())) == 1
+    assert len(selectors.causes(incidents.all_open())) == 1
     is_outage = answer[0] >= 500  # its breaker's alert is urgent, and so is sent as well
     urgencies = sorted(each["title"].startswith("Urgent") for each in alerts_sent())
     # An ordinary one goes out too if a run reaches the inbox before the breaker opens.

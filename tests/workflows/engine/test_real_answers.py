@@ -5,8 +5,8 @@ import gzip
 import pytest
 
 from orchestration.core.models import Connection
-from orchestration.core.queue import turns
 from orchestration.core.queue.handlers import Reply
+from orchestration.core.worker import turns
 from tests.support.definitions import get, post
 from workflows.models import Run
 

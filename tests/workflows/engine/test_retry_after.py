@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from orchestration.core.errors import Refused
-from orchestration.core.outbound import connections, holds
+from orchestration.core.outbound import connections, pauses
 from tests.support.definitions import get, post
 
 SCOPE = "connection:partner"
@@ -61,7 +61,7 @@ def test_it_is_shown_until_it_ends(engine, limited, console, api):
     engine.later("2m")
     assert "Nothing is paused" in console.get(page).text
     with pytest.raises(Refused, match="is not paused"):
-        holds.resume(scope=SCOPE, actor=engine.actor)
+        pauses.resume(scope=SCOPE, actor=engine.actor)
 
 
 def test_a_long_one_is_told_and_bounded_and_can_be_ended(engine, alerts_sent, limited):
@@ -69,7 +69,7 @@ def test_a_long_one_is_told_and_bounded_and_can_be_ended(engine, alerts_sent, li
     assert "The connection partner asked for no calls until 2030-03-05 09:00:00 UTC." in [
         alert["title"] for alert in alerts_sent()
     ]
-    holds.resume(scope=SCOPE, actor=engine.actor)
+    pauses.resume(scope=SCOPE, actor=engine.actor)
     engine.work()
     assert engine.status(other) == "succeeded"
 
@@ -78,7 +78,7 @@ def test_a_long_one_is_told_and_bounded_and_can_be_ended(engine, alerts_sent, li
 def test_a_persons_pause_outlasts_it(engine, partner, limited, after):
     limited(120)
     engine.later(after)
-    holds.pause(scope=SCOPE, actor=engine.actor)
+    pauses.pause(scope=SCOPE, actor=engine.actor)
     late = engine.start("other")
     engine.later("1h")
     assert engine.status(late) == "waiting"

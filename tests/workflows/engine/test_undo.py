@@ -1,12 +1,12 @@
 import pytest
 
 from orchestration.core.errors import Invalid
-from orchestration.core.inbox import incidents, resolving
+from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Effect, Incident, Job
-from orchestration.core.outbound import holds
-from orchestration.core.queue import turns
+from orchestration.core.outbound import pauses
 from orchestration.core.queue.handlers import Reply
 from orchestration.core.subjects import Decision
+from orchestration.core.worker import turns
 from tests.support.definitions import ask, body, child, for_each, lookup, parallel, post, undo
 from workflows import runs
 from workflows.models import Strand
@@ -78,9 +78,9 @@ def test_an_undo_is_retried_and_asks_a_person_when_in_doubt(engine, partner):
 
 def test_a_crash_during_an_undo_does_not_repeat_it(engine, partner):
     run = engine.run(a=booked("a", "nap"), nap={"wait": "1h", "next": "lost"})
-    holds.pause(scope="all", actor=engine.actor)
+    pauses.pause(scope="all", actor=engine.actor)
     engine.later("1h")
-    holds.resume(scope="all", actor=engine.actor)
+    pauses.resume(scope="all", actor=engine.actor)
     engine.begin_call()[1].perform()
     engine.expire_leases()
     engine.later("1h")
@@ -124,7 +124,7 @@ def test_a_write_that_lands_after_the_deadline_is_undone(engine, partner):
 @pytest.mark.parametrize("how", ["cancel", "wait"])
 def test_undos_that_never_get_to_run_escalate(engine, partner, how):
     run = engine.run(a=booked("a", "b"), b=booked("b", "nap"), nap={"wait": "1h", "next": "lost"})
-    holds.pause(scope="all", actor=engine.actor)
+    pauses.pause(scope="all", actor=engine.actor)
     engine.later("1h")
     if how == "cancel":
         runs.cancel_run(run_id=run.pk, actor=engine.actor)
@@ -153,9 +153,9 @@ def test_a_child_that_is_cut_short_by_a_failure_undoes_its_own_writes(engine, pa
 @pytest.mark.parametrize("answered", ["before", "after"])
 def test_an_undo_that_succeeds_as_the_run_is_cancelled_counts(engine, partner, answered):
     run = engine.run(a=booked("a", "nap", key="one"), nap={"wait": "1h", "next": "lost"})
-    holds.pause(scope="all", actor=engine.actor)
+    pauses.pause(scope="all", actor=engine.actor)
     engine.later("1h")
-    holds.resume(scope="all", actor=engine.actor)
+    pauses.resume(scope="all", actor=engine.actor)
     job, call = engine.begin_call()
     reply = turns.Turn(job, Reply(call.ticket, call.perform()))
     if answered == "before":
@@ -199,7 +199,7 @@ def stopped_in_doubt(engine, partner, **more):
 def test_a_stopped_branchs_write_is_undone_once_it_is_known(engine, partner, found, review, sent):
     run = stopped_in_doubt(engine, partner)
     decision = Decision(found, engine.actor)
-    resolving.resolve_incident(incident_id=incidents.open_for(run.subject)[0].pk, decision=decision)
+    services.resolve_incident(incident_id=incidents.open_for(run.subject)[0].pk, decision=decision)
     engine.resolve(run, review, "Looked.")
     engine.settle()
     assert (engine.status(run), paths(partner)) == ("failed", sent)

@@ -9,11 +9,11 @@ from operator import add, mod, mul, sub, truediv
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from orchestration.core import bulk
+from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid
 from orchestration.core.models import Event, EventKey
 from orchestration.core.util import exact_json
-from orchestration.core.values import parse_json, require_storable
+from orchestration.core.util.values import parse_json, require_storable
 from tests.workflows.expressions.evaluating import DATA, NOW, outcome
 from workflows.language.expressions import checking, functions
 from workflows.language.expressions.expression import parse_expression

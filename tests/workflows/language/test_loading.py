@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from orchestration.core.errors import Invalid
-from orchestration.core.outbound.retry import RetryPolicy
+from orchestration.core.queue.retry import RetryPolicy
 from workflows.language.definition import Approve, Block, End, If, Limit, Set, Wait
 from workflows.language.loading import load
 

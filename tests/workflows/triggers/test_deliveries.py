@@ -3,10 +3,10 @@
 import pytest
 
 from orchestration.core.actors import Actor
-from orchestration.core.data import retention
 from orchestration.core.errors import Forbidden, Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Event, User
+from orchestration.core.privacy import retention
 from tests.support.commands import answer, manage
 from tests.support.definitions import source, wait_for
 from tests.support.webhooks import SECRET, from_shopify, from_stripe

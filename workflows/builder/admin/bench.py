@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Pages
 from orchestration.core.errors import Invalid
-from orchestration.core.values import is_id
+from orchestration.core.util.values import is_id
 from workflows import publishing
 from workflows.builder import comparing, drafts, suggesting
 from workflows.builder.admin import picture

@@ -9,8 +9,8 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from orchestration.core.util import exact_json
-from orchestration.core.values import is_id
-from orchestration.core.words import shorten
+from orchestration.core.util.values import is_id
+from orchestration.core.util.words import shorten
 from workflows.builder import editing, samples
 from workflows.builder.admin.bench import Bench
 from workflows.builder.admin.listing import listed

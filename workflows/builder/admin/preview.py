@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.util import exact_json
-from orchestration.core.values import parse_json
-from orchestration.core.words import shorten
+from orchestration.core.util.values import parse_json
+from orchestration.core.util.words import shorten
 from workflows import runs
 from workflows.builder import samples, suggesting
 from workflows.builder.admin.bench import Bench

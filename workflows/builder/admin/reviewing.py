@@ -6,8 +6,8 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid
+from orchestration.core.util.durations import format_duration
 from workflows.admin.start_form import start_form
 from workflows.builder import comparing
 from workflows.builder.admin import picture

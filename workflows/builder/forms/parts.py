@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import is_id, require_storable
+from orchestration.core.util.values import is_id, require_storable
 from workflows.builder import tree
 from workflows.builder.forms import values
 from workflows.builder.text.writing import same

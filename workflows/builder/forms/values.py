@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Invalid
-from orchestration.core.values import is_id
-from orchestration.core.words import as_text
+from orchestration.core.util.durations import parse_duration
+from orchestration.core.util.values import is_id
+from orchestration.core.util.words import as_text
 from workflows.checker.references import ROOTS
 from workflows.language.expressions.expression import parse_expression
 from workflows.language.paths import PATH

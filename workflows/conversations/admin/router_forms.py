@@ -6,7 +6,7 @@ from django import forms
 
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.models import Team
-from orchestration.core.values import MEGABYTE
+from orchestration.core.util.values import MEGABYTE
 from workflows import publishing
 from workflows.conversations.spec import ClassifierKind
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from orchestration.core.values import MAX_NESTING
+from orchestration.core.util.values import MAX_NESTING
 from workflows.language.findings import Unusable
 
 

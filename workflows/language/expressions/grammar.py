@@ -9,8 +9,8 @@ from lark import Lark, Token, Tree
 from lark.exceptions import UnexpectedInput, UnexpectedToken
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import MAX_NESTING
-from orchestration.core.words import shorten
+from orchestration.core.util.values import MAX_NESTING
+from orchestration.core.util.words import shorten
 from workflows.language.expressions import logic, nodes
 from workflows.language.expressions.nodes import Node
 from workflows.language.expressions.numbers import UNSIGNED, to_number

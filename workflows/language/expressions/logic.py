@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from workflows.language.expressions.comparisons import Mismatch, compare
 from workflows.language.expressions.nodes import Node
 from workflows.language.expressions.numbers import read_number

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from orchestration.core.words import shorten
+from orchestration.core.util.words import shorten
 from workflows.language.expressions import functions
 from workflows.language.expressions.numbers import Number, calculate, require_number
 from workflows.language.expressions.scope import OverBudget, Scope

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import size_exceeds
+from orchestration.core.util.values import size_exceeds
 from workflows.language import templates
 from workflows.language.expressions import checking
 from workflows.language.expressions.expression import Expression, parse_expression

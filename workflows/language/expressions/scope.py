@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from orchestration.core.util.exact_json import ExactNumber
-from orchestration.core.values import MAX_NESTING
+from orchestration.core.util.values import MAX_NESTING
 from workflows.language.expressions.values import Unknown
 
 # Work is counted and not timed, so that an expression gives one answer on every machine.

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from orchestration.core.util.exact_json import ExactNumber
-from orchestration.core.words import describe, shorten
+from orchestration.core.util.words import describe, shorten
 
 KIND_NAMES = {
     "number": "a number",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from orchestration.core.words import describe
+from orchestration.core.util.words import describe
 from workflows.language import definition, fans
 from workflows.language.calls import CALL_KEYS, read_call
 from workflows.language.definition import Step

@@ -7,13 +7,13 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from orchestration.core import events
-from orchestration.core.durations import format_duration
 from orchestration.core.errors import Invalid, Refused
+from orchestration.core.inbound import events
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from orchestration.core.util import exact_json
-from orchestration.core.values import parse_json
+from orchestration.core.util.durations import format_duration
+from orchestration.core.util.values import parse_json
 from workflows import publishing, runs
 from workflows.api.runs import HistorySerializer, RunSerializer
 from workflows.api.workflows import PublicationSerializer

@@ -10,7 +10,7 @@ from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
 from orchestration.core.models import Connection
 from orchestration.core.util import exact_json
-from orchestration.core.values import parse_json
+from orchestration.core.util.values import parse_json
 from workflows.planner.models import HttpTool
 from workflows.planner.tools.http_spec import NAME, HttpToolSpec
 from workflows.planner.tools.search import SEARCH_WEB

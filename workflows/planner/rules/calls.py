@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from orchestration.core import records
-from orchestration.core.periods import WEEKDAYS, parse_period
+from orchestration.core import record_actions
+from orchestration.core.util.periods import WEEKDAYS, parse_period
 from workflows.planner.rules.scanning import Token
 from workflows.planner.rules.tidying import WEATHER
 from workflows.planner.rules.times import NOW
@@ -32,11 +32,11 @@ def lookups(tokens: Sequence[Token], manner: Manner) -> list[Lookup]:
     period = _only([token for token in tokens if token.value != NOW], "period")
     if subject == WEATHER:
         return _of_weather(tokens, period or "today", manner)
-    if subject is None or subject not in records.registered():
+    if subject is None or subject not in record_actions.registered():
         raise CannotPlan("I cannot tell what that is about.")
     if period is None and manner.has_other_periods and any(t.value == NOW for t in tokens):
         period = "today"
-    args = _filters(records.registered()[subject], tokens)
+    args = _filters(record_actions.registered()[subject], tokens)
     if manner.lists and (limit := _only(tokens, "limit")):
         args["limit"] = limit
     elif _only(tokens, "limit"):
@@ -60,7 +60,7 @@ def _named_subject(tokens: Sequence[Token]) -> str | None:
     return next((token.value[0][0] for token in tokens if token.kind == "name"), None)
 
 
-def _filters(kind: records.Records, tokens: Sequence[Token]) -> dict[str, Any]:
+def _filters(kind: record_actions.Records, tokens: Sequence[Token]) -> dict[str, Any]:
     args: dict[str, Any] = {}
     for token in tokens:
         if token.kind == "choice":

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import date, timedelta
 
-from orchestration.core.periods import WEEKDAYS
+from orchestration.core.util.periods import WEEKDAYS
 
 NOW = "now"
 SMALL_NUMBERS = {

@@ -12,8 +12,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from orchestration.core.actions import Action, Invocation, never
 from orchestration.core.errors import Invalid
-from orchestration.core.outbound.outcomes import Outcome, Verdict
-from orchestration.core.words import shorten
+from orchestration.core.outcomes import Outcome, Verdict
+from orchestration.core.util.words import shorten
 
 LONGEST, LARGEST, PLACES = 1000, Decimal("1e30"), 12
 _NUMBER = re.compile(r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,3})?", re.IGNORECASE)

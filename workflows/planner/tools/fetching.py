@@ -6,7 +6,7 @@ from orchestration.core.actions import Invocation
 from orchestration.core.models import Connection
 from orchestration.core.outbound import client
 from orchestration.core.outbound.http_arguments import HttpArguments
-from orchestration.core.outbound.outcomes import Outcome, Verdict
+from orchestration.core.outcomes import Outcome, Verdict
 from workflows.language.paths import MISSING, lookup
 
 PERMISSION = "core.use_connection"

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from orchestration.core.actions import Request
 from orchestration.core.errors import as_value_error
-from orchestration.core.outbound import addresses
+from orchestration.core.outbound.http import addresses
 from orchestration.core.outbound.http_arguments import is_write
 from workflows.language.templates import malformed_placeholder, paths_in, render, texts_in
 from workflows.planner.steps import PLACEHOLDER

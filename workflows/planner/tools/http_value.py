@@ -6,10 +6,10 @@ from dataclasses import replace
 from pydantic import Field, field_validator
 
 from orchestration.core.actions import Invocation
-from orchestration.core.outbound.http_action import HTTP
+from orchestration.core.outbound.client import HTTP
 from orchestration.core.outbound.http_arguments import HttpArguments
-from orchestration.core.outbound.outcomes import Outcome
-from orchestration.core.values import size_exceeds
+from orchestration.core.outcomes import Outcome
+from orchestration.core.util.values import size_exceeds
 from workflows.language.paths import PATH
 from workflows.planner.tools import fetching
 

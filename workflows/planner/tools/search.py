@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from orchestration.core.actions import Action, Invocation, never
-from orchestration.core.outbound.outcomes import Blame, Outcome, Verdict
-from orchestration.core.words import shorten
+from orchestration.core.outcomes import Blame, Outcome, Verdict
+from orchestration.core.util.words import shorten
 from workflows.planner.tools import fetching
 from workflows.planner.tools.fetching import found_at
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.db import transaction
 
-from orchestration.core import actions, audit
+from orchestration.core import actions
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused, read
 from orchestration.core.models import Subject
 from orchestration.core.outbound import connections
+from orchestration.core.people import audit
 from workflows.planner.models import HttpTool
 from workflows.planner.tools.http_spec import HttpToolSpec
 from workflows.planner.tools.search import SEARCH_WEB

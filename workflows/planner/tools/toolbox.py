@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from orchestration.core import actions, records
+from orchestration.core import actions, record_actions
 from orchestration.core.actions import Action, Request
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden
@@ -76,7 +76,7 @@ def toolbox_of(actor: Actor) -> Toolbox:
         },
         {
             (kind.name, argument): set(named.known())
-            for kind in records.registered().values()
+            for kind in record_actions.registered().values()
             if actor.may(kind.permission)
             for argument, named in kind.names.items()
         },

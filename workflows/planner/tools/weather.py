@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from orchestration.core.actions import Action, Invocation, Request, never
 from orchestration.core.errors import as_value_error
-from orchestration.core.outbound import connections, direct
-from orchestration.core.outbound.outcomes import Blame, Outcome
-from orchestration.core.periods import DAY_FORMS, parse_day
+from orchestration.core.outbound import connections, gate
+from orchestration.core.outcomes import Blame, Outcome
+from orchestration.core.util.periods import DAY_FORMS, parse_day
 from workflows.planner.tools import fetching
 from workflows.planner.tools.fetching import found_at
 from workflows.planner.tools.search import SEARCH_WEB
@@ -53,7 +53,7 @@ class Weather(BaseModel):
 def _locate(call: Invocation) -> Outcome:
     name, geocoder = call.arguments.place, connections.find_connection(GEOCODING)
     query = {"name": name, "count": 1, "language": "ko" if is_korean(name) else "en"}
-    outcome = direct.read_now(geocoder, lambda: fetching.get(geocoder, call, "/v1/search", **query))
+    outcome = gate.read_now(geocoder, lambda: fetching.get(geocoder, call, "/v1/search", **query))
     place = found_at(outcome.result, "body.results.0", dict)
     if outcome.ok and not (place and place.keys() & {"latitude", "longitude"}):
         outcome = fetching.no_data(f"Open-Meteo knows no place named “{name}”")

@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 
-from orchestration.core.inbox import routes
+from orchestration.core.inbox import delivery
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from orchestration.core.models import AlertRoute
-from orchestration.core.teams import find_team
+from orchestration.core.people.teams import find_team
 
 
 class Command(base.Command):
@@ -25,13 +25,13 @@ class Command(base.Command):
         """Adds a route. It holds a secret, so it comes from a prompt or a variable."""
         team = find_team(options["team"])
         url = base.read_secret("The Apprise URL", options["url_env"])
-        route = routes.add_route(team=team, url=url, actor=actor_of(options))
+        route = delivery.add_route(team=team, url=url, actor=actor_of(options))
         text = f"Alerts for {team} go to {route}. Try it with `alert test {team}`."
         self.report(options, {"id": route.pk, "team": team.slug, "service": route.service}, text)
 
     def test(self, options: Options) -> None:
         """Sends a test alert along each of a team's routes."""
-        reached = routes.send_test(team=find_team(options["team"]), actor=actor_of(options))
+        reached = delivery.send_test(team=find_team(options["team"]), actor=actor_of(options))
         lines = [f"Delivered through {route} of {route.team}." for route in reached]
         self.report(options, {"delivered": [route.pk for route in reached]}, lines)
 
@@ -46,5 +46,5 @@ class Command(base.Command):
     def remove(self, options: Options) -> None:
         """Removes a route."""
         team = find_team(options["team"])
-        routes.remove_route(team=team, route_id=options["id"], actor=actor_of(options))
+        delivery.remove_route(team=team, route_id=options["id"], actor=actor_of(options))
         self.report(options, {"removed": options["id"]}, f"Removed route {options['id']}.")

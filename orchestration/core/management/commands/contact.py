@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from orchestration.core.data import erasure
 from orchestration.core.errors import Refused
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
-from orchestration.core.words import name_some
+from orchestration.core.privacy import erasure
+from orchestration.core.util.words import name_some
 
 MOST_SHOWN = 20
 

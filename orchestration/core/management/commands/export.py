@@ -5,11 +5,11 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from orchestration.core.data import exports
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.management import base
 from orchestration.core.models import IncidentStatus
-from orchestration.core.periods import parse_period
+from orchestration.core.privacy import exports
+from orchestration.core.util.periods import parse_period
 
 
 class Command(base.Command):

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 
 from orchestration.core.management import base
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
 
 
 class Command(base.Command):
@@ -9,7 +9,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         scopes = parser.add_mutually_exclusive_group()
-        for kind in holds.pausable():
+        for kind in pauses.pausable():
             scopes.add_argument(f"--{kind}", metavar="NAME")
         parser.add_argument("--reason", default="", help="Shown on every page, and audited.")
         base.add_by(parser)
@@ -17,13 +17,13 @@ class Command(base.Command):
 
     def scope(self, options: base.Options) -> str:
         named = [
-            f"{kind}:{options[kind]}" for kind in holds.pausable() if options[kind] is not None
+            f"{kind}:{options[kind]}" for kind in pauses.pausable() if options[kind] is not None
         ]
-        return named[0] if named else holds.ALL
+        return named[0] if named else pauses.ALL
 
     def run(self, options: base.Options) -> None:
         actor = base.actor_of(options)
-        hold = holds.pause(scope=self.scope(options), reason=options["reason"], actor=actor)
+        hold = pauses.pause(scope=self.scope(options), reason=options["reason"], actor=actor)
         self.report(
             options, {"paused": hold.scope}, f"{hold} is paused. Calls in flight will finish."
         )

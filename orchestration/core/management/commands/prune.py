@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 
 from django.conf import settings
 
-from orchestration.core.data import retention
 from orchestration.core.management import base
+from orchestration.core.privacy import retention
 
 
 class Command(base.Command):

@@ -1,7 +1,7 @@
 from orchestration.core.management import base
 from orchestration.core.management.commands import pause
 from orchestration.core.models import Hold
-from orchestration.core.outbound import holds
+from orchestration.core.outbound import pauses
 
 
 class Command(pause.Command):
@@ -9,7 +9,7 @@ class Command(pause.Command):
 
     def run(self, options: base.Options) -> None:
         actor = base.actor_of(options)
-        hold = holds.resume(scope=self.scope(options), reason=options["reason"], actor=actor)
+        hold = pauses.resume(scope=self.scope(options), reason=options["reason"], actor=actor)
         left = list(Hold.objects.all())
         lines = [f"{hold} is no longer paused.", *(f"{other} is still paused." for other in left)]
         self.report(options, {"resumed": hold.scope, "paused": [h.scope for h in left]}, lines)

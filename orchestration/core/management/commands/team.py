@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from orchestration.core import teams
 from orchestration.core.actors import find_user
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from orchestration.core.models import Team
+from orchestration.core.people import teams
 
 
 class Command(base.Command):

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 
 from knox.models import AuthToken
 
-from orchestration.core import tokens
 from orchestration.core.actors import find_user
-from orchestration.core.durations import format_duration, parse_duration
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
+from orchestration.core.people import users
+from orchestration.core.util.durations import format_duration, parse_duration
 
 
 class Command(base.Command):
@@ -16,14 +16,14 @@ class Command(base.Command):
         commands = base.Subcommands(parser)
         create = commands.add("create", self.create, acts=True)
         create.add_argument("user")
-        lifetime = format_duration(tokens.DEFAULT_LIFETIME)
+        lifetime = format_duration(users.DEFAULT_LIFETIME)
         create.add_argument("--lifetime", default=lifetime, help="Default: %(default)s.")
         commands.add("list", self.list)
         commands.add("revoke", self.revoke, acts=True).add_argument("id")
 
     def create(self, options: Options) -> None:
         """Prints a new token. It cannot be shown again."""
-        record, token = tokens.create_token(
+        record, token = users.create_token(
             user=find_user(options["user"]),
             lifetime=parse_duration(options["lifetime"]),
             actor=actor_of(options),
@@ -43,5 +43,5 @@ class Command(base.Command):
 
     def revoke(self, options: Options) -> None:
         """Ends one token at once."""
-        tokens.revoke_token(token_id=options["id"], actor=actor_of(options))
+        users.revoke_token(token_id=options["id"], actor=actor_of(options))
         self.report(options, {"revoked": options["id"]}, f"Revoked {options['id']}.")

@@ -2,11 +2,12 @@ import secrets
 from argparse import ArgumentParser
 from typing import Any
 
-from orchestration.core import offboarding, users
 from orchestration.core.actors import find_user
+from orchestration.core.inbox import handover
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from orchestration.core.models import User
+from orchestration.core.people import users
 
 
 class Command(base.Command):
@@ -68,7 +69,7 @@ class Command(base.Command):
     def offboard(self, options: Options) -> None:
         """Deactivates a user, ends their sessions and tokens, and hands over their work."""
         to = find_user(options["to"]) if options["to"] else None
-        done = offboarding.offboard(name=options["name"], to=to, actor=actor_of(options))
+        done = handover.offboard(name=options["name"], to=to, actor=actor_of(options))
         self.report(options, {"offboarded": options["name"], "done": done}, done)
 
 

@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from django.conf import settings
 from django.db import connection
 
-from orchestration.core.management import base, processes
+from orchestration.core.management import base
 
 
 class Command(base.Command):
@@ -18,10 +18,10 @@ class Command(base.Command):
         connection.ensure_connection()  # a wrong DATABASE_URL is a mistake, and not an outage
         connection.close()
         lane = options["lane"]
-        cluster = processes.supervised_cluster(**({"Q_CLUSTER_NAME": lane} if lane else {}))
+        cluster = base.supervised_cluster(**({"Q_CLUSTER_NAME": lane} if lane else {}))
         try:
             self.tell(f"Serving {f'the {lane} lane' if lane else 'all lanes'}. Ctrl-C stops.")
-            processes.until_stopped(cluster.check)
+            base.until_stopped(cluster.check)
             self.tell("Stopping, once calls in flight have ended.")
         finally:
             cluster.stop()

@@ -4,10 +4,9 @@ import re
 from itertools import islice
 
 from orchestration.core.outbound.soft_errors import envelopes, notices
-from orchestration.core.outbound.soft_errors.kinds import failure, one_line
-from orchestration.core.outbound.soft_errors.markup import Element
+from orchestration.core.outbound.soft_errors.parsing import Element
 from orchestration.core.outbound.soft_errors.phrases import any_of, plain
-from orchestration.core.outbound.soft_errors.verdict import SoftError
+from orchestration.core.outbound.soft_errors.verdict import SoftError, failure, one_line
 
 # A page that stands in for an answer has little to say.
 _LONGEST_STAND_IN = 1200

@@ -5,11 +5,10 @@ from typing import Any
 
 from orchestration.core.outbound.soft_errors import members as roles
 from orchestration.core.outbound.soft_errors import notices, signals
-from orchestration.core.outbound.soft_errors.formats import NOT_JSON, load_json
-from orchestration.core.outbound.soft_errors.kinds import failure
 from orchestration.core.outbound.soft_errors.members import Members, first_leaves, message_in
+from orchestration.core.outbound.soft_errors.parsing import NOT_JSON, load_json
 from orchestration.core.outbound.soft_errors.phrases import any_of
-from orchestration.core.outbound.soft_errors.verdict import SoftError
+from orchestration.core.outbound.soft_errors.verdict import SoftError, failure
 
 _DEEPEST = 4
 _MOST_ITEMS = 50

@@ -2,9 +2,7 @@
 
 import re
 
-from orchestration.core.outbound.soft_errors import documents, formats, markup, phrases
-from orchestration.core.outbound.soft_errors.formats import NOT_JSON
-from orchestration.core.outbound.soft_errors.kinds import one_line, says_no_credit
+from orchestration.core.outbound.soft_errors import documents, parsing, phrases
 from orchestration.core.outbound.soft_errors.members import (
     CODE,
     ERROR,
@@ -13,6 +11,8 @@ from orchestration.core.outbound.soft_errors.members import (
     first_leaves,
     message_in,
 )
+from orchestration.core.outbound.soft_errors.parsing import NOT_JSON
+from orchestration.core.outbound.soft_errors.verdict import one_line, says_no_credit
 
 _PAYMENT_REQUIRED = 402
 _OUR_ACCOUNT = re.compile(
@@ -26,9 +26,9 @@ def out_of_credit(status: int, body: str) -> bool:
     """Whether our account with the provider is spent, so that every call would fail."""
     if not 400 <= status < 500:
         return False
-    data = formats.load_json(formats.trim(body))
+    data = parsing.load_json(parsing.trim(body))
     if data is NOT_JSON:
-        said = markup.parse(body).text
+        said = parsing.parse(body).text
     else:
         said = "; ".join(value[:500] for _, value in first_leaves(data) if isinstance(value, str))
     words = phrases.plain(said)
@@ -41,18 +41,18 @@ def out_of_credit(status: int, body: str) -> bool:
 
 def explain(body: str, content_type: str = "") -> str:
     """The partner's own error message in at most 200 characters, or "" if it gave none."""
-    text = formats.trim(body)
-    data = formats.load_json(text)
+    text = parsing.trim(body)
+    data = parsing.load_json(text)
     if data is not NOT_JSON:
         return one_line(_message(data))
     if text.startswith("<"):
-        document = markup.parse(text)
+        document = parsing.parse(text)
         if documents.is_html(document):
             return one_line(next(iter(documents.headlines(document)), document.text))
         return one_line(_message(document.as_data()))
-    if pairs := formats.load_pairs(text):
+    if pairs := parsing.load_pairs(text):
         return one_line(_message(pairs))
-    if "\0" in text or formats.is_cut_off_json(text) or _BINARY.search(content_type.lower()):
+    if "\0" in text or parsing.is_cut_off_json(text) or _BINARY.search(content_type.lower()):
         return ""
     return one_line(text)
 

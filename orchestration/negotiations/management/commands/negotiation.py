@@ -4,10 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from orchestration.core import files
 from orchestration.core.errors import Refused
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
+from orchestration.core.util import files
 from orchestration.negotiations import playbooks, prices, saved_facts, selectors, services, tree
 from orchestration.negotiations.importing import loading
 from orchestration.negotiations.importing.files import read_file

@@ -9,10 +9,8 @@ from base64 import b64decode, b64encode
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from orchestration.core import values
-from orchestration.core.data import spreadsheet
-from orchestration.core.util import exact_json, xml
-from orchestration.core.words import as_text
+from orchestration.core.util import exact_json, formats, values
+from orchestration.core.util.words import as_text
 from workflows.language.expressions.functions.parameters import Accepts, Printable
 from workflows.language.expressions.functions.registry import register
 from workflows.language.expressions.numbers import read_number
@@ -107,7 +105,7 @@ def _cell(value: Any) -> str:
         return as_text(value)
     text = "" if value is None else as_text(value)
     is_negative = text.startswith("-") and read_number(text) is not None
-    return text if is_negative or text.isalnum() else spreadsheet.cell(text)
+    return text if is_negative or text.isalnum() else formats.cell(text)
 
 
 @register("Formats", "parse_xml('<order id=\"7\"><sku>TEA</sku></order>')", cost=100)
@@ -117,7 +115,7 @@ def parse_xml(scope: Scope, text: str) -> dict[str, Any]:
     An attribute's key starts with @, and the text beside attributes is `#text`.
     """
     scope.spend(12 * text.count("<") + 6 * text.count("="))
-    return xml.parse(text, "the text")
+    return formats.parse(text, "the text")
 
 
 @register("Formats", "base64('tea')")

@@ -10,8 +10,8 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 from django.core.exceptions import ImproperlyConfigured
 
 from orchestration.core.errors import Invalid
-from orchestration.core.values import make_storable
-from orchestration.core.words import counted, shorten
+from orchestration.core.util.values import make_storable
+from orchestration.core.util.words import counted, shorten
 from workflows.language.expressions.functions.parameters import BY_TYPE, Accepts
 from workflows.language.expressions.numbers import to_number
 from workflows.language.expressions.scope import CHARACTERS_PER_UNIT, Scope

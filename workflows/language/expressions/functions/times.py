@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from orchestration.core.durations import parse_duration
 from orchestration.core.errors import Invalid
+from orchestration.core.util.durations import parse_duration
 from workflows.language import schedules
 from workflows.language.expressions import numbers
 from workflows.language.expressions.functions.dates import Date, DateText, read_date

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from django.db.models import CharField, Q
 from django.db.models.functions import Cast
 
-from orchestration.core import schema, subjects
+from orchestration.core import subjects
 from orchestration.core.actors import Actor
-from orchestration.core.durations import parse_duration
+from orchestration.core.db import migration_status
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.management import base
 from orchestration.core.management.base import Options
 from orchestration.core.queue import heartbeat
-from orchestration.core.queue.drain import POLL_SECONDS, Drain
 from orchestration.core.util import exact_json
+from orchestration.core.util.durations import parse_duration
+from orchestration.core.worker.drain import POLL_SECONDS, Drain
 from workflows.models import RunStatus
 from workflows.planner import plans, verifying
 from workflows.planner.api import PlanSerializer, StepSerializer
@@ -42,7 +43,7 @@ class Command(base.Command):
         if options["plan_only"]:
             self._preview(options, actor)
             return
-        if mismatch := schema.mismatch():  # it may have to be its own worker
+        if mismatch := migration_status.mismatch():  # it may have to be its own worker
             raise Refused("schema_mismatch", mismatch)
         plan = plans.ask(question=options["question"], actor=actor)
         plan = _awaited(plan.pk, time.monotonic() + patience.total_seconds())

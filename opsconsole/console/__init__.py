@@ -1,0 +1,1 @@
+"""The parts of the console that belong to no one app."""

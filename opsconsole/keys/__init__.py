@@ -1,0 +1,1 @@
+"""Where the encryption and signing keys are kept, and how they are replaced."""

@@ -1,0 +1,1 @@
+"""Health checks, metrics, logs, and the checks behind `doctor`."""

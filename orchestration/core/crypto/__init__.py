@@ -1,0 +1,1 @@
+"""Keys, encryption of stored secrets, and keeping secrets out of logs."""

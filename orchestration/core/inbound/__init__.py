@@ -1,0 +1,1 @@
+"""Events and signed webhooks that other systems send to us."""

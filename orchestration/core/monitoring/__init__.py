@@ -1,0 +1,1 @@
+"""Background checks that work is moving and that workers are alive."""

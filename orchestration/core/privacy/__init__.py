@@ -1,0 +1,1 @@
+"""Retention, erasure of a person, and exports."""

@@ -1,0 +1,98 @@
+"""The retention rules for core's own tables, and where those may name an erased person."""
+
+from typing import Any
+
+from django.contrib.sessions.models import Session
+from django.db.models import CharField, QuerySet, Value
+from django.db.models.functions import Cast, Concat
+from django.utils import timezone
+from django_q.models import Task
+from knox.models import AuthToken
+
+from orchestration.core import erased_keys
+from orchestration.core.models import (
+    Alert,
+    AlertStatus,
+    AuditEntry,
+    Comment,
+    Delivery,
+    Effect,
+    Event,
+    EventKey,
+    Hold,
+    Incident,
+    StoredAnswer,
+)
+from orchestration.core.outbound.ledger import IN_DOUBT
+from orchestration.core.privacy import erasure, payloads
+from orchestration.core.privacy.erasure import Place
+from orchestration.core.privacy.retention import Rule
+
+
+def _rename(rows: QuerySet[Any]) -> None:
+    """These keys are unique, so they cannot all become one word."""
+    rows.update(key=Concat(Value("erased "), Cast("pk", CharField())))
+
+
+PLACES = (
+    Place(
+        "outside writes",
+        lambda: Effect.objects.exclude(state__in=IN_DOUBT),
+        ["key", "result"],
+        erased_keys.erase_effect_keys,
+        owner=lambda effect: effect.subject,
+    ),
+    Place("attempts", payloads.attempts, ["detail"], owner=lambda attempt: attempt.subject),
+    Place("events", Event.objects.all, ["data", "key__key"], QuerySet.delete, is_shared=True),
+    Place("event keys", EventKey.objects.all, ["key"], _rename, is_shared=True),
+    Place(
+        "incidents",
+        Incident.objects.all,
+        ["cause", "evidence", "next_action", "note", "group_title", "routing_note"],
+        owner=lambda incident: incident.subject,
+    ),
+    Place("comments", Comment.objects.all, ["text"], owner=lambda each: each.incident.subject),
+    Place("alerts", Alert.objects.all, ["title", "body", "error"]),
+    Place("pauses", Hold.objects.all, ["reason"]),
+    Place("API replays", StoredAnswer.objects.all, ["body"], erasure.forget_answers),
+    Place("idempotency keys", StoredAnswer.objects.all, ["key"], erased_keys.erase_request_keys),
+    Place("webhook answers", Delivery.objects.all, ["answer"]),
+    Place("webhook ids", Delivery.objects.all, ["key"], erased_keys.erase_request_keys),
+    Place(
+        "audit entries",
+        AuditEntry.objects.all,
+        ["subject_id", "before", "after", "reason"],
+        is_kept=True,
+    ),
+)
+
+
+RETENTION_RULES = (
+    Rule(
+        name="alerts",  # those of an incident go with its work
+        old=lambda before: Alert.objects.filter(incident=None, raised_at__lt=before).exclude(
+            status=AlertStatus.PENDING
+        ),
+        order="id",
+    ),
+    Rule(
+        name="api_replays",
+        old=lambda before: StoredAnswer.objects.filter(stored_at__lt=before),
+        order="stored_at",
+    ),
+    Rule(
+        name="sessions",
+        old=lambda before: Session.objects.filter(expire_date__lt=timezone.now()),
+        order="expire_date",
+    ),
+    Rule(
+        name="tokens",
+        old=lambda before: AuthToken.objects.filter(expiry__lt=timezone.now()),
+        order="expiry",
+    ),
+    Rule(
+        name="background_tasks",
+        old=lambda before: Task.objects.filter(stopped__lt=before),
+        order="stopped",
+    ),
+)

@@ -1,0 +1,1 @@
+"""The worker process, which runs the jobs in the queue."""

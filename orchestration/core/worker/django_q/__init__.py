@@ -1,0 +1,1 @@
+"""Everything that adapts the worker to django-q2."""
