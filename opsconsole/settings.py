@@ -112,7 +112,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "opsconsole.request_limits.screen_requests",
-    "orchestration.core.admin.form_keys.act_once",
+    "orchestration.core.inbound.form_keys.act_once",
 ]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # a definition of 1 MB, percent-encoded in a form
 

@@ -7,8 +7,8 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.routers import SimpleRouter
 
 from opsconsole.monitoring import health
-from orchestration.core.admin import form_keys
 from orchestration.core.api import audit, events, incidents, pauses, problems
+from orchestration.core.inbound import form_keys
 from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
 from workflows.api import runs, triggers, workflows

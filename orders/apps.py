@@ -1,3 +1,5 @@
+"""Registers orders with core, and creates the paper venue and the trading rules."""
+
 from typing import Any
 
 from django.apps import AppConfig
@@ -8,10 +10,8 @@ class OrdersConfig(AppConfig):
     name = "orders"
 
     def ready(self) -> None:
-        from orchestration.core import actions, record_actions, roles, subjects
-        from orchestration.core.outbound import pauses
-        from orchestration.core.privacy import erasure, retention
-        from orchestration.core.queue import handlers
+        from orchestration.core.registration import Registration, register
+        from orchestration.core.roles import ROLES, STAFF
         from orders import executor, prices, pruning
         from orders.models import Venue
         from orders.order_kind import OrderKind
@@ -20,28 +20,29 @@ class OrdersConfig(AppConfig):
         from orders.records import ORDERS
         from orders.venues import calling
 
-        for handler in (*executor.HANDLERS, prices.HANDLER):
-            handlers.register(handler)
-        actions.register(PROPOSE)
-        actions.register(calling.ACTION)
-        record_actions.register(ORDERS)
-        subjects.register(OrderKind())
-        subjects.register(PositionKind())
-        retention.register(pruning.RULE)
-        erasure.register_places(pruning.PLACE)
-        pauses.register("venue", lambda: Venue.objects.values_list("name", flat=True))
-
-        roles.grant(roles.ROLES, "orders.view_order", "orders.view_position")
-        roles.grant(roles.STAFF, "orders.view_tradingrules")
-        roles.grant(["operator", "approver", "author", "integration"], "orders.propose_order")
-        roles.grant(["operator", "integration"], "orders.post_price")
-        roles.grant(["approver"], "orders.approve_order")
-        roles.grant(
-            ["operator", "approver"],
-            "orders.cancel_order",
-            "orders.retry_order",
-            "orders.set_switch",
+        registration = Registration(
+            name=self.name,
+            subjects=[OrderKind(), PositionKind()],
+            handlers=[*executor.HANDLERS, prices.HANDLER],
+            actions=[PROPOSE, calling.ACTION],
+            records=[ORDERS],
+            pausable={"venue": lambda: Venue.objects.values_list("name", flat=True)},
+            retention_rules=[pruning.RULE],
+            erasure_places=[pruning.PLACE],
+            grants={
+                ROLES: ["orders.view_order", "orders.view_position"],
+                STAFF: ["orders.view_tradingrules"],
+                ("operator", "approver", "author", "integration"): ["orders.propose_order"],
+                ("operator", "integration"): ["orders.post_price"],
+                ("approver",): ["orders.approve_order"],
+                ("operator", "approver"): [
+                    "orders.cancel_order",
+                    "orders.retry_order",
+                    "orders.set_switch",
+                ],
+            },
         )
+        register(registration)
         post_migrate.connect(_install_defaults, sender=self)
 
 

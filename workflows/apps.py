@@ -1,3 +1,5 @@
+"""Registers runs and triggers with core."""
+
 from django.apps import AppConfig
 
 
@@ -5,11 +7,9 @@ class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
-        from orchestration.core import actions, record_actions, roles, subjects
-        from orchestration.core.inbox import handover
-        from orchestration.core.outbound import pauses
-        from orchestration.core.privacy import erasure, retention
-        from orchestration.core.queue import handlers
+        from orchestration.core.privacy.erasure import Finder
+        from orchestration.core.registration import Registration, register
+        from orchestration.core.roles import ROLES
         from workflows import erasing, pruning, publishing, succession
         from workflows.engine import children, turns
         from workflows.run_kind import RunKind
@@ -17,20 +17,23 @@ class WorkflowsConfig(AppConfig):
         from workflows.triggers import scheduler
         from workflows.triggers.trigger_kind import TriggerKind
 
-        for handler in (*turns.HANDLERS, scheduler.HANDLER):
-            handlers.register(handler)
-        actions.register(children.ACTION)
-        record_actions.register(RUNS)
-        subjects.register(RunKind())
-        subjects.register(TriggerKind())
-        handover.register(succession.hand_over)
-        retention.register(*pruning.RULES)
-        erasure.register_finder(erasing.find, stage=1)
-        erasure.register_places(*erasing.PLACES)
-        pauses.register("workflow", publishing.names)
-
-        roles.grant(roles.ROLES, "workflows.view_workflow", "workflows.view_run")
-        roles.grant(["operator", "author", "integration"], "workflows.start_run")
-        roles.grant(["operator", "integration"], "workflows.cancel_run")
-        roles.grant(["author"], "workflows.publish_workflow", "workflows.key_webhook")
-        roles.grant(["operator", "author"], "workflows.switch_trigger")
+        registration = Registration(
+            name=self.name,
+            subjects=[RunKind(), TriggerKind()],
+            handlers=[*turns.HANDLERS, scheduler.HANDLER],
+            actions=[children.ACTION],
+            records=[RUNS],
+            pausable={"workflow": publishing.names},
+            retention_rules=pruning.RULES,
+            erasure_finder=Finder(erasing.find, stage=1),
+            erasure_places=erasing.PLACES,
+            handover=succession.hand_over,
+            grants={
+                ROLES: ["workflows.view_workflow", "workflows.view_run"],
+                ("operator", "author", "integration"): ["workflows.start_run"],
+                ("operator", "integration"): ["workflows.cancel_run"],
+                ("author",): ["workflows.publish_workflow", "workflows.key_webhook"],
+                ("operator", "author"): ["workflows.switch_trigger"],
+            },
+        )
+        register(registration)

@@ -74,7 +74,7 @@ def _secrets() -> Iterator[str]:
 
 def _promise() -> Iterator[str]:
     adrift: list[str] = []
-    for name, kind in subjects.kinds().items():
+    for name, kind in subjects.KINDS.items():
         try:
             adrift += [str(Subject(name, subject_id)) for subject_id, _ in kind.adrift()]
         except Exception as error:

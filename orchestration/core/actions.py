@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from orchestration.core.errors import Invalid, summarise
 from orchestration.core.outcomes import Outcome
+from orchestration.core.util.registry import Registry
 
 MAX_TIMEOUT = timedelta(minutes=10)
 
@@ -79,12 +80,14 @@ class Action:
             raise Invalid("bad_arguments", detail) from error
 
 
+_every = Registry[Action]("action")
 _public: dict[str, Action] = {}
-_internal: dict[str, Action] = {}
 
 
 def register(action: Action) -> None:
-    (_internal if action.internal else _public)[action.name] = action
+    _every.add(action.name, action)
+    if not action.internal:
+        _public[action.name] = action
 
 
 def registered() -> Mapping[str, Action]:
@@ -93,4 +96,4 @@ def registered() -> Mapping[str, Action]:
 
 
 def named(name: str) -> Action:
-    return _public.get(name) or _internal[name]
+    return _every[name]

@@ -1,3 +1,5 @@
+"""Registers core's own jobs, actions and permissions, and creates its default rows."""
+
 from typing import Any
 
 from django.apps import AppConfig
@@ -17,40 +19,41 @@ class CoreConfig(AppConfig):
     verbose_name = "Operations"
 
     def ready(self) -> None:
-        from orchestration.core import actions, record_actions, roles, subjects
         from orchestration.core.db import sqlite_fairness
         from orchestration.core.inbox import delivery, ladder, notify_action, selectors
         from orchestration.core.models import Connection
-        from orchestration.core.outbound import language_model, pauses
-        from orchestration.core.outbound.client import HTTP
-        from orchestration.core.outbound.connections import ConnectionKind
-        from orchestration.core.privacy import core_tables, erasure, retention
-        from orchestration.core.queue import handlers
+        from orchestration.core.outbound import client, connections, language_model
+        from orchestration.core.privacy import core_tables
+        from orchestration.core.registration import Registration, register
+        from orchestration.core.roles import ROLES, STAFF
 
         # Imported before a cluster forks, so that all its processes share one name.
-
-        connection_created.connect(sqlite_fairness.install)
-        register_converter(_IdConverter, "id")
-        actions.register(HTTP)
-        actions.register(notify_action.NOTIFY)
-        actions.register(language_model.ACTION)
-        record_actions.register(selectors.INCIDENTS)
-        handlers.register(delivery.HANDLER)
-        handlers.register(ladder.HANDLER)
-        subjects.register(ConnectionKind())
-        retention.register(*core_tables.RETENTION_RULES)
-        erasure.register_places(*core_tables.PLACES)
-        pauses.register("connection", lambda: Connection.objects.values_list("name", flat=True))
+        from orchestration.core.worker.django_q import cluster  # noqa: F401
 
         viewed = "alert auditentry connection effect escalationpolicy event hold job"
         viewed += " languagemodel team"
-        roles.grant(roles.STAFF, *(f"core.view_{model}" for model in viewed.split()))
-        roles.grant(roles.ROLES, "core.view_incident")
-        roles.grant(["operator", "approver"], "core.triage_incident", "core.hand_over_duty")
-        roles.grant(["operator"], "core.resolve_incident", "core.pause_work")
-        roles.grant(["approver"], "core.decide_approval")
-        roles.grant(["operator", "author", "integration"], "core.use_connection", "core.notify")
-        roles.grant(["operator", "integration"], "core.post_event", "core.view_event")
+        registration = Registration(
+            name=self.name,
+            subjects=[connections.ConnectionKind()],
+            handlers=[delivery.HANDLER, ladder.HANDLER],
+            actions=[client.HTTP, notify_action.NOTIFY, language_model.ACTION],
+            records=[selectors.INCIDENTS],
+            pausable={"connection": lambda: Connection.objects.values_list("name", flat=True)},
+            retention_rules=core_tables.RETENTION_RULES,
+            erasure_places=core_tables.PLACES,
+            grants={
+                STAFF: [f"core.view_{model}" for model in viewed.split()],
+                ROLES: ["core.view_incident"],
+                ("operator", "approver"): ["core.triage_incident", "core.hand_over_duty"],
+                ("operator",): ["core.resolve_incident", "core.pause_work"],
+                ("approver",): ["core.decide_approval"],
+                ("operator", "author", "integration"): ["core.use_connection", "core.notify"],
+                ("operator", "integration"): ["core.post_event", "core.view_event"],
+            },
+        )
+        register(registration)
+        register_converter(_IdConverter, "id")
+        connection_created.connect(sqlite_fairness.install)
         post_migrate.connect(_install_defaults)
         post_migrate.connect(_install_schedule, sender=self)
 

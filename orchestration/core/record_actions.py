@@ -13,6 +13,7 @@ from orchestration.core import actions
 from orchestration.core.errors import Invalid, as_value_error
 from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.core.util.periods import FORMS, parse_period
+from orchestration.core.util.registry import Registry
 
 MOST_LISTED = 50
 
@@ -47,15 +48,11 @@ def exactly(column: str, values: Iterable[str], dated: str = "") -> dict[str, Ch
     return {str(value): Choice(Q(**{column: value}), dated) for value in values}
 
 
-_kinds: dict[str, Records] = {}
-
-
-def registered() -> Mapping[str, Records]:
-    return _kinds
+KINDS = Registry[Records]("kind of record")
 
 
 def register(records: Records) -> None:
-    _kinds[records.name] = records
+    KINDS.add(records.name, records)
     limit = Field(default=10, ge=1, le=MOST_LISTED, description="How many to give.")
     filters = _filters(records)
     listing = create_model("Listing", __base__=filters, limit=(int, limit))

@@ -13,6 +13,7 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound
 from orchestration.core.models import Incident, Job, Team, User
 from orchestration.core.queue import heartbeat
+from orchestration.core.util.registry import Registry
 
 ABSENT = object()  # the value of a field that does not exist yet
 
@@ -174,21 +175,13 @@ CANCEL = Resolution(
     destructive=True,
 )
 
-_kinds: dict[str, SubjectKind] = {}
-
-
-def register(kind: SubjectKind) -> None:
-    _kinds[kind.name] = kind
-
-
-def kinds() -> Mapping[str, SubjectKind]:
-    return _kinds
+KINDS = Registry[SubjectKind]("kind of work")
 
 
 def kind_named(name: str) -> SubjectKind:
-    if name not in _kinds:
-        raise NotFound("unknown_kind", f"{name!r} is not one of: {', '.join(sorted(_kinds))}.")
-    return _kinds[name]
+    if name not in KINDS:
+        raise NotFound("unknown_kind", f"{name!r} is not one of: {', '.join(sorted(KINDS))}.")
+    return KINDS[name]
 
 
 def why(kind_name: str, subject_id: str, *, actor: Actor) -> Why:

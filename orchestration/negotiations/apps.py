@@ -1,3 +1,5 @@
+"""Registers negotiations with core, and creates the default playbook."""
+
 from typing import Any
 
 from django.apps import AppConfig
@@ -8,34 +10,39 @@ class NegotiationsConfig(AppConfig):
     name = "orchestration.negotiations"
 
     def ready(self) -> None:
-        from orchestration.core import actions, record_actions, roles, subjects
-        from orchestration.core.inbox import handover
-        from orchestration.core.outbound import pauses
-        from orchestration.core.privacy import erasure, retention
-        from orchestration.core.queue import handlers
+        from orchestration.core.privacy.erasure import Finder
+        from orchestration.core.registration import Registration, register
+        from orchestration.core.roles import ROLES, STAFF
         from orchestration.negotiations import erasing, gateway, pruning, succession, worker
         from orchestration.negotiations.models import Account
         from orchestration.negotiations.negotiation_kind import NegotiationKind
         from orchestration.negotiations.queues import runner
         from orchestration.negotiations.records import NEGOTIATIONS
 
-        for handler in (worker.HANDLER, *runner.HANDLERS):
-            handlers.register(handler)
-        actions.register(gateway.ACTION)
-        record_actions.register(NEGOTIATIONS)
-        subjects.register(NegotiationKind())
-        handover.register(succession.hand_over)
-        retention.register(pruning.RULE, pruning.DOUBTFUL_STOPS)
-        erasure.register_finder(erasing.find, stage=-1)  # it adds their id to what is looked for
-        erasure.register_places(*erasing.PLACES)
-        pauses.register("account", lambda: Account.objects.values_list("name", flat=True))
-
-        roles.grant(roles.ROLES, "negotiations.view_negotiation", "negotiations.view_account")
-        roles.grant(roles.STAFF, "negotiations.view_playbook")
-        roles.grant(["operator", "integration"], "negotiations.start_negotiation")
-        roles.grant(["operator"], "negotiations.steer_negotiation")
-        roles.grant(["operator"], "negotiations.add_account", "negotiations.change_account")
-        roles.grant(["author"], "negotiations.change_playbook")
+        registration = Registration(
+            name=self.name,
+            subjects=[NegotiationKind()],
+            handlers=[worker.HANDLER, *runner.HANDLERS],
+            actions=[gateway.ACTION],
+            records=[NEGOTIATIONS],
+            pausable={"account": lambda: Account.objects.values_list("name", flat=True)},
+            retention_rules=[pruning.RULE, pruning.DOUBTFUL_STOPS],
+            erasure_finder=Finder(erasing.find, stage=-1),  # it adds their id to what is looked for
+            erasure_places=erasing.PLACES,
+            handover=succession.hand_over,
+            grants={
+                ROLES: ["negotiations.view_negotiation", "negotiations.view_account"],
+                STAFF: ["negotiations.view_playbook"],
+                ("operator", "integration"): ["negotiations.start_negotiation"],
+                ("operator",): [
+                    "negotiations.steer_negotiation",
+                    "negotiations.add_account",
+                    "negotiations.change_account",
+                ],
+                ("author",): ["negotiations.change_playbook"],
+            },
+        )
+        register(registration)
         post_migrate.connect(_install_defaults, sender=self)
 
 

@@ -8,8 +8,8 @@ from django.urls import URLPattern, reverse
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
-from orchestration.core.admin.form_keys import ResultPage
 from orchestration.core.errors import Invalid
+from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.inbox import incidents
 from orchestration.core.models import AuditEntry
 from orchestration.core.util.values import is_id

@@ -28,7 +28,7 @@ LANES = ["orchestration", "ai"]
 @pytest.fixture
 def handle(monkeypatch):
     def register(turn=None, kind="test", lane="orchestration", **more):
-        monkeypatch.setitem(handlers._handlers, kind, Handler(kind, lane, turn, **more))
+        monkeypatch.setitem(handlers.HANDLERS, kind, Handler(kind, lane, turn, **more))
 
     register()
     return register

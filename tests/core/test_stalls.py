@@ -32,7 +32,7 @@ def fail(*args, **more):
 
 
 def replace_turn(patch, kind, turn, **more):
-    patch.setitem(handlers._handlers, kind, Handler(kind, "orchestration", turn, **more))
+    patch.setitem(handlers.HANDLERS, kind, Handler(kind, "orchestration", turn, **more))
 
 
 def break_kind(patch, name, hooks=HOOKS):

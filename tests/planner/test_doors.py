@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.core.management import CommandError
+from django.dispatch import Signal
 
 from orchestration.core.actors import Actor
 from orchestration.core.inbox import incidents
@@ -91,7 +92,7 @@ def test_the_command_needs_no_worker_and_does_nobody_elses_work(asker, engine):
 def test_a_plan_that_lost_its_job_stalls_and_is_requeued(asker, engine, monkeypatch):
     plan = plans.ask(question=QUESTION, actor=engine.actor)
     with monkeypatch.context() as patched:
-        patched.setattr("workflows.engine.saving.when_finished", [])
+        patched.setattr("workflows.engine.saving.runs_finished", Signal())
         engine.work()
     assert not Job.objects.exists() and [each[0] for each in watchdog.adrift()] == [plan.subject]
     watchdog.patrol()

@@ -10,8 +10,8 @@ from django.db import connections
 from django.test import Client
 
 from orchestration.core.actors import ENGINE, Actor
-from orchestration.core.admin import form_keys
 from orchestration.core.crypto import encryption
+from orchestration.core.inbound import form_keys
 from orchestration.core.models import Hold, StoredAnswer, User
 from orchestration.core.outbound import pauses
 from orchestration.core.privacy import erasure, retention

@@ -1,3 +1,5 @@
+"""Registers the builder's drafts with core."""
+
 from django.apps import AppConfig
 
 
@@ -6,10 +8,13 @@ class BuilderConfig(AppConfig):
     verbose_name = "Builder"
 
     def ready(self) -> None:
-        from orchestration.core import roles
-        from orchestration.core.privacy import erasure, retention
+        from orchestration.core.registration import Registration, register
         from workflows.builder import pruning
 
-        retention.register(pruning.RULE)
-        erasure.register_places(pruning.PLACE)
-        roles.grant(["author"], "builder.view_draft", "builder.change_draft")
+        registration = Registration(
+            name=self.name,
+            retention_rules=[pruning.RULE],
+            erasure_places=[pruning.PLACE],
+            grants={("author",): ["builder.view_draft", "builder.change_draft"]},
+        )
+        register(registration)

@@ -1,7 +1,10 @@
 """Speaks for a run that has ended while its visitor still waits for it."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Q
+from django.dispatch import receiver
 
 from orchestration.core.models import Effect, EffectState, Event, Job
 from orchestration.core.queue import jobs
@@ -9,15 +12,17 @@ from orchestration.core.queue.handlers import Done, Handler, Next, Reply
 from workflows.conversations import flows, handing_over, lapsing
 from workflows.conversations.models import Conversation, FlowRun, Message
 from workflows.conversations.say_action import SAY
+from workflows.engine.saving import runs_finished
 from workflows.models import Run, RunStatus
 
 CLOSE = "conversation.close_flow"  # its strand is the run's id
 
 
-def notice(ended: list[Run]) -> None:
+@receiver(runs_finished)
+def _notice_finished(runs: list[Run], **signal: Any) -> None:
     """Only enqueues, because a conversation's lock comes before its runs'."""
     # The test of the input spares all other runs a query.
-    if ids := [run.pk for run in ended if "conversation" in run.input]:
+    if ids := [run.pk for run in runs if "conversation" in run.input]:
         for each in FlowRun.objects.filter(run__in=ids).select_related("conversation"):
             jobs.enqueue(CLOSE, subject=each.conversation.subject, strand=str(each.run_id))
 

@@ -2,10 +2,11 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Case, QuerySet, Value, When
+from django.dispatch import Signal
 
 from orchestration.core.db import bulk
 from orchestration.core.inbox import incidents
@@ -21,8 +22,8 @@ from workflows.models import ACTIVE, UNDO, HistoryEntry, Run, RunStatus, Strand,
 # These outlive their strand: someone must still deal with them.
 LASTING = (IncidentKind.UNKNOWN_OUTCOME, IncidentKind.ESCALATION)
 
-# Each is given the runs that have just finished, in their transaction and under their locks.
-when_finished: list[Callable[[list[Run]], None]] = []
+# Sent with the `runs` that have just finished, in their transaction and under their locks.
+runs_finished = Signal()
 
 _RUN_FIELDS = [
     *("status", "steps_used", "step", "retrying", "attempts", "last_error", "defaulted", "forked"),
@@ -162,8 +163,7 @@ def _tidy(batch: Batch, ended: Sequence[Work]) -> None:
     if finished:
         for incident in _left_open([subject.id for subject in finished]):
             incidents.close(incident, "run_ended", actor=batch.actor)
-        for listener in when_finished:
-            listener([work.run for work in ended if work.is_trunk])
+        runs_finished.send(Run, runs=[work.run for work in ended if work.is_trunk])
     jobs.withdraw(None, finished, sparing=batch.own_jobs)
     subjects, keys = [work.run.subject for work in stopped], [work.strand.key for work in stopped]
     jobs.withdraw(store.ADVANCE, subjects, strands=keys, sparing=batch.own_jobs)

@@ -1,3 +1,5 @@
+"""Registers plans, and the planner's own tools, with core."""
+
 from django.apps import AppConfig
 
 
@@ -6,28 +8,30 @@ class PlannerConfig(AppConfig):
     verbose_name = "Planner"
 
     def ready(self) -> None:
-        from orchestration.core import actions, roles, subjects
-        from orchestration.core.inbox import handover
-        from orchestration.core.privacy import erasure, retention
-        from orchestration.core.queue import handlers
-        from workflows.engine import saving
+        from orchestration.core.privacy.erasure import Finder
+        from orchestration.core.registration import Registration, register
+        from orchestration.core.roles import ROLES
         from workflows.planner import erasing, pruning, succession, turns
         from workflows.planner.plan_kind import PlanKind
         from workflows.planner.tools import calculate, http_value, search, weather
 
-        for handler in turns.HANDLERS:
-            handlers.register(handler)
-        saving.when_finished.append(turns.notice)
-        actions.register(calculate.CALCULATE)
-        actions.register(http_value.HTTP_VALUE)
-        actions.register(search.SEARCH_WEB)
-        actions.register(weather.GET_WEATHER)
-        subjects.register(PlanKind())
-        handover.register(succession.hand_over)
-        retention.register(pruning.RULE)
-        erasure.register_finder(erasing.find, stage=2)
-        erasure.register_places(erasing.PLACE)
-
-        roles.grant(roles.ROLES, "planner.view_plan", "planner.ask_question")
-        roles.grant(roles.ROLES, "planner.view_httptool")
-        roles.grant(["author"], "planner.change_httptool")
+        registration = Registration(
+            name=self.name,
+            subjects=[PlanKind()],
+            handlers=turns.HANDLERS,
+            actions=[
+                calculate.CALCULATE,
+                http_value.HTTP_VALUE,
+                search.SEARCH_WEB,
+                weather.GET_WEATHER,
+            ],
+            retention_rules=[pruning.RULE],
+            erasure_finder=Finder(erasing.find, stage=2),
+            erasure_places=[erasing.PLACE],
+            handover=succession.hand_over,
+            grants={
+                ROLES: ["planner.view_plan", "planner.ask_question", "planner.view_httptool"],
+                ("author",): ["planner.change_httptool"],
+            },
+        )
+        register(registration)

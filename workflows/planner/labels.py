@@ -14,7 +14,7 @@ from workflows.planner.wording import period_in, say, word_in
 
 def records_of(tool: str) -> record_actions.Records | None:
     verb, _, name = tool.partition("_")
-    return record_actions.registered().get(name) if verb in ("count", "list") else None
+    return record_actions.KINDS.get(name) if verb in ("count", "list") else None
 
 
 def label(step: Step, steps: Sequence[Step], language: str) -> str:

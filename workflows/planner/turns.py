@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
+
+from django.dispatch import receiver
 
 from orchestration.core.errors import Refused
 from orchestration.core.models import Job
 from orchestration.core.outcomes import Outcome, Verdict, refused_here
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Call, Done, Handler, Next, Reply
+from workflows.engine.saving import runs_finished
 from workflows.models import Run
 from workflows.planner import consulting, executing, plans
 from workflows.planner.models import Plan, Stage
@@ -15,9 +19,10 @@ from workflows.planner.steps import Step
 from workflows.planner.tools.toolbox import Toolbox, toolbox_of
 
 
-def notice(ended: list[Run]) -> None:
+@receiver(runs_finished)
+def _notice_finished(runs: list[Run], **signal: Any) -> None:
     """Only enqueues, because a plan's lock comes before its runs'."""
-    if ids := [run.pk for run in ended if run.unlisted]:
+    if ids := [run.pk for run in runs if run.unlisted]:
         for plan in Plan.objects.filter(run__in=ids).only("pk"):
             jobs.enqueue(executing.REVIEW, subject=plan.subject)
 

@@ -28,8 +28,8 @@ from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
 
 from orchestration.core.actors import Actor
-from orchestration.core.admin.form_keys import ResultPage
 from orchestration.core.errors import Forbidden, NotFound, Refused
+from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.privacy.exports import Export
 
 MOST_COUNTED = 10_000

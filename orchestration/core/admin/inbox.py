@@ -16,9 +16,9 @@ from django.utils import timezone
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed, download, posted
-from orchestration.core.admin.form_keys import ResultPage
 from orchestration.core.admin.resolution_forms import BulkForm
 from orchestration.core.errors import Invalid
+from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.inbox import incidents, selectors, services, stalls
 from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
 from orchestration.core.privacy import exports

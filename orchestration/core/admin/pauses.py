@@ -19,7 +19,7 @@ class PauseForm(ReasonForm):
         super().__init__(data, initial={"scope": scope})
         named = [
             (f"{kind.capitalize()}s", [(f"{kind}:{name}", name) for name in names()])
-            for kind, names in pauses.pausable().items()
+            for kind, names in pauses.PAUSABLE.items()
         ]
         choices = [(pauses.ALL, "All outbound work"), *named]
         self.fields["scope"].choices = choices  # type: ignore[attr-defined]

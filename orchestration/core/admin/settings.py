@@ -22,8 +22,8 @@ from orchestration.core.admin.base import (
     allowed,
     posted,
 )
-from orchestration.core.admin.form_keys import ResultPage
 from orchestration.core.errors import Refused
+from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.inbox import handover
 from orchestration.core.models import EscalationPolicy, Subject, User
 from orchestration.core.people import audit, users

@@ -1,1 +1,1 @@
-"""Events and signed webhooks that other systems send to us."""
+"""What other systems and browsers send to us: events, signed webhooks and forms."""

@@ -130,7 +130,7 @@ def begin_attempt(alert: Alert) -> Call | None:
 
 def _latest_news(incident: Incident | None) -> str:
     """Read as the alert leaves, because work piles up only after its incident has opened."""
-    if not (incident and incident.is_open and incident.subject_type in subjects.kinds()):
+    if not (incident and incident.is_open and incident.subject_type in subjects.KINDS):
         return ""
     return stalls.kind_of(incident).latest_news(incident)
 

@@ -27,6 +27,7 @@ from orchestration.core.models import (
 )
 from orchestration.core.people import audit, teams, users
 from orchestration.core.people.teams import find_team, names_of
+from orchestration.core.util.registry import Registry
 
 PERMISSION = "core.change_user"
 
@@ -120,12 +121,7 @@ class Departure:
 
 # Each passes on one app's work, and says in short sentences what it did.
 Handover = Callable[[Departure], Iterable[str]]
-_handovers: list[Handover] = []
-
-
-def register(handover: Handover) -> None:
-    """They run latest first, because a later app's locks come before those of the apps it uses."""
-    _handovers.insert(0, handover)
+HANDOVERS = Registry[Handover]("handover")
 
 
 def require_another_administrator(user: User) -> None:
@@ -179,8 +175,8 @@ def _locked(people: QuerySet[User]) -> list[User]:
 
 
 def _hand_over(departure: Departure) -> list[str]:
-    # Subjects come first in the lock order, and incidents last.
-    work = [line for handover in _handovers for line in handover(departure)]
+    # In lock order: a later app's work before that of the apps which it uses, and incidents last.
+    work = [line for handover in reversed(HANDOVERS.values()) for line in handover(departure)]
     work += [*_leave_teams(departure), *_pass_on_incidents(departure)]
     if work:
         topic = f"offboarded:{departure.leaver.pk}"

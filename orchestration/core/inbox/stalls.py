@@ -15,7 +15,7 @@ from orchestration.core.inbox import alerts, incidents
 from orchestration.core.models import Incident, IncidentKind, Job, Subject
 from orchestration.core.people import teams
 from orchestration.core.queue import jobs
-from orchestration.core.queue.handlers import handler_for
+from orchestration.core.queue.handlers import HANDLERS
 from orchestration.core.subjects import Decision, Disposition, Resolution, SubjectKind, Why
 
 ADRIFT, OVERDUE, BROKEN = "no_disposition", "job_overdue", "job_failed"
@@ -96,7 +96,7 @@ def open_incident(
     subject: Subject, strand: str, cause: str, *, error: Exception, job_kind: str = ""
 ) -> None:
     """For a stall whose opening raised `error`. It remembers the job's kind, for a requeue."""
-    if subject.type in subjects.kinds():
+    if subject.type in subjects.KINDS:
         cause = f"{cause.rstrip('.')}. Telling its owner raised {type(error).__name__}."
     incident = incidents.open_incident(
         kind=IncidentKind.STALL,
@@ -166,7 +166,7 @@ class _BrokenKind(SubjectKind):
         if decision.action != subjects.REQUEUE.action:
             return
         for job_kind in (job_kinds := _jobs_of(incident)):
-            if handler_for(job_kind) is None:
+            if HANDLERS.get(job_kind) is None:
                 raise Refused("no_handler", f"No installed app handles {job_kind!r} jobs.")
             jobs.enqueue(job_kind, subject=incident.subject, strand=incident.strand)
         if not job_kinds:

@@ -31,7 +31,7 @@ def patrol() -> None:
     rounds: dict[str, Callable[[], None]] = {
         **{
             f"{name} work": partial(_open_stalls_for_the_adrift, kind)
-            for name, kind in subjects.kinds().items()
+            for name, kind in subjects.KINDS.items()
         },
         "overdue jobs": _open_stalls_for_overdue_jobs,
         "stalls that have cleared": _close_stalls_that_have_cleared,
@@ -65,7 +65,7 @@ def adrift() -> list[tuple[Subject, str]]:
     """Every subject and strand that has no disposition. It should always be empty."""
     return [
         (Subject(kind.name, subject_id), strand)
-        for kind in subjects.kinds().values()
+        for kind in subjects.KINDS.values()
         for subject_id, strand in kind.adrift()
     ]
 
@@ -112,7 +112,7 @@ def _of_same_strand(rows: QuerySet[Job] | QuerySet[Incident]) -> Exists:
 
 def _open_stalls_for_overdue_jobs() -> None:
     reported = _of_same_strand(incidents.all_open().filter(code__in=[stalls.OVERDUE, stalls.CODE]))
-    overdue = leases.overdue(OVERDUE_AFTER).filter(~reported, subject_type__in=subjects.kinds())
+    overdue = leases.overdue(OVERDUE_AFTER).filter(~reported, subject_type__in=subjects.KINDS)
     for job in overdue:
         cause = (
             f"A job in the {job.lane} lane was due at {job.due_at:%Y-%m-%d %H:%M %Z}, "

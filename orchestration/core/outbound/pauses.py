@@ -1,6 +1,6 @@
 """Pauses and resumes outbound work: all of it, or that of one connection, workflow or venue."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from django.db import transaction
@@ -13,6 +13,7 @@ from orchestration.core.inbox import alerts
 from orchestration.core.models import Hold, Subject, Team
 from orchestration.core.people import audit
 from orchestration.core.queue import jobs
+from orchestration.core.util.registry import Registry
 
 ALL = "all"
 PERMISSION = "core.pause_work"
@@ -20,16 +21,8 @@ PERMISSION = "core.pause_work"
 LONGEST_ASKED = timedelta(days=1)
 ALERT_FROM = timedelta(minutes=5)
 
-_pausable: dict[str, Callable[[], Iterable[str]]] = {}
-
-
-def register(kind: str, names: Callable[[], Iterable[str]]) -> None:
-    """Lets each of `names()` be paused, as the scope `kind:NAME`."""
-    _pausable[kind] = names
-
-
-def pausable() -> Mapping[str, Callable[[], Iterable[str]]]:
-    return _pausable
+# Each gives the names that can be paused, as the scope `kind:NAME`.
+PAUSABLE = Registry[Callable[[], Iterable[str]]]("kind of pause")
 
 
 def queue_of(hold: Hold) -> str:
@@ -73,10 +66,10 @@ def pause_as_asked(scope: str, retry_after: timedelta, *, team: Team) -> None:
 def pause(*, scope: str, actor: Actor, reason: str = "") -> Hold:
     actor.require(PERMISSION)
     kind, _, name = scope.partition(":")
-    if scope != ALL and kind not in _pausable:
-        forms = ", ".join([ALL, *(f"{each}:NAME" for each in _pausable)])
+    if scope != ALL and kind not in PAUSABLE:
+        forms = ", ".join([ALL, *(f"{each}:NAME" for each in PAUSABLE)])
         raise Invalid("bad_scope", f"The scope must be one of: {forms}.")
-    if scope != ALL and name not in _pausable[kind]():
+    if scope != ALL and name not in PAUSABLE[kind]():
         raise NotFound("unknown_scope", f"There is no {kind} named {name!r}.")
     Hold.with_ended.filter(scope=scope).exclude(until=None).delete()  # a person's replaces it
     details = {"reason": reason, "placed_by": actor.user}

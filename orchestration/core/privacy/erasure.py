@@ -7,7 +7,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -29,6 +29,7 @@ from orchestration.core.outbound.ledger import IN_DOUBT
 from orchestration.core.people import audit
 from orchestration.core.privacy import payloads
 from orchestration.core.privacy.traces import Traces
+from orchestration.core.util.registry import Registry
 
 UNFINISHED = "unfinished erasures"
 PERMISSION = "core.erase_person"
@@ -138,18 +139,15 @@ class Report:
     lookalikes: list[str] = field(default_factory=list)
 
 
-_finders: list[tuple[int, Callable[[Person], None]]] = []
-_places: list[Place] = []
+class Finder(NamedTuple):
+    """Adds one app's work to what is known of a person. A later stage sees the earlier finds."""
+
+    find: Callable[[Person], None]
+    stage: int = 0
 
 
-def register_finder(finder: Callable[[Person], None], *, stage: int = 0) -> None:
-    """One of a later stage sees what the earlier ones found."""
-    _finders.append((stage, finder))
-    _finders.sort(key=lambda each: each[0])
-
-
-def register_places(*places: Place) -> None:
-    _places.extend(places)
+FINDERS = Registry[Finder]("erasure finder")
+PLACES = Registry[Place]("erasure place")
 
 
 def any_of(parts: Iterable[Subject]) -> Q:
@@ -173,8 +171,8 @@ def erase_person(
     if not (contact or visitors or also):
         raise Invalid("nobody_named", "Name a contact, a --visitor or a --detail.")
     # Searching reads whole tables, so it is done outside the transactions, which stay short.
-    for _, finder in _finders:
-        finder(person)
+    for finder in sorted(FINDERS.values(), key=lambda each: each.stage):
+        finder.find(person)
     report, spared = Report(erased=confirm), set[Subject]()
     if confirm:
         for holding in person.holdings.values():
@@ -188,7 +186,7 @@ def erase_person(
             spared |= set(holding.parts())
         else:
             report.work.append(holding.summary)
-    for place in _places:
+    for place in PLACES.values():
         _visit(place, person, spared, report)
     report.lookalikes = sorted(person.lookalikes)
     if confirm and report.mentions:

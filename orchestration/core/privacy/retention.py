@@ -15,6 +15,7 @@ from django.utils import timezone
 from orchestration.core.actors import Actor
 from orchestration.core.models import Subject
 from orchestration.core.people import audit
+from orchestration.core.util.registry import Registry
 
 BATCH = 100
 LONGEST_DAYS = 365_000  # any more would fall outside the calendar
@@ -36,11 +37,7 @@ class Rule:
         return self.old(before).exclude(self.needed(before))
 
 
-_rules: list[Rule] = []
-
-
-def register(*rules: Rule) -> None:
-    _rules.extend(rules)
+RULES = Registry[Rule]("retention rule")
 
 
 def cutoff() -> datetime | None:
@@ -52,18 +49,18 @@ def cutoff() -> datetime | None:
 def preview(*, actor: Actor) -> dict[str, int]:
     actor.require("core.prune_data")
     before = cutoff()
-    return {rule.name: rule.due(before).count() if before else 0 for rule in _rules}
+    return {rule.name: rule.due(before).count() if before else 0 for rule in RULES.values()}
 
 
 def prune(*, actor: Actor, seconds: float | None = None) -> tuple[dict[str, int], bool]:
     """How many of each kind went, and whether time ran out before the end."""
     actor.require("core.prune_data")
     before, began = cutoff(), time.monotonic()
-    pruned = Counter({rule.name: 0 for rule in _rules})
+    pruned = Counter({rule.name: 0 for rule in RULES.values()})
     if before is None:
         return pruned, False
     try:
-        for rule in _rules:
+        for rule in RULES.values():
             for ids in _batches(rule, before):
                 pruned[rule.name] += _prune_batch(rule, before, ids)
                 # A turn that pruned nothing would be repeated for ever.

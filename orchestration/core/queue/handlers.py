@@ -7,6 +7,7 @@ from typing import Any
 
 from orchestration.core.models import Job
 from orchestration.core.outcomes import Outcome
+from orchestration.core.util.registry import Registry
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,4 @@ class Handler:
     give_up: Callable[[Job, str], None] | None = None
 
 
-_handlers: dict[str, Handler] = {}
-
-
-def register(handler: Handler) -> None:
-    _handlers[handler.kind] = handler
-
-
-def handler_for(kind: str) -> Handler | None:
-    return _handlers.get(kind)
+HANDLERS = Registry[Handler]("kind of job")

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from orchestration.core.models import Job, Subject
 from orchestration.core.prebuilt import prebuilt
-from orchestration.core.queue.handlers import handler_for
+from orchestration.core.queue.handlers import HANDLERS
 
 CHANNEL = "opsconsole_jobs"
 
@@ -27,7 +27,7 @@ _UPSERT = """
 
 def enqueue(kind: str, *, subject: Subject, strand: str = "", at: datetime | None = None) -> None:
     """Makes sure that the handler takes a turn by `at` (default: now)."""
-    handler = handler_for(kind)
+    handler = HANDLERS.get(kind)
     if handler is None:
         raise LookupError(f"No handler is registered for {kind!r} jobs.")
     due_at = connection.ops.adapt_datetimefield_value(at or timezone.now())

@@ -76,7 +76,7 @@ def badge(word: str, label: str = "") -> str:
 @register.filter
 def subject_link(subject: Subject) -> str:
     label = f"{subject.type.capitalize()} {subject.id}"
-    if kind := subjects.kinds().get(subject.type):
+    if kind := subjects.KINDS.get(subject.type):
         try:
             url = kind.url(subject.id)
         except Exception:  # the inbox must still show the incident that reports broken code

@@ -9,7 +9,7 @@ from django import template
 from django.template.defaulttags import CsrfTokenNode
 from django.utils.html import format_html
 
-FIELD = "form_key"
+from orchestration.core.inbound.form_keys import FIELD
 
 register = template.Library()
 

@@ -12,7 +12,7 @@ from orchestration.core.db.lock_timeouts import is_lock_failure
 from orchestration.core.inbox import stalls
 from orchestration.core.models import Job
 from orchestration.core.queue import leases
-from orchestration.core.queue.handlers import Done, Next, Reply, handler_for
+from orchestration.core.queue.handlers import HANDLERS, Done, Next, Reply
 from orchestration.core.util.values import make_storable
 from orchestration.core.util.words import shorten
 
@@ -42,7 +42,7 @@ class Turn:
 
     @property
     def can_share(self) -> bool:
-        handler = handler_for(self.job.kind)
+        handler = HANDLERS.get(self.job.kind)
         suspect = self.job.crashes > 0 or self.job.repeats >= MOST_REPEATS
         return bool(handler and handler.group_turn and not (self.alone or suspect))
 
@@ -50,7 +50,7 @@ class Turn:
 def take_together(turns: Sequence[Turn]) -> Sequence[Next] | None:
     """What comes next for each job of one kind, or None if they must be redone singly."""
     jobs = [turn.job for turn in turns]
-    handler = handler_for(jobs[0].kind)
+    handler = HANDLERS.get(jobs[0].kind)
     assert handler is not None
     assert handler.group_turn is not None
     try:
@@ -91,7 +91,7 @@ def take_alone(turn: Turn) -> Next:
 
 def keep_late_reply(turn: Turn) -> None:
     """Raises Locked or DatabaseAway if the reply must be offered again."""
-    handler = handler_for(turn.job.kind)
+    handler = HANDLERS.get(turn.job.kind)
     if not (turn.reply and handler and handler.late_reply):
         return
     try:
@@ -106,7 +106,7 @@ def keep_late_reply(turn: Turn) -> None:
 
 def _attempt(turn: Turn) -> Next:
     job = turn.job
-    handler = handler_for(job.kind)
+    handler = HANDLERS.get(job.kind)
     if handler is None:
         return _give_up(job, f"No installed app handles {job.kind!r} jobs.")
     if job.crashes >= MOST_CRASHES:
@@ -123,7 +123,7 @@ def _attempt(turn: Turn) -> Next:
 
 
 def _give_up(job: Job, problem: str) -> Done:
-    handler = handler_for(job.kind)
+    handler = HANDLERS.get(job.kind)
     give_up = handler.give_up if handler and handler.give_up else stalls.open_for_broken_job
     problem = make_storable(shorten(problem, 500))[0]
     error = _end_job(job, partial(give_up, job, problem))

@@ -1,3 +1,4 @@
+from copy import copy
 from decimal import Decimal
 
 import pytest
@@ -135,7 +136,7 @@ def test_each_function_has_a_description_and_an_example_that_works(name):
 
 
 def test_an_app_registers_a_function_of_its_own(monkeypatch):
-    monkeypatch.setattr(registry, "_functions", dict(functions.registered()))
+    monkeypatch.setattr(registry, "_functions", copy(functions.registered()))
 
     @functions.register("Shop", "per_unit(10, 4)")
     def per_unit(total: Decimal, units: int) -> Decimal:

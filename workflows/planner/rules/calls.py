@@ -32,11 +32,11 @@ def lookups(tokens: Sequence[Token], manner: Manner) -> list[Lookup]:
     period = _only([token for token in tokens if token.value != NOW], "period")
     if subject == WEATHER:
         return _of_weather(tokens, period or "today", manner)
-    if subject is None or subject not in record_actions.registered():
+    if subject is None or subject not in record_actions.KINDS:
         raise CannotPlan("I cannot tell what that is about.")
     if period is None and manner.has_other_periods and any(t.value == NOW for t in tokens):
         period = "today"
-    args = _filters(record_actions.registered()[subject], tokens)
+    args = _filters(record_actions.KINDS[subject], tokens)
     if manner.lists and (limit := _only(tokens, "limit")):
         args["limit"] = limit
     elif _only(tokens, "limit"):

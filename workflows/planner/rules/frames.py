@@ -88,7 +88,7 @@ def _merged(before: Frame, piece: Frame, joint: str) -> Frame | None:
 def _fits(frame: Frame) -> bool:
     """Whether each subject has each choice: “open incidents and runs” does not mean open runs."""
     tokens = [token for slot in frame for token in slot]
-    kinds = [record_actions.registered().get(t.value) for t in tokens if t.kind == "subject"]
+    kinds = [record_actions.KINDS.get(t.value) for t in tokens if t.kind == "subject"]
     return all(
         any(value in choices for choices in kind.choices.values() for value in token.value)
         for kind in kinds

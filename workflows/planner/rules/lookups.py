@@ -47,7 +47,7 @@ def plan(clause: str, draft: Draft, toolbox: Toolbox, now: datetime) -> None:
 def _figure(lookup: Lookup, draft: Draft, *, is_share: bool) -> str:
     if not is_share:
         return draft.once(*lookup)
-    kind = record_actions.registered().get(lookup.tool.removeprefix("count_"))
+    kind = record_actions.KINDS.get(lookup.tool.removeprefix("count_"))
     if kind is None or not lookup.args.keys() & kind.choices.keys():
         raise CannotPlan("Say which share, such as “the percentage of runs that failed”.")
     # Both count by the same date, or the part would not be a part of the whole.

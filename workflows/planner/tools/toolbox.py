@@ -76,7 +76,7 @@ def toolbox_of(actor: Actor) -> Toolbox:
         },
         {
             (kind.name, argument): set(named.known())
-            for kind in record_actions.registered().values()
+            for kind in record_actions.KINDS.values()
             if actor.may(kind.permission)
             for argument, named in kind.names.items()
         },

@@ -9,16 +9,14 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         scopes = parser.add_mutually_exclusive_group()
-        for kind in pauses.pausable():
+        for kind in pauses.PAUSABLE:
             scopes.add_argument(f"--{kind}", metavar="NAME")
         parser.add_argument("--reason", default="", help="Shown on every page, and audited.")
         base.add_by(parser)
         base.add_json(parser)
 
     def scope(self, options: base.Options) -> str:
-        named = [
-            f"{kind}:{options[kind]}" for kind in pauses.pausable() if options[kind] is not None
-        ]
+        named = [f"{kind}:{options[kind]}" for kind in pauses.PAUSABLE if options[kind] is not None]
         return named[0] if named else pauses.ALL
 
     def run(self, options: base.Options) -> None:

@@ -12,7 +12,7 @@ class Command(base.Command):
     help = "Says where a piece of work stands, why, and who acts next."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("kind", help=" | ".join(sorted(subjects.kinds())))
+        parser.add_argument("kind", help=" | ".join(sorted(subjects.KINDS)))
         parser.add_argument("id")
         base.add_json(parser)
 

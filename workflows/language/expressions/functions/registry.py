@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 from django.core.exceptions import ImproperlyConfigured
 
 from orchestration.core.errors import Invalid
+from orchestration.core.util.registry import Registry
 from orchestration.core.util.values import make_storable
 from orchestration.core.util.words import counted, shorten
 from workflows.language.expressions.functions.parameters import BY_TYPE, Accepts
@@ -90,7 +91,7 @@ def _as_data(result: Any) -> Any:
     return data
 
 
-_functions: dict[str, Function] = {}
+_functions = Registry[Function]("expression function")
 
 
 def registered() -> Mapping[str, Function]:
@@ -107,12 +108,10 @@ def register(
 
     def add(implementation: Implementation) -> Implementation:
         called = (name or implementation.__name__).removesuffix("_").casefold()
-        if called in _functions:
-            raise ImproperlyConfigured(f"The expression function {called} is registered twice.")
         hints = get_type_hints(implementation, include_extras=True)
         every = list(inspect.signature(implementation).parameters.values())
         given = [each for each in every if hints.get(each.name) is not Scope]
-        _functions[called] = Function(
+        function = Function(
             name=called,
             group=group,
             signature=f"{called}({', '.join(map(_shown, given))})",
@@ -128,6 +127,7 @@ def register(
             cost=cost,
             item_cost=item_cost,
         )
+        _functions.add(called, function)
         return implementation
 
     return add

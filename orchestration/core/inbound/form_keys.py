@@ -29,7 +29,6 @@ from orchestration.core import erased_keys
 from orchestration.core.actors import Actor
 from orchestration.core.crypto import encryption
 from orchestration.core.models import StoredAnswer
-from orchestration.core.templatetags.form_keys import FIELD
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -37,6 +36,7 @@ WAIT_SECONDS = 10.0  # how long a resend waits for the first sending's answer
 SECRET_KEPT = timedelta(minutes=10)
 _PREFIX = "form:"
 _WRITE = re.compile(r"\s*(INSERT|UPDATE|DELETE|WITH)\b")
+FIELD = "form_key"
 
 
 class ResultPage(TemplateResponse):
