@@ -35,7 +35,7 @@ def _scores_a_file(arguments: list[str]) -> bool:
 def _check_files(arguments: list[str]) -> None:
     """Starts Django only if one of the files is our own. It returns if asked for help."""
     gc.set_threshold(500_000)  # searching so many new objects for cycles takes a third of the time
-    from workflows.checker import command
+    from workflows.lint import command
 
     parser = ArgumentParser(prog="opsconsole workflow check", add_help=False)
     command.add_arguments(parser)

@@ -228,7 +228,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
-        "NegotiationState": "orchestration.negotiations.api.shapes.STATES",
+        "NegotiationState": "orchestration.negotiations.api.negotiations.STATES",
         "IncidentKind": "orchestration.core.models.IncidentKind",
         "TriggerKind": "workflows.models.triggers.Trigger.Kind",
         "OrderStatus": "orders.models.Status",

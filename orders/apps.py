@@ -12,23 +12,21 @@ class OrdersConfig(AppConfig):
     def ready(self) -> None:
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES, STAFF
-        from orders import executor, prices, pruning
+        from orders import jobs, prices, privacy
+        from orders.actions import ORDERS, PROPOSE
         from orders.models import Venue
-        from orders.order_kind import OrderKind
-        from orders.position_kind import PositionKind
-        from orders.propose_action import PROPOSE
-        from orders.records import ORDERS
-        from orders.venues import calling
+        from orders.subject import OrderKind, PositionKind
+        from orders.venues import calls
 
         registration = Registration(
             name=self.name,
             subjects=[OrderKind(), PositionKind()],
-            handlers=[*executor.HANDLERS, prices.HANDLER],
-            actions=[PROPOSE, calling.ACTION],
+            handlers=[*jobs.HANDLERS, prices.HANDLER],
+            actions=[PROPOSE, calls.ACTION],
             records=[ORDERS],
             pausable={"venue": lambda: Venue.objects.values_list("name", flat=True)},
-            retention_rules=[pruning.RULE],
-            erasure_places=[pruning.PLACE],
+            retention_rules=[privacy.RULE],
+            erasure_places=[privacy.PLACE],
             grants={
                 ROLES: ["orders.view_order", "orders.view_position"],
                 STAFF: ["orders.view_tradingrules"],

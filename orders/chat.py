@@ -9,7 +9,7 @@ from django.utils import timezone
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Refused
 from orchestration.core.util.words import counted
-from orders import bulk, selectors, services, wording
+from orders import selectors, services, wording
 
 LONGEST_MESSAGE = 2000
 HELP = (
@@ -38,10 +38,10 @@ _ANOTHER_ID = re.compile(r"((and|or)\b)?\W*((buy|sell)\W*[0-9]|[0-9]+\W*(and\b|$
 def reply(*, message: str, actor: Actor) -> str:
     actor.require("orders.view_order")
     message = message[:LONGEST_MESSAGE]
-    command, prompt = _command(message, actor), bulk.prompts_of(actor, in_chat=True).first()
+    command, prompt = _command(message, actor), services.prompts_of(actor, in_chat=True).first()
     lines = []
-    if prompt and (bulk.is_yes(message) or timezone.now() < prompt.expires_at):
-        lines = bulk.answer(prompt=prompt, text=message, actor=actor)
+    if prompt and (services.is_yes(message) or timezone.now() < prompt.expires_at):
+        lines = services.answer(prompt=prompt, text=message, actor=actor)
         if command is None:
             return "\n".join(lines)
         lines = [PROMPT_DROPPED]
@@ -84,9 +84,9 @@ def act(command: str, *, order_id: str, reason: str, actor: Actor) -> str:
 
 
 def _offer_all(actor: Actor) -> str:
-    buys = list(selectors.pending().filter(action="buy")[: bulk.MOST])
+    buys = list(selectors.pending().filter(action="buy")[: services.MOST])
     if not buys:
         return "No pending buys. Sells are approved one at a time."
-    bulk.show(orders=buys, actor=actor, in_chat=True)
+    services.show(orders=buys, actor=actor, in_chat=True)
     question = f"Confirm approving {counted(len(buys), 'order')}? Reply YES to proceed."
     return "\n".join([*(f"{wording.proposal(buy)}\n" for buy in buys), question])

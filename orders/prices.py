@@ -17,7 +17,7 @@ from orchestration.core.util.durations import format_duration
 from orders import money, rules, selectors, services
 from orders.models import UNFINISHED, Position, Status, TradingRules, Venue
 from orders.terms import Proposal, Quote
-from orders.venues import calling
+from orders.venues import calls as venue_calls
 
 WATCH = "position.watch"
 STALE = "stale_price"
@@ -97,7 +97,7 @@ def _propose_exit(position: Position, price: Decimal) -> None:
 def _watch(job: Job, reply: Reply | None) -> Next:
     position = selectors.lock_position(job.subject_id)
     venue, team, now = position.venue, TradingRules.objects.get().team, timezone.now()
-    sender = calling.sender(position.subject, position, team)
+    sender = venue_calls.sender(position.subject, position, team)
     problem = ""
     if reply:
         calls.settle(sender, reply.ticket, reply.outcome)
@@ -107,7 +107,7 @@ def _watch(job: Job, reply: Reply | None) -> Next:
     )
     if wanted and venue.kind == Venue.Kind.CCXT and not reply:
         begun = calls.begin(
-            sender, calling.request("price", position), timeout=calling.TIMEOUT, key=None
+            sender, venue_calls.request("price", position), timeout=venue_calls.TIMEOUT, key=None
         )
         if isinstance(begun, calls.Started):
             return begun.call

@@ -10,24 +10,23 @@ class WorkflowsConfig(AppConfig):
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES
-        from workflows import erasing, pruning, publishing, succession
-        from workflows.engine import children, turns
-        from workflows.run_kind import RunKind
-        from workflows.run_records import RUNS
-        from workflows.triggers import scheduler
-        from workflows.triggers.trigger_kind import TriggerKind
+        from workflows import handover, privacy, selectors
+        from workflows.engine.runtime import child_runs, jobs
+        from workflows.subject import RUNS, RunKind
+        from workflows.triggers import jobs as trigger_jobs
+        from workflows.triggers.subject import TriggerKind
 
         registration = Registration(
             name=self.name,
             subjects=[RunKind(), TriggerKind()],
-            handlers=[*turns.HANDLERS, scheduler.HANDLER],
-            actions=[children.ACTION],
+            handlers=[*jobs.HANDLERS, trigger_jobs.HANDLER],
+            actions=[child_runs.ACTION],
             records=[RUNS],
-            pausable={"workflow": publishing.names},
-            retention_rules=pruning.RULES,
-            erasure_finder=Finder(erasing.find, stage=1),
-            erasure_places=erasing.PLACES,
-            handover=succession.hand_over,
+            pausable={"workflow": selectors.names},
+            retention_rules=privacy.RULES,
+            erasure_finder=Finder(privacy.find, stage=1),
+            erasure_places=privacy.PLACES,
+            handover=handover.hand_over,
             grants={
                 ROLES: ["workflows.view_workflow", "workflows.view_run"],
                 ("operator", "author", "integration"): ["workflows.start_run"],

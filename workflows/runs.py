@@ -10,18 +10,18 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound, Refused
 from orchestration.core.people import audit
 from orchestration.core.util.values import is_id
-from workflows.engine import finishing, saving, starting
 from workflows.engine.cursor import Ending
-from workflows.engine.store import Batch, Work
+from workflows.engine.runtime import endings, new_runs
+from workflows.engine.runtime.batch import Batch, Work, save
 from workflows.models import Run, RunStatus
-from workflows.publishing import find_version
+from workflows.selectors import find_version
 
 
 @transaction.atomic
 def start_run(*, workflow: str, input: Any, actor: Actor) -> Run:
-    actor.require(starting.PERMISSION)
-    starting.require_input(input)
-    return starting.start(find_version(workflow), input, actor)
+    actor.require(new_runs.PERMISSION)
+    new_runs.require_input(input)
+    return new_runs.start(find_version(workflow), input, actor)
 
 
 @transaction.atomic
@@ -35,14 +35,14 @@ def cancel_run(*, run_id: int, actor: Actor, reason: str = "") -> Run:
         raise Refused("already_finished", f"{run} has already ended as {run.status}.")
     audit.record("run.cancel_requested", subject=run.subject, actor=actor, reason=reason)
     cancel(trunk, reason)
-    saving.save(batch)
+    save(batch)
     return run
 
 
 def cancel(trunk: Work, reason: str) -> None:
     said = f" “{reason}”" if reason else ""
     cause = f"Cancelled by {trunk.batch.actor}.{said}"
-    finishing.stop(trunk, Ending(status=RunStatus.CANCELLED, cause=cause))
+    endings.stop(trunk, Ending(status=RunStatus.CANCELLED, cause=cause))
 
 
 def cancellation_sentence(run: Run) -> str:

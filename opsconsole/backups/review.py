@@ -19,7 +19,7 @@ from orchestration.core.outbound import ledger
 from orchestration.negotiations.models import Negotiation
 from orders.models import UNFINISHED, Order
 from workflows.models import Run, Trigger
-from workflows.triggers import registry
+from workflows.triggers import services
 
 DANGER = (
     "Whatever was sent after the backup is not in it. On `resume` it is sent again, under a new "
@@ -151,7 +151,7 @@ def _negotiations() -> Iterator[str]:
 
 
 def _schedules() -> Iterator[str]:
-    for trigger in registry.current().filter(kind=Trigger.Kind.CRON, enabled=True):
+    for trigger in services.current().filter(kind=Trigger.Kind.CRON, enabled=True):
         yield f"Trigger {trigger.pk}: {trigger}"
 
 

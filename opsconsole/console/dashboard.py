@@ -13,7 +13,8 @@ from django.utils import timezone
 from orchestration.core.inbox import selectors
 from orchestration.core.models import ADMINISTRATORS, AlertRoute, Connection, IncidentKind, Team
 from orchestration.core.queue import heartbeat
-from workflows import publishing, runs
+from workflows import runs
+from workflows import selectors as workflow_selectors
 from workflows.models import Run, RunStatus
 
 ROWS_SHOWN = 12
@@ -138,7 +139,7 @@ def _runs(request: HttpRequest) -> dict[str, Any]:
 
 def _first_steps() -> dict[str, bool]:
     """Which steps of setting up are done. Publishing a workflow is the last, and ends the list."""
-    if publishing.listed().exists():
+    if workflow_selectors.listed().exists():
         return {}
     return {
         "team": Team.objects.exclude(slug=ADMINISTRATORS).exists(),

@@ -9,7 +9,7 @@ from orchestration.core.crypto import encryption
 from orchestration.core.people import teams
 from orchestration.negotiations import accounts, playbooks, services
 from orchestration.negotiations.models import Account
-from orchestration.negotiations.tree import Topic
+from orchestration.negotiations.rules import Topic
 
 _SHORTENED = {
     **{f"{topic}_delays": "20s, 30s, 40s" for topic in Topic},

@@ -17,7 +17,7 @@ from orchestration.core.actors import Actor
 from orchestration.core.inbound import webhooks
 from orchestration.core.people import teams
 from workflows.models import Workflow
-from workflows.triggers import registry
+from workflows.triggers import services
 
 WORKFLOWS = ("shop-order", "shop-refund", "shop-invoice")
 _MUG = {"sku": "MUG", "price": "19.90", "quantity": 3, "fulfillment_service": "north"}
@@ -47,8 +47,8 @@ def install() -> str | None:
     actor, secret = Actor(teams.administrator_on_duty(), "demo"), webhooks.new_secret()
     for name in WORKFLOWS:
         publish_example(name, actor)
-    for trigger in registry.webhooks().filter(workflow__name__in=WORKFLOWS):
-        registry.renew_secret(trigger_id=trigger.pk, actor=actor, secret=secret)
+    for trigger in services.webhooks().filter(workflow__name__in=WORKFLOWS):
+        services.renew_secret(trigger_id=trigger.pk, actor=actor, secret=secret)
     return secret
 
 

@@ -11,7 +11,7 @@ from orchestration.core.inbox import delivery
 from orchestration.core.models import Connection, User
 from orchestration.core.outbound import connections
 from orchestration.core.people import teams
-from workflows import publishing, runs
+from workflows import runs, services
 from workflows.conversations import routers
 from workflows.models import Run
 
@@ -58,7 +58,7 @@ def install(sandbox_url: str) -> None:
 
 def publish_example(name: str, actor: Actor) -> None:
     source = files("workflows").joinpath(f"examples/{name}.yaml").read_text(encoding="utf-8")
-    publishing.publish(source=source, actor=actor)
+    services.publish(source=source, actor=actor)
 
 
 def connect(name: str, url: str, actor: Actor, **settings: str) -> None:

@@ -28,7 +28,7 @@ from orchestration.core.inbox import delivery, incidents
 from orchestration.core.models import Connection, Effect, EffectState, Hold, IncidentKind, Rung
 from orchestration.core.queue import heartbeat, leases
 from orchestration.negotiations.models import Negotiation
-from orchestration.negotiations.tree import State
+from orchestration.negotiations.rules import State
 from orders.models import UNFINISHED, Order
 from workflows.conversations.models import Conversation
 from workflows.models import Run, RunStatus

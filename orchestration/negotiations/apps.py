@@ -13,23 +13,22 @@ class NegotiationsConfig(AppConfig):
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES, STAFF
-        from orchestration.negotiations import erasing, gateway, pruning, succession, worker
+        from orchestration.negotiations import gateway, jobs, privacy, services
         from orchestration.negotiations.models import Account
-        from orchestration.negotiations.negotiation_kind import NegotiationKind
-        from orchestration.negotiations.queues import runner
-        from orchestration.negotiations.records import NEGOTIATIONS
+        from orchestration.negotiations.subject import NEGOTIATIONS, NegotiationKind
+        from orchestration.negotiations.tasks import runner
 
         registration = Registration(
             name=self.name,
             subjects=[NegotiationKind()],
-            handlers=[worker.HANDLER, *runner.HANDLERS],
+            handlers=[jobs.HANDLER, *runner.HANDLERS],
             actions=[gateway.ACTION],
             records=[NEGOTIATIONS],
             pausable={"account": lambda: Account.objects.values_list("name", flat=True)},
-            retention_rules=[pruning.RULE, pruning.DOUBTFUL_STOPS],
-            erasure_finder=Finder(erasing.find, stage=-1),  # it adds their id to what is looked for
-            erasure_places=erasing.PLACES,
-            handover=succession.hand_over,
+            retention_rules=[privacy.RULE, privacy.DOUBTFUL_STOPS],
+            erasure_finder=Finder(privacy.find, stage=-1),  # it adds their id to what is looked for
+            erasure_places=privacy.PLACES,
+            handover=services.hand_over,
             grants={
                 ROLES: ["negotiations.view_negotiation", "negotiations.view_account"],
                 STAFF: ["negotiations.view_playbook"],

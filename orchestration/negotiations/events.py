@@ -7,13 +7,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 from orchestration.core.actors import Actor
 from orchestration.core.errors import as_value_error, read
 from orchestration.core.inbound import webhooks
-from orchestration.negotiations import asking, lifecycle, news, selectors
+from orchestration.negotiations import activity, escalation, lifecycle, selectors
+from orchestration.negotiations.activity import Report
 from orchestration.negotiations.models import Account, Contact, Negotiation, Outcome
-from orchestration.negotiations.offers import Report
-from orchestration.negotiations.speech import stopping
-from orchestration.negotiations.speech.stopping import Intent
+from orchestration.negotiations.rules import Source
+from orchestration.negotiations.speech import stops
+from orchestration.negotiations.speech.stops import Intent
 from orchestration.negotiations.steam import ids
-from orchestration.negotiations.tree import Source
 
 GATEWAY = Actor(None, "gateway")
 
@@ -55,7 +55,7 @@ def receive(*, account_name: str, body: bytes, headers: Any) -> dict[str, Any]:
     account = Account.objects.filter(name=account_name).first()
 
     if account:
-        stopping.prepare()  # before the transaction, which on SQLite holds the write lock
+        stops.prepare()  # before the transaction, which on SQLite holds the write lock
 
     def act(data: Any) -> dict[str, Any]:
         assert account is not None
@@ -73,7 +73,7 @@ def receive(*, account_name: str, body: bytes, headers: Any) -> dict[str, Any]:
 def apply(account: Account, event: AnyEvent) -> dict[str, Any]:
     """Runs in the webhook's transaction."""
     text = event.text if isinstance(event, MessageEvent) else ""
-    intent = stopping.intent_of(text)
+    intent = stops.intent_of(text)
     says_stop = intent is Intent.STOP
     if intent is Intent.OTHER and not Contact.objects.filter(steam_id=event.contact).exists():
         return {"result": "ignored", "negotiation": None}
@@ -109,14 +109,14 @@ def _take_handover(contact: Contact, account: Account) -> Negotiation | None:
 def _record(negotiation: Negotiation, event: AnyEvent, intent: Intent) -> bool:
     """False if it is a message that was known already."""
     if isinstance(event, MessageEvent):
-        if not news.record_message(negotiation, event.text, event.id or ""):
+        if not activity.record_message(negotiation, event.text, event.id or ""):
             return False
         if intent is Intent.OTHER and not (
             negotiation.is_talking or negotiation.contact.opted_out_at
         ):
-            asking.report_after_end(negotiation)
+            escalation.report_after_end(negotiation)
     elif isinstance(event, OfferEvent):
-        if news.record_offer(negotiation, event.offer) and not negotiation.is_talking:
+        if activity.record_offer(negotiation, event.offer) and not negotiation.is_talking:
             _report_late_offer(negotiation, event.offer)
     elif event.type == "friend_removed":
         negotiation.friend_removed = True
@@ -133,5 +133,5 @@ def _report_late_offer(negotiation: Negotiation, offer: Report) -> None:
     if not (counted and offer.state == "Accepted"):
         cause = f"Offer {offer.id} became {offer.state} after this negotiation had ended."
         # An earlier "thanks" must not hide a rollback.
-        asking.drop(negotiation, asking.AFTER_END, why="There is later news.")
-        asking.report_after_end(negotiation, cause)
+        escalation.drop(negotiation, escalation.AFTER_END, why="There is later news.")
+        escalation.report_after_end(negotiation, cause)

@@ -9,7 +9,7 @@ from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident
 from orchestration.core.people import audit, teams
-from orchestration.negotiations import asking, outbox, selectors, tasks
+from orchestration.negotiations import escalation, outbox, selectors, task_queue
 from orchestration.negotiations.models import (
     Account,
     Author,
@@ -20,7 +20,7 @@ from orchestration.negotiations.models import (
     Outcome,
     Queue,
 )
-from orchestration.negotiations.tree import TAKEN, Base, Objective
+from orchestration.negotiations.rules import TAKEN, Base, Objective
 
 LONGEST_DOUBTFUL_STOP = 20_000  # as long as one message can be
 
@@ -42,7 +42,7 @@ def move(
 
 def mark_active(negotiation: Negotiation) -> None:
     negotiation.active_at = timezone.now()
-    asking.drop(negotiation, asking.IDLE, why="It is moving again.")
+    escalation.drop(negotiation, escalation.IDLE, why="It is moving again.")
 
 
 def carry_on(negotiation: Negotiation) -> None:
@@ -50,7 +50,7 @@ def carry_on(negotiation: Negotiation) -> None:
     if negotiation.control == Control.TAKEN_OVER:
         _give_to(negotiation, Actor(negotiation.steered_by, "engine"))
     mark_active(negotiation)
-    tasks.wake(negotiation)
+    task_queue.wake(negotiation)
 
 
 def forget_our_inventories(negotiation: Negotiation) -> None:
@@ -96,9 +96,9 @@ def start(*, contact: Contact, account: Account, source: str, actor: Actor) -> N
         negotiation.save()
     if contact.stop_doubted_at:
         if last:
-            asking.drop(last, asking.DOUBTFUL_STOP, why=f"It has moved to {negotiation}.")
-        asking.ask_if_it_is_a_stop(negotiation)
-    tasks.wake(negotiation)
+            escalation.drop(last, escalation.DOUBTFUL_STOP, why=f"It has moved to {negotiation}.")
+        escalation.ask_if_it_is_a_stop(negotiation)
+    task_queue.wake(negotiation)
     return negotiation
 
 
@@ -114,16 +114,16 @@ def steer(negotiation: Negotiation, control: Control, actor: Actor, why: str = "
     negotiation.control, negotiation.steered_by = control, actor.user
     negotiation.turn_at, negotiation.stale = None, True
     mark_active(negotiation)
-    asking.mark_news_seen(negotiation)
+    escalation.mark_news_seen(negotiation)
     if control is Control.TAKEN_OVER:
         _withdraw_everything(negotiation, f"{actor} took over.")
         negotiation.removal_scheduled = negotiation.removal_due = False
         _give_to(negotiation, actor)
     else:
-        asking.drop(negotiation, asking.TAKEN_OVER, why=f"{actor} handed it back.")
-    for task in tasks.all_open(negotiation).filter(with_person=False):
-        tasks.attend(task)
-    tasks.wake(negotiation)
+        escalation.drop(negotiation, escalation.TAKEN_OVER, why=f"{actor} handed it back.")
+    for task in task_queue.all_open(negotiation).filter(with_person=False):
+        task_queue.attend(task)
+    task_queue.wake(negotiation)
 
 
 def complete(
@@ -141,7 +141,7 @@ def complete(
     negotiation.control, negotiation.turn_at = Control.AUTOMATIC, None
     move(negotiation, negotiation.complete, actor, note)
     _withdraw_everything(negotiation, "The negotiation ended.")
-    tasks.wake(negotiation)
+    task_queue.wake(negotiation)
 
 
 def opt_out(
@@ -155,7 +155,7 @@ def opt_out(
         audit.record("contact.opted_out", subject=contact.subject, actor=actor, reason=note)
     negotiation = in_hand if in_hand and not in_hand.is_over else selectors.latest_of(contact)
     if negotiation:
-        asking.drop(negotiation, asking.DOUBTFUL_STOP, why="They have opted out.")
+        escalation.drop(negotiation, escalation.DOUBTFUL_STOP, why="They have opted out.")
     if negotiation and not negotiation.is_over:
         complete(negotiation, "They asked us to stop.", actor=actor, note=note)
         negotiation.save()
@@ -173,8 +173,8 @@ def doubt_stop(contact: Contact, text: str, actor: Actor) -> None:
     contact.save()
     if negotiation := selectors.latest_of(contact):
         outbox.withdraw(negotiation, "They may have asked us to stop.")
-        tasks.withdraw(tasks.open_in(negotiation, Queue.AI))
-        asking.ask_if_it_is_a_stop(negotiation)
+        task_queue.withdraw(task_queue.open_in(negotiation, Queue.AI))
+        escalation.ask_if_it_is_a_stop(negotiation)
         negotiation.pruned_at = None  # so that the incident's copy is pruned in its turn
         negotiation.save()
 
@@ -187,7 +187,7 @@ def dismiss_doubt(negotiation: Negotiation, actor: Actor, note: str) -> None:
     contact.save()
     audit.record("contact.stop_dismissed", subject=contact.subject, actor=actor, reason=note)
     if not (negotiation.is_talking or came_in_time):
-        asking.report_after_end(negotiation)
+        escalation.report_after_end(negotiation)
     if not negotiation.is_over:
         carry_on(negotiation)
 
@@ -206,19 +206,19 @@ def _outcome(negotiation: Negotiation, otherwise: Outcome | None) -> Outcome:
 
 def _withdraw_everything(negotiation: Negotiation, why: str) -> None:
     outbox.withdraw(negotiation, why)
-    for task in tasks.all_open(negotiation):
-        tasks.withdraw(task)
+    for task in task_queue.all_open(negotiation):
+        task_queue.withdraw(task)
     # What came during a removal, or may be a stop, still has to be read.
-    unread = [asking.AFTER_END, asking.DOUBTFUL_STOP]
+    unread = [escalation.AFTER_END, escalation.DOUBTFUL_STOP]
     moot = incidents.open_for(negotiation.subject).filter(strand="").exclude(code__in=unread)
     for incident in moot:
         incidents.close(incident, "withdrawn", note=why)
 
 
 def _give_to(negotiation: Negotiation, actor: Actor) -> None:
-    incident = asking.ask(
+    incident = escalation.ask(
         negotiation,
-        asking.TAKEN_OVER,
+        escalation.TAKEN_OVER,
         f"{actor} took this negotiation over, so nothing is decided or sent by itself.",
         "Write to the contact from its page. Then hand it back, or close it.",
     )

@@ -6,10 +6,10 @@ from django.utils import timezone
 from orchestration.core.errors import Invalid
 from orchestration.core.models import User
 from orchestration.core.util.values import require_storable
-from orchestration.negotiations import tasks
+from orchestration.negotiations import task_queue
 from orchestration.negotiations.models import Author, Message, Negotiation, Queue
+from orchestration.negotiations.rules import Action
 from orchestration.negotiations.speech import fairness
-from orchestration.negotiations.tree import Action
 
 LONGEST = 2000
 MOST_QUEUED = 5
@@ -52,9 +52,9 @@ def add(
 
 def keep_moving(negotiation: Negotiation) -> None:
     """Makes sure that what is queued has a task to send it."""
-    if queued(negotiation).exists() and not tasks.open_in(negotiation, Queue.MESSAGE):
+    if queued(negotiation).exists() and not task_queue.open_in(negotiation, Queue.MESSAGE):
         at = timezone.now() + negotiation.terms.message_delay
-        tasks.add(negotiation, Queue.MESSAGE, Action.SEND, at)
+        task_queue.add(negotiation, Queue.MESSAGE, Action.SEND, at)
 
 
 def withdraw(negotiation: Negotiation, why: str, messages: QuerySet[Message] | None = None) -> None:
@@ -65,15 +65,15 @@ def withdraw(negotiation: Negotiation, why: str, messages: QuerySet[Message] | N
         return
     drop_unwanted(negotiation)
     if not queued(negotiation).exists():
-        tasks.withdraw(tasks.open_in(negotiation, Queue.MESSAGE))
+        task_queue.withdraw(task_queue.open_in(negotiation, Queue.MESSAGE))
 
 
 def drop_unwanted(negotiation: Negotiation) -> None:
     unwanted = negotiation.messages.filter(
         status__in=[Message.Status.QUEUED, Message.Status.DRAFT]
     ).exclude(unwanted_because="")
-    task = tasks.open_in(negotiation, Queue.MESSAGE)
-    if task and tasks.committed_write(task):
+    task = task_queue.open_in(negotiation, Queue.MESSAGE)
+    if task and task_queue.committed_write(task):
         unwanted = unwanted.exclude(sent_by=task)
     if unwanted.update(status=Message.Status.WITHDRAWN, notice=""):
         negotiation.answered = None

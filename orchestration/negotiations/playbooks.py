@@ -10,9 +10,9 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused, read
 from orchestration.core.people import audit
 from orchestration.negotiations import wording
-from orchestration.negotiations.language_codes import language_code
 from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Playbook
 from orchestration.negotiations.speech import fairness, templates
+from orchestration.negotiations.speech.languages import language_code
 from orchestration.negotiations.terms import Terms
 
 PERMISSION = "negotiations.change_playbook"

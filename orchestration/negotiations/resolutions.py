@@ -10,11 +10,11 @@ from orchestration.core.models import Incident, IncidentKind
 from orchestration.core.outbound import ledger
 from orchestration.core.subjects import Decision, Resolution
 from orchestration.core.util.durations import format_duration
-from orchestration.negotiations import asking, lifecycle, outbox, prices, services, tasks
+from orchestration.negotiations import escalation, lifecycle, outbox, prices, services, task_queue
 from orchestration.negotiations.models import Author, Message, Negotiation, Queue, Task
-from orchestration.negotiations.queues import consulting, failures
-from orchestration.negotiations.queues.runner import ERRANDS
-from orchestration.negotiations.tree import Base
+from orchestration.negotiations.rules import Base
+from orchestration.negotiations.tasks import ai, failures
+from orchestration.negotiations.tasks.runner import ERRANDS
 
 COMMANDS = {
     command: Resolution(
@@ -78,18 +78,18 @@ _BY_HAND: dict[str, str] = {
     Queue.AI: "Records that the news has had its answer. The negotiation carries on.",
 }
 _FIXED = {
-    asking.IDLE: [
+    escalation.IDLE: [
         Resolution("wait", "Keep waiting", "It gets a new deadline."),
         _TAKE_OVER,
         _CLOSE,
     ],
-    asking.NO_BASE: [replace(_RETRY, label="Check again"), _TAKE_OVER, _CLOSE],
-    asking.TAKEN_OVER: [replace(COMMANDS["resume"], label="Hand back"), _CLOSE],
-    asking.AFTER_END: [
+    escalation.NO_BASE: [replace(_RETRY, label="Check again"), _TAKE_OVER, _CLOSE],
+    escalation.TAKEN_OVER: [replace(COMMANDS["resume"], label="Hand back"), _CLOSE],
+    escalation.AFTER_END: [
         Resolution("restart", "Negotiate again", "Starts one that you have taken over.", "done"),
         Resolution("dismiss", "Dismiss", "Nothing is sent.", "closed"),
     ],
-    asking.UNKNOWN: [
+    escalation.UNKNOWN: [
         replace(_RETRY, action="look_again", label="Look again"),
         Resolution("applied", "It went through", "It is not sent again.", "recorded"),
         Resolution(
@@ -104,20 +104,20 @@ _FIXED = {
 
 
 def offered(negotiation: Negotiation, incident: Incident) -> list[Resolution]:
-    task = tasks.open_in(negotiation, incident.strand)
+    task = task_queue.open_in(negotiation, incident.strand)
     if incident.kind == IncidentKind.STALL:
         choices = [subjects.REQUEUE, *[subjects.CANCEL] * (not negotiation.is_over)]
-    elif incident.code == asking.DOUBTFUL_STOP:
+    elif incident.code == escalation.DOUBTFUL_STOP:
         choices = [replace(_NOT_A_STOP, confirm=negotiation.digest), COMMANDS["opt_out"]]
     elif task is None or incident.code in _FIXED:
         choices = _FIXED[incident.code]
-    elif incident.code == asking.CONSULT:
+    elif incident.code == escalation.CONSULT:
         answers = [replace(_REPLY, text=_unsent_text(negotiation)), _WAIT, _CLOSE]
         choices = [replace(each, confirm=negotiation.digest) for each in answers]
-    elif incident.code == asking.DRAFT:
+    elif incident.code == escalation.DRAFT:
         choices = [replace(_APPROVE, text=_draft(negotiation).text, confirm=negotiation.digest)]
         choices.append(_REJECT)
-    elif incident.code == asking.REMOVAL:
+    elif incident.code == escalation.REMOVAL:
         wait = f"It is looked at again in {format_duration(negotiation.terms.remove_after)}."
         remove = Resolution("remove", "Remove anyway", "They are removed now.", "queued")
         choices = [replace(_WAIT, consequence=wait)] if negotiation.is_talking else []
@@ -139,7 +139,7 @@ def _is_possible(negotiation: Negotiation, action: str) -> bool:
 
 def carry_out(negotiation: Negotiation, incident: Incident, decision: Decision) -> None:
     action, actor = decision.action, decision.actor
-    task = tasks.open_in(negotiation, incident.strand)
+    task = task_queue.open_in(negotiation, incident.strand)
     if decision.confirm and decision.confirm != negotiation.digest:
         raise Refused("news", "There is news since you looked. Read it, and then answer again.")
     if action in COMMANDS:
@@ -153,7 +153,7 @@ def carry_out(negotiation: Negotiation, incident: Incident, decision: Decision) 
     elif task:
         _settle_task(task, incident.code, decision)
     elif action != "dismiss":
-        if incident.code == asking.NO_BASE:
+        if incident.code == escalation.NO_BASE:
             negotiation.bases = Base.UNCHECKED
             lifecycle.forget_our_inventories(negotiation)
         lifecycle.carry_on(negotiation)
@@ -164,17 +164,17 @@ def _settle_task(task: Task, code: str, decision: Decision) -> None:
     how = f"{decision.actor}: {action.replace('_', ' ')}. {decision.note}".strip()
     if action != "requeue":
         lifecycle.mark_active(negotiation)
-    if code in (asking.CONSULT, asking.DRAFT):
+    if code in (escalation.CONSULT, escalation.DRAFT):
         _settle_consultation(task, decision)
     elif action == "wait":
-        tasks.withdraw(task)
+        task_queue.withdraw(task)
         negotiation.removal_scheduled, negotiation.removal_due = True, False
         at = timezone.now() + negotiation.terms.remove_after
-        tasks.add(negotiation, Queue.FOLLOW_UP, tasks.SCHEDULED_REMOVAL, at)
+        task_queue.add(negotiation, Queue.FOLLOW_UP, task_queue.SCHEDULED_REMOVAL, at)
     elif action == "resolved_manually":
         _record_done_by_hand(task, decision, how)
     elif action == "requeue":
-        tasks.attend(task)
+        task_queue.attend(task)
     else:
         if action == "not_applied":
             ledger.require_departed(negotiation.subject, task.queue)
@@ -192,26 +192,26 @@ def _settle_consultation(task: Task, decision: Decision) -> None:
     negotiation, actor = task.negotiation, decision.actor
     if decision.action == "reject":
         outbox.withdraw(negotiation, f"{actor} rejected it.")
-        consulting.hand_to_a_person(task, f"{actor} rejected the model's draft.")
+        ai.hand_to_a_person(task, f"{actor} rejected the model's draft.")
     elif decision.action == "wait":
-        consulting.answer(task)
+        ai.answer(task)
     elif decision.action == "reply":
         text = outbox.require_fair(negotiation, decision.patch.get("text"))
-        consulting.answer(task, text, Author.STAFF, actor.user)
+        ai.answer(task, text, Author.STAFF, actor.user)
     else:
         draft = _draft(negotiation)
         text = outbox.require_fair(negotiation, decision.patch.get("text", draft.text))
         author = Author.MODEL if text == draft.text else Author.STAFF
         draft.delete()
-        consulting.answer(task, text, author, actor.user)
+        ai.answer(task, text, author, actor.user)
 
 
 def _record_done_by_hand(task: Task, decision: Decision, how: str) -> None:
     negotiation = task.negotiation
     if task.queue == Queue.AI:
-        consulting.answer(task)
+        ai.answer(task)
     elif task.queue in _BY_HAND:
-        gateway, key = negotiation.account.gateway.name, tasks.write_key(task)
+        gateway, key = negotiation.account.gateway.name, task_queue.write_key(task)
         ledger.record_done_by_hand(gateway, key, sender=negotiation.subject, how=how)
         outbox.queued(negotiation).update(sent_by=task)
         ERRANDS[task.queue].applied(task)

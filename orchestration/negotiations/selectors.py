@@ -12,7 +12,7 @@ from orchestration.core.errors import NotFound
 from orchestration.core.inbox import incidents
 from orchestration.core.util.values import is_id
 from orchestration.negotiations.models import Contact, Control, Negotiation, Queue, Task
-from orchestration.negotiations.tree import State
+from orchestration.negotiations.rules import State
 
 OPT_OUTS = "opt-outs"  # the purpose of the key that hashes erased contacts' ids
 

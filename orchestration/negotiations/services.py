@@ -1,4 +1,4 @@
-"""What staff and integrations do to a negotiation."""
+"""What staff and integrations do to a negotiation: start, steer, take over and end it."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,13 @@ from django.db import transaction
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
+from orchestration.core.inbox.handover import Departure, tally
 from orchestration.core.people import audit
-from orchestration.negotiations import accounts, asking, lifecycle, outbox, selectors
-from orchestration.negotiations.language_codes import language_code
+from orchestration.negotiations import accounts, escalation, lifecycle, outbox, selectors
 from orchestration.negotiations.models import Account, Author, Control, Negotiation
+from orchestration.negotiations.rules import Source
+from orchestration.negotiations.speech.languages import language_code
 from orchestration.negotiations.steam import ids
-from orchestration.negotiations.tree import Source
 
 START, STEER = "negotiations.start_negotiation", "negotiations.steer_negotiation"
 
@@ -92,7 +93,7 @@ def say(*, negotiation_id: int | str, text: str, actor: Actor) -> Negotiation:
         fair = outbox.require_fair(negotiation, text)
         outbox.add(negotiation, fair, Author.STAFF, user=actor.user)
         negotiation.answered, negotiation.burst_began_at = negotiation.news, None
-        asking.mark_news_seen(negotiation)
+        escalation.mark_news_seen(negotiation)
         audit.record("negotiation.wrote", subject=negotiation.subject, actor=actor)
 
     return _change(negotiation_id, queue)
@@ -117,3 +118,18 @@ def _require(negotiation: Negotiation, command: str, actor: Actor) -> None:
     actor.require(STEER)
     if refused := refusal(negotiation, command):
         raise refused
+
+
+def hand_over(departure: Departure) -> list[str]:
+    theirs = Negotiation.objects.filter(steered_by=departure.leaver, control=Control.TAKEN_OVER)
+    if departure.leaver.is_staff and not departure.has_lost([STEER]):
+        theirs = theirs.filter(account__owner__in=departure.teams_left)
+    heirs = []
+    for pk in list(theirs.order_by("contact").values_list("pk", flat=True)):
+        with selectors.changing(pk) as negotiation:
+            heir = departure.successor([STEER])
+            if theirs.filter(pk=pk).exists() and heir != departure.leaver:
+                negotiation.steered_by = heir
+                heirs.append(heir)
+                departure.entry("negotiation.handed_over", negotiation.subject, heir).save()
+    return tally("Negotiations", heirs)

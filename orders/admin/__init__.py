@@ -1,5 +1,5 @@
 """The console's pages for orders. Importing a module registers its pages."""
 
-from orders.admin import orders, positions, trading
+from orders.admin import orders, positions
 
 __all__ = ["orders", "positions", "trading"]

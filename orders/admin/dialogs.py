@@ -13,7 +13,7 @@ from orchestration.core.admin.base import Dialog, Form, ReasonForm, long_text
 from orchestration.core.errors import read
 from orders import services, wording
 from orders.models import Order, Switch, TradingRules, Venue
-from orders.order_kind import COMMANDS, OrderKind
+from orders.subject import COMMANDS, OrderKind
 from orders.terms import Proposal, parse_scores
 
 

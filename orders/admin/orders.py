@@ -13,10 +13,10 @@ from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.inbox import incidents
 from orchestration.core.models import AuditEntry
 from orchestration.core.util.values import is_id
-from orders import bulk, chat, explaining, lifecycle, rules, selectors, services
+from orders import chat, lifecycle, rules, selectors, services, subject
 from orders.admin import dialogs
 from orders.models import BulkApproval, Order, Status, TradingRules
-from orders.order_kind import legal_commands
+from orders.subject import legal_commands
 
 PAGE = 50
 CHAT_KEPT = 10
@@ -69,7 +69,7 @@ class OrdersAdmin(Pages, ReadOnlyAdmin):
             "orders/order.html",
             f"Order {order}",
             order=order,
-            why=explaining.explain(order),
+            why=subject.explain(order),
             incident=incident,
             dialogs=allowed(request, *offered),
             trail=AuditEntry.objects.filter(**order.subject.columns)
@@ -94,7 +94,7 @@ class OrdersAdmin(Pages, ReadOnlyAdmin):
         ticked = [each for each in request.POST.getlist("orders") if is_id(each)]
         orders = list(selectors.pending().filter(pk__in=ticked))
         try:
-            prompt = bulk.show(orders=orders, actor=Actor.of(request), in_chat=False)
+            prompt = services.show(orders=orders, actor=Actor.of(request), in_chat=False)
         except Invalid as refusal:
             messages.warning(request, refusal.detail)
             return redirect("admin:orders_order_changelist")
@@ -102,13 +102,15 @@ class OrdersAdmin(Pages, ReadOnlyAdmin):
 
     def approve_many(self, request: HttpRequest, prompt_id: int) -> HttpResponse:
         actor = Actor.of(request)
-        prompt = bulk.prompts_of(actor, in_chat=False).filter(pk=prompt_id).first()
+        prompt = services.prompts_of(actor, in_chat=False).filter(pk=prompt_id).first()
         if request.method == "POST":
-            results = bulk.answer(prompt=prompt, text=request.POST.get("answer", ""), actor=actor)
+            results = services.answer(
+                prompt=prompt, text=request.POST.get("answer", ""), actor=actor
+            )
             details = {"title": "Approve many: results", "results": results}
             return ResultPage(request, "orders/results.html", details)
         if prompt is None:
-            messages.info(request, bulk.USED_UP)
+            messages.info(request, services.USED_UP)
             return redirect("admin:orders_order_changelist")
         return self._prompt_page(request, prompt)
 

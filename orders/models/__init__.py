@@ -1,8 +1,5 @@
-from orders.models.orders import LIVE, UNFINISHED, BulkApproval, Order, Status
-from orders.models.placements import Fill, Placement
-from orders.models.positions import Position
-from orders.models.trading import Switch, TradingRules
-from orders.models.venues import PAPER, Venue
+from orders.models.orders import LIVE, UNFINISHED, BulkApproval, Fill, Order, Placement, Status
+from orders.models.positions import PAPER, Position, Switch, TradingRules, Venue
 
 __all__ = [
     "LIVE",

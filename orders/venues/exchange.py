@@ -12,7 +12,7 @@ from orchestration.core.actions import Invocation
 from orchestration.core.errors import Invalid
 from orchestration.core.outcomes import Outcome, Verdict
 from orders import money
-from orders.venues import exchange_names
+from orders.venues import supported
 from orders.venues.exchange_errors import (
     ccxt_library,
     describe,
@@ -132,7 +132,7 @@ def _create_order(exchange: Any, instruction: Instruction, pair: str) -> Any:
     rounded = Decimal(exchange.amount_to_precision(pair, money.plain(instruction.quantity)))
     # For BitMEX that also converts to the smallest unit, which `create_order` would do again.
     quantity = money.plain(min(rounded, instruction.quantity))
-    ours = {exchange_names.TRACEABLE.get(exchange.id, "clientOrderId"): instruction.client_id}
+    ours = {supported.TRACEABLE.get(exchange.id, "clientOrderId"): instruction.client_id}
     kind = "limit" if limit else "market"
     return exchange.create_order(pair, kind, instruction.side, quantity, limit, ours)
 

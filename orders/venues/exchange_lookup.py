@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from orchestration.core.outcomes import Outcome, Verdict
 from orders import money
-from orders.venues import exchange_names
+from orders.venues import supported
 from orders.venues.exchange_errors import ccxt_library, describe, expected_errors
 from orders.venues.protocol import Instruction, reported
 
@@ -31,7 +31,7 @@ def look_up(exchange: Any, instruction: Instruction, pair: str) -> Outcome:
     past = past_lists(exchange)
     problem = "It is not in the exchange's lists, but they may be incomplete"
     is_recent = timezone.now() < instruction.since + _LISTS_REACH_BACK
-    conclusive = exchange.id in exchange_names.TRACEABLE and is_recent
+    conclusive = exchange.id in supported.TRACEABLE and is_recent
     by_id = ["fetchOrder"] if instruction.venue_id and exchange.has.get("fetchOrder") else []
     # Open ones before past ones, so that an order which closes meanwhile is not missed by both.
     for source in (*by_id, "fetchOpenOrders", *past):
@@ -63,8 +63,8 @@ def read_list(exchange: Any, listing: str, pair: str, sent_at: datetime) -> list
 
 
 def past_lists(exchange: Any) -> list[str]:
-    if exchange.id in exchange_names.SPOT_LISTS:
-        return exchange_names.SPOT_LISTS[exchange.id]
+    if exchange.id in supported.SPOT_LISTS:
+        return supported.SPOT_LISTS[exchange.id]
     for whole in ("fetchOrders", "fetchCanceledAndClosedOrders"):
         if exchange.has.get(whole):
             return [whole]

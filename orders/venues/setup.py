@@ -16,7 +16,7 @@ from orchestration.core.outbound import connections
 from orchestration.core.outbound.http import addresses
 from orchestration.core.people import audit
 from orders.models import Venue
-from orders.venues import calling, exchange_names
+from orders.venues import calls, supported
 from orders.venues import exchange as exchanges
 
 SHORTEST_PRICE_AGE = timedelta(seconds=10)
@@ -55,7 +55,7 @@ def save_venue(
             addresses.check_base_url(api_url, allow_private=True)
         exchanges.connect(exchange, settings)
         is_renewal = Venue.objects.filter(name=name, exchange=exchange).exists()
-        if not (exchange in exchange_names.SUPPORTED or is_renewal):
+        if not (exchange in supported.SUPPORTED or is_renewal):
             raise Invalid(
                 "unsupported_exchange",
                 f"Orders at {exchange} cannot be placed and followed safely. Choose an exchange "
@@ -88,8 +88,8 @@ def try_venue(venue: Venue) -> list[str]:
     if venue.kind != Venue.Kind.CCXT:
         return []
     deadline = time.monotonic() + TRIAL_SECONDS
-    warnings = exchanges.try_lists(calling.settings_of(venue), deadline)
-    if warnings or venue.exchange not in exchange_names.TRACEABLE:
+    warnings = exchanges.try_lists(calls.settings_of(venue), deadline)
+    if warnings or venue.exchange not in supported.TRACEABLE:
         warnings.append(
             "If the answer to an order is lost there, and the order is not found, a person is "
             "asked. It is not sent again by itself."

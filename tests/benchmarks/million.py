@@ -1,5 +1,7 @@
 """Fills an installation with copies of real runs, and times its pages and a watchdog pass."""
 
+# ruff: noqa: E402 - Django must be set up before models are imported
+
 import json
 import statistics
 import sys
@@ -9,15 +11,15 @@ import django
 
 django.setup()
 
-from django.conf import settings  # noqa: E402
-from django.db import connection, transaction  # noqa: E402
-from django.test import Client  # noqa: E402
+from django.conf import settings
+from django.db import connection, transaction
+from django.test import Client
 
-from orchestration.core.actors import Actor  # noqa: E402
-from orchestration.core.monitoring import watchdog  # noqa: E402
-from orchestration.core.worker.drain import Drain  # noqa: E402
-from tests.support.definitions import ask, source  # noqa: E402
-from workflows import publishing, runs  # noqa: E402
+from orchestration.core.actors import Actor
+from orchestration.core.monitoring import watchdog
+from orchestration.core.worker.drain import Drain
+from tests.support.definitions import ask, source
+from workflows import runs, selectors, services
 
 ADMIN = Actor.at_shell("admin")
 COUNTS = {"finished": 1_000_000, "waiting": 100_000, "blocked": 10_000}
@@ -45,8 +47,8 @@ def copy(table, rows, count, **changes):
 
 def fill():
     """Spread over 30 days. A copy has its strand, jobs, incident and one row of history."""
-    publishing.publish(source=source("waiting", nap={"wait": "30d", "next": "done"}), actor=ADMIN)
-    publishing.publish(source=source("blocked", ask=ask()), actor=ADMIN)
+    services.publish(source=source("waiting", nap={"wait": "30d", "next": "done"}), actor=ADMIN)
+    services.publish(source=source("blocked", ask=ask()), actor=ADMIN)
     flows = {"finished": "steps", "waiting": "waiting", "blocked": "blocked"}
     made = {kind: runs.start_run(workflow=flows[kind], input={}, actor=ADMIN) for kind in COUNTS}
     Drain(settings.OPSCONSOLE_LANES).run()
@@ -133,7 +135,7 @@ def look():
         "search, an id": f"{listing}?q=500000",
         "why": blocked.get_absolute_url(),
         "workflows": "/admin/workflows/workflow/",
-        "workflow with 100,000 waiting": publishing.find_version(
+        "workflow with 100,000 waiting": selectors.find_version(
             "waiting"
         ).workflow.get_absolute_url(),
     }

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from orchestration.negotiations.speech.stopping import Intent, intent_of
+from orchestration.negotiations.speech.stops import Intent, intent_of
 from tests.negotiations.speech import samples
 
 

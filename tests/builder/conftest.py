@@ -1,6 +1,6 @@
 import pytest
 
-from workflows.builder import drafts
+from workflows.builder import services
 from workflows.builder.models import Draft
 from workflows.language.document import read_document
 
@@ -80,7 +80,7 @@ class Editor:
 @pytest.fixture
 def editing(console, engine):
     def start(source="name: flow\nowner: ops\nsteps: {}\n"):
-        draft = drafts.start_draft(source=source, summary="Started", actor=engine.actor)
+        draft = services.start_draft(source=source, summary="Started", actor=engine.actor)
         return Editor(console, draft)
 
     return start

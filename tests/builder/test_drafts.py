@@ -4,8 +4,8 @@ from django.test import Client
 
 from tests.builder.conftest import Editor
 from tests.builder.test_forms import LINE
-from workflows import publishing
-from workflows.builder import drafts, starting
+from workflows import selectors, services
+from workflows.builder import services as builder_services
 from workflows.builder.models import Draft
 from workflows.models import Version
 
@@ -58,18 +58,18 @@ def test_an_edit_outlives_the_publishing_of_its_draft(two):
     first.open("publish").save()
     assert "Published it as flow v1" in second.save().response.text
     second.save(joins=2).open("publish").save()
-    assert publishing.find_version("flow").source == LINE.replace("1d", "3d")
+    assert selectors.find_version("flow").source == LINE.replace("1d", "3d")
 
 
 def test_a_version_published_elsewhere_is_not_replaced_unseen(editing, engine):
     editor = editing(LINE).open("publish")
-    publishing.publish(source=LINE.replace("1d", "5d"), actor=engine.actor)
+    services.publish(source=LINE.replace("1d", "5d"), actor=engine.actor)
     assert "published in the meantime" in editor.save().response.text
     assert Version.objects.count() == 1
     changes = editor.open("compare").response.context["changes"]
     assert [(each.name, each.values) for each in changes] == [("first", [("wait", "5d", "1d")])]
     editor.open("publish").save(replaces=1)
-    assert publishing.find_version("flow").source == LINE
+    assert selectors.find_version("flow").source == LINE
 
 
 def test_an_unsound_draft_is_not_published(editing):
@@ -78,8 +78,8 @@ def test_an_unsound_draft_is_not_published(editing):
 
 
 def test_editors_of_a_workflow_share_a_draft(engine, console):
-    old = publishing.publish(source=LINE, actor=engine.actor).version
-    new = publishing.publish(source=LINE.replace("1d", "2d"), actor=engine.actor).version
+    old = services.publish(source=LINE, actor=engine.actor).version
+    new = services.publish(source=LINE.replace("1d", "2d"), actor=engine.actor).version
     urls = {console.post(f"{NEW}edit/{each.pk}/").url for each in (new, new, old)}
     assert urls == {Draft.objects.get().get_absolute_url()}
     assert (Draft.objects.get().newest.source, Draft.objects.get().base) == (LINE, new)
@@ -92,7 +92,7 @@ def test_undo_goes_back_one_change_at_a_time(editing, console, monkeypatch):
     for seen, wait in ((3, "2d"), (4, "1d"), (5, "1d")):
         console.post(editor.draft.url("undo"), {"seen": seen})
         assert editor.value["steps"]["first"]["wait"] == wait
-    monkeypatch.setattr(drafts, "REVISIONS_KEPT", 2)
+    monkeypatch.setattr(builder_services, "REVISIONS_KEPT", 2)
     console.post(editor.draft.url("restore"), {"seen": 5, "revision": 3})
     assert "3d" in editor.source and editor.draft.revisions.count() == 2
 
@@ -110,7 +110,7 @@ def test_a_draft_starts_from_a_blank_page_an_example_or_a_file(console):
     upload(console, LINE.replace("\n", "\r\n").encode("utf-16"))
     assert [each.newest.source for each in Draft.objects.order_by("pk")] == [
         "name: ticket-triage\nowner: ops\nsteps: {}\n",
-        starting.examples()["triage"].source,
+        builder_services.examples()["triage"].source,
         LINE,
     ]
 

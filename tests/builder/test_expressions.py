@@ -1,9 +1,9 @@
 """The builder's forms for what is computed, and the values that it shows while one types."""
 
 from tests.support.definitions import get, source
-from workflows.builder import starting
+from workflows.builder import services
 
-SHOP = starting.examples()["shop-order"].source
+SHOP = services.examples()["shop-order"].source
 SAMPLE = '{"line_items": [{"price": "2.50", "quantity": 3, "fulfillment_service": "west"}]}'
 
 

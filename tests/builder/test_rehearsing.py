@@ -1,4 +1,4 @@
-from workflows.builder import starting
+from workflows.builder import services
 from workflows.models import Run
 
 ASKING = """\
@@ -41,7 +41,7 @@ def test_a_chosen_fault_is_met_and_answered(editing):
 
 
 def test_the_path_lights_up_inside_bodies(editing):
-    editor = editing(starting.examples()["checkout"].source).open("simulate")
+    editor = editing(services.examples()["checkout"].source).open("simulate")
     assert "result" not in editor.save().response.context  # its input is required
     assert (
         result(editor, **{"input.order_id": "7", "input.amount": "9.5", "input.card": "tok"}).status
@@ -61,5 +61,5 @@ def test_a_very_long_run_is_left_to_the_command(editing):
 
 
 def test_choosing_a_fault_does_not_complain_of_the_input(editing):
-    editor = editing(starting.examples()["checkout"].source).open("simulate")
+    editor = editing(services.examples()["checkout"].source).open("simulate")
     assert not editor.save(reshape="").response.context["input_form"].errors

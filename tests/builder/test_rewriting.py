@@ -6,10 +6,10 @@ from copy import deepcopy
 import pytest
 
 from orchestration.core.errors import Invalid
-from workflows.builder import starting
-from workflows.builder.text.merging import merge
-from workflows.builder.text.rewriting import rewrite
-from workflows.builder.text.writing import document, same
+from workflows.builder import services
+from workflows.builder.diff import merge
+from workflows.builder.text.rewriter import rewrite
+from workflows.builder.text.writer import document, same
 from workflows.language.document import read_document
 
 ODD = """\
@@ -121,7 +121,7 @@ def mutate(chance, value):
 
 
 @pytest.mark.parametrize(
-    "source", [ODD, starting.examples()["checkout"].source], ids=["odd", "checkout"]
+    "source", [ODD, services.examples()["checkout"].source], ids=["odd", "checkout"]
 )
 def test_any_change_reads_back_exactly(source):
     chance, start = random.Random(9), read_document(source).value

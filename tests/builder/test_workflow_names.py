@@ -16,12 +16,13 @@ from tests.builder.conftest import Editor
 from tests.support.commands import answer, manage
 from tests.support.definitions import child, get, post, source
 from tests.support.webhooks import Hook
-from workflows import publishing
-from workflows.builder import drafts
+from workflows import selectors, services
+from workflows.builder import services as builder_services
 from workflows.conversations import routers
 from workflows.conversations.spec import RouterSpec
 from workflows.models import Firing, Run, Trigger, Version, Workflow
-from workflows.triggers import hooks, registry
+from workflows.triggers import hooks
+from workflows.triggers import services as trigger_services
 
 HOURLY, NIGHTLY = {"cron": "@hourly"}, {"cron": "30 2 * * *"}
 PAY = post("/pay", idempotent=True, on_failure="lost")
@@ -33,7 +34,7 @@ def text(name, *triggers):
 
 @pytest.fixture
 def payroll(engine):
-    return publishing.publish(source=text("payroll", HOURLY, NIGHTLY), actor=engine.actor).version
+    return services.publish(source=text("payroll", HOURLY, NIGHTLY), actor=engine.actor).version
 
 
 @pytest.fixture
@@ -41,8 +42,10 @@ def naming(engine, console):
     """Opens the publishing page of a new draft of a workflow, with another name typed in."""
 
     def start(old, new):
-        base = publishing.find_version(old)
-        draft = drafts.start_draft(source=base.source, summary="", actor=engine.actor, base=base)
+        base = selectors.find_version(old)
+        draft = builder_services.start_draft(
+            source=base.source, summary="", actor=engine.actor, base=base
+        )
         return Editor(console, draft).open("settings").fill("Name", new).save().open("publish")
 
     return start
@@ -56,7 +59,7 @@ def test_nothing_is_published_until_the_author_has_chosen(engine, payroll, namin
     editor = naming("payroll", "wages")
     assert "Say whether" in editor.save().response.text
     engine.later("1h")
-    assert (publishing.names(), started()) == (["payroll"], ["payroll"])
+    assert (selectors.names(), started()) == (["payroll"], ["payroll"])
 
 
 def test_the_page_says_what_will_run(engine, payroll, naming):
@@ -83,7 +86,7 @@ def test_a_rename_keeps_each_schedule_with_its_switch_and_history(engine, payrol
     engine.later("1h")
     naming("payroll", "wages").save(intent="rename")
     engine.later("1h")
-    assert (publishing.names(), started()) == (["wages"], ["wages"] * 2)
+    assert (selectors.names(), started()) == (["wages"], ["wages"] * 2)
     assert [run.version.number for run in Run.objects.order_by("pk")] == [1, 2]
     engine.later("1d")
     assert (list(Trigger.objects.all()), nightly.firings.count()) == ([hourly, nightly], 0)
@@ -95,7 +98,7 @@ def test_a_rename_keeps_each_schedule_with_its_switch_and_history(engine, payrol
 def test_an_instant_that_a_worker_holds_fires_once(engine, payroll, clock, schedule):
     clock.shift(3600)
     (job,) = leases.claim("orchestration", 1)
-    publishing.publish(source=text("wages", schedule), rename_from="payroll", actor=engine.actor)
+    services.publish(source=text("wages", schedule), rename_from="payroll", actor=engine.actor)
     turns.take_alone(turns.Turn(job))
     engine.work()
     assert (started(), Firing.objects.get().status) == (["wages"], "fired")
@@ -112,7 +115,7 @@ def test_a_webhook_keeps_its_secret_and_its_deliveries(engine, client, naming):
     editor.save(intent="rename")
     assert hook.send({"id": 1}, id="one").json() == first
     engine.publish("orders", top={"triggers": [{"webhook": "in"}]}, out={"end": "succeeded"})
-    hooks.replay(registry.find_trigger("in"), engine.actor)
+    hooks.replay(trigger_services.find_trigger("in"), engine.actor)
     assert (hook.inputs(), started()) == ([{"id": 1}, {"ref": 2}], ["orders"] * 2)
 
 
@@ -154,13 +157,13 @@ def test_a_pause_is_never_lost(engine, payroll, naming, partner):
 def test_a_copy_starts_with_its_schedules_off(engine, payroll, naming):
     naming("payroll", "bonus").save(intent="copy")
     engine.later("1h")
-    assert (publishing.names(), started()) == (["bonus", "payroll"], ["payroll"])
+    assert (selectors.names(), started()) == (["bonus", "payroll"], ["payroll"])
 
 
 @pytest.mark.parametrize("again", ["rename", "copy"])
 def test_a_resend_changes_nothing(engine, payroll, naming, again):
     naming("payroll", "wages").save(intent="rename").save(intent=again)
-    assert (publishing.names(), Version.objects.count()) == (["wages"], 2)
+    assert (selectors.names(), Version.objects.count()) == (["wages"], 2)
 
 
 @pytest.mark.parametrize(
@@ -169,9 +172,7 @@ def test_a_resend_changes_nothing(engine, payroll, naming, again):
 )
 def test_a_tab_from_before_the_rename_publishes_nothing(engine, payroll, naming, name, intent):
     stale = naming("payroll", name)
-    publishing.publish(
-        source=text("wages", HOURLY) + "\n", rename_from="payroll", actor=engine.actor
-    )
+    services.publish(source=text("wages", HOURLY) + "\n", rename_from="payroll", actor=engine.actor)
     assert stale.save(intent=intent).response.status_code == 200
     engine.later("1h")
     assert (started(), Version.objects.count()) == (["wages"], 2)
@@ -185,7 +186,7 @@ def test_the_old_file_is_refused_even_if_it_waited_for_the_rename(engine, payrol
     def rename():
         try:
             with transaction.atomic(), connection.cursor() as cursor:
-                publishing.publish(source=text("wages"), rename_from="payroll", actor=engine.actor)
+                services.publish(source=text("wages"), rename_from="payroll", actor=engine.actor)
                 locked.set()
                 # SQLite has one write lock, and no way to see who waits for it.
                 while connection.vendor == "postgresql" and not answered.wait(0.01):
@@ -199,11 +200,11 @@ def test_the_old_file_is_refused_even_if_it_waited_for_the_rename(engine, payrol
     try:
         assert locked.wait(30)
         with pytest.raises(Refused, match="renamed to wages"):
-            publishing.publish(source=text("payroll"), actor=engine.actor)
+            services.publish(source=text("payroll"), actor=engine.actor)
     finally:
         answered.set()
         other.join()
-    assert (publishing.names(), registry.current().count()) == (["wages"], 1)
+    assert (selectors.names(), trigger_services.current().count()) == (["wages"], 1)
 
 
 def test_a_rename_can_be_taken_back_but_cannot_take_a_name_in_use(engine, payroll, naming):
@@ -211,18 +212,18 @@ def test_a_rename_can_be_taken_back_but_cannot_take_a_name_in_use(engine, payrol
     assert "exists" in naming("payroll", "other").save(intent="rename").response.text
     naming("payroll", "wages").save(intent="rename")
     with pytest.raises(Refused, match="renamed to wages"):
-        publishing.publish(source=text("payroll"), rename_from="other", actor=engine.actor)
+        services.publish(source=text("payroll"), rename_from="other", actor=engine.actor)
     naming("wages", "payroll").save(intent="rename")
-    assert str(publishing.find_version("wages")) == "payroll v3"
+    assert str(selectors.find_version("wages")) == "payroll v3"
 
 
 def test_going_back_to_an_old_version_keeps_the_new_name(engine, payroll, naming):
     naming("payroll", "wages").save(intent="rename")
-    assert drafts.edit_workflow(version=payroll, actor=engine.actor).name == "wages"
+    assert builder_services.edit_workflow(version=payroll, actor=engine.actor).name == "wages"
 
 
 def test_an_ordinary_publication_says_which_triggers_start_and_stop(engine, payroll, console):
-    draft = drafts.edit_workflow(version=payroll, actor=engine.actor)
+    draft = builder_services.edit_workflow(version=payroll, actor=engine.actor)
     editor = Editor(console, draft).open("yaml")
     editor.save(source=text("payroll", {"cron": "5 * * * *"}, {"webhook": "paid"}))
     (choice,) = editor.open("publish").response.context["choices"]
@@ -256,7 +257,7 @@ def test_the_command_renames_once_and_refuses_the_old_file(engine, payroll, tmp_
 def test_over_rest(engine, payroll, api, given, status, names):
     answered = api.post("/api/v1/workflows/", {"source": text("wages")} | given, format="json")
     engine.later("1h")
-    assert (answered.status_code, publishing.names(), len(started())) == (status, names, 1)
+    assert (answered.status_code, selectors.names(), len(started())) == (status, names, 1)
 
 
 def test_a_file_that_only_changed_its_name_gets_a_warning(engine, payroll, console, tmp_path):
@@ -282,4 +283,4 @@ def test_a_file_that_only_changed_its_name_gets_a_warning(engine, payroll, conso
 )
 def test_only_a_scheduled_lookalike_gets_it(engine, payroll, changes, count):
     written = json.dumps(json.loads(text("wages")) | changes)
-    assert len(publishing.publish(source=written, actor=engine.actor).report.findings) == count
+    assert len(services.publish(source=written, actor=engine.actor).report.findings) == count

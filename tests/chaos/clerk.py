@@ -35,7 +35,8 @@ from orders.models import Order
 from orders.terms import Proposal, Quote
 from orders.venues.setup import save_venue
 from tests.chaos import plan
-from workflows import publishing, runs
+from workflows import runs
+from workflows import services as workflow_services
 from workflows.models import Run
 
 PLAYBOOK = {
@@ -63,7 +64,7 @@ def set_up(url):
             actor=actor,
         )
     for workflow in (plan.IDEMPOTENT, plan.VERIFIED, plan.BARE, plan.CONTROL):
-        publishing.publish(source=plan.workflow_source(workflow), actor=actor)
+        workflow_services.publish(source=plan.workflow_source(workflow), actor=actor)
     save_venue(name="base", connection="signer", max_price_age=timedelta(days=1), actor=actor)
     ways = {"owner": "ops", "gateway": "gateway", "market": "market"}
     accounts.add_account(name="front", steam_id=plan.ACCOUNT, actor=actor, **ways)

@@ -1,6 +1,6 @@
 import pytest
 
-from workflows.conversations.classifiers.asides import meant
+from workflows.conversations.classifiers.dialogue import meant
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.conversations.test_sessions import BUY, enquiries, to_consent
-from workflows.conversations import reading, sessions
+from workflows.conversations import message_facts, services
 
 
 def test_an_ok_to_a_hand_over_is_no_consent(visitor, partner):
@@ -29,14 +29,14 @@ def test_a_yes_to_the_repeated_question_is_consent(visitor, partner):
 
 def test_a_yes_that_arrived_before_the_question_is_no_consent(visitor, partner, monkeypatch):
     visitor.says(BUY, "VIP", "2")
-    route = sessions._route
+    route = services._route
 
     def overtaken(conversation, question):
-        monkeypatch.setattr(sessions, "_route", route)
+        monkeypatch.setattr(services, "_route", route)
         visitor.says("buyer@example.com")
         return route(conversation, question)
 
-    monkeypatch.setattr(sessions, "_route", overtaken)
+    monkeypatch.setattr(services, "_route", overtaken)
     assert "May we store" in visitor.says("ok") and enquiries(partner) == []
 
 
@@ -68,9 +68,9 @@ def test_after_must_be_an_id(visitor, after):
     ],
 )
 def test_a_request_a_question_or_a_correction_is_no_yes(text):
-    assert not reading.read(text)["yes"]
+    assert not message_facts.read(text)["yes"]
 
 
 @pytest.mark.parametrize("text", ["Correct.", "yes, confirm", "Yes please \N{THUMBS UP SIGN}"])
 def test_a_plain_yes_is_one(text):
-    assert reading.read(text)["yes"]
+    assert message_facts.read(text)["yes"]

@@ -7,7 +7,7 @@ from orchestration.core.inbound import events
 from tests.conversations.test_sessions import BUY
 from workflows.conversations import flows
 from workflows.conversations.models import FlowRun
-from workflows.engine.store import Batch
+from workflows.engine.runtime.batch import Batch
 
 _BLOCKED = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
 

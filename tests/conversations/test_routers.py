@@ -11,8 +11,9 @@ from django.core.management import CommandError
 from orchestration.core.errors import Invalid
 from tests.support.commands import manage
 from tests.support.site import ROOT
-from workflows.conversations import files, routers
+from workflows.conversations import routers
 from workflows.conversations.models import Conversation, Message, Router
+from workflows.conversations.spec import read_router
 from workflows.models import Run
 
 SMALL = """\
@@ -29,7 +30,7 @@ PAGES = "/admin/conversations/router/"
 
 
 def test_a_file_keeps_examples_as_they_were_typed():
-    spec = files.read_router(SMALL)
+    spec = read_router(SMALL)
     assert spec.flows["Book"].examples[2:] == ("007", "yes") and spec.thresholds.flow == 0.8
 
 
@@ -51,7 +52,7 @@ def test_a_file_keeps_examples_as_they_were_typed():
 )
 def test_a_bad_file_is_refused_by_line(old, new, said):
     with pytest.raises(Invalid, match=said):
-        files.read_router(SMALL.replace(old, new))
+        read_router(SMALL.replace(old, new))
 
 
 def test_a_router_needs_its_workflows_and_exports_whole(engine, tmp_path):
@@ -59,7 +60,7 @@ def test_a_router_needs_its_workflows_and_exports_whole(engine, tmp_path):
     with pytest.raises(CommandError, match="No workflow named 'flow'"):
         manage("router", "publish", tmp_path / "desk.yaml")
     manage("router", "publish", "event")
-    assert files.read_router(manage("router", "export", "event")[1]) == Router.objects.get().spec
+    assert read_router(manage("router", "export", "event")[1]) == Router.objects.get().spec
 
 
 def test_eval_needs_no_database(tmp_path):
@@ -137,4 +138,4 @@ def test_a_router_is_built_and_rehearsed_in_the_console(engine, console):
 
 
 def test_null_leaves_a_key_out():
-    assert files.read_router(SMALL + "idle: null\n") == files.read_router(SMALL)
+    assert read_router(SMALL + "idle: null\n") == read_router(SMALL)

@@ -2,10 +2,10 @@ import math
 
 import pytest
 
-from workflows.conversations import reading
+from workflows.conversations import message_facts
 from workflows.conversations.classifiers.base import Choice, Question
 from workflows.conversations.routing import by_rule
-from workflows.conversations.selection import select
+from workflows.conversations.rules import select
 from workflows.conversations.spec import RouterSpec
 
 FLOW = {"description": "d", "workflow": "w", "examples": ["e"]}
@@ -96,7 +96,7 @@ def test_anything_else_is_not_routine(text):
     ],
 )
 def test_what_a_workflow_is_told_of_a_message(text, expected):
-    found = reading.read(text)
+    found = message_facts.read(text)
     assert {key: found[key] for key in found.keys() - {"text", "words"} if found[key]} == expected
 
 
@@ -115,4 +115,4 @@ def test_what_a_workflow_is_told_of_a_message(text, expected):
     ],
 )
 def test_asking_for_a_person(text, asks):
-    assert reading.asks_for_a_person(text) is asks
+    assert message_facts.asks_for_a_person(text) is asks

@@ -11,7 +11,7 @@ from orchestration.core.monitoring import watchdog
 from orchestration.core.outbound import language_model, pauses
 from tests.support.commands import answer
 from tests.support.talks import advice
-from workflows.conversations import handing_over, routers, routing, sessions
+from workflows.conversations import escalation, routers, routing, services
 from workflows.conversations.classifiers.base import Choice
 from workflows.conversations.models import FlowRun, Message
 
@@ -193,7 +193,7 @@ def test_three_uncertain_in_a_row_go_to_the_inbox_once(visitor, engine):
 def test_a_person_can_take_over_and_hand_back(visitor, engine):
     visitor.says(BUY, "Can I talk to a real person?")
     assert visitor.last["pending"] and visitor.last["active"] == "tickets"
-    handing_over.write(key="v1", text="Hello, how can I help?", actor=engine.actor)
+    escalation.write(key="v1", text="Hello, how can I help?", actor=engine.actor)
     assert visitor.says("VIP") == ""
     engine.resolve(visitor.conversation, "resume")
     assert "How many VIP" in visitor.says("VIP")
@@ -249,7 +249,7 @@ def test_a_viewer_cannot_chat(visitor, api_as, staff):
 @pytest.mark.django_db(transaction=True)
 def test_messages_at_the_same_moment_start_one_run(visitor, engine):
     def send():
-        sessions.receive(key="v1", router="event", text=BUY, actor=engine.actor)
+        services.receive(key="v1", router="event", text=BUY, actor=engine.actor)
         connections.close_all()
 
     threads = [threading.Thread(target=send) for _ in range(4)]

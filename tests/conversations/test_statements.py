@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.core.util.values import require_storable
-from workflows.conversations import reading, statements
+from workflows.conversations import message_facts, statements
 
 A, B = "Ann@example.com", "bob@example.com"
 
@@ -162,7 +162,7 @@ def test_a_name_as_an_answer(text, name):
     [("twenty five", 25), ("a ticket for 14 October", None), ("order 4823", 4823)],
 )
 def test_the_one_number_in_a_message(text, number):
-    assert reading.read(text)["number"] == number
+    assert message_facts.read(text)["number"] == number
 
 
 PIECES = [A, B, "address_xx", "x", "\N{FULLWIDTH LOW LINE}", "_", "not", "two", "14", *" ,.?@-"]

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from workflows.conversations.classifiers import lessons
+from workflows.conversations.classifiers import trained
 from workflows.conversations.classifiers.base import Question, Said
 from workflows.conversations.classifiers.trained import Trained
-from workflows.conversations.files import read_router, shipped_source
-from workflows.conversations.spec import RouterSpec
+from workflows.conversations.spec import RouterSpec, read_router, shipped_source
 
 EVENT = read_router(shipped_source("event"))
 REPAIRS = [
@@ -149,7 +148,7 @@ def test_an_example_is_obeyed_however_it_is_worded():
 
 
 def test_a_huge_router_keeps_its_small_flows(monkeypatch):
-    monkeypatch.setattr(lessons, "_MOST_LEARNED", 20)
+    monkeypatch.setattr(trained, "_MOST_LEARNED", 20)
     hires = [f"hire a tandem for {number} days" for number in range(100)]
     shop = Trained(router(repair=REPAIRS, hire=hires))
     assert heard(shop, "please repair my bike") == "repair"

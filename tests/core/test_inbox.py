@@ -23,7 +23,7 @@ from orchestration.core.monitoring import watchdog, worker_monitor
 from orchestration.core.people import teams
 from orchestration.core.queue import heartbeat
 from tests.support.definitions import approve, ask
-from workflows.run_kind import RunKind
+from workflows.subject import RunKind
 
 
 @pytest.fixture

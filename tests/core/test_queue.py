@@ -18,7 +18,7 @@ from orchestration.core.worker import drain as worker_drain
 from orchestration.core.worker.django_q import cluster
 from orchestration.core.worker.django_q.broker import JobBroker
 from tests.support.site import until
-from workflows.engine import store
+from workflows.engine.runtime import batch
 
 pytestmark = pytest.mark.django_db
 THING = Subject("thing", "1")
@@ -170,7 +170,7 @@ def test_a_row_lock_held_elsewhere_is_waited_out_and_blames_nobody(engine):
 
     def hold_until_the_other_is_done():
         with transaction.atomic():
-            store.Batch().lock_runs([held.pk])
+            batch.Batch().lock_runs([held.pk])
             locked.set()
             if connections["default"].vendor == "postgresql":  # SQLite has only one lock
                 until(lambda: engine.status(free) == "succeeded", 20)

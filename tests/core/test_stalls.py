@@ -19,7 +19,8 @@ from orchestration.core.worker import turns
 from orchestration.core.worker.drain import Drain
 from tests.orders.conftest import desk  # noqa: F401
 from tests.support.definitions import ask, body, for_each
-from workflows.engine import machine, store
+from workflows.engine import machine
+from workflows.engine.runtime import batch
 
 SET = {"set": {"a": 1}, "next": "done"}
 NAP = {"wait": "1h", "next": "done"}
@@ -53,13 +54,13 @@ def test_a_stall_that_cannot_be_opened_goes_to_the_administrators(
     engine.publish(first=SET)
     run = engine.start()
     with monkeypatch.context() as patch:
-        replace_turn(patch, store.ADVANCE, fail)
+        replace_turn(patch, batch.ADVANCE, fail)
         break_kind(patch, "run", hooks)
         engine.work()
         incident = engine.incident(run)
         assert (incident.kind, incident.assignee.username) == ("stall", "admin")
         assert "ZeroDivisionError" in alerts_sent("administrators")[0]["message"]
-        assert not Job.objects.filter(kind=store.ADVANCE).exists()
+        assert not Job.objects.filter(kind=batch.ADVANCE).exists()
         assert "Requeue" in console.get(incident.get_absolute_url()).text
         assert console.get("/admin/core/incident/").status_code == 200
         assert api.get("/api/v1/incidents/").json()["results"][0]["actions"][0] == "requeue"
@@ -95,7 +96,7 @@ def test_requeueing_brings_back_every_job_that_broke(engine, desk, console, monk
 def test_the_watchdog_has_the_same_last_resort(engine, monkeypatch, lost):
     run = engine.run(nap=NAP)
     if lost:
-        Job.objects.filter(kind=store.ADVANCE).delete()
+        Job.objects.filter(kind=batch.ADVANCE).delete()
     engine.clock.shift(timedelta(hours=2))
     with monkeypatch.context() as patch:
         break_kind(patch, "run", ["whereabouts"])
@@ -128,7 +129,7 @@ def test_a_held_lock_is_no_reason_for_the_last_resort(engine, monkeypatch):
     engine.publish(first=SET)
     run = engine.start()
     with monkeypatch.context() as patch:
-        replace_turn(patch, store.ADVANCE, fail)
+        replace_turn(patch, batch.ADVANCE, fail)
         patch.setattr(subjects.kind_named("run"), "lock", locked)
         engine.work()
     engine.expire_leases()
@@ -158,7 +159,7 @@ def test_a_job_that_goes_round_for_ever_stalls_even_across_workers(engine, monke
     run = engine.start()
     with monkeypatch.context() as patch:
         patch.setattr(turns, "MOST_REPEATS", 20, raising=False)
-        replace_turn(patch, store.ADVANCE, turn)
+        replace_turn(patch, batch.ADVANCE, turn)
         for _ in range(10):
             Drain(["orchestration"], iter([True] * 3 + [False] * 3).__next__).run()
     assert len(taken) == 20 and "20 turns in a row" in engine.incident(run).cause

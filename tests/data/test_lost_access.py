@@ -14,9 +14,9 @@ from orchestration.negotiations import services
 from tests.support.commands import manage
 from tests.support.definitions import approve, ask, child, post, source
 from tests.support.desk import BUY
-from workflows import publishing
+from workflows import services as workflow_services
 from workflows.models import Run, Trigger
-from workflows.planner import plans
+from workflows.planner import services as planner_services
 
 WAIT = {"wait": "1h", "next": "pay"}
 
@@ -107,7 +107,7 @@ def test_a_loss_gives_a_run_no_permission_that_its_starter_never_had(
 
 def test_their_schedules_keep_firing(engine, edit, staff):
     text = source(top={"triggers": [{"cron": "0 * * * *"}]}, pay=post("/pay"))
-    publishing.publish(source=text, actor=Actor(staff("author"), "console"))
+    workflow_services.publish(source=text, actor=Actor(staff("author"), "console"))
     edit("author", "viewer")
     engine.later("1h")
     assert Trigger.objects.get().runs_as == user("admin")
@@ -197,18 +197,18 @@ def test_a_negotiation_that_they_took_over_changes_hands(talks, edit, keep_membe
 def test_a_plan_carries_on_and_its_results_are_no_longer_theirs(asker, edit, partner):
     asker.tool("stock", phrases=["stock of {{ sku }}"], path="/{{ sku }}")
     partner.script("/A1", (200, {"value": 7}))
-    moved = plans.ask(question="stock of A1", actor=acting("operator"))
-    kept = plans.ask(question="What is 2 + 2?", actor=acting("operator"))
+    moved = planner_services.ask(question="stock of A1", actor=acting("operator"))
+    kept = planner_services.ask(question="What is 2 + 2?", actor=acting("operator"))
     assert "Unfinished plans handed to admin: 1." in edit("operator", "viewer")
     assert [asker.settled(plan).status for plan in (moved, kept)] == ["succeeded"] * 2
-    assert list(plans.readable(acting("operator"))) == [kept]
+    assert list(planner_services.readable(acting("operator"))) == [kept]
     assert asker.settled(moved).asked_by == user("operator")
 
 
 def test_a_plans_question_stays_with_an_asker_who_can_still_answer_it(asker, edit, staff, partner):
     asker.tool("stock", phrases=["stock of {{ sku }}"], path="/{{ sku }}")
     partner.script("/A1", (404, {}))
-    plan = asker.settled(plans.ask(question="stock of A1", actor=acting("operator")))
+    plan = asker.settled(planner_services.ask(question="stock of A1", actor=acting("operator")))
     edit("operator", "author")
     watchdog.patrol()
     assert incidents.open_for(plan.subject).get().assignee == user("operator")

@@ -19,7 +19,7 @@ from tests.support.definitions import ask, body, child, for_each, post, source, 
 from tests.support.partner import DROP
 from tests.support.stored import everything, holding
 from tests.support.talks import BASE, THEM
-from workflows.builder import drafts
+from workflows.builder import services
 from workflows.builder.models import Draft
 from workflows.models import Run
 
@@ -195,9 +195,10 @@ def test_what_has_expired_or_closed_goes(engine, api, console, api_as):
     api.post("/api/v1/runs/", {"workflow": "flow"}, headers={"Idempotency-Key": "k"})
     engine.work()
     kept, closed = (
-        drafts.start_draft(source=source(a=ask()), summary="New", actor=engine.actor) for _ in "ab"
+        services.start_draft(source=source(a=ask()), summary="New", actor=engine.actor)
+        for _ in "ab"
     )
-    drafts.discard(closed.pk, seen=1, actor=engine.actor)
+    services.discard(closed.pk, seen=1, actor=engine.actor)
     Task.objects.create(id="old", started=timezone.now(), stopped=timezone.now())
     engine.later("91d")
     api_as(engine.actor.user)

@@ -7,10 +7,10 @@ from django.db import models
 from orchestration.core.privacy import erasure
 from orchestration.core.privacy.traces import Traces
 from tests.support.talks import THEM
-from workflows import erasing
+from workflows import privacy
 from workflows.models import HistoryEntry, Run, Strand
-from workflows.planner.erasing import PLAN_FIELDS
 from workflows.planner.models import Plan
+from workflows.planner.privacy import PLAN_FIELDS
 
 TRACES = Traces(["ann@example.com", THEM])
 
@@ -65,9 +65,9 @@ def column(model, path):
 def test_every_column_of_free_text_is_searched():
     searches = [
         *((place.rows().model, place.fields) for place in erasure._places),
-        (Run, erasing.RUN_FIELDS),
-        (HistoryEntry, erasing.HISTORY_FIELDS),
-        (Strand, erasing.STRAND_FIELDS),
+        (Run, privacy.RUN_FIELDS),
+        (HistoryEntry, privacy.HISTORY_FIELDS),
+        (Strand, privacy.STRAND_FIELDS),
         (Plan, PLAN_FIELDS),
     ]
     searched = {column(model, path) for model, paths in searches for path in paths}

@@ -12,9 +12,9 @@ from orchestration.negotiations import services
 from tests.support.commands import answer, manage
 from tests.support.definitions import approve, ask, child, post, source
 from tests.support.stored import everything, holding
-from workflows import publishing
+from workflows import services as workflow_services
 from workflows.models import Run, Trigger
-from workflows.planner import plans
+from workflows.planner import services as planner_services
 
 PASSWORD = "correct horse battery"
 
@@ -120,7 +120,7 @@ def test_their_runs_carry_on_as_the_successor(engine, partner, to, heir):
 
 def test_their_schedules_keep_firing(engine, staff):
     text = source(top={"triggers": [{"cron": "0 * * * *"}]}, pay=post("/pay"))
-    publishing.publish(source=text, actor=Actor(staff("author"), "console"))
+    workflow_services.publish(source=text, actor=Actor(staff("author"), "console"))
     manage("user", "offboard", "author", "--to", "lead")
     engine.later("1h")
     assert Trigger.objects.get().runs_as == user("lead")
@@ -140,7 +140,7 @@ def test_an_approval_does_not_go_to_whoever_started_its_run(engine, staff):
 
 def test_their_plans_stop_and_say_why(asker):
     asker.with_weather()
-    plan = plans.ask(question="What is 2 + 2?", actor=Actor(user("operator"), "console"))
+    plan = planner_services.ask(question="What is 2 + 2?", actor=Actor(user("operator"), "console"))
     assert f"{plan} was stopped" in manage("user", "offboard", "operator")[1]
     plan = asker.settled(plan)
     assert plan.status == "cancelled" and "operator was offboarded" in " ".join(plan.notes)

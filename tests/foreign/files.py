@@ -2,7 +2,7 @@
 
 import json
 
-from workflows.checker.files import check_content
+from workflows.lint.files import check_content
 
 
 def checked(content):

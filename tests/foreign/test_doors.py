@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from tests.builder.test_rewriting import mutate
 from tests.foreign import test_asl, test_bpmn, test_n8n
 from tests.foreign.files import checked, element, export, found, machine, node, process, task
-from workflows.foreign.drawing import draw
+from workflows.foreign.diagram import draw
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PAGE = "/admin/workflows/workflow/check/"

@@ -20,7 +20,7 @@ from orchestration.core.queue.handlers import Again, Call, Reply
 from orchestration.core.subjects import Decision
 from orchestration.core.util.durations import parse_duration
 from orchestration.core.worker import turns
-from orchestration.negotiations import explaining, selectors, services
+from orchestration.negotiations import selectors, services, subject
 from orchestration.negotiations.models import Contact, Message, Negotiation, Task
 from tests.support.partner import DROP
 from tests.support.talks import BASE, THEM, advice
@@ -247,7 +247,7 @@ class Sequence:
         kept = Message.objects.filter(author="contact").values_list("text", flat=True)
         assert set(self.heard) <= set(kept), "a message was lost"
         for negotiation in selectors.every_negotiation():
-            explaining.explain(negotiation)
+            subject.explain(negotiation)
         for incident in self.incidents():
             assert inbox_services.offered(incident)
 

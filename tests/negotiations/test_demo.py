@@ -6,7 +6,7 @@ from opsconsole.demo.steam import PretendSteam
 from orchestration.core.inbox import incidents, services
 from orchestration.core.subjects import Decision
 from orchestration.negotiations.models import Negotiation, Ruling
-from orchestration.negotiations.tree import Action
+from orchestration.negotiations.rules import Action
 
 
 class OnOurClock(PretendSteam):

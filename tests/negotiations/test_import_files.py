@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.values import require_storable
-from orchestration.negotiations.importing.files import (
+from orchestration.negotiations.imports.files import (
     MOST_ROWS,
     Batch,
     ContactRow,
@@ -15,7 +15,7 @@ from orchestration.negotiations.importing.files import (
     read_data,
     read_file,
 )
-from orchestration.negotiations.tree import Source
+from orchestration.negotiations.rules import Source
 
 ANA, BOB, EVE = "76561198012345671", "76561198012345672", "76561198012345673"
 ROUND, ROUND_TOO = "76561198012345600", "76561198012345700"

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestration.negotiations.language_codes import language_code
+from orchestration.negotiations.speech.languages import language_code
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.negotiations import tree
+from orchestration.negotiations import rules
+from orchestration.negotiations.rules import (
+    Action,
+    Base,
+    Facts,
+    Objective,
+    OfferState,
+    Rules,
+    State,
+)
 from orchestration.negotiations.speech import templates
-from orchestration.negotiations.tree import Action, Base, Facts, Objective, OfferState, Rules, State
 
-RESERVE = {"source": tree.Source.RESERVE_PIPELINE}
+RESERVE = {"source": rules.Source.RESERVE_PIPELINE}
 TAKEN = {"offers": (OfferState.IN_ESCROW,)}
 WAITING = {"state": State.AWAITING_REPLY}
 DUE = WAITING | {"follow_up_due": True}
@@ -64,19 +72,19 @@ def facts(**changes):
     ],
 )
 def test_the_first_rule_that_applies_decides(changes, expected):
-    decision = tree.decide(facts(**changes), Rules())
+    decision = rules.decide(facts(**changes), Rules())
     assert (decision.template or decision.action) == expected
 
 
 def test_a_removal_is_scheduled_once():
     given = facts(**EMPTY, **TAKEN)
-    assert tree.decide(given, Rules()).remove_after == timedelta(days=14)
+    assert rules.decide(given, Rules()).remove_after == timedelta(days=14)
     for changes in ({"removal_scheduled": True}, {"consulted": True}):
-        assert tree.decide(replace(given, **changes), Rules()).remove_after is None
+        assert rules.decide(replace(given, **changes), Rules()).remove_after is None
 
 
 def test_the_trail_names_each_rule_on_the_way():
-    trail = tree.decide(facts(referrer="front", **POOR), Rules()).trail
+    trail = rules.decide(facts(referrer="front", **POOR), Rules()).trail
     assert [step[:6] for step in trail] == ["Rule 1", "Rule 5", "Rule 7", "Rule 8"]
     assert "$4.99, under 12.5% of theirs" in trail[2]
 
@@ -114,7 +122,7 @@ any_facts = st.builds(
 @settings(max_examples=600, derandomize=True, deadline=None, database=None)
 @given(any_facts, st.booleans())
 def test_any_facts_get_one_fair_decision(facts, gifts):
-    decision = tree.decide(facts, Rules(ask_for_gifts=gifts))
+    decision = rules.decide(facts, Rules(ask_for_gifts=gifts))
     assert decision.action in Action and decision.trail
     assert (decision.template in templates.NAMES) == (decision.action is Action.SEND)
     assert decision.action is Action.CLOSE or not facts.opted_out

@@ -9,11 +9,11 @@ import pytest
 
 from orchestration.core.errors import Invalid
 from orders.models import Placement, Position, Venue
-from orders.venues import exchange_names, setup
+from orders.venues import setup, supported
 from tests.support.other_exchanges import DIALECTS, SETTINGS, AnyExchange, keep_to_loopback
 
 GATEWAY = (504, {})
-TRACEABLE = sorted(exchange_names.TRACEABLE)
+TRACEABLE = sorted(supported.TRACEABLE)
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def sell(desk):
     return desk.fresh(order)
 
 
-@pytest.mark.parametrize("name", sorted(exchange_names.SUPPORTED - set(TRACEABLE)))
+@pytest.mark.parametrize("name", sorted(supported.SUPPORTED - set(TRACEABLE)))
 def test_accepted_then_504_goes_to_a_person_where_lists_prove_nothing(
     desk, engine, open_exchange, name
 ):
@@ -150,7 +150,7 @@ def test_an_exchange_that_is_not_listed_is_refused_unless_it_is_in_use(engine):
 
 def test_a_quantity_is_converted_to_the_smallest_unit_only_once(desk, open_exchange, monkeypatch):
     """BitMEX cannot be added, but a venue that is already in use goes on trading."""
-    monkeypatch.setattr(exchange_names, "SUPPORTED", {"bitmex"})
+    monkeypatch.setattr(supported, "SUPPORTED", {"bitmex"})
     exchange = open_exchange("bitmex", AnyExchange)
     desk.place(desk.sell())
     assert [each.json["orderQty"] for each in exchange.placings] == [3_960_000_000]
@@ -162,4 +162,4 @@ def test_the_manual_lists_them():
     traceable, others = (
         set(re.findall(r"`(\w+)`", row)) for row in re.findall(r"^\| `.*", section, re.M)
     )
-    assert (traceable, traceable | others) == (set(TRACEABLE), exchange_names.SUPPORTED)
+    assert (traceable, traceable | others) == (set(TRACEABLE), supported.SUPPORTED)

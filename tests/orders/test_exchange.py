@@ -16,7 +16,7 @@ from orchestration.core.queue import leases
 from orchestration.core.worker import turns
 from orders import selectors
 from orders.models import Fill, Placement, Position
-from orders.venues import calling, setup
+from orders.venues import calls, setup
 from orders.venues import exchange as exchanges
 from tests.support.commands import manage
 from tests.support.exchange import MARKET, SETTINGS, Exchange
@@ -64,7 +64,7 @@ def test_19_an_order_that_the_exchange_took_is_found_and_not_sent_again(
 ):
     desk.price("1.25")
     if fault == "timeout":
-        monkeypatch.setattr(calling, "TIMEOUT", timedelta(seconds=3))
+        monkeypatch.setattr(calls, "TIMEOUT", timedelta(seconds=3))
     exchange.plan(
         answer=(lambda _: partner.release.wait(30) and None) if fault == "timeout" else fault
     )

@@ -16,7 +16,7 @@ from orchestration.core.outbound import pauses
 from orders import selectors
 from orders.models import Order, Position
 from tests.support.desk import BUY
-from workflows.publishing import Unsound
+from workflows.services import Unsound
 
 
 def held():

@@ -5,7 +5,7 @@ import networkx as nx
 from orchestration.core.actors import ENGINE
 from workflows.checker import check
 from workflows.language.definition import Call, Fan
-from workflows.planner import checking, compiling
+from workflows.planner import compiler, validation
 from workflows.planner.steps import Step, value_of
 from workflows.planner.tools.toolbox import toolbox_of
 from workflows.simulation.script import Script
@@ -21,7 +21,7 @@ def compiled(needs):
         )
         for name, before in needs.items()
     ]
-    source = compiling.compile_plan(steps, toolbox_of(ENGINE), name="plan", owner="ops", why="")
+    source = compiler.compile_plan(steps, toolbox_of(ENGINE), name="plan", owner="ops", why="")
     report = check(source)
     assert report.findings == ()
     return steps, report.workflow
@@ -57,7 +57,7 @@ def test_any_plan_passes_the_checker_and_runs_each_step_after_its_needs(db):
     for needs in plans:
         steps, workflow = compiled(needs)
         assert (
-            set(nx.transitive_closure_dag(checking.graph_of(steps)).edges)
+            set(nx.transitive_closure_dag(validation.graph_of(steps)).edges)
             <= waits(workflow.bodies[""])[1]
         )
         script = Script(workflow, {name: [{"ok": {"value": 1}}] for name in needs})

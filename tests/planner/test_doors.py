@@ -11,7 +11,7 @@ from orchestration.core.monitoring import watchdog
 from tests.support.commands import answer, manage
 from tests.support.definitions import ask
 from workflows.models import Run
-from workflows.planner import plans
+from workflows.planner import services
 from workflows.planner.models import HttpTool, Plan
 
 QUESTION = "Compare failed runs yesterday vs today"
@@ -90,9 +90,9 @@ def test_the_command_needs_no_worker_and_does_nobody_elses_work(asker, engine):
 
 
 def test_a_plan_that_lost_its_job_stalls_and_is_requeued(asker, engine, monkeypatch):
-    plan = plans.ask(question=QUESTION, actor=engine.actor)
+    plan = services.ask(question=QUESTION, actor=engine.actor)
     with monkeypatch.context() as patched:
-        patched.setattr("workflows.engine.saving.runs_finished", Signal())
+        patched.setattr("workflows.engine.runtime.batch.runs_finished", Signal())
         engine.work()
     assert not Job.objects.exists() and [each[0] for each in watchdog.adrift()] == [plan.subject]
     watchdog.patrol()
@@ -144,4 +144,4 @@ def test_each_suggestion_can_be_planned(asker, console, staff):
     suggested = console.get("/admin/planner/plan/").context["suggestions"]
     actor = Actor(staff("operator"), "console")
     assert len(suggested) == 8
-    assert {plans.preview(question=each, actor=actor).refusal for each in suggested} == {""}
+    assert {services.preview(question=each, actor=actor).refusal for each in suggested} == {""}

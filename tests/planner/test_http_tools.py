@@ -6,7 +6,7 @@ from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.outbound import connections
 from tests.support.partner import DROP, query_of
-from workflows.planner import plans
+from workflows.planner import services
 from workflows.planner.tools import setup
 
 STOCK = {"path": "/stock/{{ sku }}", "pick": "left", "phrases": ["stock of {{ sku }}"]}
@@ -74,7 +74,7 @@ def test_an_approved_write_is_what_was_shown_and_is_not_sent_twice(asker, partne
     setup.save_tool(definition=REFUND | changed, actor=engine.actor, is_new=False)
     plan = asker.resolve(plan, "approve")
     assert (plan.status, incidents.all_open().get().kind) == ("blocked", "unknown_outcome")
-    stopped = plans.cancel_plan(plan_id=plan.pk, actor=engine.actor)
+    stopped = services.cancel_plan(plan_id=plan.pk, actor=engine.actor)
     assert "not known" in stopped.answer and incidents.all_open().get().kind == "unknown_outcome"
     assert [(each.target, each.json) for each in partner.requests] == [
         ("/refund", {"amount": 12.5})
@@ -83,7 +83,7 @@ def test_an_approved_write_is_what_was_shown_and_is_not_sent_twice(asker, partne
 
 def test_a_permission_is_checked_again_at_the_call(asker, partner, staff):
     asker.tool("stock", **STOCK)
-    plan = plans.ask(question="stock of A", actor=Actor(staff("operator"), "api"))
+    plan = services.ask(question="stock of A", actor=Actor(staff("operator"), "api"))
     Group.objects.get(name="operator").permissions.remove(
         Permission.objects.get(codename="view_run"),
         Permission.objects.get(codename="use_connection"),

@@ -9,7 +9,7 @@ from orders.models import Order
 from tests.support.asking import COMPLETIONS, step
 from tests.support.desk import BUY
 from workflows.models import Run
-from workflows.planner import plans
+from workflows.planner import services
 
 QUESTION = "Are we busier than we were?"
 COUNTS = [step("a", "count_runs", period="yesterday"), step("b", "count_runs", period="today")]
@@ -63,7 +63,7 @@ def test_the_rules_take_over_from_a_model_that_is_down(asker, partner):
 
 def test_a_lost_answer_is_not_asked_for_again(asker, engine):
     asker.with_model(SOUND)
-    plan = plans.ask(question=QUESTION, actor=engine.actor)
+    plan = services.ask(question=QUESTION, actor=engine.actor)
     engine.begin_call("ai")
     engine.expire_leases()
     assert "answer was lost" in asker.settled(plan).answer and asker.told_to_the_model() == []

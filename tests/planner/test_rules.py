@@ -7,7 +7,7 @@ import pytest
 from orchestration.core.actors import ENGINE
 from orchestration.core.errors import Invalid
 from workflows.planner import rules
-from workflows.planner.rules import vocabulary
+from workflows.planner.rules import scanner
 from workflows.planner.tools.toolbox import toolbox_of
 
 NOW = datetime(2030, 3, 4, 9, tzinfo=UTC)
@@ -122,7 +122,7 @@ def test_what_is_not_understood_is_refused_and_never_dropped(plan, question, sai
 
 
 def test_no_jumble_of_known_words_raises_anything_else(plan):
-    tables = (vocabulary.SUBJECTS, vocabulary.CHOICES, vocabulary.MARKS, vocabulary.ENDINGS)
+    tables = (scanner.SUBJECTS, scanner.CHOICES, scanner.MARKS, scanner.ENDINGS)
     words = [each.split("|")[0].rstrip("?") for table in tables for each in table.values()]
     words += [
         "today",

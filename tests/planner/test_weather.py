@@ -9,7 +9,7 @@ from orchestration.core.models import Connection, Incident
 from orchestration.core.outbound import pauses
 from tests.support.asking import HIGHS, forecast
 from tests.support.partner import query_of
-from workflows.planner import plans
+from workflows.planner import services
 
 QUESTION = "Seoul weather, yesterday vs today"
 DOWN = (503, {"error": True, "reason": "down"})
@@ -92,7 +92,7 @@ def test_a_pause_holds_it_until_it_is_stopped(asker, partner, engine):
     pauses.pause(scope="all", actor=engine.actor)
     plan = asker.ask(QUESTION)
     assert asker.statuses(plan) == {"s1": "waiting", "s2": "waiting", "s3": "pending"}
-    stopped = plans.cancel_plan(plan_id=plan.pk, actor=engine.actor)
+    stopped = services.cancel_plan(plan_id=plan.pk, actor=engine.actor)
     assert (stopped.status, stopped.run.status, partner.requests) == ("cancelled", "cancelled", [])
     assert set(asker.statuses(asker.settled(plan)).values()) == {"cancelled"}
 

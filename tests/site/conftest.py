@@ -16,12 +16,12 @@ from tests.support.asking import COMPLETIONS, Asker
 from tests.support.definitions import approve, ask, body, for_each, parallel, post, source, wait_for
 from tests.support.desk import BUY, Desk
 from tests.support.talks import OTHER
-from workflows.builder import drafts
-from workflows.conversations import sessions
+from workflows.builder import services
+from workflows.conversations import services as conversation_services
 from workflows.conversations.models import Message
 from workflows.models import Trigger
-from workflows.planner import plans
-from workflows.triggers import registry
+from workflows.planner import services as planner_services
+from workflows.triggers import services as trigger_services
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def busy(engine, partner, alerts_sent, api, talks):
     Message.objects.update(text=MARKUP, needs_review=True)
     triggers = [{"cron": "0 9 * * *"}, {"webhook": "paid"}]
     for text in (source(**{MARKUP: ask(MARKUP)}), source(**{MARKUP: {"if": MARKUP}}), MARKUP):
-        drafts.start_draft(source=text, summary=MARKUP, actor=engine.actor)
+        services.start_draft(source=text, summary=MARKUP, actor=engine.actor)
     each = for_each(body(**{MARKUP: wait_for(key="{{ item }}")}))
     engine.publish("loop", top={"triggers": triggers}, fan=parallel({MARKUP: body(each=each)}))
     engine.start("loop", items=[MARKUP])
@@ -98,7 +98,9 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
 
     taken = talks.start(["Rifle"], contact=OTHER)
     negotiations.act("take_over", negotiation_id=taken.pk, actor=actor)
-    sessions.receive(key="c2", router="desk", text="I want to talk to a person", actor=actor)
+    conversation_services.receive(
+        key="c2", router="desk", text="I want to talk to a person", actor=actor
+    )
 
     asker.tool("stock", description=MARKUP, phrases=["stock of {{ sku }}"], path="/{{ sku }}")
     asker.ask("What is 2 + 2?")
@@ -108,7 +110,7 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
     watchdog.patrol()
     assert incidents.open_for(lost.subject).get().kind == "stall"
     # Nothing is worked on from here, so these stay unfinished.
-    plans.ask(question="stock of A1", actor=actor)
+    planner_services.ask(question="stock of A1", actor=actor)
     desk.in_state("approved", "buy")
     negotiations.say(negotiation_id=taken.pk, text="Hello again", actor=actor)
 
@@ -116,10 +118,12 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
     language_model.choose(connection="llm", name="small", actor=actor)
     partner.script(COMPLETIONS, (200, {"choices": [{"message": {"content": MARKUP}}]}))
     cron = Trigger.objects.exclude(kind="webhook").get()
-    registry.switch(trigger_id=cron.pk, on=False, reason=MARKUP, actor=actor)
+    trigger_services.switch(trigger_id=cron.pk, on=False, reason=MARKUP, actor=actor)
     pauses.pause(scope="workflow:loop", reason=MARKUP, actor=actor)
-    draft = drafts.start_draft(source=source("other", a=ask()), summary="Started", actor=actor)
-    drafts.save(draft.pk, seen=1, source=source("other", a=ask("Why?")), summary="So", actor=actor)
+    draft = services.start_draft(source=source("other", a=ask()), summary="Started", actor=actor)
+    services.save(
+        draft.pk, seen=1, source=source("other", a=ask("Why?")), summary="So", actor=actor
+    )
     incidents.all_open().update(assignee=staff("operator", "lead"))  # so that anyone can claim
     when = {"started": lost.started_at, "stopped": lost.started_at}
     tasks.Task.objects.create(id="f" * 32, name=MARKUP, func="x", success=False, **when)

@@ -10,19 +10,19 @@ import pytest
 from orchestration.core.errors import Invalid
 from orchestration.core.management.commands.connection import classify_file
 from orchestration.core.util.values import require_storable
-from orchestration.negotiations import saved_facts, tree
-from orchestration.negotiations.importing.files import read_file
+from orchestration.negotiations import facts, rules
+from orchestration.negotiations.imports.files import read_file
 from tests.conversations.test_routers import SMALL
 from tests.foreign import test_asl, test_bpmn, test_n8n
 from tests.site.walking import EFFORT, MARKUP
 from tests.support.site import ROOT
 from tests.support.talks import OTHER, THEM
 from workflows import graph
-from workflows.checker import files as workflow_files
-from workflows.checker.files import check_content
 from workflows.conversations import evaluation
-from workflows.conversations.files import read_router
-from workflows.foreign.drawing import draw
+from workflows.conversations.spec import read_router
+from workflows.foreign.diagram import draw
+from workflows.lint import files as workflow_files
+from workflows.lint.files import check_content
 
 ROUTER = SMALL.replace("book a table", "book a café table")
 CONTACTS = [{"steam_id": THEM, "name": "Zoë", "language": "de"}, {"steam_id": OTHER, "name": "B"}]
@@ -70,7 +70,7 @@ SAMPLES = {
         lines({"status": 200, "body": {"error": "café"}}, {"body": "<h1>Down</h1>"}),
     ),
     "facts": (
-        lambda path: saved_facts.decide_file(path, tree.Rules()),
+        lambda path: facts.decide_file(path, rules.Rules()),
         lines({"facts": {"state": "initiating", "source": "match"}, "why": "café"}),
     ),
     "routing cases": (

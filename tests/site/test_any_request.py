@@ -32,7 +32,7 @@ from tests.site.walking import (
 from tests.support.commands import manage
 from tests.support.talks import signed
 from workflows.models import Trigger
-from workflows.triggers import registry
+from workflows.triggers import services
 
 FORM = "application/x-www-form-urlencoded"
 ODD_TEXT = [
@@ -122,7 +122,7 @@ def test_schemathesis_finds_no_server_error(everything, staff, talks, engine, re
     client, calls, statuses = people.programs(staff)["admin"], sound_calls(), Counter()
     hook = Trigger.objects.get(kind="webhook").pk
     secrets = {
-        "webhook": registry.renew_secret(trigger_id=hook, actor=engine.actor)[1],
+        "webhook": services.renew_secret(trigger_id=hook, actor=engine.actor)[1],
         "account-events": talks.secrets["front"],
     }
     schema = schemathesis.openapi.from_dict(client.get("/api/v1/schema/?format=json").json())

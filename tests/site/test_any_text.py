@@ -10,13 +10,13 @@ from orchestration.core.errors import Invalid, read
 from orchestration.core.util.durations import LONGEST, parse_duration
 from orchestration.core.util.values import require_storable
 from orchestration.negotiations import playbooks, wording
-from orchestration.negotiations.speech import stopping, templates
+from orchestration.negotiations.speech import stops, templates
 from orchestration.negotiations.terms import Terms
 from orders import chat
 from orders.models import Order
 from tests.site.walking import EFFORT, undone
 from tests.support.desk import Desk
-from workflows.conversations import reading, routers, sessions
+from workflows.conversations import message_facts, routers, services
 
 seeded = settings(
     derandomize=True,
@@ -61,7 +61,7 @@ def test_a_playbooks_template_and_a_contacts_reply(db):
     def answers(name, text):
         faults = playbooks.faults(playbook, name, text)
         require_storable([faults, wording.preview(playbook, name, "en", text)])
-        assert stopping.asks_to_stop(text) in (True, False)
+        assert stops.asks_to_stop(text) in (True, False)
 
     answers()
 
@@ -83,21 +83,21 @@ def test_the_orders_chat_approves_only_what_it_is_told_to(engine):
 @seeded
 @given(typed("yes", "no ", "cancel", "a@b.co", "@", "two", "x", "human", "?", "€"))
 def test_a_visitors_message_is_read(text):
-    found = reading.read(text)
+    found = message_facts.read(text)
     require_storable(found)
     assert not (found["yes"] and found["no"])
 
 
 def test_a_visitors_message_is_routed(engine):
     routers.install(name="event", actor=engine.actor)
-    sessions.receive(key="going", router="event", text="Two tickets, please", actor=engine.actor)
+    services.receive(key="going", router="event", text="Two tickets, please", actor=engine.actor)
 
     @settings(seeded, max_examples=40 * EFFORT)
     @given(st.sampled_from(["going", "new"]), typed("yes", "sponsor ", "{{ x }}", "a@b.co", "\n"))
     def answers(key, text):
         with undone():
             try:
-                got = sessions.receive(key=key, router="event", text=text, actor=engine.actor)
+                got = services.receive(key=key, router="event", text=text, actor=engine.actor)
             except Invalid:
                 assert not text.strip()
             else:

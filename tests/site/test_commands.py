@@ -9,7 +9,7 @@ from orchestration.core.models import AuditEntry, Connection, Job
 from orchestration.core.queue import heartbeat
 from tests.support.commands import answer, manage
 from tests.support.definitions import ask, post, source
-from workflows.engine import store
+from workflows.engine.runtime import batch
 
 
 @pytest.fixture
@@ -165,7 +165,7 @@ def test_doctor_says_what_to_fix(engine, alerts_sent, settings):
     manage("team", "add", "empty")
     engine.publish(ask=ask())
     run = engine.start()
-    Job.objects.filter(kind=store.ADVANCE).delete()
+    Job.objects.filter(kind=batch.ADVANCE).delete()
     settings.OPSCONSOLE_ENCRYPTION_KEYS = ["a" * 43 + "="]
     assert failing() == ["teams", "secrets", "promise"]
     manage("workflow", "cancel", run.pk)

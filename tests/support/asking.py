@@ -7,8 +7,9 @@ from orchestration.core.models import Job
 from orchestration.core.outbound import connections, language_model
 from orchestration.core.subjects import Decision
 from tests.support.partner import query_of
-from workflows.engine import store
-from workflows.planner import plans, verifying
+from workflows.engine.runtime import batch
+from workflows.planner import services as planner_services
+from workflows.planner import verification
 from workflows.planner.tools import setup
 
 SEOUL = {"name": "Seoul", "country": "South Korea", "latitude": 37.566, "longitude": 126.978}
@@ -72,20 +73,22 @@ class Asker:
         )
 
     def ask(self, question, actor=None):
-        return self.settled(plans.ask(question=question, actor=actor or self.engine.actor))
+        return self.settled(
+            planner_services.ask(question=question, actor=actor or self.engine.actor)
+        )
 
     def settled(self, plan):
         """Works through its retries, until it has ended or needs a person."""
         self.engine.work()
         for _ in range(30):
-            plan = plans.find_plan(plan.pk)
-            if plan.status != "waiting" or not Job.objects.filter(kind=store.ADVANCE).exists():
+            plan = planner_services.find_plan(plan.pk)
+            if plan.status != "waiting" or not Job.objects.filter(kind=batch.ADVANCE).exists():
                 break
             self.engine.later("10s")
         return plan
 
     def statuses(self, plan):
-        return {each.id: each.status for each in verifying.current_steps(plan)}
+        return {each.id: each.status for each in verification.current_steps(plan)}
 
     def resolve(self, plan, action, patch=None, actor=None):
         decision = Decision(action, actor or self.engine.actor, "", patch or {})

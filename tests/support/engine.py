@@ -16,8 +16,9 @@ from orchestration.core.util.durations import parse_duration
 from orchestration.core.worker import turns
 from orchestration.core.worker.drain import Drain
 from tests.support.definitions import source
-from workflows import explaining, publishing, runs
-from workflows.engine import store
+from workflows import explanation, runs
+from workflows import services as workflow_services
+from workflows.engine.runtime import batch
 from workflows.models import Run
 
 
@@ -27,7 +28,7 @@ class Engine:
         self.actor = actor
 
     def publish(self, name="flow", *, top=None, **steps):
-        return publishing.publish(source=source(name, top=top, **steps), actor=self.actor)
+        return workflow_services.publish(source=source(name, top=top, **steps), actor=self.actor)
 
     def start(self, name="flow", *, actor=None, **input):
         return runs.start_run(workflow=name, input=input, actor=actor or self.actor)
@@ -55,7 +56,7 @@ class Engine:
         """Works until every run has ended or needs a person."""
         self.work()
         for _ in range(500):
-            if not Job.objects.filter(kind=store.ADVANCE).exists():
+            if not Job.objects.filter(kind=batch.ADVANCE).exists():
                 return
             self.next_timer()
         raise AssertionError("the runs never settled")
@@ -83,7 +84,7 @@ class Engine:
         return Run.objects.get(pk=run.pk).status
 
     def why(self, run):
-        return explaining.explain(runs.find_run(run.pk))
+        return explanation.explain(runs.find_run(run.pk))
 
     def path(self, run):
         return list(run.history.filter(enters=True).values_list("step", flat=True))

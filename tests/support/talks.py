@@ -13,8 +13,9 @@ from orchestration.core.models import Job
 from orchestration.core.outbound import connections, language_model
 from orchestration.core.subjects import Decision
 from orchestration.core.util.durations import parse_duration
-from orchestration.negotiations import accounts, explaining, playbooks, selectors
-from orchestration.negotiations.importing import files, loading
+from orchestration.negotiations import accounts, playbooks, selectors, subject
+from orchestration.negotiations.imports import files
+from orchestration.negotiations.imports import services as import_services
 from orchestration.negotiations.models import Negotiation
 
 FRONT, BASE = "76561198000000901", "76561198000000902"
@@ -65,7 +66,7 @@ class Talks:
         return self.steam.sent("/v1/chat/completions")
 
     def load(self, data, account="front"):
-        return loading.load(files.read_data(data), actor=self.actor, account=account)
+        return import_services.load(files.read_data(data), actor=self.actor, account=account)
 
     def start(self, holds, source="match", *, contact=THEM, wait="2m", **row):
         """Imports a contact, and by default waits until the first message has gone."""
@@ -124,7 +125,7 @@ class Talks:
         return {task.queue: task for task in self.now().tasks.filter(status="queued")}
 
     def why(self):
-        return explaining.explain(self.now())
+        return subject.explain(self.now())
 
     def waiting_for(self):
         return selectors.with_waiting_for(Negotiation.objects).get(pk=self.now().pk).waiting_for

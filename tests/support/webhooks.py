@@ -12,7 +12,7 @@ from slack_sdk.signature import SignatureVerifier
 from standardwebhooks import Webhook
 
 from workflows.models import Run
-from workflows.triggers import registry
+from workflows.triggers import services
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
 PATH = "/api/v1/hooks/in/"
@@ -62,7 +62,7 @@ class Hook:
     def publish(self, top=None, **trigger):
         top = {"triggers": [{"webhook": "in"} | trigger]} | (top or {})
         self.engine.publish(top=top, out={"end": "succeeded"})
-        self.trigger, _ = registry.renew_secret(
+        self.trigger, _ = services.renew_secret(
             trigger_id="in", actor=self.engine.actor, secret=SECRET
         )
         return self

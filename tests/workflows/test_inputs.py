@@ -9,7 +9,7 @@ from jsonschema import Draft7Validator
 from tests.support.commands import manage
 from tests.support.definitions import get
 from workflows import runs
-from workflows.language import reading
+from workflows.language import reader
 from workflows.language.document import read_document
 from workflows.models import Run, Workflow
 
@@ -111,7 +111,7 @@ def test_the_start_form_is_made_from_the_schema(engine, console):
 def validator():
     schema = json.loads(manage("workflow", "schema")[1])
     Draft7Validator.check_schema(schema)
-    assert set(schema["properties"]) == set(reading.KEYS)
+    assert set(schema["properties"]) == set(reader.KEYS)
     return Draft7Validator(schema)
 
 

@@ -7,7 +7,7 @@ import pytest
 from orchestration.core.errors import Invalid
 from tests.support.definitions import approve, ask, get, lookup, post, source
 from tests.support.random_workflows import random_script, sound_workflows
-from workflows.language.loading import load
+from workflows.language.reader import load
 from workflows.simulation.script import Script
 from workflows.simulation.simulator import simulate
 

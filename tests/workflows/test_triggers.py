@@ -14,19 +14,19 @@ from orchestration.core.worker import turns
 from tests.support.commands import answer, manage
 from tests.support.definitions import source
 from tests.support.talks import signed
-from workflows import publishing
+from workflows import services as workflow_services
 from workflows.checker import check
 from workflows.language.schedules import Schedule
 from workflows.models import Firing, Run, Trigger
-from workflows.triggers import registry
+from workflows.triggers import services as trigger_services
 
 OUT = {"end": "succeeded", "output": "{{ run.scheduled_for }}"}
 
 
 def publish(engine, *triggers, actor=None, **top):
     text = source(top={"triggers": list(triggers), **top}, out=OUT)
-    publishing.publish(source=text, actor=actor or engine.actor)
-    return registry.current().last()
+    workflow_services.publish(source=text, actor=actor or engine.actor)
+    return trigger_services.current().last()
 
 
 def firings():
@@ -58,11 +58,11 @@ def test_14_a_trigger_switched_off_under_a_worker_does_not_fire(engine, clock):
     trigger = publish(engine, {"cron": "@hourly"})
     clock.shift(3600)
     (job,) = leases.claim("orchestration", 1)
-    registry.switch(trigger_id=trigger.pk, on=False, actor=engine.actor)
+    trigger_services.switch(trigger_id=trigger.pk, on=False, actor=engine.actor)
     turns.take_alone(turns.Turn(job))
     publish(engine, {"cron": "@hourly"}, description="Publishing does not switch it on.")
     engine.later("90m")
-    registry.switch(trigger_id=trigger.pk, on=True, actor=engine.actor)
+    trigger_services.switch(trigger_id=trigger.pk, on=True, actor=engine.actor)
     engine.later("29m")
     assert not Run.objects.exists()
     engine.later("1m")
@@ -172,7 +172,7 @@ def test_a_webhook_whose_publisher_has_left_tells_its_owner(deliver):
 
 
 def test_two_workflows_cannot_share_a_webhook(engine, deliver):
-    with pytest.raises(publishing.Unsound, match="1 error"):
+    with pytest.raises(workflow_services.Unsound, match="1 error"):
         engine.publish("other", top={"triggers": {"webhook": "paid"}}, out=OUT)
 
 

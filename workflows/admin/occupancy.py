@@ -1,23 +1,64 @@
-"""Shows where a workflow's runs are on its graph, and lists those at one step."""
+"""Counts a workflow's runs at each step, marks them on its graph, and lists those at a step."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 
-from workflows import occupancy
 from workflows.graph import Mark
-from workflows.models import Run, Workflow
+from workflows.models import Run, Strand, StrandState, Workflow
 
+FAILURES_WITHIN = timedelta(days=7)
+STATES = ("blocked", "running", "waiting", "failed")
 _TONES = {"blocked": "amber", "running": "accent", "waiting": "blue", "failed": "red"}
+
+
+@dataclass(frozen=True)
+class Spot:
+    state: str
+    scope: str
+    step: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Spot | None":
+        parts = text.split(":", 2)  # a scope is percent-encoded, so it holds no colon
+        return cls(*parts) if len(parts) == 3 and parts[0] in STATES else None
+
+    def __str__(self) -> str:
+        return f"{self.state}:{self.scope}:{self.step}"
+
+    def strands(self) -> QuerySet[Strand]:
+        in_body = Q(cursor__scope=self.scope) if self.scope else ~Q(cursor__has_key="scope")
+        return _strands(self.state).filter(in_body, step=self.step)
+
+
+def _strands(state: str) -> QuerySet[Strand]:
+    if state == "failed":
+        recent = Q(run__status="failed", run__finished_at__gte=timezone.now() - FAILURES_WITHIN)
+        return Strand.objects.filter(recent, Q(parent=None) | Q(state=StrandState.FAILED))
+    states = [state, StrandState.JOINING] if state == "waiting" else [state]
+    return Strand.objects.filter(active=True, state__in=states, run__finished_at=None)
+
+
+def count(workflow: Workflow) -> Iterator[tuple[Spot, int]]:
+    """Over all its versions. A run counts once at each step that any of its branches is at."""
+    for state in STATES:
+        places = _strands(state).filter(run__version__workflow=workflow)
+        rows = places.values_list("cursor__scope", "step").annotate(Count("run", distinct=True))
+        for scope, step, runs in rows.order_by("step"):
+            yield Spot(state, scope or "", step), runs
 
 
 def marks_of(workflow: Workflow) -> dict[str, list[Mark]]:
     marks: dict[str, list[Mark]] = {}
-    for spot, runs in occupancy.count(workflow):
+    for spot, runs in count(workflow):
         query = urlencode({"version__workflow__id__exact": workflow.pk, "at": spot})
         marks.setdefault(spot.scope + spot.step, []).append(
             Mark(
@@ -36,9 +77,9 @@ class AtStepFilter(admin.SimpleListFilter):
     title, parameter_name = "step", "at"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        spot = occupancy.Spot.parse(self.value() or "")
+        spot = Spot.parse(self.value() or "")
         return [(str(spot), f"{spot.state.capitalize()} at {spot.step}")] if spot else []
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
-        spot = occupancy.Spot.parse(self.value() or "")
+        spot = Spot.parse(self.value() or "")
         return queryset.filter(pk__in=spot.strands().values("run")) if spot else queryset

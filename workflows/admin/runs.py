@@ -15,7 +15,7 @@ from orchestration.core.inbox import incidents
 from orchestration.core.templatetags.console import badge, relative
 from orchestration.core.util.values import is_id
 from orchestration.core.util.words import shorten
-from workflows import explaining, runs
+from workflows import explanation, runs
 from workflows.admin.occupancy import AtStepFilter
 from workflows.graph import draw
 from workflows.models import STANDING, HistoryEntry, Run, Strand, StrandState, Version
@@ -137,7 +137,7 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
 
     def run(self, request: HttpRequest, run_id: int) -> HttpResponse:
         run = runs.read_run(run_id, Actor.of(request))
-        why = explaining.explain(run)
+        why = explanation.explain(run)
         incident = incidents.all_open().filter(pk=why.incident or 0).first()
         wanted = request.GET.get("strand", "")
         strand = run.strands.filter(pk=wanted).first() if is_id(wanted) else None
@@ -156,7 +156,7 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
             dialogs=allowed(request, *dialogs),
             strand=strand or run.trunk,
             **_family(run, request.GET.get("state", "")),
-            graph=mark_safe(draw(run.version.definition, explaining.trace(run))),
+            graph=mark_safe(draw(run.version.definition, explanation.trace(run))),
             page=timeline.get_page(request.GET.get("page", timeline.num_pages)),
         )
 

@@ -13,7 +13,7 @@ from orchestration.core.util import exact_json
 from orchestration.core.util.values import is_id
 from orchestration.core.util.words import shorten
 from workflows.models import Trigger, WebhookDelivery, Workflow
-from workflows.triggers import deliveries, registry, senders
+from workflows.triggers import deliveries, senders, services
 
 FIRINGS_SHOWN = 5
 DELIVERIES_PER_PAGE = 25
@@ -29,7 +29,7 @@ _OVERLAPS = [
 class SecretForm(Form):
     secret = forms.CharField(
         label="The sender's secret",
-        max_length=registry.LONGEST_SECRET,
+        max_length=services.LONGEST_SECRET,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
     keep_old = forms.ChoiceField(label="The old secret", choices=_OVERLAPS, required=False)
@@ -55,7 +55,7 @@ def rows(pages: Pages, request: HttpRequest, workflow: Workflow) -> list[dict[st
             "kept": deliveries.kept(trigger).count() if trigger.path else 0,
             "dialogs": allowed(request, *dialogs(pages, request, trigger)),
         }
-        for trigger in registry.current().filter(workflow=workflow)
+        for trigger in services.current().filter(workflow=workflow)
     ]
 
 
@@ -65,11 +65,11 @@ def dialogs(
     word = "off" if trigger.enabled else "on"
 
     def switch(given: dict[str, Any], actor: Actor) -> str:
-        changed = registry.switch(trigger_id=trigger.pk, on=word == "on", actor=actor, **given)
+        changed = services.switch(trigger_id=trigger.pk, on=word == "on", actor=actor, **given)
         return f"{changed} is {word}."
 
     def renew(given: dict[str, Any], actor: Actor) -> str | HttpResponse:
-        _, secret = registry.renew_secret(
+        _, secret = services.renew_secret(
             trigger_id=trigger.pk,
             actor=actor,
             secret=given["secret"] or None,
@@ -88,7 +88,7 @@ def dialogs(
             about=str(trigger),
             text="Runs that have started carry on. Time spent off is not caught up.",
             url=url(word),
-            permission=registry.SWITCH,
+            permission=services.SWITCH,
             form=ReasonForm(data),
             perform=switch,
         ),
@@ -97,7 +97,7 @@ def dialogs(
             about=str(trigger),
             text="Only deliveries that are signed with it are accepted.",
             url=url("secret"),
-            permission=registry.KEY,
+            permission=services.KEY,
             form=SecretForm(trigger, data),
             perform=renew,
         ),
@@ -107,7 +107,7 @@ def dialogs(
 
 def deliveries_page(pages: Pages, request: HttpRequest, trigger_id: int) -> HttpResponse:
     Actor.of(request).require("workflows.view_run")
-    trigger, outcome = registry.find_trigger(trigger_id), request.GET.get("outcome", "")
+    trigger, outcome = services.find_trigger(trigger_id), request.GET.get("outcome", "")
     found = trigger.deliveries.order_by("-pk")
     if outcome in WebhookDelivery.Outcome.values:
         found = found.filter(outcome=outcome)

@@ -2,7 +2,7 @@ from functools import partial
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
@@ -21,16 +21,13 @@ from orchestration.core.admin.base import (
 )
 from orchestration.core.admin.pauses import pause_or_resume
 from orchestration.core.util.values import MEGABYTE, is_id
-from orchestration.core.util.words import counted
-from workflows import publishing, runs
+from workflows import runs, selectors, services
 from workflows.admin import occupancy, triggers
-from workflows.admin.checking import check_a_file
-from workflows.admin.start_form import require_version, start_form
+from workflows.admin.file_check import check_a_file
+from workflows.forms import require_version, show_publication, start_form
 from workflows.graph import Overlay, draw
 from workflows.models import Run, Workflow
-from workflows.triggers import registry
-
-_WARNINGS_SHOWN = 3  # the rest are on the page below
+from workflows.triggers import services as trigger_services
 
 
 class PublishForm(Form):
@@ -46,19 +43,11 @@ class PublishForm(Form):
     )
 
 
-def show_publication(request: HttpRequest, published: publishing.Publication) -> HttpResponse:
-    messages.success(request, published.sentence())
-    if findings := published.report.findings:
-        said = " ".join(each.message.replace("`", "") for each in findings[:_WARNINGS_SHOWN])
-        messages.warning(request, f"It has {counted(len(findings), 'warning')}. {said}")
-    return redirect(published.version.workflow)
-
-
 def _publish_dialog(request: HttpRequest) -> Dialog:
     def publish(given: dict[str, Any], actor: Actor) -> HttpResponse:
         # Browsers send CRLF, which would make unchanged text look new.
         source = given["source"].replace("\r\n", "\n")
-        published = publishing.publish(source=source, actor=actor, rename_from=given["rename_from"])
+        published = services.publish(source=source, actor=actor, rename_from=given["rename_from"])
         return show_publication(request, published)
 
     return Dialog(
@@ -73,7 +62,7 @@ def _publish_dialog(request: HttpRequest) -> Dialog:
 
 
 def _start_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
-    version = publishing.find_version(workflow.name)
+    version = selectors.find_version(workflow.name)
 
     def start(given: dict[str, Any], actor: Actor) -> HttpResponse:
         return redirect(runs.start_run(workflow=workflow.name, input=given["input"], actor=actor))
@@ -115,7 +104,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             .order_by("status")
         ):
             counts.setdefault(workflow_id, []).append((status, count))
-        every = publishing.listed().select_related("current__owner").defer("current__source")
+        every = selectors.listed().select_related("current__owner").defer("current__source")
         return self.page(
             request,
             "workflows/workflows.html",
@@ -125,9 +114,9 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         )
 
     def workflow(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
-        workflow = get_object_or_404(publishing.listed(), pk=workflow_id)
+        workflow = get_object_or_404(selectors.listed(), pk=workflow_id)
         number = request.GET.get("version", "")
-        version = publishing.find_version(workflow.name, int(number) if is_id(number) else None)
+        version = selectors.find_version(workflow.name, int(number) if is_id(number) else None)
         dialogs = [_start_dialog(workflow), pause_or_resume(f"workflow:{workflow}")]
         marks = occupancy.marks_of(workflow)
         steps = {scope + step.id for scope, step in version.definition.every_step()}
@@ -139,7 +128,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             version=version,
             former_names=workflow.former_names.order_by("pk"),
             triggers=triggers.rows(self, request, workflow),
-            report=publishing.check_here(version.source),
+            report=services.check_here(version.source),
             graph=mark_safe(draw(version.definition, overlay=Overlay(marks=marks))),
             has_runs=bool(marks),
             elsewhere=[mark for node in marks if node not in steps for mark in marks[node]],
@@ -150,7 +139,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         )
 
     def trigger(self, request: HttpRequest, trigger_id: int, action: str) -> HttpResponse:
-        trigger = registry.find_trigger(trigger_id)
+        trigger = trigger_services.find_trigger(trigger_id)
         offered = triggers.dialogs(self, request, trigger, posted(request))
         return self.choose(request, offered, trigger.get_absolute_url())
 
@@ -159,7 +148,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         return self.confirm(request, _publish_dialog(request), back)
 
     def start(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
-        workflow = get_object_or_404(publishing.listed(), pk=workflow_id)
+        workflow = get_object_or_404(selectors.listed(), pk=workflow_id)
         return self.confirm(
             request, _start_dialog(workflow, posted(request)), workflow.get_absolute_url()
         )

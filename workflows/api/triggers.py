@@ -22,7 +22,7 @@ from orchestration.core.api.base import (
 from orchestration.core.inbox import alerts
 from workflows.api.workflows import WorkflowFilter
 from workflows.models import Firing, Trigger, WebhookDelivery
-from workflows.triggers import hooks, registry
+from workflows.triggers import hooks, services
 
 
 class TriggerSerializer(serializers.ModelSerializer[Trigger]):
@@ -110,14 +110,14 @@ class TriggerFilter(django_filters.FilterSet):
 class TriggerRoutes(RetrieveModelMixin, Routes):
     """The schedules and webhooks of published workflows."""
 
-    queryset = registry.current()
+    queryset = services.current()
     serializer_class = TriggerSerializer
     filterset_class = TriggerFilter
     view_permission = "workflows.view_workflow"
 
     def _switch(self, pk: str, *, on: bool) -> Response:
         given = self.read(ReasonInput)
-        return self.show(registry.switch(trigger_id=pk, on=on, actor=self.actor, **given))
+        return self.show(services.switch(trigger_id=pk, on=on, actor=self.actor, **given))
 
     @extend_schema(request=ReasonInput)
     @action(detail=True, methods=["post"])
@@ -136,7 +136,7 @@ class TriggerRoutes(RetrieveModelMixin, Routes):
     def secret(self, request: Request, pk: str) -> Response:
         """Stores the sender's secret, or makes one, which is shown once."""
         given = self.read(SecretInput)
-        trigger, secret = registry.renew_secret(trigger_id=pk, actor=self.actor, **given)
+        trigger, secret = services.renew_secret(trigger_id=pk, actor=self.actor, **given)
         return with_secret(self.show(trigger), None if "secret" in given else secret)
 
     @extend_schema(responses=DeliverySerializer(many=True), filters=False)
@@ -144,14 +144,14 @@ class TriggerRoutes(RetrieveModelMixin, Routes):
     def deliveries(self, request: Request, pk: str) -> Response:
         """What came to a webhook, and what became of it."""
         self.actor.require("workflows.view_run")
-        page = self.paginate_queryset(registry.find_trigger(pk).deliveries.all())
+        page = self.paginate_queryset(services.find_trigger(pk).deliveries.all())
         return self.get_paginated_response(DeliverySerializer(page, many=True).data)
 
     @extend_schema(responses=FiringSerializer(many=True), filters=False)
     @action(detail=True)
     def firings(self, request: Request, pk: str) -> Response:
         """What came of each due instant of a schedule."""
-        page = self.paginate_queryset(registry.find_trigger(pk).firings.all())
+        page = self.paginate_queryset(services.find_trigger(pk).firings.all())
         return self.get_paginated_response(FiringSerializer(page, many=True).data)
 
 

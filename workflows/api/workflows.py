@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orchestration.core.api.base import Input, Routes
-from workflows import publishing
+from workflows import selectors, services
 from workflows.models import Workflow
 
 
@@ -17,7 +17,7 @@ class WorkflowFilter(django_filters.CharFilter):
     """Takes a workflow's name, or a former one."""
 
     def filter(self, qs: QuerySet[Any], value: str) -> Any:
-        return super().filter(qs, value and publishing.current_name(value))
+        return super().filter(qs, value and selectors.current_name(value))
 
 
 class WorkflowSerializer(serializers.ModelSerializer[Workflow]):
@@ -51,27 +51,27 @@ class PublishInput(Input):
     )
 
 
-class PublicationSerializer(serializers.Serializer[publishing.Publication]):
+class PublicationSerializer(serializers.Serializer[services.Publication]):
     name = serializers.CharField(source="version.workflow.name")
     version = serializers.IntegerField(source="version.number")
     changed = serializers.BooleanField(help_text="False if this text was already the current one.")
     findings = serializers.SerializerMethodField()
     worst_case = serializers.DictField(source="report.worst_case.as_json")
 
-    def get_findings(self, publication: publishing.Publication) -> list[dict[str, Any]]:
+    def get_findings(self, publication: services.Publication) -> list[dict[str, Any]]:
         return [finding.as_json() for finding in publication.report.findings]
 
 
 class WorkflowRoutes(RetrieveModelMixin, Routes):
     """Published workflows."""
 
-    queryset = publishing.listed().select_related("current__owner")
+    queryset = selectors.listed().select_related("current__owner")
     view_permission = "workflows.view_workflow"
     lookup_field = "name"
     lookup_value_regex = r"[\w-]+"
 
     def get_object(self) -> Any:
-        self.kwargs["name"] = publishing.current_name(self.kwargs["name"])
+        self.kwargs["name"] = selectors.current_name(self.kwargs["name"])
         return super().get_object()
 
     def get_serializer_class(self) -> type[WorkflowSerializer]:
@@ -80,5 +80,5 @@ class WorkflowRoutes(RetrieveModelMixin, Routes):
     @extend_schema(request=PublishInput, responses={201: PublicationSerializer})
     def create(self, request: Request) -> Response:
         """Publishes a new version. An unsound workflow gets 422, with `findings`."""
-        publication = publishing.publish(actor=self.actor, **self.read(PublishInput))
+        publication = services.publish(actor=self.actor, **self.read(PublishInput))
         return Response(PublicationSerializer(publication).data, 201)

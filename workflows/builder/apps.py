@@ -9,12 +9,12 @@ class BuilderConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core.registration import Registration, register
-        from workflows.builder import pruning
+        from workflows.builder import privacy
 
         registration = Registration(
             name=self.name,
-            retention_rules=[pruning.RULE],
-            erasure_places=[pruning.PLACE],
+            retention_rules=[privacy.RULE],
+            erasure_places=[privacy.PLACE],
             grants={("author",): ["builder.view_draft", "builder.change_draft"]},
         )
         register(registration)

@@ -1,24 +1,69 @@
-"""One-click mends. None declares a write `idempotent`, or leads `unknown` past an approval."""
+"""One-click fixes. None declares a write `idempotent`, or leads `unknown` past an approval."""
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from workflows.builder import editing, tree
-from workflows.builder.approvals import skips_approval
+from workflows.builder import edits, tree
 from workflows.builder.sheet import Place, Sheet, Way
 from workflows.checker import Finding
+from workflows.language.definition import CHILD_RUN, End
+from workflows.language.outline import Body, StepOutline
 from workflows.language.spelling import code
 
+# An event can be someone's consent, and a step that cannot be read might be anything.
+_ASKING = ("approve", "block", "wait_for", None)
 VISITS = 3
 _MOST_TEAMS = 4
 _GIVE_UP = "tell the owner and fail"
 _MEANT = re.compile(r"Did you mean `([^`…]+)`\?")
 _STRANGE_KEY = re.compile("` is (not a key of|no kind of step|not an argument of)")
 _MISTYPED = re.compile("` must be (a mapping|a list|true or false), not ")
+
+
+def skips_approval(place: Place, target: str) -> bool:
+    """Whether `unknown` would, if it led to the target. In doubt, it is taken to."""
+    body, step = place.body, place.step
+    there = body.steps.get(target)
+    if there is None:
+        return True
+    ending = there.step
+    if isinstance(ending, End) and ending.status != "succeeded":
+        return False
+    others = [each.target for each in step.exits if each.label != "unknown"]
+    answers = [each for each in step.exits if each.label not in ("else", "unknown")]
+    if not answers or _may_ask(body, others, avoiding=(target, step.id)):
+        return True
+    # The answer can be carried out of a body, to an approval that comes after it.
+    return not _asks(there) and any(
+        _may_ask(inner.outer, [each.target for each in inner.holder.exits])
+        for inner in body.outwards()
+        if inner.outer and inner.holder
+    )
+
+
+def _may_ask(body: Body, starts: Iterable[str], avoiding: Collection[str] = ()) -> bool:
+    pending, seen = list(starts), set(avoiding)
+    while pending:
+        if (name := pending.pop()) in seen:
+            continue
+        seen.add(name)
+        step = body.steps.get(name)
+        if step is None or _asks(step):
+            return True
+        pending += [each.target for each in (*step.exits, step.limit and step.limit.then) if each]
+    return False
+
+
+def _asks(step: StepOutline) -> bool:
+    return (
+        step.kind in _ASKING
+        or any(request.action.text == CHILD_RUN for request in step.requests)
+        or any(_asks(inner) for body in step.bodies.values() for inner in body.steps.values())
+    )
 
 
 @dataclass(frozen=True)
@@ -92,12 +137,12 @@ def _of_step(sheet: Sheet, place: Place, finding: Finding) -> Iterator[Fix]:
         label = "On failure, ask for a review and rerun once"
         yield Fix(label, partial(put, ways["on_failure"].at, "review"))
     elif finding.code == "unreachable":
-        yield Fix("Remove the step", partial(editing.remove_step, sheet, place))
+        yield Fix("Remove the step", partial(edits.remove_step, sheet, place))
 
 
 def _of_lacking_way(sheet: Sheet, place: Place, way: Way, ways: dict[str, Way]) -> Iterator[Fix]:
     def end(status: str) -> None:
-        tree.put(sheet.value, way.at, editing.end_step(sheet, place.body_at, status))
+        tree.put(sheet.value, way.at, edits.end_step(sheet, place.body_at, status))
 
     if way.label in ("else", "unknown"):
         yield Fix("Ask a person, then check again", partial(_ask_a_person, sheet, place, way))
@@ -114,7 +159,7 @@ def _of_lacking_way(sheet: Sheet, place: Place, way: Way, ways: dict[str, Way]) 
 
 def _giving_up(sheet: Sheet, place: Place) -> str:
     """A failed end alerts the owner. In a body, the step around it asks for a review."""
-    return editing.end_step(sheet, place.body_at, "failed")
+    return edits.end_step(sheet, place.body_at, "failed")
 
 
 def _limit(sheet: Sheet, place: Place, within: str) -> None:
@@ -132,11 +177,11 @@ def _ask_a_person(sheet: Sheet, place: Place, way: Way) -> None:
     condition = tree.under(tree.get(sheet.value, place.at), "if")
     about = f"“{condition}”" if isinstance(condition, str) and "{{" not in condition else "A check"
     trouble = "cannot be evaluated" if way.label == "unknown" else "does not hold"
-    name = editing.free_name(editing.steps_of(sheet, place.body_at), f"ask_about_{place.name}")
+    name = edits.free_name(edits.steps_of(sheet, place.body_at), f"ask_about_{place.name}")
     give_up = _giving_up(sheet, place)
     step = {
         "block": f"{about} {trouble}. Correct the data, and resume.",
         "limit": {"visits": VISITS, "within": "7d", "then": give_up},
         "next": place.name,
     }
-    editing.add_step(sheet, editing.Gap(place.body, [way], place), name, step)
+    edits.add_step(sheet, edits.Gap(place.body, [way], place), name, step)

@@ -9,7 +9,7 @@ from typing import Any
 
 from workflows.builder import tree
 from workflows.builder.sheet import Place, Sheet
-from workflows.checker.data_shapes import reads_the_input
+from workflows.checker.expressions import reads_the_input
 from workflows.checker.references import steps_named
 from workflows.language import templates
 from workflows.language.definition import CHILD_RUN

@@ -8,13 +8,13 @@ from typing import Any
 
 from orchestration.core.util import exact_json
 from workflows.builder import tree
-from workflows.builder.text.rewriting import rewrite
+from workflows.builder.text.rewriter import rewrite
 from workflows.checker import Finding, Report, Site
 from workflows.checker.report import check_outline
 from workflows.language.definition import ESCALATE, REVIEW
 from workflows.language.outline import Body, StepOutline
 from workflows.language.paths import Location
-from workflows.language.reading import read_outline
+from workflows.language.reader import read_outline
 from workflows.language.spelling import keyword
 from workflows.language.steps import EXIT_KEYS, KINDS
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
 from orchestration.core.util.durations import LONGEST, format_duration
-from workflows.checker.graph import Graph
-from workflows.checker.totals import totals
+from workflows.checker.graph import Graph, totals
 from workflows.language.definition import DEFAULT_TIMEOUT, Call
 from workflows.language.findings import Finding
 from workflows.language.outline import Body, StepOutline

@@ -20,7 +20,7 @@ from workflows.language.definition import Workflow
 from workflows.language.findings import Finding
 from workflows.language.outline import Body, Outline
 from workflows.language.paths import Location
-from workflows.language.reading import read_outline
+from workflows.language.reader import read_outline
 
 
 @dataclass(frozen=True)

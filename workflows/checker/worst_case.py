@@ -9,8 +9,7 @@ from typing import Any
 from orchestration.core.actions import MAX_TIMEOUT
 from orchestration.core.util.durations import LONGEST, format_duration
 from orchestration.core.util.words import counted
-from workflows.checker.graph import Graph
-from workflows.checker.totals import totals
+from workflows.checker.graph import Graph, totals
 from workflows.language.definition import (
     CHILD_RUN,
     FINISH,

@@ -12,8 +12,9 @@ from orchestration.core.api.base import Input, Routes, WhySerializer
 from orchestration.core.api.lists import OldestFirst
 from orchestration.core.errors import Invalid
 from orchestration.core.util.values import is_id
-from workflows.conversations import files, handing_over, lapsing, routers, sessions
+from workflows.conversations import escalation, expiry, routers, services
 from workflows.conversations.models import Conversation, FlowRun, Message, Router
+from workflows.conversations.spec import read_router
 
 
 class VisitorInput(Input):
@@ -83,7 +84,7 @@ class ConversationSerializer(serializers.ModelSerializer[Conversation]):
         ]
 
     def get_active(self, conversation: Conversation) -> str | None:
-        return sessions.active_flow(conversation)
+        return services.active_flow(conversation)
 
 
 class ConversationFilter(django_filters.FilterSet):
@@ -103,7 +104,7 @@ class ConversationRoutes(Routes):
     lookup_value_regex = "[^/]+"
 
     def retrieve(self, request: Request, key: str) -> Response:
-        return self.show(lapsing.find_conversation(key))
+        return self.show(expiry.find_conversation(key))
 
     @extend_schema(responses=WhySerializer)
     @action(detail=True)
@@ -121,7 +122,7 @@ class ConversationRoutes(Routes):
         """What was said, oldest first."""
         if not is_id(after := request.query_params.get("after", "0")):
             raise Invalid("bad_after", "`after` must be a message's id.")
-        page = self.paginate_queryset(lapsing.find_conversation(key).messages.filter(pk__gt=after))
+        page = self.paginate_queryset(expiry.find_conversation(key).messages.filter(pk__gt=after))
         return self.get_paginated_response(ChatMessageSerializer(page, many=True).data)
 
     @extend_schema(request=VisitorInput, responses=ReceptionSerializer)
@@ -131,7 +132,7 @@ class ConversationRoutes(Routes):
         given = self.read(VisitorInput)
         after = given.pop("after")
         texts = {name: value or "" for name, value in given.items()}
-        got = sessions.receive(key=key, actor=self.actor, after=after, **texts)
+        got = services.receive(key=key, actor=self.actor, after=after, **texts)
         replies = [each.text for each in got.replies]
         last_id = max(each.pk for each in (got.message, *got.replies))
         more = {"replies": replies, "pending": got.pending, "last_id": last_id}
@@ -141,7 +142,7 @@ class ConversationRoutes(Routes):
     @action(detail=True, methods=["post"])
     def reply(self, request: Request, key: str) -> Response:
         """Answers as staff. The router stays quiet until the incident is resolved."""
-        return self.show(handing_over.write(key=key, actor=self.actor, **self.read(StaffInput)))
+        return self.show(escalation.write(key=key, actor=self.actor, **self.read(StaffInput)))
 
 
 class RouterSerializer(serializers.ModelSerializer[Router]):
@@ -185,5 +186,5 @@ class RouterRoutes(Routes):
     def create(self, request: Request) -> Response:
         """Publishes a router, in place of any with its name."""
         given = self.read(RouterInput)
-        spec = files.read_router(given["source"])
+        spec = read_router(given["source"])
         return self.show(routers.publish(spec=spec, actor=self.actor, seen=given["digest"]), 201)

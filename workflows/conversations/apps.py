@@ -10,18 +10,18 @@ class ConversationsConfig(AppConfig):
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES
-        from workflows.conversations import closing, erasing, lapsing, pruning
-        from workflows.conversations.conversation_kind import ConversationKind
-        from workflows.conversations.say_action import SAY
+        from workflows.conversations import expiry, jobs, privacy
+        from workflows.conversations.flows import SAY
+        from workflows.conversations.subject import ConversationKind
 
         registration = Registration(
             name=self.name,
             subjects=[ConversationKind()],
-            handlers=[lapsing.HANDLER, closing.HANDLER],
+            handlers=[expiry.HANDLER, jobs.HANDLER],
             actions=[SAY],
-            retention_rules=[pruning.RULE],
-            erasure_finder=Finder(erasing.find),
-            erasure_places=erasing.PLACES,
+            retention_rules=[privacy.RULE],
+            erasure_finder=Finder(privacy.find),
+            erasure_places=privacy.PLACES,
             grants={
                 ROLES: ["conversations.view_conversation", "conversations.view_router"],
                 ("operator", "author", "integration"): ["conversations.send_message"],

@@ -13,7 +13,7 @@ from orchestration.core.util import files
 from orchestration.core.util.values import parse_json
 from workflows.conversations import routing
 from workflows.conversations.classifiers.base import EXCHANGES_SEEN, Question, Said
-from workflows.conversations.selection import Selection, select
+from workflows.conversations.rules import Selection, select
 from workflows.conversations.spec import INFORMATION, LONGEST_MESSAGE, UNCERTAIN, RouterSpec
 
 

@@ -1,20 +1,24 @@
-"""Starts, feeds and ends a conversation's runs."""
+"""Starts, feeds and ends a conversation's runs, and gives them the `chat.say` action."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from orchestration.core.actions import Action, Invocation
 from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.errors import Refused
 from orchestration.core.inbound import events
+from orchestration.core.outcomes import Outcome, Verdict
 from workflows import runs
-from workflows.conversations import reading, statements
+from workflows.conversations import message_facts, statements
 from workflows.conversations.models import Conversation, FlowRun, Message
-from workflows.engine import saving, starting
 from workflows.engine.cursor import Cursor, Phase
-from workflows.engine.store import Batch
+from workflows.engine.runtime import new_runs
+from workflows.engine.runtime.batch import Batch, save
 from workflows.language.definition import WaitFor
 from workflows.models import Run, StrandState
-from workflows.publishing import find_version
+from workflows.selectors import find_version
 
 EVENT = "chat.message"  # its key is the run's id
 SEND = "conversations.send_message"
@@ -32,7 +36,7 @@ def start(conversation: Conversation, flow: str, message: Message, actor: Actor)
         "message": _as_data(message, None),
     }
     version = find_version(conversation.router.spec.flows[flow].workflow)
-    run = starting.start(version, given, actor, by=f"conversation {conversation.key}")
+    run = new_runs.start(version, given, actor, by=f"conversation {conversation.key}")
     return conversation.flow_runs.create(session=conversation.session, flow=flow, run=run)
 
 
@@ -54,7 +58,7 @@ def _as_data(message: Message, prompt: Message | None) -> dict[str, Any]:
         "source": message.source,
         "replying_to": prompt.pk if prompt else 0,
     }
-    return reading.read(message.text) | statements.read(message.text) | extra
+    return message_facts.read(message.text) | statements.read(message.text) | extra
 
 
 def last_words(flow_run: FlowRun) -> Message | None:
@@ -90,4 +94,37 @@ def abandon(conversation: Conversation, why: str) -> None:
         trunk = batch.trunk_of(run_id)
         if not (trunk.run.is_finished or is_busy(trunk.run)):
             runs.cancel(trunk, why)
-    saving.save(batch)
+    save(batch)
+
+
+class Saying(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: Annotated[str, BeforeValidator(str)] = Field(
+        min_length=1, max_length=10_000, description="What to tell the visitor."
+    )
+
+
+def _say(call: Invocation) -> Outcome:
+    run = Run.objects.only("root").get(pk=call.subject.id)
+    flow_run = FlowRun.objects.filter(run=run.root_id or run.pk).first()
+    if flow_run is None:
+        raise Refused("no_conversation", "No conversation started this run, so nobody can hear it.")
+    message = flow_run.messages.create(
+        conversation_id=flow_run.conversation_id,
+        session=flow_run.session,
+        role=Message.Role.ASSISTANT,
+        text=call.arguments.text,
+    )
+    return Outcome(Verdict.OK, "Said", {"id": message.pk})
+
+
+SAY = Action(
+    name="chat.say",
+    description="Says something to the visitor whose conversation started the run.",
+    arguments=Saying,
+    perform=_say,
+    permission=SEND,
+    in_transaction=True,
+    is_tool=False,
+)

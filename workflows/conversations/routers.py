@@ -11,10 +11,17 @@ from django.db.models import QuerySet
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused, read
 from orchestration.core.people import audit, teams
-from workflows import publishing
-from workflows.conversations import files
+from workflows import selectors, services
 from workflows.conversations.models import Message, Router
-from workflows.conversations.spec import CONTINUE, INFORMATION, UNCERTAIN, RouterSpec
+from workflows.conversations.spec import (
+    CONTINUE,
+    INFORMATION,
+    SHIPPED,
+    UNCERTAIN,
+    RouterSpec,
+    read_router,
+    shipped_source,
+)
 
 CHANGE, TEACH = "conversations.change_router", "conversations.teach_router"
 
@@ -41,15 +48,15 @@ def publish(*, spec: RouterSpec, actor: Actor, seen: str = "") -> Router:
 @transaction.atomic
 def install(*, name: str, actor: Actor) -> Router:
     """Publishes a shipped router, and those of its workflows that do not exist yet."""
-    spec = files.read_router(files.shipped_source(name) or "")
+    spec = read_router(shipped_source(name) or "")
     if Router.objects.filter(name=spec.name).exists():
         raise Refused("exists", f"The router {spec.name} exists, and may have been edited since.")
     for flow in spec.flows.values():
-        if not publishing.named(flow.workflow):
-            source = (files.SHIPPED / name / f"{flow.workflow}.yaml").read_text(encoding="utf-8")
+        if not selectors.named(flow.workflow):
+            source = (SHIPPED / name / f"{flow.workflow}.yaml").read_text(encoding="utf-8")
             try:
-                publishing.publish(source=source, actor=actor)
-            except publishing.Unsound as refusal:
+                services.publish(source=source, actor=actor)
+            except services.Unsound as refusal:
                 first = refusal.report.errors[0]
                 raise Invalid(
                     "not_ready", f"{flow.workflow}: {first.message} {first.fix}"
@@ -142,7 +149,7 @@ def _change(router: Router, change: Callable[[Draft], None], actor: Actor, event
 
 def _save(router: Router, spec: RouterSpec, actor: Actor, event: str) -> Router:
     for flow in spec.flows.values():
-        publishing.find_version(flow.workflow)
+        selectors.find_version(flow.workflow)
     before, router.owner = router.digest, teams.find_team(spec.owner)
     router.definition = spec.model_dump_json()
     router.digest = hashlib.sha256(router.definition.encode()).hexdigest()

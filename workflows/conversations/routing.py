@@ -10,7 +10,7 @@ from django.db import connection, connections
 
 from orchestration.core.errors import Refused
 from workflows.conversations.classifiers.base import Choice, Classifier, Question
-from workflows.conversations.selection import Selection, is_routine, select
+from workflows.conversations.rules import Selection, is_routine, select
 from workflows.conversations.spec import CONTINUE, RouterSpec
 
 logger = logging.getLogger(__name__)

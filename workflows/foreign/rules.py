@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from workflows.checker.flow import route_round, traps
 from workflows.checker.graph import Graph
-from workflows.foreign import bounds
+from workflows.foreign import heuristics
 from workflows.foreign.model import Fault, Flow, Reading, Step, Tool, exits_of
 from workflows.language.findings import Finding
 from workflows.language.spelling import Speller, code
@@ -92,7 +92,7 @@ def _loops(flow: Flow, tool: Tool) -> Iterator[tuple[Step, Fault]]:
     for part in flow.graph.parts:
         counters = {name: sign for each in part for name, sign in flow.steps[each].counts.items()}
         for step in (flow.steps[name] for name in part):
-            lasting = exits_of(step, bounds.lasting_ways(step, counters))
+            lasting = exits_of(step, heuristics.lasting_ways(step, counters))
             nodes[step.name] = replace(nodes[step.name], lasting=lasting)
     graph = Graph(None, nodes)
     for loop in graph.endless_loops:
@@ -102,7 +102,7 @@ def _loops(flow: Flow, tool: Tool) -> Iterator[tuple[Step, Fault]]:
         step = next(deciding, steps[0])
         route = route_round(graph, loop, step.name, lambda name: flow.steps[name].title)
         message = f"No bound was found for this loop: {route}."
-        excuse = bounds.excuse_for(flow, dict.fromkeys(loop))
+        excuse = heuristics.excuse_for(flow, dict.fromkeys(loop))
         yield step, Fault("unbounded-loop", message, tool.bound_a_loop, excuse, tuple(loop))
 
 

@@ -1,9 +1,8 @@
 """A workflow drawn as SVG, with the path of one run marked on it if there is one."""
 
 from workflows.graph.describe import describe
-from workflows.graph.overlay import Mark, Overlay
+from workflows.graph.diagram import Mark, Overlay, Trace
 from workflows.graph.svg import render
-from workflows.graph.trace import Trace
 from workflows.language.definition import Workflow
 
 __all__ = ["Mark", "Overlay", "Trace", "draw"]

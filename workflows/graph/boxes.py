@@ -1,4 +1,4 @@
-"""The SVG of one node, and the room that it needs."""
+"""Draws one box of a diagram as SVG, with its marks, and measures the room that it needs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,18 +7,42 @@ from math import ceil
 from typing import NamedTuple
 
 from orchestration.core.util.words import counted
-from workflows.graph.diagram import GAP, Node
+from workflows.graph.diagram import GAP, Mark, Node, linked
 from workflows.graph.layout import Rect, Size
-from workflows.graph.marks import ROW_HEIGHT, arranged, pill
-from workflows.graph.overlay import Mark, linked
 from workflows.graph.text import escape, width_of, wrap
 
+ROW_HEIGHT = 21
+_HEIGHT, _GAP, _MARK_PADDING, _FONT_SIZE = 18, 4, 6, 10
+_BOLD = 1.06
 _WIDTH = 156
 _PADDING = 9
 _RADIUS = 8
 _TAG_HEIGHT = 22
 _CAPTION = 18
 _BOLD_WIDENING = 1.08
+
+
+def arranged(marks: Sequence[Mark], width: int) -> Iterator[tuple[Mark, str, Rect]]:
+    left = top = 0
+    for mark in marks:
+        size = _FONT_SIZE * _BOLD
+        text = "".join(wrap(mark.text, size=size, width=width - 2 * _MARK_PADDING, most_lines=1))
+        needed = ceil(width_of(text, size)) + 2 * _MARK_PADDING
+        if left and left + needed > width:
+            left, top = 0, top + ROW_HEIGHT
+        yield mark, text, Rect(left, top, needed, _HEIGHT)
+        left += needed + _GAP
+
+
+def pill(mark: Mark, text: str, rect: Rect) -> str:
+    markup = (
+        f'<g class="mark mark-{escape(mark.tone)}">'
+        f"<title>{escape(mark.detail or mark.text)}</title>"
+        f'<rect x="{rect.x}" y="{rect.y}" width="{rect.width}" height="{rect.height}" rx="9"/>'
+        f'<text x="{rect.x + rect.width / 2}" y="{rect.y + 12.5}" font-size="{_FONT_SIZE}">'
+        f"{escape(text)}</text></g>"
+    )
+    return linked(markup, mark.href, mark.detail or mark.text)
 
 
 class _Style(NamedTuple):

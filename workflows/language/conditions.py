@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflows.language.expressions import checking, grammar, nodes
-from workflows.language.expressions.scope import Clock, Scope
-from workflows.language.expressions.values import Unknown
+from workflows.language.expressions import checks, grammar, nodes
+from workflows.language.expressions.values import Clock, Scope, Unknown
 from workflows.language.paths import lookup
 
 MAX_CONDITION_LENGTH = grammar.MAX_LENGTH
@@ -37,7 +36,7 @@ class Condition:
 def parse_condition(text: str) -> Condition:
     text = text.strip()
     test = grammar.parse(text, "condition")
-    if checking.shape_of(test).cannot_be("boolean"):
+    if checks.shape_of(test).cannot_be("boolean"):
         problem = "The condition has a value that is compared with nothing."
         raise grammar.refusal("condition", problem, grammar.GENERAL_HINTS["condition"])
     return Condition(text, test.paths, test)

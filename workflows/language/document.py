@@ -11,8 +11,8 @@ from orchestration.core.errors import Invalid
 from orchestration.core.util.exact_json import ExactNumber
 from orchestration.core.util.values import MEGABYTE, make_storable, require_storable
 from orchestration.core.util.words import shorten
-from workflows.language.events import QUOTE_THE_PLACEHOLDER, Event, Kind, read_events
 from workflows.language.findings import Unusable
+from workflows.language.parser import QUOTE_THE_PLACEHOLDER, Event, Kind, read_events
 from workflows.language.paths import Location
 from workflows.language.spelling import code
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from workflows.language import definition
 from workflows.language.calls import read_on_failure
-from workflows.language.expressions.functions.parameters import LIST
+from workflows.language.expressions.functions.registry import LIST
 from workflows.language.outline import Body, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code

@@ -8,7 +8,7 @@ from typing import Any
 from workflows.language.definition import Step, Webhook, Workflow
 from workflows.language.document import Document
 from workflows.language.expressions.expression import Expression
-from workflows.language.expressions.functions.parameters import Accepts
+from workflows.language.expressions.functions.registry import Accepts
 from workflows.language.expressions.nodes import Node
 from workflows.language.findings import Finding, Severity
 from workflows.language.paths import Location

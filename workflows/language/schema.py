@@ -3,7 +3,7 @@
 from typing import Any
 
 from orchestration.core import actions
-from workflows.language import calls, fans, starts, steps, webhooks
+from workflows.language import calls, fans, steps, triggers
 from workflows.language.definition import ESCALATE, REVIEW
 
 Schema = dict[str, Any]
@@ -121,8 +121,8 @@ def _webhook() -> Schema:
     header = _text("The name of the header.")
     hmac = {
         "header": header,
-        "algorithm": {"enum": list(webhooks.ALGORITHMS)},
-        "encoding": {"enum": list(webhooks.ENCODINGS)},
+        "algorithm": {"enum": list(triggers.ALGORITHMS)},
+        "encoding": {"enum": list(triggers.ENCODINGS)},
         "prefix": _text("What comes before the signature, such as sha256=."),
     }
     token = {"header": header, "query": _text("The name of the query parameter.")}
@@ -132,7 +132,7 @@ def _webhook() -> Schema:
         "broadcast": _flag("Every run that is under way may hear it."),
     }
     schemes = [
-        {"enum": list(webhooks.SENDERS)},
+        {"enum": list(triggers.SENDERS)},
         _object({"hmac": _object(hmac, "header")}, "hmac"),
         _object({"token": _object(token)}, "token"),
     ]
@@ -179,7 +179,7 @@ def workflow_schema() -> Schema:
         "defaults": {"type": "object", "description": "Paths, and values for missing or null."},
         "triggers": {
             "anyOf": [
-                {"type": "array", "maxItems": starts.MOST_TRIGGERS, "items": _ref("trigger")},
+                {"type": "array", "maxItems": triggers.MOST_TRIGGERS, "items": _ref("trigger")},
                 _ref("trigger"),
             ]
         },

@@ -13,7 +13,7 @@ from orchestration.core.util.words import describe, shorten
 from workflows.language import templates
 from workflows.language.conditions import Condition, parse_condition
 from workflows.language.expressions.expression import Expression, parse_expression
-from workflows.language.expressions.functions.parameters import ANYTHING, TRUTH, Accepts
+from workflows.language.expressions.functions.registry import ANYTHING, TRUTH, Accepts
 from workflows.language.expressions.nodes import Node
 from workflows.language.expressions.numbers import to_number
 from workflows.language.outline import (

@@ -11,8 +11,7 @@ from orchestration.core.util.values import MEGABYTE, size_exceeds
 from orchestration.core.util.words import as_text, describe, shorten
 from workflows.language.expressions import grammar, nodes
 from workflows.language.expressions.expression import Expression, parse_expression
-from workflows.language.expressions.scope import Clock, Scope
-from workflows.language.expressions.values import Unknown
+from workflows.language.expressions.values import Clock, Scope, Unknown
 from workflows.language.paths import MISSING, QUOTED, Location
 
 MAX_TEXT_BYTES = 4 * MEGABYTE

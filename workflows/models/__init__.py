@@ -1,7 +1,15 @@
-from workflows.models.deliveries import WebhookDelivery
-from workflows.models.runs import FINISHED, Run, RunStatus
-from workflows.models.strands import ACTIVE, STANDING, UNDO, HistoryEntry, Strand, StrandState
-from workflows.models.triggers import Firing, Trigger
+from workflows.models.runs import (
+    ACTIVE,
+    FINISHED,
+    STANDING,
+    UNDO,
+    HistoryEntry,
+    Run,
+    RunStatus,
+    Strand,
+    StrandState,
+)
+from workflows.models.triggers import Firing, Trigger, WebhookDelivery
 from workflows.models.workflows import FormerName, Version, Workflow
 
 __all__ = [

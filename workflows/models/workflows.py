@@ -7,7 +7,7 @@ from django.utils import timezone
 from orchestration.core import subjects
 from orchestration.core.models import AppendOnly, Subject, Team, User
 from workflows.language import definition
-from workflows.language.loading import load
+from workflows.language.reader import load
 
 
 class Workflow(models.Model):

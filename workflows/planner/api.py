@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from orchestration.core import subjects
 from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
 from workflows.models import RunStatus
-from workflows.planner import plans, verifying
+from workflows.planner import services, verification
 from workflows.planner.models import Plan
 from workflows.planner.steps import Status, Step
 from workflows.planner.tools.toolbox import Tool, toolbox_of
@@ -62,11 +62,11 @@ class PlanSerializer(PlanSummarySerializer):
 
     @extend_schema_field(StepSerializer(many=True))
     def get_steps(self, plan: Plan) -> Any:
-        return [StepSerializer(step).data for step in verifying.current_steps(plan)]
+        return [StepSerializer(step).data for step in verification.current_steps(plan)]
 
 
 class QuestionInput(Input):
-    question = serializers.CharField(max_length=plans.LONGEST_QUESTION)
+    question = serializers.CharField(max_length=services.LONGEST_QUESTION)
 
 
 class ToolSerializer(serializers.Serializer[Tool]):
@@ -80,13 +80,13 @@ class PlanRoutes(RetrieveModelMixin, Routes):
     """Questions, with their plans and answers."""
 
     queryset = Plan.objects.none()
-    view_permission = plans.VIEW
+    view_permission = services.VIEW
 
     def get_queryset(self) -> QuerySet[Plan]:
-        return plans.readable(self.actor)
+        return services.readable(self.actor)
 
     def get_object(self) -> Plan:
-        return plans.read_plan(self.kwargs["pk"], self.actor)
+        return services.read_plan(self.kwargs["pk"], self.actor)
 
     def get_serializer_class(self) -> type[PlanSummarySerializer]:
         return PlanSummarySerializer if self.action == "list" else PlanSerializer
@@ -94,7 +94,7 @@ class PlanRoutes(RetrieveModelMixin, Routes):
     @extend_schema(request=QuestionInput, responses={201: PlanSerializer})
     def create(self, request: Request) -> Response:
         """Asks a question. One that cannot be planned gives a failed plan that says why."""
-        return self.show(plans.ask(actor=self.actor, **self.read(QuestionInput)), 201)
+        return self.show(services.ask(actor=self.actor, **self.read(QuestionInput)), 201)
 
     @extend_schema(responses=WhySerializer)
     @action(detail=True)
@@ -106,7 +106,9 @@ class PlanRoutes(RetrieveModelMixin, Routes):
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
         """Stops it. It ends once any call in flight has settled."""
-        return self.show(plans.cancel_plan(plan_id=pk, actor=self.actor, **self.read(ReasonInput)))
+        return self.show(
+            services.cancel_plan(plan_id=pk, actor=self.actor, **self.read(ReasonInput))
+        )
 
     @extend_schema(responses=ToolSerializer(many=True), filters=False)
     @action(detail=False, pagination_class=None)

@@ -11,24 +11,24 @@ class PlannerConfig(AppConfig):
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES
-        from workflows.planner import erasing, pruning, succession, turns
-        from workflows.planner.plan_kind import PlanKind
+        from workflows.planner import handover, jobs, privacy
+        from workflows.planner.subject import PlanKind
         from workflows.planner.tools import calculate, http_value, search, weather
 
         registration = Registration(
             name=self.name,
             subjects=[PlanKind()],
-            handlers=turns.HANDLERS,
+            handlers=jobs.HANDLERS,
             actions=[
                 calculate.CALCULATE,
                 http_value.HTTP_VALUE,
                 search.SEARCH_WEB,
                 weather.GET_WEATHER,
             ],
-            retention_rules=[pruning.RULE],
-            erasure_finder=Finder(erasing.find, stage=2),
-            erasure_places=[erasing.PLACE],
-            handover=succession.hand_over,
+            retention_rules=[privacy.RULE],
+            erasure_finder=Finder(privacy.find, stage=2),
+            erasure_places=[privacy.PLACE],
+            handover=handover.hand_over,
             grants={
                 ROLES: ["planner.view_plan", "planner.ask_question", "planner.view_httptool"],
                 ("author",): ["planner.change_httptool"],

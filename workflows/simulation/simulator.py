@@ -12,8 +12,7 @@ from workflows.engine.needs import Ask, Fork, Join, Listen, Note, Send, Sleep, U
 from workflows.engine.position import Position
 from workflows.language import definition, inputs
 from workflows.language.definition import UNDO_DEADLINE, Workflow
-from workflows.simulation.partner import Partner
-from workflows.simulation.script import Script
+from workflows.simulation.script import Partner, Script
 
 _SCRIPT_KEYS = {
     Problem.BLOCK: "",

@@ -15,12 +15,12 @@ from orchestration.core.inbox import alerts
 from orchestration.core.models import Delivery
 from orchestration.core.util.exact_json import as_key
 from orchestration.core.util.values import make_storable
-from workflows.engine import starting
+from workflows.engine.runtime import new_runs
 from workflows.language import templates
 from workflows.language.expressions.values import Unknown
 from workflows.models import Trigger, WebhookDelivery
-from workflows.publishing import find_version
-from workflows.triggers import deliveries, registry, scheduler, senders
+from workflows.selectors import find_version
+from workflows.triggers import deliveries, jobs, senders, services
 from workflows.triggers.deliveries import Outcome
 from workflows.triggers.incoming import Incoming, as_input
 from workflows.triggers.senders import Answer, Sender
@@ -38,7 +38,7 @@ def receive(*, name: str, body: bytes, headers: Mapping[str, str]) -> dict[str, 
 
 def answer(*, name: str, body: bytes, headers: Mapping[str, str], query: str = "") -> Answer:
     """Acts on a delivery, logs it, and returns what its sender expects to hear."""
-    trigger = registry.webhooks().filter(name=name).first()
+    trigger = services.webhooks().filter(name=name).first()
     if trigger is None:
         raise senders.refusal(senders.NO_MATCH)
     lowered = {header.lower(): value for header, value in headers.items()}
@@ -47,7 +47,7 @@ def answer(*, name: str, body: bytes, headers: Mapping[str, str], query: str = "
     try:
         secrets = _verify(trigger, incoming)
         with transaction.atomic():
-            delivery.trigger = registry.find_trigger(trigger.pk, lock=True)
+            delivery.trigger = services.find_trigger(trigger.pk, lock=True)
             result = _accept(delivery, incoming, secrets)
     except Refused as refusal:
         is_unkeyed = isinstance(refusal, Unsigned) and not trigger.sealed_secret
@@ -61,7 +61,7 @@ def answer(*, name: str, body: bytes, headers: Mapping[str, str], query: str = "
 
 
 def log_refusal(name: str, reason: str, size: int) -> None:
-    if trigger := registry.webhooks().filter(name=name).first():
+    if trigger := services.webhooks().filter(name=name).first():
         deliveries.log(WebhookDelivery(trigger=trigger, size=size), Outcome.REFUSED, reason)
 
 
@@ -132,7 +132,7 @@ def _keep(delivery: WebhookDelivery, sender: Sender, refusal: Refused) -> Answer
     reason = refusal.detail
     if isinstance(refusal, Forbidden):
         # The sender cannot mend this, so someone here must hear of it.
-        scheduler.report_refusal(delivery.trigger_id, refusal)
+        jobs.report_refusal(delivery.trigger_id, refusal)
         refusal = Refused("cannot_start", "The workflow cannot start now. Its owner is told.")
     deliveries.keep(delivery, reason)
     return refusal if sender.wants_refusals else sender.acknowledge({"outcome": Outcome.KEPT.value})
@@ -189,7 +189,7 @@ def _act(delivery: WebhookDelivery, data: dict[str, Any]) -> dict[str, Any]:
             actor=actor,
         )
         return {"event": event.pk}
-    run = starting.start(
+    run = new_runs.start(
         find_version(trigger.workflow.name),
         data["input"],
         actor,

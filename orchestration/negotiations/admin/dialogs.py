@@ -14,7 +14,7 @@ from orchestration.negotiations import outbox, services
 from orchestration.negotiations.models import Account, Negotiation
 from orchestration.negotiations.models.negotiations import choices
 from orchestration.negotiations.resolutions import COMMANDS
-from orchestration.negotiations.tree import Source
+from orchestration.negotiations.rules import Source
 
 
 class StartForm(Form):

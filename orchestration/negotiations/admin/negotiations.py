@@ -10,12 +10,12 @@ from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
 from orchestration.core.inbox import incidents
 from orchestration.core.models import AuditEntry
-from orchestration.negotiations import explaining, facts, outbox, selectors, services, tasks
+from orchestration.negotiations import facts, outbox, selectors, services, subject, task_queue
 from orchestration.negotiations.admin import dialogs
 from orchestration.negotiations.models import Account, Negotiation, Outcome
 from orchestration.negotiations.models.negotiations import choices
+from orchestration.negotiations.rules import Objective, State
 from orchestration.negotiations.selectors import WaitingFor
-from orchestration.negotiations.tree import Objective, State
 
 PAGE = 50
 MOST_MESSAGES, MOST_RULINGS = 500, 100
@@ -81,7 +81,7 @@ class NegotiationsAdmin(Pages, ReadOnlyAdmin):
             "negotiations/negotiation.html",
             f"Negotiation {negotiation.pk}",
             negotiation=negotiation,
-            why=explaining.explain(negotiation),
+            why=subject.explain(negotiation),
             incident=incident,
             resolutions=allowed(request, *resolutions),
             steering=allowed(request, *steering),
@@ -89,7 +89,7 @@ class NegotiationsAdmin(Pages, ReadOnlyAdmin):
             withdrawing=writing[1:] if outbox.queued(negotiation).exists() else [],
             earlier=facts.said_in(negotiation.referred_from),
             said=list(messages)[::-1],
-            tasks=tasks.all_open(negotiation),
+            tasks=task_queue.all_open(negotiation),
             rulings=negotiation.rulings.reverse()[:MOST_RULINGS],
             trail=AuditEntry.objects.filter(**negotiation.subject.columns)
             .select_related("user")

@@ -1,3 +1,5 @@
+"""The console's pages for playbooks: their settings and their message templates."""
+
 from typing import Any
 
 from django import forms
@@ -5,14 +7,95 @@ from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
+from django.utils.text import slugify
+from pydantic import ValidationError
 
 from orchestration.core.actors import Actor
-from orchestration.core.admin.base import Dialog, Form, Pages, ReadOnlyAdmin, allowed, posted
+from orchestration.core.admin.base import (
+    Dialog,
+    Form,
+    Pages,
+    ReadOnlyAdmin,
+    allowed,
+    long_text,
+    posted,
+)
 from orchestration.negotiations import playbooks, wording
-from orchestration.negotiations.admin import playbook_forms
-from orchestration.negotiations.language_codes import language_code
 from orchestration.negotiations.models import Playbook
 from orchestration.negotiations.speech import templates
+from orchestration.negotiations.speech.languages import language_code
+from orchestration.negotiations.speech.templates import LANGUAGES
+from orchestration.negotiations.terms import Terms
+
+# Each section runs from this field to the next section's.
+SECTIONS = {
+    "Objectives": "trade_over",
+    "Follow-ups": "most_follow_ups",
+    "Messages": "default_language",
+    "Consulting": "consult_delay",
+    "Pace and errors": "decisions_per_window",
+    "Inventories and prices": "game",
+}
+
+
+def _names(section: str) -> list[str]:
+    names = list(Terms.model_fields)
+    starts = [names.index(first) for first in SECTIONS.values()]
+    start = names.index(SECTIONS[section])
+    return names[start : min((each for each in starts if each > start), default=None)]
+
+
+def rows(playbook: Playbook, section: str) -> list[tuple[str | None, str]]:
+    saved = playbook.terms.model_dump(mode="json")
+    return [(Terms.model_fields[name].title, _shown(name, saved[name])) for name in _names(section)]
+
+
+def _shown(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return LANGUAGES[value] if name == "default_language" else str(value) or "None"
+
+
+class SectionForm(Form):
+    def __init__(self, data: QueryDict | None, playbook: Playbook, section: str) -> None:
+        super().__init__(data, initial=playbook.terms.model_dump(mode="json"))
+        for name in _names(section):
+            about = Terms.model_fields[name]
+            label, hint = about.title or name, about.description or ""
+            if about.annotation is bool:
+                self.fields[name] = forms.BooleanField(label=label, help_text=hint, required=False)
+            elif name == "default_language":
+                self.fields[name] = forms.ChoiceField(label=label, choices=LANGUAGES.items())
+            elif name == "guidance":
+                self.fields[name] = long_text(label, rows=4, max_length=4000)
+            else:
+                self.fields[name] = forms.CharField(label=label, help_text=hint, required=False)
+
+    def clean(self) -> dict[str, Any]:
+        try:
+            Terms.model_validate(self.cleaned_data)
+        except ValidationError as error:
+            for fault in error.errors():
+                said = fault["msg"].removeprefix("Value error, ").rstrip(".")
+                self.add_error(str(fault["loc"][0]), f"{said[0].upper()}{said[1:]}.")
+        return self.cleaned_data
+
+
+def dialog(playbook: Playbook, section: str, data: QueryDict | None = None) -> Dialog:
+    def save(given: dict[str, Any], actor: Actor) -> str:
+        playbooks.change_playbook(name=playbook.name, changes=given, actor=actor)
+        return f"Saved the playbook {playbook}."
+
+    return Dialog(
+        label="Edit",
+        confirm="Save",
+        about=section,
+        text="Each negotiation follows the change from its next decision.",
+        url=reverse("admin:negotiations_playbook_edit", args=[playbook.name, slugify(section)]),
+        permission=playbooks.PERMISSION,
+        form=SectionForm(data, playbook, section),
+        perform=save,
+    )
 
 
 class CopyForm(Form):
@@ -66,17 +149,17 @@ class PlaybooksAdmin(Pages, ReadOnlyAdmin):
         sections = [
             {
                 "title": title,
-                "rows": playbook_forms.rows(playbook, title),
-                "dialogs": allowed(request, playbook_forms.dialog(playbook, title)),
+                "rows": rows(playbook, title),
+                "dialogs": allowed(request, dialog(playbook, title)),
             }
-            for title in playbook_forms.SECTIONS
+            for title in SECTIONS
         ]
         page = "negotiations/playbook.html"
         return self.page(request, page, f"Playbook {name}", playbook=playbook, sections=sections)
 
     def edit(self, request: HttpRequest, name: str, section: str) -> HttpResponse:
         playbook, data = playbooks.find_playbook(name), posted(request)
-        dialogs = [playbook_forms.dialog(playbook, each, data) for each in playbook_forms.SECTIONS]
+        dialogs = [dialog(playbook, each, data) for each in SECTIONS]
         return self.choose(request, dialogs, playbook.get_absolute_url())
 
     def templates(self, request: HttpRequest, name: str) -> HttpResponse:

@@ -1,9 +1,13 @@
-from orchestration.negotiations.models.accounts import Account, Contact
+from orchestration.negotiations.models.accounts import (
+    DEFAULT_PLAYBOOK,
+    Account,
+    Contact,
+    Playbook,
+    Template,
+)
 from orchestration.negotiations.models.market import Inventory, Price
 from orchestration.negotiations.models.negotiations import Control, Negotiation, Outcome
-from orchestration.negotiations.models.playbooks import DEFAULT_PLAYBOOK, Playbook, Template
-from orchestration.negotiations.models.records import Author, Message, Offer, Ruling
-from orchestration.negotiations.models.tasks import Queue, Task
+from orchestration.negotiations.models.records import Author, Message, Offer, Queue, Ruling, Task
 
 __all__ = [
     "DEFAULT_PLAYBOOK",

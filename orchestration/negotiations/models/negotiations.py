@@ -10,9 +10,9 @@ from django_fsm import ConcurrentTransitionMixin, FSMField, transition
 from orchestration.core.models import Subject, User
 from orchestration.negotiations.models.accounts import Account, Contact
 from orchestration.negotiations.models.market import Inventory
+from orchestration.negotiations.rules import Base, Objective, Source, State
 from orchestration.negotiations.speech.templates import LANGUAGES
 from orchestration.negotiations.terms import Terms
-from orchestration.negotiations.tree import Base, Objective, Source, State
 
 
 class Outcome(models.TextChoices):

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import yaml
 
-from orchestration.negotiations.speech.stopping import asks_to_stop
+from orchestration.negotiations.speech.stops import asks_to_stop
 from orchestration.negotiations.speech.words import any_of, clauses, gap
 
 MOST_CHARACTERS = 1000

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from orchestration.negotiations.speech import detection
+from orchestration.negotiations.speech import languages
 
 ITEM = "StatTrak™ AK-47 | Redline (Field-Tested)"
 
@@ -24,7 +24,7 @@ ITEM = "StatTrak™ AK-47 | Redline (Field-Tested)"
     ],
 )
 def test_the_language_is_told(messages, language):
-    assert detection.detect(messages) == language
+    assert languages.detect(messages) == language
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_the_language_is_told(messages, language):
     ],
 )
 def test_too_little_to_go_on_is_none(messages):
-    assert detection.detect(messages) is None
+    assert languages.detect(messages) is None
 
 
 def test_the_model_loads_without_the_network(monkeypatch):
@@ -50,5 +50,5 @@ def test_the_model_loads_without_the_network(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     monkeypatch.setattr(socket.socket, "connect", refuse)
-    detection._detector.cache_clear()
-    assert detection.detect(["what do you want for it?"]) == "en"
+    languages._detector.cache_clear()
+    assert languages.detect(["what do you want for it?"]) == "en"

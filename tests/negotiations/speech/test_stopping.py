@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from orchestration.negotiations.speech import stopping
-from orchestration.negotiations.speech.stopping import Intent, intent_of
+from orchestration.negotiations.speech import stops
+from orchestration.negotiations.speech.stops import Intent, intent_of
 from orchestration.negotiations.speech.words import words
 from tests.negotiations.speech import samples
 
@@ -39,7 +39,7 @@ def test_no_message_that_it_was_tuned_on_is_missed_or_wrongly_opted_out():
 
 def test_no_held_out_message_is_an_example():
     held_out = [*samples.lines("held_out_stops"), *samples.lines("held_out_others")]
-    assert not set(map(words, held_out)) & set(map(words, stopping.examples()))
+    assert not set(map(words, held_out)) & set(map(words, stops.examples()))
 
 
 @pytest.mark.parametrize("text", ["nice skins " * 200, ". ".join(map(str, range(60)))])
@@ -48,7 +48,7 @@ def test_a_message_that_is_too_long_to_read_goes_to_a_person(text):
 
 
 def test_if_the_classifier_fails_keywords_work_and_the_rest_goes_to_a_person(monkeypatch):
-    monkeypatch.setattr(stopping, "_classifier", lambda: 1 / 0)
+    monkeypatch.setattr(stops, "_classifier", lambda: 1 / 0)
     assert (intent_of("stop"), intent_of("what a day")) == (Intent.STOP, Intent.DOUBTFUL)
 
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from orchestration.negotiations.speech import detection, fairness, templates
-from orchestration.negotiations.speech.stopping import asks_to_stop
+from orchestration.negotiations.speech import fairness, languages, templates
+from orchestration.negotiations.speech.stops import asks_to_stop
 from orchestration.negotiations.speech.templates import LANGUAGES, NAMES, faults, render, shipped
 
 VALUES = {
@@ -32,7 +32,7 @@ def test_a_shipped_template_passes_every_guard(name, language):
         message = render(text, VALUES | {"contact": contact})
         assert fairness.faults(message, {"steamcommunity.com"}) == []
         assert not re.search(r"[{}]|  | [,!]|,[,!]", message)
-        assert detection.detect([message]) == language
+        assert languages.detect([message]) == language
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

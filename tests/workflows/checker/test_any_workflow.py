@@ -12,7 +12,7 @@ from tests.workflows.checker.writing import READ, WRITE, limit, source
 from workflows.checker import Site, check
 from workflows.language.definition import Block, Call
 from workflows.language.document import read_document
-from workflows.language.loading import load
+from workflows.language.reader import load
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

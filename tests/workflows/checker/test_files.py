@@ -2,8 +2,8 @@ import pytest
 
 from orchestration.core.errors import Invalid
 from tests.workflows.checker.writing import source
-from workflows.checker.files import check_files, read_source
-from workflows.checker.output import as_json, as_text, exit_code
+from workflows.lint.command import as_json, as_text, exit_code
+from workflows.lint.files import check_files, read_source
 
 SOUND = source("a: {block: Größe?, next: done}")
 LOOPING = source("a: {if: input.x, then: done, else: a, unknown: a}")

@@ -9,7 +9,7 @@ from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident
 from orchestration.core.outbound import connections
 from tests.support.random_workflows import random_script, sound_workflows
-from workflows import publishing
+from workflows import services
 from workflows.language.definition import WaitFor
 from workflows.simulation.script import Script
 from workflows.simulation.simulator import simulate
@@ -65,7 +65,7 @@ def test_random_workflows_and_faults(engine, partner, seed, monkeypatch):
             partner.script(f"/{key}", *(_answer(engine, steps, key, each) for each in answers))
     expected = simulate(report.workflow, given, Script(report.workflow, script))
 
-    publishing.publish(source=text, actor=engine.actor)
+    services.publish(source=text, actor=engine.actor)
     run = engine.start(**given)
     play_the_people(engine, run, Script(report.workflow, script))
 

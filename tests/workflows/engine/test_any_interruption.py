@@ -33,7 +33,7 @@ from tests.support.definitions import (
     wait_for,
 )
 from workflows import runs
-from workflows.engine import store
+from workflows.engine.runtime import batch
 from workflows.models import Run, Strand
 
 # For a longer search, set TEST_SEEDS to a number.
@@ -142,7 +142,7 @@ class World:
             turns.keep_late_reply(self.late.pop())
 
     def lose_a_job(self):
-        if jobs := list(Job.objects.filter(kind=store.ADVANCE).order_by("pk")):
+        if jobs := list(Job.objects.filter(kind=batch.ADVANCE).order_by("pk")):
             self.chance.choice(jobs).delete()
             watchdog.patrol()
 
@@ -158,7 +158,7 @@ class World:
         assert self.console.get(run.get_absolute_url()).status_code == 200
 
     def pass_time(self):
-        jobs = Job.objects.filter(kind=store.ADVANCE, fence=None)
+        jobs = Job.objects.filter(kind=batch.ADVANCE, fence=None)
         if due := jobs.aggregate(at=Min("due_at"))["at"]:
             self.engine.clock.move_to(max(due, timezone.now()))
         return bool(due)

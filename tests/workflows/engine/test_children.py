@@ -6,7 +6,7 @@ from orchestration.core.models import Incident, Job
 from orchestration.core.queue.handlers import Reply
 from orchestration.core.worker import turns
 from tests.support.definitions import ask, body, child, for_each, post, undo
-from workflows import publishing, runs
+from workflows import runs, services
 from workflows.models import Run
 
 GATE = {"if": "input.ok", "then": "done", "else": "lost", "unknown": "lost"}
@@ -94,7 +94,7 @@ def test_a_childs_bad_input_is_the_callers_failure(engine):
 
 
 def test_a_child_must_be_published_first(engine):
-    with pytest.raises(publishing.Unsound) as refusal:
+    with pytest.raises(services.Unsound) as refusal:
         engine.publish(sub=child("inner"))
     assert [each.code for each in refusal.value.report.errors] == ["unknown-workflow"]
 

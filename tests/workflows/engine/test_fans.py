@@ -27,7 +27,7 @@ from tests.support.definitions import (
     wait_for,
 )
 from workflows import runs
-from workflows.engine import store
+from workflows.engine.runtime import batch
 from workflows.language import definition
 
 SLEEP = {"wait": "1h", "next": "done"}
@@ -93,7 +93,7 @@ def test_18_an_approval_inside_a_branch_blocks_wherever_it_is(engine, partner):
 def test_concurrency_bounds_the_items_in_progress_and_outputs_keep_their_order(engine):
     each = body(nap=SLEEP | {"next": "out"}, out={"end": "succeeded", "output": "{{ item }}"})
     run = engine.run({"items": [5, None, 3, 2, 1]}, each=for_each(each, concurrency=2))
-    assert Job.objects.filter(kind=store.ADVANCE).count() == 2
+    assert Job.objects.filter(kind=batch.ADVANCE).count() == 2
     assert engine.why(run).evidence["facts"]["Items"] == "3 pending, 2 waiting"
     for status in ("waiting", "waiting", "succeeded"):
         engine.later("1h")
@@ -228,7 +228,7 @@ def test_a_branch_cannot_change_the_input_under_its_sibling(engine, partner, sta
 
 def test_a_lost_item_is_a_stall_of_its_own(engine):
     run = engine.run(ITEMS, each=for_each(body(nap=SLEEP), concurrency=2))
-    Job.objects.filter(kind=store.ADVANCE).first().delete()
+    Job.objects.filter(kind=batch.ADVANCE).first().delete()
     watchdog.patrol()
     engine.resolve(run, "requeue")
     engine.settle()

@@ -15,7 +15,7 @@ from orchestration.core.subjects import Decision
 from tests.foreign.files import element, process
 from tests.support.commands import manage
 from tests.support.definitions import approve, get, lookup, post, source
-from workflows.builder import drafts
+from workflows.builder import services as builder_services
 from workflows.engine import machine
 from workflows.models import Run, Strand
 
@@ -228,7 +228,7 @@ def test_30_a_schedule_on_either_kind_of_day_warns_wherever_it_is_published(
     file, said = tmp_path / "flow.json", io.StringIO()
     file.write_text(text)
     call_command("workflow", "publish", file, stdout=said, stderr=said)
-    draft = drafts.start_draft(source=text, summary="Started", actor=engine.actor)
+    draft = builder_services.start_draft(source=text, summary="Started", actor=engine.actor)
     pasted = console.post(
         reverse("admin:workflows_workflow_publish"), {"source": text}, follow=True
     )

@@ -22,8 +22,8 @@ from orchestration.core.subjects import Decision
 from orchestration.core.worker import turns
 from tests.support.partner import DROP
 from tests.support.random_workflows import sound_workflows
-from workflows import publishing
-from workflows.engine import store
+from workflows import services as workflow_services
+from workflows.engine.runtime import batch
 from workflows.models import Run
 
 # For a longer search, set TEST_SEEDS to a number.
@@ -96,7 +96,7 @@ class Worker:
                 services.resolve_incident(incident_id=incident.pk, decision=decision)
             except Refused:
                 continue
-        if due := Job.objects.filter(kind=store.ADVANCE).aggregate(at=Min("due_at"))["at"]:
+        if due := Job.objects.filter(kind=batch.ADVANCE).aggregate(at=Min("due_at"))["at"]:
             self.engine.clock.move_to(max(due, timezone.now()) + timedelta(seconds=1))
 
 
@@ -141,7 +141,7 @@ def test_groups_and_single_turns_end_alike(engine, partner, monkeypatch, seed, c
     text = next(each for each in texts if each.count('"POST"') > 1)
     text = re.sub(r'"timeout": "(1|45)s"', '"timeout": "10m"', text)
     text = re.sub(r'"key": "(\w+)"', r'"key": "\1-{{ input.key }}"', text)
-    publishing.publish(source=text, actor=engine.actor)
+    workflow_services.publish(source=text, actor=engine.actor)
     Connection.objects.update(
         breaker_threshold=chance.choice([2, 3]) if compete else 1000,
         rate_limit=chance.choice(["", "", "1/m"]) if compete else "",

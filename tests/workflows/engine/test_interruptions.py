@@ -10,7 +10,7 @@ from orchestration.core.worker import turns
 from orchestration.core.worker.drain import Drain
 from tests.support.definitions import ask, get, lookup, post
 from workflows import runs
-from workflows.engine import store
+from workflows.engine.runtime import batch
 
 NAP = {"wait": "1h", "next": "done"}
 
@@ -104,8 +104,8 @@ def test_nothing_is_sent_after_the_deadline_even_when_workers_were_down(engine, 
 def test_the_watchdog_opens_a_stall_for_a_run_whose_job_is_lost(engine, action, status):
     engine.publish(first={"set": {"a": 1}, "next": "done"})
     run = engine.start()
-    Job.objects.filter(kind=store.ADVANCE).delete()
-    assert Job.objects.filter(kind=store.DEADLINE).exists()
+    Job.objects.filter(kind=batch.ADVANCE).delete()
+    assert Job.objects.filter(kind=batch.DEADLINE).exists()
     assert engine.why(run).disposition == "none"
 
     watchdog.patrol()
@@ -136,7 +136,7 @@ def test_an_overdue_stall_stays_if_its_job_vanishes(engine, clock):
     run = engine.start()
     clock.shift(301)
     watchdog.patrol()
-    Job.objects.filter(kind=store.ADVANCE).delete()
+    Job.objects.filter(kind=batch.ADVANCE).delete()
     watchdog.patrol()
     assert engine.kinds(run) == ["stall"]
 
@@ -172,7 +172,7 @@ def test_the_deadline_holds_when_a_timer_falls_due_with_it(engine, count):
     engine.publish(nap=NAP, top={"deadline": "10m"})
     started = [engine.start() for _ in range(count)]
     engine.work()
-    Job.objects.filter(kind=store.DEADLINE).delete()
+    Job.objects.filter(kind=batch.DEADLINE).delete()
     engine.later("2h")
     assert [engine.kinds(run) for run in started] == [["escalation"]] * count
 

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 from orchestration.core.util import exact_json
-from workflows.language.expressions.preview import try_expression
+from workflows.language.preview import try_expression
 
 NOW = datetime(2027, 6, 1, 12, tzinfo=UTC)
 DATA = exact_json.loads("""{"input": {

@@ -15,9 +15,9 @@ from orchestration.core.models import Event, EventKey
 from orchestration.core.util import exact_json
 from orchestration.core.util.values import parse_json, require_storable
 from tests.workflows.expressions.evaluating import DATA, NOW, outcome
-from workflows.language.expressions import checking, functions
+from workflows.language.expressions import checks, functions
 from workflows.language.expressions.expression import parse_expression
-from workflows.language.expressions.preview import try_expression, try_template
+from workflows.language.preview import try_expression, try_template
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 
@@ -96,7 +96,7 @@ decimals = st.builds(
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=10).map("".join))
 def test_any_text_parses_or_gets_a_clear_error(text):
     with suppress(Invalid):
-        checking.check(parse_expression(text).root)
+        checks.check(parse_expression(text).root)
     for answer in (try_expression(text, DATA, NOW), try_template(text, DATA, NOW)):
         assert "error" not in answer or re.fullmatch(r"(?s).+\. .+[.?]", answer["error"])
 
@@ -104,7 +104,7 @@ def test_any_text_parses_or_gets_a_clear_error(text):
 @settings(seeded, max_examples=1000, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(text=expressions)
 def test_any_expression_ends_with_a_value_or_a_reason(caplog, text):
-    checking.check(parse_expression(text).root)
+    checks.check(parse_expression(text).root)
     ((kind, said),) = try_expression(text, DATA, NOW).items()
     assert not caplog.records  # which a function that raised would leave
     if kind == "value":

@@ -5,7 +5,7 @@ import pytest
 
 from workflows.graph import Trace, draw
 from workflows.language.definition import Block, End, Workflow
-from workflows.language.loading import load
+from workflows.language.reader import load
 
 SHIPPING = """
 name: shipping

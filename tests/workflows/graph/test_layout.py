@@ -4,7 +4,7 @@ from itertools import combinations, pairwise
 import pytest
 
 from workflows.graph.diagram import Diagram, Edge, Node
-from workflows.graph.layout import Rect, Size, grid, lay_out
+from workflows.graph.layout import Rect, Size, lay_out, rows
 
 
 def diagram_of(pairs, *, start, also=()):
@@ -44,7 +44,7 @@ def random_layout(seed):
 def layouts(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "gutters":
-            patch.setattr(grid, "_SLOT_BUDGET", 0)
+            patch.setattr(rows, "_SLOT_BUDGET", 0)
         return {seed: random_layout(seed) for seed in range(60)}
 
 

@@ -5,7 +5,7 @@ import pytest
 from orchestration.core.errors import Invalid
 from orchestration.core.queue.retry import RetryPolicy
 from workflows.language.definition import Approve, Block, End, If, Limit, Set, Wait
-from workflows.language.loading import load
+from workflows.language.reader import load
 
 HEAD = "name: test\nowner: ops\nstart: a\nsteps:\n  done: {end: succeeded}\n"
 HOUR = timedelta(hours=1)

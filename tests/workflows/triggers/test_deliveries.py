@@ -10,7 +10,7 @@ from orchestration.core.privacy import retention
 from tests.support.commands import answer, manage
 from tests.support.definitions import source, wait_for
 from tests.support.webhooks import SECRET, from_shopify, from_stripe
-from workflows import publishing
+from workflows import services
 from workflows.triggers import deliveries
 
 NEEDS_ORDER = {"input": {"required": ["order"]}}
@@ -45,7 +45,7 @@ def test_an_event_is_posted_once_in_place_of_a_run(hook, engine):
 def test_only_someone_who_may_post_events_can_publish_such_a_webhook(engine, staff):
     top = {"triggers": [{"webhook": "in", "event": {"name": "paid"}}]}
     with pytest.raises(Forbidden, match="operator role"):
-        publishing.publish(
+        services.publish(
             source=source(top=top, out={"end": "succeeded"}), actor=Actor(staff("author"), "api")
         )
 

@@ -6,26 +6,26 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin
-from workflows.builder.admin import editing, finishing, opening, preview, reviewing
-from workflows.builder.admin.bench import Bench
+from workflows.builder.admin import draft_pages, edit_pages, review_pages
+from workflows.builder.admin.base import Bench
 from workflows.builder.models import Draft
 
 _PAGES: dict[str, Callable[[Bench], HttpResponse]] = {
-    "step": editing.step,
-    "insert": editing.insert,
-    "remove": editing.remove,
-    "fix": editing.fix,
-    "settings": editing.settings,
-    "yaml": editing.yaml,
-    "preview": preview.values_of,
-    "simulate": reviewing.simulate,
-    "compare": reviewing.compare,
-    "revisions": reviewing.revisions,
-    "download": reviewing.download,
-    "undo": finishing.undo,
-    "restore": finishing.restore,
-    "publish": finishing.publish,
-    "discard": finishing.discard,
+    "step": edit_pages.step,
+    "insert": edit_pages.insert,
+    "remove": edit_pages.remove,
+    "fix": edit_pages.fix,
+    "settings": edit_pages.settings,
+    "yaml": edit_pages.yaml,
+    "preview": review_pages.values_of,
+    "simulate": review_pages.simulate,
+    "compare": review_pages.compare,
+    "revisions": review_pages.revisions,
+    "download": review_pages.download,
+    "undo": draft_pages.undo,
+    "restore": draft_pages.restore,
+    "publish": draft_pages.publish,
+    "discard": draft_pages.discard,
 }
 
 
@@ -33,9 +33,9 @@ _PAGES: dict[str, Callable[[Bench], HttpResponse]] = {
 class DraftsAdmin(Pages, ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
-            self.route("", partial(opening.new_workflow, self), "changelist"),
-            self.route("edit/<id:version_id>/", partial(opening.edit_version, self), "edit"),
-            self.route("<id:draft_id>/", partial(self.at_bench, reviewing.overview), "change"),
+            self.route("", partial(draft_pages.new_workflow, self), "changelist"),
+            self.route("edit/<id:version_id>/", partial(draft_pages.edit_version, self), "edit"),
+            self.route("<id:draft_id>/", partial(self.at_bench, review_pages.overview), "change"),
             *(
                 self.route(f"<id:draft_id>/{name}/", partial(self.at_bench, view), name)
                 for name, view in _PAGES.items()

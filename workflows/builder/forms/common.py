@@ -5,7 +5,7 @@ from typing import Any
 
 from workflows.builder.forms import values
 from workflows.builder.forms.parts import TEMPLATE, Field, Group, Options, Part
-from workflows.builder.text.writing import same
+from workflows.builder.text.writer import same
 from workflows.language import typed_values
 from workflows.language.spelling import code
 

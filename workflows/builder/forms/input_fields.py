@@ -9,7 +9,7 @@ from orchestration.core.errors import Invalid
 from workflows.builder.forms import values
 from workflows.builder.forms.parts import Field, Group, Part
 from workflows.builder.renames import Moves, Path, moved_input
-from workflows.builder.text.writing import same
+from workflows.builder.text.writer import same
 from workflows.language import typed_values
 from workflows.language.paths import path_to, split
 

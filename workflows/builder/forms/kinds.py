@@ -8,7 +8,7 @@ from workflows.builder.forms import calls, common, values
 from workflows.builder.forms.conditions import condition
 from workflows.builder.forms.parts import EXPRESSION, TEMPLATE, Field, Group, Part
 from workflows.builder.forms.ways import Ways
-from workflows.builder.text.writing import same
+from workflows.builder.text.writer import same
 from workflows.language.spelling import code, keyword
 
 _DATA_HELP = "Data goes in braces, like `{{ input.order_id }}`."

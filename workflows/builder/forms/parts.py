@@ -14,7 +14,7 @@ from orchestration.core.errors import Invalid
 from orchestration.core.util.values import is_id, require_storable
 from workflows.builder import tree
 from workflows.builder.forms import values
-from workflows.builder.text.writing import same
+from workflows.builder.text.writer import same
 
 MOST_ROWS = 100
 Options = Sequence[tuple[str, str]]

@@ -1,21 +1,69 @@
-"""The form for what a workflow says of itself: its name, owner, input and triggers."""
+"""The form for a workflow's own settings: its name, owner, input and triggers."""
 
-from workflows.builder import renames, starting
+from workflows.builder import renames, services
 from workflows.builder.forms import common
 from workflows.builder.forms.input_fields import input_fields
-from workflows.builder.forms.parts import Field, Group, Part, Typing
+from workflows.builder.forms.parts import EXPRESSION, TEMPLATE, Field, Group, Part, Typing
 from workflows.builder.forms.steps import Filled
-from workflows.builder.forms.webhooks import webhook
 from workflows.builder.sheet import Sheet
 from workflows.builder.tree import replace_key, spelt
+from workflows.language import triggers
+from workflows.language.conditions import parse_condition
+from workflows.triggers.senders import SENDERS
 
 _TRIGGERS = [("cron", "On a schedule"), ("webhook", "By a webhook")]
 _MISSED = [("", "Run once, late"), ("skip", "Skip it")]
 
 
+def webhook(part: Part) -> None:
+    _scheme(part)
+    help = "A delivery for which this is false is ignored."
+    when = Field(label="Only when", help=help, computes=EXPRESSION)
+    part.bind("when", when, read=lambda text: parse_condition(text).text)
+    help = "Leave it empty to go by the sender's own id."
+    part.bind("id", Field(label="A repeat is known by", help=help, computes=TEMPLATE))
+    if part.optional("event", "Post an event in place of starting a run"):
+        with part.section("event", Group()) as event:
+            event.bind("name", Field(label="Event", required=True, placeholder="paid"))
+            event.bind("key", Field(label="Key", computes=TEMPLATE))
+            event.flag("broadcast", "Wake every run that waits for it")
+
+
+def _scheme(part: Part) -> None:
+    written = part.get("scheme") or "standard"
+    shown = str(next(iter(written)) if isinstance(written, dict) else written)
+    options = [(name, sender.label) for name, sender in SENDERS.items()]
+    asked = Field(label="Signed by", widget="select", options=options, reshapes=True)
+    name = part.ask("scheme", asked, shown)
+    if name != shown:
+        part.put("scheme", name if name in triggers.SENDERS[1:] else None)
+    if name not in ("hmac", "token"):
+        return
+    with part.section("scheme", Group()) as scheme, scheme.section(name, Group()) as settings:
+        is_hmac = name == "hmac"
+        example = "X-Signature" if is_hmac else "X-Token"
+        header = Field(label="Header", required=is_hmac, placeholder=example)
+        settings.bind("header", header)
+        if is_hmac:
+            _choice(settings, "algorithm", triggers.ALGORITHMS)
+            _choice(settings, "encoding", triggers.ENCODINGS)
+            settings.bind("prefix", Field(label="Prefix", placeholder="sha256="))
+        else:
+            settings.bind("query", Field(label="Or a parameter of the address"))
+            if part.typing.is_saving and bool(settings.get("header")) == bool(
+                settings.get("query")
+            ):
+                header.error = "Give either a header or a parameter."
+
+
+def _choice(part: Part, key: str, choices: tuple[str, ...]) -> None:
+    options = [("", f"{choices[0]} (the default)"), *((each, each) for each in choices[1:])]
+    part.bind(key, Field(label=key.capitalize(), widget="select", options=options))
+
+
 def change_settings(sheet: Sheet, typing: Typing) -> Filled:
     part, before = Part(typing, sheet.value), list(sheet.value)
-    part.bind("name", Field(label="Name", required=True), read=starting.usable_name)
+    part.bind("name", Field(label="Name", required=True), read=services.usable_name)
     part.bind("description", Field(label="Description", widget="long"))
     teams = common.options_of(sheet.site.teams)
     help = "The team that is asked when a run needs a person."

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflows.builder import editing, fixes, renames, tree
-from workflows.builder.editing import Gap
+from workflows.builder import edits, fixes, renames, tree
+from workflows.builder.edits import Gap
 from workflows.builder.forms import common
 from workflows.builder.forms.kinds import KINDS
 from workflows.builder.forms.parts import Field, Group, Part, Typing
@@ -42,7 +42,7 @@ def change_step(sheet: Sheet, place: Place, typing: Typing) -> Filled:
         changed = Sheet(sheet.text(), sheet.site)
         there = changed.places[place.id]
         notes[:] = renames.rename_in_step(changed, there, name, part.renamed)
-        editing.rename_step(changed, there, name)
+        edits.rename_step(changed, there, name)
         return changed.text()
 
     summary = f"Renamed {code(place.name)} to {code(name)}"
@@ -58,9 +58,9 @@ def new_step(sheet: Sheet, gap: Gap, kind: str, typing: Typing) -> Filled:
     lost = next((way.target for way in gap.ways if way.target and not gap.onward), None)
     # A name that another body has would hide that step's result, and share its simulated faults.
     everywhere = {place.name for place in sheet.places.values()}
-    suggested = editing.free_name(steps if lost else everywhere, lost or KINDS[kind].name)
+    suggested = edits.free_name(steps if lost else everywhere, lost or KINDS[kind].name)
     name = _name(part, steps, suggested, is_new=True)
-    editing.add_step(sheet, gap, name, step)
+    edits.add_step(sheet, gap, name, step)
     ways = _fields(part, sheet, gap.body, kind, name)
     for key in (kind, "do", *KEYS_OF[kind].keys, "owner", "limit", "next"):
         if key in step:  # in the order in which one would write them
@@ -73,7 +73,7 @@ def _name(part: Part, others: dict[str, Any], shown: str, *, is_new: bool) -> st
     asked = Field(label="Step name", required=True)
     typed = part.ask("name", asked, shown)
     with part.blaming(asked):
-        return editing.checked_name(others, typed) if is_new or typed != shown else typed
+        return edits.checked_name(others, typed) if is_new or typed != shown else typed
     return shown
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from workflows.builder import editing
+from workflows.builder import edits
 from workflows.builder.forms import common, values
 from workflows.builder.forms.parts import Field, Group, Options, Part
 from workflows.builder.sheet import Sheet
@@ -77,5 +77,5 @@ class Ways:
         how, _, name = typed.partition(":")
         self.to_add += [label] * (how == "new")
         if how == "end":
-            name = editing.end_step(self.sheet, self.body_at, name, reserved=self.own_name)
+            name = edits.end_step(self.sheet, self.body_at, name, reserved=self.own_name)
         part.put(key, name or None)

@@ -3,11 +3,11 @@
 from django import template
 from django.db.models import QuerySet
 
-from workflows.builder import drafts
+from workflows.builder import services
 from workflows.builder.models import Draft
 
 register = template.Library()
-register.simple_tag(drafts.open_draft_of)
+register.simple_tag(services.open_draft_of)
 
 MOST_LISTED = 50
 

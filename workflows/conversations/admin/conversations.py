@@ -20,7 +20,7 @@ from orchestration.core.admin.base import (
     posted,
 )
 from orchestration.core.inbox import incidents
-from workflows.conversations import flows, handing_over, lapsing, routing, sessions
+from workflows.conversations import escalation, expiry, flows, routing, services
 from workflows.conversations.models import Conversation, Message, Router
 from workflows.conversations.spec import LONGEST_MESSAGE
 
@@ -35,7 +35,7 @@ def _writing(conversation: Conversation, data: QueryDict | None = None) -> Dialo
     """Staff play the visitor in a trial, and answer the visitor in any other conversation."""
 
     def perform(given: dict[str, Any], actor: Actor) -> HttpResponse:
-        send = sessions.receive if conversation.is_trial else handing_over.write
+        send = services.receive if conversation.is_trial else escalation.write
         send(key=conversation.key, text=given["text"], actor=actor)
         return redirect(f"{conversation.get_absolute_url()}#write")
 
@@ -43,7 +43,7 @@ def _writing(conversation: Conversation, data: QueryDict | None = None) -> Dialo
         label="Send",
         text="",
         url=reverse("admin:conversations_conversation_write", args=[conversation.key]),
-        permission=flows.SEND if conversation.is_trial else handing_over.ANSWER,
+        permission=flows.SEND if conversation.is_trial else escalation.ANSWER,
         form=WritingForm(data),
         perform=perform,
     )
@@ -88,7 +88,7 @@ class ConversationsAdmin(Pages, ReadOnlyAdmin):
         )
 
     def conversation(self, request: HttpRequest, key: str) -> HttpResponse:
-        conversation = lapsing.find_conversation(key)
+        conversation = expiry.find_conversation(key)
         if conversation.is_trial:  # so that it is trained by the time they have typed
             routing.prepare(conversation.router.spec, conversation.router.digest)
         why = subjects.why("conversation", key, actor=Actor.of(request))
@@ -99,7 +99,7 @@ class ConversationsAdmin(Pages, ReadOnlyAdmin):
             "conversations/conversation.html",
             str(conversation),
             conversation=conversation,
-            active=sessions.active_flow(conversation),
+            active=services.active_flow(conversation),
             said=list(said)[::-1],
             why=why,
             incident=incident,
@@ -111,6 +111,6 @@ class ConversationsAdmin(Pages, ReadOnlyAdmin):
         )
 
     def write(self, request: HttpRequest, key: str) -> HttpResponse:
-        conversation = lapsing.find_conversation(key)
+        conversation = expiry.find_conversation(key)
         dialog = _writing(conversation, posted(request))
         return self.confirm(request, dialog, conversation.get_absolute_url())

@@ -1,8 +1,8 @@
-"""What staff can do from a router's pages."""
+"""The dialogs and forms that edit, teach and try a router."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
 from django.http import HttpResponse, QueryDict
@@ -10,16 +10,107 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from orchestration.core.actors import Actor
-from orchestration.core.admin.base import Dialog, Form
+from orchestration.core.admin.base import Dialog, Form, long_text
 from orchestration.core.errors import Invalid, Refused, read
-from workflows.conversations import files, flows, routers, sessions
-from workflows.conversations.admin import router_forms as shapes
+from orchestration.core.models import Team
+from orchestration.core.util.values import MEGABYTE
+from workflows import selectors
+from workflows.conversations import flows, routers, services, spec
 from workflows.conversations.models import Router
 from workflows.conversations.routers import Draft
-from workflows.conversations.spec import Flow, RouterSpec
+from workflows.conversations.spec import ClassifierKind, Flow, RouterSpec
 
 Given = dict[str, Any]
 SHIPPED = "event"
+
+
+class Lines(forms.CharField):
+    """A list of texts, one to a line."""
+
+    def __init__(self, label: str, *, rows: int, required: bool = False, hint: str = "") -> None:
+        widget = forms.Textarea({"rows": rows, "wrap": "off"})
+        super().__init__(
+            label=label,
+            required=required,
+            widget=widget,
+            help_text=f"{hint} One to a line.".strip(),
+        )
+
+    def prepare_value(self, value: Any) -> Any:
+        return (
+            "\n".join(" ".join(each.split()) for each in value)
+            if isinstance(value, list)
+            else value
+        )
+
+    def clean(self, value: Any) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(str.strip, super().clean(value).splitlines()))))
+
+
+class Named(forms.ModelChoiceField[Any]):
+    """Cleans to the name of what was chosen."""
+
+    def clean(self, value: Any) -> Any:
+        return str(super().clean(value))
+
+
+class NamedWorkflow(Named):
+    def prepare_value(self, value: Any) -> Any:
+        """A router may hold a workflow's former name."""
+        is_name = value and isinstance(value, str)
+        return super().prepare_value(selectors.current_name(value) if is_name else value)
+
+
+class EditForm(Form):
+    seen = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+class FlowForm(EditForm):
+    name = forms.SlugField(label="Flow", max_length=100)
+    description = long_text("It is for a visitor who", required=True)
+    workflow = NamedWorkflow(selectors.listed(), to_field_name="name")
+    examples = Lines("Examples", rows=8, required=True, hint="Requests that should start it.")
+    details = Lines("Details", rows=3, hint="What visitors say while it is active.")
+    offers = Lines("Offers", rows=2, hint="How a reply offers it.")
+    pages = Lines("Pages", rows=1, hint="Beginnings of the paths of pages about it.")
+    folded, folded_label = ("details", "offers", "pages"), "More"
+
+
+class NewRouterForm(FlowForm):
+    router = forms.SlugField(label="Name", max_length=100)
+    owner = Named(Team.objects.all(), to_field_name="slug", help_text="Gets its hand-overs.")
+    field_order = ["router", "owner"]
+
+
+class SettingsForm(EditForm):
+    description = long_text("Description")
+    owner = Named(Team.objects.all(), to_field_name="slug", empty_label=None)
+    classifier = forms.ChoiceField(choices=[(each, each) for each in get_args(ClassifierKind)])
+    flow = forms.FloatField(label="Least probability for a flow", min_value=0, max_value=1)
+    information = forms.FloatField(
+        label="Least probability for information", min_value=0, max_value=1
+    )
+    idle = forms.CharField(label="A conversation lapses after", help_text="Such as 30m.")
+
+
+class ExamplesForm(EditForm):
+    information = Lines("Information", rows=8, hint="Questions, greetings and thanks.")
+    continues = Lines("Continue", rows=4, hint="What carries on with any active flow.")
+    uncertain = Lines("Uncertain", rows=4, hint="What is vague, or off topic.")
+
+
+class AnswerForm(EditForm):
+    questions = Lines("Ways to ask it", rows=5, required=True)
+    answer = long_text("Answer", required=True, rows=4)
+    offer = forms.ChoiceField(label="It ends by offering", required=False)
+    event = forms.CharField(label="Only for the event", required=False, max_length=100)
+
+
+class SourceForm(EditForm):
+    source = long_text(
+        "Router, in YAML or JSON", required=True, rows=22, max_length=MEGABYTE, strip=False
+    )
+    source.widget.attrs |= {"class": "ops-code", "spellcheck": "false", "wrap": "off"}
 
 
 def _flow(given: Given) -> Given:
@@ -37,7 +128,7 @@ def adding(data: QueryDict | None = None) -> list[Dialog]:
         return create(read(RouterSpec, draft | {"flows": {given["name"]: _flow(given)}}), actor)
 
     def text(given: Given, actor: Actor) -> HttpResponse:
-        return create(files.read_router(given["source"]), actor)
+        return create(spec.read_router(given["source"]), actor)
 
     def shipped(given: Given, actor: Actor) -> HttpResponse:
         return redirect(routers.install(name=SHIPPED, actor=actor))
@@ -47,9 +138,9 @@ def adding(data: QueryDict | None = None) -> list[Dialog]:
             new,
             "New router",
             "It starts with one flow. You can add more.",
-            shapes.NewRouterForm(data),
+            NewRouterForm(data),
         ),
-        (text, "From a file", "Paste the file's text.", shapes.SourceForm(data)),
+        (text, "From a file", "Paste the file's text.", SourceForm(data)),
     ]
     if not Router.objects.filter(name=SHIPPED).exists():
         about = (
@@ -87,7 +178,7 @@ class Editing:
 
     def trials(self) -> list[Dialog]:
         def begin(rehearsal: bool, given: Given, actor: Actor) -> HttpResponse:
-            return redirect(sessions.open_trial(self.router, rehearsal=rehearsal, actor=actor))
+            return redirect(services.open_trial(self.router, rehearsal=rehearsal, actor=actor))
 
         offers = [
             ("try", "Try it", "You chat as a visitor, and its workflows run for real.", False),
@@ -113,7 +204,7 @@ class Editing:
             draft.update(given)
 
         initial = self.draft | self.draft["thresholds"]
-        return self._edit("settings", "Settings", shapes.SettingsForm, initial, change)
+        return self._edit("settings", "Settings", SettingsForm, initial, change)
 
     def examples(self) -> Dialog:
         def change(given: Given, draft: Draft) -> None:
@@ -121,17 +212,17 @@ class Editing:
             draft.update(given)
 
         initial = self.draft | {"information": self.draft["information"]["examples"]}
-        return self._edit("examples", "Edit examples", shapes.ExamplesForm, initial, change)
+        return self._edit("examples", "Edit examples", ExamplesForm, initial, change)
 
     def as_text(self) -> Dialog:
         def change(given: Given, draft: Draft) -> None:
-            draft.update(files.read_router(given["source"]).model_dump(mode="json"))
+            draft.update(spec.read_router(given["source"]).model_dump(mode="json"))
             if draft["name"] != self.router.name:
                 raise Invalid("renamed", "A router's name cannot change. Add a new one instead.")
 
         # Shown only on its own page, because a large router's text is slow to make.
         initial = {"source": partial(routers.export, self.router)}
-        return self._edit("text", "Edit as text", shapes.SourceForm, initial, change, own_page=True)
+        return self._edit("text", "Edit as text", SourceForm, initial, change, own_page=True)
 
     def of_flow(self, name: str | None) -> list[Dialog]:
         def change(given: Given, draft: Draft) -> None:
@@ -140,15 +231,13 @@ class Editing:
             draft["flows"][name or given["name"]] = _flow(given)
 
         if name is None:
-            return [self._edit("flow", "Add a flow", shapes.FlowForm, {}, change)]
-        edit = self._edit(
-            f"flow-{name}", "Edit", shapes.FlowForm, self.draft["flows"][name], change
-        )
+            return [self._edit("flow", "Add a flow", FlowForm, {}, change)]
+        edit = self._edit(f"flow-{name}", "Edit", FlowForm, self.draft["flows"][name], change)
         del edit.form.fields["name"]
         remove = self._edit(
             f"unflow-{name}",
             "Remove",
-            shapes.EditForm,
+            EditForm,
             {},
             lambda given, draft: draft["flows"].pop(name),
         )
@@ -161,12 +250,12 @@ class Editing:
             answers[place : place + 1] = [{k: v or None for k, v in given.items()}] if given else []
 
         if number is None:
-            dialogs = [self._edit("answer", "Add an answer", shapes.AnswerForm, {}, change)]
+            dialogs = [self._edit("answer", "Add an answer", AnswerForm, {}, change)]
         else:
             initial = self.draft["information"]["answers"][number]
             dialogs = [
-                self._edit(f"answer-{number}", "Edit", shapes.AnswerForm, initial, change),
-                self._edit(f"unanswer-{number}", "Remove", shapes.EditForm, {}, change),
+                self._edit(f"answer-{number}", "Edit", AnswerForm, initial, change),
+                self._edit(f"unanswer-{number}", "Remove", EditForm, {}, change),
             ]
         offer = dialogs[0].form.fields["offer"]
         assert isinstance(offer, forms.ChoiceField)

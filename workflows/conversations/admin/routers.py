@@ -8,7 +8,7 @@ from django.urls import URLPattern, reverse
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
 from orchestration.core.errors import Forbidden, Refused
-from workflows import publishing
+from workflows import selectors
 from workflows.conversations import routers
 from workflows.conversations.admin import router_dialogs
 from workflows.conversations.models import Router
@@ -61,7 +61,7 @@ class RoutersAdmin(Pages, ReadOnlyAdmin):
                 (
                     name,
                     flow,
-                    publishing.named(flow.workflow),
+                    selectors.named(flow.workflow),
                     allowed(request, *editing.of_flow(name)),
                 )
                 for name, flow in spec.flows.items()

@@ -1,14 +1,25 @@
 """The default classifier, trained from a router's examples. It needs no key and no download."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from orchestration.core.classifier.calibration import Calibrated
+from orchestration.core.classifier.features import Embed, Likeness
 from orchestration.core.classifier.text import plain, sentences, words
-from workflows.conversations.classifiers import acceptances
-from workflows.conversations.classifiers.asides import meant
+from workflows.conversations.classifiers import dialogue
 from workflows.conversations.classifiers.base import ASSISTANT, Choice, Question
-from workflows.conversations.classifiers.offers import NOTHING, Judge, read_offer
-from workflows.conversations.classifiers.phrase_lists import pattern
+from workflows.conversations.classifiers.dialogue import (
+    NOTHING,
+    Judge,
+    meant,
+    pattern,
+    phrases,
+    read_offer,
+    subject,
+)
 from workflows.conversations.spec import (
     CONTINUE,
     INFORMATION,
@@ -25,6 +36,11 @@ _PAGE_ODDS, _OFFER_ODDS = 1.3, 3.0
 _LIKELY, _SURE = 0.75, 0.9
 _MOST_SENTENCES = 4
 _LONGEST_NAME = 6
+Lesson = dict[str, str]  # each text's label
+_MOST_LEARNED = 6000  # memory grows with the square of this
+_RESEMBLES = 0.4
+_AMPLE, _LIGHTEST = 100, 0.3
+_FEWEST_EXPLICIT_WORDS = 3
 
 
 class Trained:
@@ -32,16 +48,16 @@ class Trained:
         self, spec: RouterSpec, embed: "Callable[[Sequence[str]], np.ndarray] | None" = None
     ) -> None:
         # SciPy is slow to import, and most processes never route a message.
-        from workflows.conversations.classifiers.lessons import Models
+        pass
 
         self._spec = spec
         self._models = Models(spec, embed)
         examples = (each for flow in spec.flows.values() for each in flow.examples)
-        self._takes_yes = any(map(acceptances.accepts, examples))
+        self._takes_yes = any(map(dialogue.accepts, examples))
 
     def classify(self, question: Question) -> Choice:
         said = question.text[:LONGEST_MESSAGE]
-        if acceptances.echoes(said, "".join(sentences(_last_reply(question))[-1:])):
+        if dialogue.echoes(said, "".join(sentences(_last_reply(question))[-1:])):
             offered = self._offered(question)
             # While a flow is active, "send it" answers its own question unless we offered another.
             trusted = not question.active or question.offer
@@ -57,7 +73,7 @@ class Trained:
         return choice
 
     def _entry(self, said: str, question: Question) -> Choice:
-        accepts = acceptances.accepts(said)
+        accepts = dialogue.accepts(said)
         if accepts and (offered := self._offered(question)).name != UNCERTAIN:
             return offered
         if label := self._models.entry.recalls(said):
@@ -70,10 +86,10 @@ class Trained:
             if name in chances and question.page.startswith(flow.pages):
                 chances[name] *= _PAGE_ODDS
         choice = _best(chances)
-        if accepts or acceptances.refuses(said):
+        if accepts or dialogue.refuses(said):
             # Only a router that has a flow for yes or no themselves should act on them.
             return choice if choice.name in self._spec.flows and self._takes_yes else NOTHING
-        if acceptances.opens_with_yes(said):
+        if dialogue.opens_with_yes(said):
             return self._with_details(text, choice, self._offered(question))
         doubtful = choice.name in self._spec.flows and choice.probability < _SURE
         if doubtful and self._offered(question).name == choice.name:
@@ -90,7 +106,7 @@ class Trained:
         return Choice(offered.name, min(offered.probability, staying.probability))
 
     def _change(self, text: str, active: str) -> Choice:
-        if not words(text) or acceptances.accepts(text) or acceptances.refuses(text):
+        if not words(text) or dialogue.accepts(text) or dialogue.refuses(text):
             return Choice(CONTINUE, _BY_RULE)
         chances = _read(text, self._models.change)
         chances[CONTINUE] = chances.get(CONTINUE, 0.0) + chances.pop(active, 0.0)
@@ -139,3 +155,116 @@ def _best(chances: dict[str, float]) -> Choice:
     # A weak guess falls back just as `uncertain` does, and tells a reviewer more.
     name = max((each for each in chances if each != UNCERTAIN), key=chances.__getitem__)
     return Choice(name, chances[name] / total)
+
+
+class Model:
+    """Learns a router's own examples, and the built-in ones that do not contradict them."""
+
+    def __init__(self, likeness: Likeness, rows: dict[str, int], own: Lesson, base: Lesson) -> None:
+        self._likeness = likeness
+        self._verbatim = {plain(text): label for text, label in own.items()}
+        lesson = own | {text: label for text, label in base.items() if text not in own}
+        known = [rows[text] for text in lesson]
+        labels = np.array(list(lesson.values()))
+        among = likeness.among(known)
+        kept = np.ones(len(known), dtype=bool)
+        to_own = among[len(own) :, : len(own)]
+        agrees = labels[to_own.argmax(axis=1)] == labels[len(own) :]
+        kept[len(own) :] = agrees | (to_own.max(axis=1) < _RESEMBLES)
+        self._rows = np.array(known)[kept]
+        weights = np.ones(len(known), dtype=np.float32)
+        # Hundreds of off-topic examples would drown flows that have a handful each.
+        usual = np.median(list(Counter(own.values()).values()))
+        off_topic = (np.arange(len(known)) >= len(own)) & (labels == UNCERTAIN)
+        weights[off_topic] = np.clip(np.sqrt(usual / _AMPLE), _LIGHTEST, 1)
+        self._calibrated = Calibrated(
+            among[np.ix_(kept, kept)], labels[kept].tolist(), weights[kept], UNCERTAIN
+        )
+
+    def recalls(self, text: str) -> str | None:
+        """The label that staff gave this very message."""
+        return self._verbatim.get(plain(text))
+
+    def __call__(self, text: str) -> dict[str, float]:
+        return self._calibrated.probabilities(self._likeness.to(text)[self._rows])
+
+
+class Models:
+    def __init__(self, spec: RouterSpec, embed: Embed | None) -> None:
+        lessons = [(_thinned(own), base) for own, base in (_entry(spec), _change(spec))]
+        lessons += [_offered(spec), _topic(spec)]
+        texts = list(dict.fromkeys(text for pair in lessons for each in pair for text in each))
+        # Meaning makes up for few examples; given many, wording tells close labels apart better.
+        usual = np.median([len(flow.examples) for flow in spec.flows.values()])
+        likeness = Likeness(texts, embed, float(np.interp(usual, (20, 150), (0.8, 0.4))))
+        rows = {text: row for row, text in enumerate(texts)}
+        models = [Model(likeness, rows, *each) for each in lessons]
+        self.entry, self.change, self.offered, self.topic = models
+
+
+def _entry(spec: RouterSpec) -> tuple[Lesson, Lesson]:
+    own = _taught(UNCERTAIN, spec.uncertain) | _taught(INFORMATION, spec.information_examples)
+    for name, flow in spec.flows.items():
+        own |= _taught(name, flow.examples)
+    base = _taught(UNCERTAIN, (*phrases("off_topic"), *phrases("vague"), *phrases("continuing")))
+    return own, base | _taught(INFORMATION, phrases("courtesies"))
+
+
+def _change(spec: RouterSpec) -> tuple[Lesson, Lesson]:
+    own = _taught(UNCERTAIN, spec.uncertain) | _taught(INFORMATION, spec.information_examples)
+    own |= _taught(CONTINUE, spec.continues)
+    for flow in spec.flows.values():
+        own |= _taught(CONTINUE, flow.details)
+    for name, flow in spec.flows.items():
+        # A word or two may start a flow, but is no explicit request to leave another.
+        explicit = [each for each in flow.examples if len(words(each)) >= _FEWEST_EXPLICIT_WORDS]
+        own |= _taught(name, explicit or flow.examples)
+    base = _taught(CONTINUE, (*phrases("vague"), *phrases("continuing")))
+    base |= _taught(UNCERTAIN, phrases("off_topic"))
+    return own, base | _taught(INFORMATION, phrases("courtesies"))
+
+
+def _offered(spec: RouterSpec) -> tuple[Lesson, Lesson]:
+    own = _taught(INFORMATION, _spaced(spec.information_examples, 100)) | _about_flows(spec)
+    base = _taught(UNCERTAIN, (*_spaced(phrases("off_topic"), 80), *phrases("empty_offers")))
+    return own, base | _taught(INFORMATION, phrases("information_offers"))
+
+
+def _topic(spec: RouterSpec) -> tuple[Lesson, Lesson]:
+    """Which flow a statement is near, though it asks for nothing and offers nothing."""
+    own: Lesson = {}
+    for each in spec.information.answers:
+        own |= _taught(each.offer or UNCERTAIN, (*each.questions, sentences(each.answer)[0]))
+    base = (*_spaced(phrases("off_topic"), 80), *_spaced(phrases("courtesies"), 30))
+    return _thinned(own | _about_flows(spec)), _taught(UNCERTAIN, base)
+
+
+def _about_flows(spec: RouterSpec) -> Lesson:
+    most = max(5, 450 // len(spec.flows))
+    own: Lesson = {}
+    for name, flow in spec.flows.items():
+        own |= _taught(name, (*_spaced(flow.examples, most), flow.description))
+        own |= _taught(name, map(subject, _spaced(flow.offers, most)))
+    return own
+
+
+def _taught(label: str, texts: Iterable[str]) -> Lesson:
+    return dict.fromkeys(texts, label)
+
+
+def _spaced(texts: tuple[str, ...], most: int) -> tuple[str, ...]:
+    return texts[:: 1 + len(texts) // (most + 1)]
+
+
+def _thinned(lesson: Lesson) -> Lesson:
+    """Of a huge router, an even sample of the largest labels."""
+    if len(lesson) <= _MOST_LEARNED:
+        return lesson
+    sizes = Counter(lesson.values())
+    most = _MOST_LEARNED
+    while sum(min(size, most) for size in sizes.values()) > _MOST_LEARNED:
+        most -= 1
+    kept: Lesson = {}
+    for label in sizes:
+        kept |= _taught(label, _spaced(tuple(t for t in lesson if lesson[t] == label), most))
+    return kept

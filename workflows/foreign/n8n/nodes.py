@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from workflows.foreign import bounds, writes
-from workflows.foreign.fields import mapping, text, whole
-from workflows.foreign.model import Flow, Step, Way, Write
+from workflows.foreign import heuristics
+from workflows.foreign.model import Flow, Step, Way, Write, mapping, text, whole
 from workflows.language.templates import walk
 
 GUARD_A_WRITE = (
@@ -118,14 +117,14 @@ def outputs_of(node: Node) -> list[Way]:
 
 def counters_of(node: Node) -> dict[str, int]:
     if node.type in _CODE:
-        return bounds.counters_in(" ; ".join(map(text, node.parameters.values())))
+        return heuristics.counters_in(" ; ".join(map(text, node.parameters.values())))
     counts: dict[str, int] = {}
     for _, each in walk(node.parameters, ()) if node.type == "set" else ():
         if isinstance(each, dict) and "name" in each:
-            counts |= bounds.counters_in(
+            counts |= heuristics.counters_in(
                 text(each.get("value", each.get("numberValue"))), text(each["name"])
             )
-    return counts | (bounds.counters_in(text(node.parameters.get("jsonOutput"))))
+    return counts | (heuristics.counters_in(text(node.parameters.get("jsonOutput"))))
 
 
 def awaited_by(node: Node) -> str:
@@ -140,7 +139,7 @@ def write_of(node: Node) -> Write | None:
     given = node.parameters
     if node.type == "httpRequest":
         method = text(given.get("method") or given.get("requestMethod"))
-        return writes.by_request(method, f"{node.name} {text(given.get('url'))}", node.settings)
+        return heuristics.by_request(method, f"{node.name} {text(given.get('url'))}", node.settings)
     if node.asks_a_model or node.operation == "sendChatAction":
         return None
     if (
@@ -152,7 +151,7 @@ def write_of(node: Node) -> Write | None:
     is_repeatable = "Or" in node.operation or node.operation.startswith(
         "addLabel"
     )  # appendOrUpdate
-    is_write = writes.sounds_like_a_write(node.operation) and not is_repeatable
+    is_write = heuristics.sounds_like_a_write(node.operation) and not is_repeatable
     return Write(f"its `{node.operation}`") if is_write else None
 
 

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 
 from workflows.graph.diagram import Diagram, Edge
-from workflows.graph.layout.grid import build_grid
-from workflows.graph.layout.ordering import untangle
-from workflows.graph.layout.placement import place
-from workflows.graph.layout.ranking import rank
-from workflows.graph.layout.routing import route
+from workflows.graph.layout.columns import place, untangle
+from workflows.graph.layout.edges import route
+from workflows.graph.layout.rows import build_grid, rank
 from workflows.graph.layout.shapes import Layout, Point, Rect, Route, Size
 
 __all__ = ["Layout", "Point", "Rect", "Route", "Size", "lay_out"]

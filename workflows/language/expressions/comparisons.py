@@ -6,8 +6,7 @@ from typing import Any
 
 from workflows.language.expressions.instants import read_instant, write_instant
 from workflows.language.expressions.numbers import UNROUNDED, require_number
-from workflows.language.expressions.scope import Scope
-from workflows.language.expressions.values import kind_of
+from workflows.language.expressions.values import Scope, kind_of
 
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,

@@ -7,7 +7,7 @@ from typing import Any
 
 from workflows.language.expressions import grammar
 from workflows.language.expressions.nodes import Field, Node
-from workflows.language.expressions.scope import Clock, Scope
+from workflows.language.expressions.values import Clock, Scope
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,15 @@ from orchestration.core.util.words import shorten
 from workflows.language.expressions.comparisons import Mismatch, compare
 from workflows.language.expressions.nodes import Node
 from workflows.language.expressions.numbers import read_number
-from workflows.language.expressions.scope import OverBudget, Scope
-from workflows.language.expressions.values import Unknown, in_words, is_empty, kind_of, objection
+from workflows.language.expressions.values import (
+    OverBudget,
+    Scope,
+    Unknown,
+    in_words,
+    is_empty,
+    kind_of,
+    objection,
+)
 from workflows.language.paths import MISSING
 
 

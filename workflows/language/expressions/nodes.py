@@ -9,9 +9,10 @@ from typing import Any
 from orchestration.core.util.words import shorten
 from workflows.language.expressions import functions
 from workflows.language.expressions.numbers import Number, calculate, require_number
-from workflows.language.expressions.scope import OverBudget, Scope
 from workflows.language.expressions.values import (
     BadValue,
+    OverBudget,
+    Scope,
     Unknown,
     kind_of,
     objection,

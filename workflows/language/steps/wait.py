@@ -2,7 +2,7 @@
 
 from workflows.language import definition
 from workflows.language.definition import Step
-from workflows.language.expressions.functions.parameters import Accepts
+from workflows.language.expressions.functions.registry import Accepts
 from workflows.language.expressions.functions.times import read_duration, read_time
 from workflows.language.expressions.instants import read_instant
 from workflows.language.outline import Body, StepOutline

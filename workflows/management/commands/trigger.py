@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from workflows.api.triggers import DeliverySerializer, FiringSerializer, TriggerSerializer
-from workflows.triggers import registry, senders
+from workflows.triggers import senders, services
 
 MOST_LISTED = 50
 _DELIVERY_COLUMNS = ("received_at", "outcome", "run", "event", "sender_id", "detail")
@@ -29,12 +29,12 @@ class Command(base.Command):
 
     def list(self, options: Options) -> None:
         """Lists them."""
-        rows = [dict(TriggerSerializer(each).data) for each in registry.current()]
+        rows = [dict(TriggerSerializer(each).data) for each in services.current()]
         self.report(options, rows, base.table(rows, "No published workflow has a trigger."))
 
     def show(self, options: Options) -> None:
         """Lists a schedule's latest due instants, or a webhook's latest deliveries."""
-        trigger = registry.find_trigger(options["trigger"])
+        trigger = services.find_trigger(options["trigger"])
         if trigger.path:
             latest = trigger.deliveries.order_by("-pk")[:MOST_LISTED]
             rows = [dict(DeliverySerializer(each).data) for each in latest]
@@ -46,7 +46,7 @@ class Command(base.Command):
         self.report(options, rows, base.table(rows, "It has not been due yet."))
 
     def switch(self, options: Options) -> None:
-        trigger = registry.switch(
+        trigger = services.switch(
             trigger_id=options["trigger"],
             on=options["word"] == "on",
             actor=actor_of(options),
@@ -56,11 +56,11 @@ class Command(base.Command):
 
     def secret(self, options: Options) -> None:
         """Stores the sender's secret for a webhook, or makes one and prints it."""
-        trigger, given = registry.find_trigger(options["trigger"]), None
+        trigger, given = services.find_trigger(options["trigger"]), None
         sender = senders.sender_of(trigger.webhook.scheme)
         if options["prompt"] or options["secret_env"] or sender.issues_secret:
             given = base.read_secret("The sender's secret", options["secret_env"])
-        trigger, secret = registry.renew_secret(
+        trigger, secret = services.renew_secret(
             trigger_id=trigger.pk,
             actor=actor_of(options),
             secret=given,

@@ -14,18 +14,20 @@ from orchestration.core.management.base import Options, actor_of
 from orchestration.core.util import exact_json
 from orchestration.core.util.durations import format_duration
 from orchestration.core.util.values import parse_json
-from workflows import publishing, runs
+from workflows import runs, selectors, services
 from workflows.api.runs import HistorySerializer, RunSerializer
 from workflows.api.workflows import PublicationSerializer
-from workflows.checker import Report, check, command, files, output
-from workflows.engine.starting import require_input
-from workflows.foreign import drawing
+from workflows.checker import Report, check
+from workflows.engine.runtime.new_runs import require_input
+from workflows.foreign import diagram
 from workflows.graph import draw
-from workflows.language.expressions import preview, reference
+from workflows.language import preview
 from workflows.language.expressions.functions import registered
 from workflows.language.expressions.instants import as_datetime, read_instant
-from workflows.language.loading import load
+from workflows.language.reader import load
 from workflows.language.schema import workflow_schema
+from workflows.lint import command, files
+from workflows.lint.command import as_text
 from workflows.simulation.script import Script
 from workflows.simulation.simulator import simulate
 
@@ -152,19 +154,19 @@ class Command(base.Command):
         """Lists the functions that expressions can call, as Markdown."""
         fields = ("name", "group", "signature", "description", "example")
         rows = [{name: getattr(each, name) for name in fields} for each in registered().values()]
-        self.report(options, rows, reference.as_markdown())
+        self.report(options, rows, preview.as_markdown())
 
     def publish(self, options: Options) -> None:
         """Checks a file and publishes it as a new version."""
         source = _source(options)
         try:
-            published = publishing.publish(
+            published = services.publish(
                 source=source,
                 actor=actor_of(options),
                 rename_from=options["rename_from"],
                 copy_of=options["copy_of"],
             )
-        except publishing.Unsound as refusal:
+        except services.Unsound as refusal:
             if options["json"]:
                 self.report(options, refusal.extra, "")
             else:
@@ -203,7 +205,7 @@ class Command(base.Command):
         """Prints a file's graph as SVG."""
         checked = files.check_foreign(files.read_bytes(Path(options["file"])), options["file"])
         if checked.reading:
-            svg = drawing.draw(checked.reading, checked.verdicts)
+            svg = diagram.draw(checked.reading, checked.verdicts)
         elif checked.report.findings:
             raise Invalid("unreadable", checked.report.findings[0].message)
         else:
@@ -231,11 +233,11 @@ class Command(base.Command):
 
     def export(self, options: Options) -> None:
         """Prints a published workflow's text, exactly as it was published."""
-        version = publishing.find_version(options["name"], options["number"])
+        version = selectors.find_version(options["name"], options["number"])
         if options["json"]:
             self.report(options, {"version": version.number, "source": version.source}, "")
         else:
             self.stdout.write(version.source, ending="")
 
     def _tell_findings(self, file: str, report: Report) -> None:
-        self.tell(output.as_text([files.FileReport(file, report)]))
+        self.tell(as_text([files.FileReport(file, report)]))

@@ -1,3 +1,6 @@
+"""The console's pages that ask a question and show its plan as a graph."""
+
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -24,17 +27,60 @@ from orchestration.core.inbox import incidents
 from orchestration.core.outbound import language_model
 from orchestration.core.util import exact_json
 from workflows import runs
-from workflows.planner import answering, drawing, plans, suggestions, verifying
-from workflows.planner.asking import ASK
+from workflows.graph import Trace
+from workflows.graph.diagram import Diagram, Edge, Node
+from workflows.graph.svg import render
+from workflows.planner import answers, labels, services, verification
 from workflows.planner.models import Plan
-from workflows.planner.steps import Status
+from workflows.planner.questions import ASK
+from workflows.planner.steps import Status, Step
 from workflows.planner.tools.toolbox import toolbox_of
+from workflows.planner.wording import language_of
 
+QUESTION, ANSWER = "-question", "-answer"  # no step can have these ids
+_COLOURS = {Status.REPLACED: "failed", Status.SKIPPED: "cancelled", Status.REJECTED: "cancelled"}
 PAGE = 20
 
 
+def draw(plan: Plan, steps: Sequence[Step]) -> str:
+    language = language_of(plan.question)
+    nodes = [
+        Node(id=QUESTION, title="Question", kind="ask", summary=plan.question),
+        *(
+            Node(
+                id=step.id,
+                title=f"{step.id} · {step.tool}",
+                kind="approve" if step.writes else "call",
+                summary=labels.label(step.model_copy(update={"result": None}), steps, language),
+                note=f"by {step.answered_by or step.person}"
+                if step.answered_by or step.person
+                else "",
+            )
+            for step in steps
+        ),
+        Node(id=ANSWER, title="Answer", kind="end", outcome=plan.outcome or None),
+    ]
+    needed = {need for step in steps for need in step.needs}
+    pairs = [(need, step.id) for step in steps for need in step.needs or [QUESTION]]
+    pairs += [(step.id, ANSWER) for step in steps if step.id not in needed]
+    edges = [Edge(source=one, target=other, exits=(other,), detail="needs") for one, other in pairs]
+
+    statuses = {step.id: step.status for step in steps if step.status is not Status.PENDING}
+    reached = {QUESTION, *statuses, *([ANSWER] if plan.outcome else [])}
+    trace = Trace(
+        visits=dict.fromkeys(reached, 1),
+        edges=[pair for pair in pairs if reached.issuperset(pair)],
+        stop=None,
+        status=plan.status,
+        inside={name: _COLOURS.get(status, status) for name, status in statuses.items()},
+        tags={name: status.capitalize() for name, status in statuses.items()},
+    )
+    diagram = Diagram(title=str(plan), start=QUESTION, nodes=tuple(nodes), edges=tuple(edges))
+    return render(diagram, trace)
+
+
 class QuestionForm(Form):
-    question = forms.CharField(max_length=plans.LONGEST_QUESTION)
+    question = forms.CharField(max_length=services.LONGEST_QUESTION)
 
 
 def _ask_dialog(data: QueryDict | None) -> Dialog:
@@ -44,20 +90,20 @@ def _ask_dialog(data: QueryDict | None) -> Dialog:
         url=reverse("admin:planner_plan_ask"),
         permission=ASK,
         form=QuestionForm(data),
-        perform=lambda given, actor: redirect(plans.ask(actor=actor, **given)),
+        perform=lambda given, actor: redirect(services.ask(actor=actor, **given)),
     )
 
 
 def _cancel_dialog(plan: Plan, actor: Actor, data: QueryDict | None = None) -> Dialog:
     def cancel(given: dict[str, Any], actor: Actor) -> str:
-        ended = plans.cancel_plan(plan_id=plan.pk, actor=actor, **given).outcome
+        ended = services.cancel_plan(plan_id=plan.pk, actor=actor, **given).outcome
         return f"{plan} is stopped." if ended else f"{plan} stops once its calls have settled."
 
     return Dialog(
         label="Stop",
         text="It sends nothing new, and ends for good. What was already sent stays sent.",
         url=reverse("admin:planner_plan_cancel", args=[plan.pk]),
-        permission=plans.VIEW if plans.is_asker(plan, actor) else "workflows.cancel_run",
+        permission=services.VIEW if services.is_asker(plan, actor) else "workflows.cancel_run",
         form=ReasonForm(data),
         tone="danger",
         perform=cancel,
@@ -76,14 +122,14 @@ class PlansAdmin(Pages, ReadOnlyAdmin):
 
     def plans(self, request: HttpRequest) -> HttpResponse:
         actor = Actor.of(request)
-        found = plans.readable(actor).defer("stored_steps").order_by("-pk")
+        found = services.readable(actor).defer("stored_steps").order_by("-pk")
         return self.page(
             request,
             "planner/ask.html",
             "Ask",
             may_ask=actor.may(ASK),
             model=language_model.current(),
-            suggestions=suggestions.suggest(toolbox_of(actor)),
+            suggestions=answers.suggest(toolbox_of(actor)),
             page=Paginator(found, PAGE).get_page(request.GET.get("page")),
         )
 
@@ -93,12 +139,15 @@ class PlansAdmin(Pages, ReadOnlyAdmin):
 
     def plan(self, request: HttpRequest, plan_id: int) -> HttpResponse:
         actor = Actor.of(request)
-        plan = plans.read_plan(plan_id, actor)
-        why, steps = subjects.why("plan", str(plan_id), actor=actor), verifying.current_steps(plan)
+        plan = services.read_plan(plan_id, actor)
+        why, steps = (
+            subjects.why("plan", str(plan_id), actor=actor),
+            verification.current_steps(plan),
+        )
         incident = incidents.all_open().filter(pk=why.incident or 0).first()
         dialogs = incident_dialogs.resolutions(incident) if incident else []
         if incident and incident.subject == plan.subject:
-            has_a_say = plans.is_asker(plan, actor) or actor.may("core.resolve_incident")
+            has_a_say = services.is_asker(plan, actor) or actor.may("core.resolve_incident")
             dialogs = dialogs if has_a_say else []
         elif not plan.outcome:
             dialogs.append(_cancel_dialog(plan, actor))
@@ -113,15 +162,15 @@ class PlansAdmin(Pages, ReadOnlyAdmin):
             incident=incident,
             dialogs=allowed(request, *dialogs),
             may_ask=actor.may(ASK),
-            lines=[line for line in answering.lines(plan.question, steps) if line.step in known],
+            lines=[line for line in answers.lines(plan.question, steps) if line.step in known],
             steps=[(step, exact_json.dumps(step.args)) for step in steps],
-            graph=mark_safe(drawing.draw(plan, steps)) if steps else "",
+            graph=mark_safe(draw(plan, steps)) if steps else "",
             runs=its_runs.order_by("pk"),
-            suggestions=[] if steps else suggestions.suggest(toolbox_of(actor)),
+            suggestions=[] if steps else answers.suggest(toolbox_of(actor)),
         )
 
     def cancel(self, request: HttpRequest, plan_id: int) -> HttpResponse:
         actor = Actor.of(request)
-        plan = plans.read_plan(plan_id, actor)
+        plan = services.read_plan(plan_id, actor)
         dialog = _cancel_dialog(plan, actor, posted(request))
         return self.confirm(request, dialog, plan.get_absolute_url())

@@ -1,5 +1,5 @@
 """Plans with no model. A word that the rules do not know is refused, and never passed over."""
 
-from workflows.planner.rules.chains import decompose
+from workflows.planner.rules.clauses import decompose
 
 __all__ = ["decompose"]

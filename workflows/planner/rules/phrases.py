@@ -7,7 +7,7 @@ from typing import Any
 from orchestration.core.inbox.notify_action import NOTIFY
 from workflows.language.templates import paths_in
 from workflows.planner import labels
-from workflows.planner.rules.draft import Draft
+from workflows.planner.rules.frames import Draft
 from workflows.planner.steps import PLACEHOLDER, CannotPlan, as_literal, value_of
 from workflows.planner.tools.http_spec import HttpToolSpec
 from workflows.planner.tools.search import SEARCH_WEB

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from orchestration.core.actions import Action, Invocation, never
 from orchestration.core.outcomes import Blame, Outcome, Verdict
 from orchestration.core.util.words import shorten
-from workflows.planner.tools import fetching
-from workflows.planner.tools.fetching import found_at
+from workflows.planner.tools import http_value
+from workflows.planner.tools.http_value import found_at
 
 CONNECTION = "searxng"
 MOST_RESULTS = 5
@@ -28,7 +28,7 @@ def _hit(found: Any) -> dict[str, str]:
 
 def _perform(call: Invocation) -> Outcome:
     query = call.arguments.query
-    outcome = fetching.get(call.connection, call, "/search", q=query, format="json")
+    outcome = http_value.get(call.connection, call, "/search", q=query, format="json")
     if found_at(outcome.result, "status") == 403:
         advice = "The server must list json under search.formats in its settings.yml"
         return replace(outcome, detail=f"HTTP 403. {advice}")
@@ -39,7 +39,7 @@ def _perform(call: Invocation) -> Outcome:
         return replace(outcome, result={"query": query, "results": hits})
     if found_at(outcome.result, "body.unresponsive_engines", list):
         return Outcome(Verdict.TRANSIENT, "Its search engines did not answer", blame=Blame.SERVICE)
-    return fetching.no_data(f"The search for “{shorten(query, 80)}” found nothing")
+    return http_value.no_data(f"The search for “{shorten(query, 80)}” found nothing")
 
 
 SEARCH_WEB = Action(
@@ -47,7 +47,7 @@ SEARCH_WEB = Action(
     description="Searches the web. `results` holds each page's title, url and content.",
     arguments=Search,
     perform=_perform,
-    permission=fetching.PERMISSION,
+    permission=http_value.PERMISSION,
     writes=never,
     connection=CONNECTION,
     waits_out_outages=False,

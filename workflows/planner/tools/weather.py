@@ -14,8 +14,8 @@ from orchestration.core.errors import as_value_error
 from orchestration.core.outbound import connections, gate
 from orchestration.core.outcomes import Blame, Outcome
 from orchestration.core.util.periods import DAY_FORMS, parse_day
-from workflows.planner.tools import fetching
-from workflows.planner.tools.fetching import found_at
+from workflows.planner.tools import http_value
+from workflows.planner.tools.http_value import found_at
 from workflows.planner.tools.search import SEARCH_WEB
 from workflows.planner.wording import is_korean, period_in
 
@@ -53,10 +53,10 @@ class Weather(BaseModel):
 def _locate(call: Invocation) -> Outcome:
     name, geocoder = call.arguments.place, connections.find_connection(GEOCODING)
     query = {"name": name, "count": 1, "language": "ko" if is_korean(name) else "en"}
-    outcome = gate.read_now(geocoder, lambda: fetching.get(geocoder, call, "/v1/search", **query))
+    outcome = gate.read_now(geocoder, lambda: http_value.get(geocoder, call, "/v1/search", **query))
     place = found_at(outcome.result, "body.results.0", dict)
     if outcome.ok and not (place and place.keys() & {"latitude", "longitude"}):
-        outcome = fetching.no_data(f"Open-Meteo knows no place named “{name}”")
+        outcome = http_value.no_data(f"Open-Meteo knows no place named “{name}”")
     # The forecast service has not been asked, so its breaker must not hear of this.
     return replace(outcome, result=place, blame=Blame.NOBODY)
 
@@ -77,8 +77,8 @@ def _perform(call: Invocation) -> Outcome:
     day = parse_day(asked.date, now)
     if not -DAYS_BACK <= (day - now.date()).days <= DAYS_AHEAD:
         reach = f"{DAYS_BACK} days back and {DAYS_AHEAD} ahead"
-        return replace(fetching.no_data(f"{day} is beyond {reach}"), blame=Blame.NOBODY)
-    outcome = fetching.get(
+        return replace(http_value.no_data(f"{day} is beyond {reach}"), blame=Blame.NOBODY)
+    outcome = http_value.get(
         call.connection,
         call,
         "/v1/forecast",
@@ -98,7 +98,7 @@ def _perform(call: Invocation) -> Outcome:
         for measure, variable in MEASURES.items()
     }
     if figures[asked.measure] is None:
-        return fetching.no_data(f"Open-Meteo has no {asked.measure} for {name} on {day}")
+        return http_value.no_data(f"Open-Meteo has no {asked.measure} for {name} on {day}")
     about = {"place": name or asked.place, "date": str(day), "unit": UNITS[asked.measure]}
     return replace(outcome, result={"value": figures[asked.measure], **figures, **about})
 
@@ -115,7 +115,7 @@ GET_WEATHER = Action(
     f"{DAYS_BACK} days back to {DAYS_AHEAD} ahead. `value` is the chosen measure.",
     arguments=Weather,
     perform=_perform,
-    permission=fetching.PERMISSION,
+    permission=http_value.PERMISSION,
     writes=never,
     connection=FORECAST,
     waits_out_outages=False,

@@ -8,11 +8,12 @@ from orchestration.core.errors import Refused
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from orchestration.core.util import files
-from orchestration.negotiations import playbooks, prices, saved_facts, selectors, services, tree
-from orchestration.negotiations.importing import loading
-from orchestration.negotiations.importing.files import read_file
+from orchestration.negotiations import facts, playbooks, prices, selectors, services
+from orchestration.negotiations.imports import services as import_services
+from orchestration.negotiations.imports.files import read_file
 from orchestration.negotiations.models import DEFAULT_PLAYBOOK
 from orchestration.negotiations.resolutions import COMMANDS
+from orchestration.negotiations.rules import Rules, Source, State
 
 MOST_LISTED = 200
 
@@ -35,10 +36,10 @@ class Command(base.Command):
         start.add_argument("--account", required=True)
         start.add_argument("--name", default="")
         for each in (load, start):
-            each.add_argument("--source", choices=[s.value for s in tree.Source], default="match")
+            each.add_argument("--source", choices=[s.value for s in Source], default="match")
 
         listing = commands.add("list", self.list)
-        listing.add_argument("--state", choices=[state.value for state in tree.State])
+        listing.add_argument("--state", choices=[state.value for state in State])
         listing.add_argument("--waiting-for", choices=selectors.WaitingFor.values)
         for command, resolution in COMMANDS.items():
             name = command.replace("_", "-")
@@ -55,15 +56,15 @@ class Command(base.Command):
     def decide(self, options: Options) -> None:
         """Prints the tree's decision for each line's facts."""
         name = options["playbook"]
-        rules = playbooks.find_playbook(name).terms.rules if name else tree.Rules()
-        rows = saved_facts.decide_file(options["file"], rules)
+        rules = playbooks.find_playbook(name).terms.rules if name else Rules()
+        rows = facts.decide_file(options["file"], rules)
         self.report(options, rows, (line for row in rows for line in _decision_lines(row)))
 
     def load(self, options: Options) -> None:
         """Imports contacts and redirect records. Exits 1 if a row is refused."""
         batch = read_file(files.read_bytes(options["file"]), str(options["file"]))
         given = {name: options[name] for name in ("account", "source", "dry_run")}
-        summary = loading.load(batch, actor=actor_of(options), **given)
+        summary = import_services.load(batch, actor=actor_of(options), **given)
         self.report(options, asdict(summary), _summary_lines(summary))
         if summary.errors:
             advice = "Mend them and import the file again; no contact is written to twice."
@@ -112,7 +113,7 @@ def _decision_lines(row: dict[str, Any]) -> Iterator[str]:
     yield from (f"  {step}" for step in row["trail"])
 
 
-def _summary_lines(summary: loading.Summary) -> Iterator[str]:
+def _summary_lines(summary: import_services.Summary) -> Iterator[str]:
     yield from (f"{row.where}: skipped. {row.detail}" for row in summary.skipped)
     yield from (f"{row.where}: refused. {row.detail}" for row in summary.errors)
     if summary.ignored_columns:

@@ -4,11 +4,11 @@ from typing import get_args
 
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
-from workflows.checker.files import read_source
-from workflows.conversations import evaluation, files, routers
+from workflows.conversations import evaluation, routers, spec
 from workflows.conversations.api import RouterSerializer
 from workflows.conversations.models import Router
 from workflows.conversations.spec import ClassifierKind, RouterSpec
+from workflows.lint.files import read_source
 
 
 class Command(base.Command):
@@ -42,10 +42,10 @@ class Command(base.Command):
     def publish(self, options: Options) -> None:
         """Publishes a file, or the shipped router with its workflows."""
         name, actor = options["router"], actor_of(options)
-        if files.shipped_source(name):
+        if spec.shipped_source(name):
             router = routers.install(name=name, actor=actor)
         else:
-            router = routers.publish(spec=files.read_router(read_source(Path(name))), actor=actor)
+            router = routers.publish(spec=spec.read_router(read_source(Path(name))), actor=actor)
         self.report(options, RouterSerializer(router).data, f"Published the router {router}.")
 
     def export(self, options: Options) -> None:
@@ -60,8 +60,8 @@ class Command(base.Command):
 
 
 def _named(name: str, *, published: bool) -> RouterSpec:
-    if not published and (source := files.shipped_source(name)):
-        return files.read_router(source)
+    if not published and (source := spec.shipped_source(name)):
+        return spec.read_router(source)
     if not published and ("." in name or "/" in name or Path(name).is_file()):
-        return files.read_router(read_source(Path(name)))
+        return spec.read_router(read_source(Path(name)))
     return routers.find_router(name).spec

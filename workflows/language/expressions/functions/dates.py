@@ -7,11 +7,9 @@ from datetime import MAXYEAR, MINYEAR, date, timedelta
 from functools import cache, lru_cache
 from typing import Annotated
 
-from workflows.language.expressions.functions.parameters import Accepts, unrecognised
-from workflows.language.expressions.functions.registry import register
+from workflows.language.expressions.functions.registry import Accepts, register, unrecognised
 from workflows.language.expressions.instants import read_instant
-from workflows.language.expressions.scope import Scope
-from workflows.language.expressions.values import BadValue
+from workflows.language.expressions.values import BadValue, Scope
 
 
 def read_date(text: str) -> date:

@@ -11,11 +11,9 @@ from urllib.parse import quote
 
 from orchestration.core.util import exact_json, formats, values
 from orchestration.core.util.words import as_text
-from workflows.language.expressions.functions.parameters import Accepts, Printable
-from workflows.language.expressions.functions.registry import register
+from workflows.language.expressions.functions.registry import Accepts, Printable, register
 from workflows.language.expressions.numbers import read_number
-from workflows.language.expressions.scope import Scope
-from workflows.language.expressions.values import BadValue
+from workflows.language.expressions.values import BadValue, Scope
 
 
 def _separator(text: str) -> str:

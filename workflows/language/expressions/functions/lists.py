@@ -1,4 +1,4 @@
-"""Functions of lists."""
+"""Expression functions for lists and objects."""
 
 from itertools import chain
 from typing import Annotated, Any
@@ -6,15 +6,14 @@ from typing import Annotated, Any
 from orchestration.core.errors import Invalid
 from orchestration.core.util.exact_json import as_key
 from workflows.language.expressions.comparisons import identity, sort_key
-from workflows.language.expressions.functions.parameters import (
+from workflows.language.expressions.functions.registry import (
     BY_TYPE,
     Accepts,
     Objects,
+    register,
     whole_number,
 )
-from workflows.language.expressions.functions.registry import register
-from workflows.language.expressions.scope import Scope
-from workflows.language.expressions.values import BadValue, in_words, kind_of
+from workflows.language.expressions.values import BadValue, Scope, in_words, kind_of
 from workflows.language.paths import MISSING, follow, split
 
 Truths = Annotated[list[bool], Accepts(("list",), items=BY_TYPE[bool])]
@@ -133,3 +132,33 @@ def _keys(items: list[Any], field: str) -> list[str]:
         if value is None or isinstance(value, list | dict):
             raise BadValue(f"the {field} of item {index + 1:,} is {in_words(value)}, not a key")
     return [as_key(value) for value in values]
+
+
+@register("Objects", "keys({a: 1, b: 2})")
+def keys(object_: dict[str, Any]) -> list[Any]:
+    """The object's keys, in their order."""
+    return list(object_)
+
+
+@register("Objects", "values({a: 1, b: 2})")
+def values(object_: dict[str, Any]) -> list[Any]:
+    """The object's values, in their order."""
+    return list(object_.values())
+
+
+@register("Objects", "merge({a: 1, b: 2}, {b: 3})")
+def merge(a: dict[str, Any], b: dict[str, Any]) -> dict[str, Any]:
+    """An object with the keys of both. Where both have a key, `b` wins."""
+    return a | b
+
+
+def _key_set(given: str | list[Any]) -> set[str]:
+    return set(BY_TYPE[str].admit_each(given)) if isinstance(given, list) else {given}
+
+
+@register("Objects", "without({a: 1, b: 2}, ['b'])", item_cost=2)
+def without(
+    object_: dict[str, Any], keys: Annotated[set[str], Accepts(("list", "text"), _key_set)]
+) -> dict[str, Any]:
+    """The object without those keys."""
+    return {key: value for key, value in object_.items() if key not in keys}

@@ -5,17 +5,16 @@ from functools import cache, lru_cache
 from math import lcm
 from typing import Annotated, Any
 
-from workflows.language.expressions.functions.parameters import (
+from workflows.language.expressions.functions.registry import (
     Accepts,
     Number,
     Numbers,
+    register,
     unrecognised,
     whole_number,
 )
-from workflows.language.expressions.functions.registry import register
 from workflows.language.expressions.numbers import DIGITS, UNROUNDED, rounded
-from workflows.language.expressions.scope import Scope
-from workflows.language.expressions.values import BadValue, in_words
+from workflows.language.expressions.values import BadValue, Scope, in_words
 
 # Babel gives the places that prices are shown with. Payments use those of ISO 4217.
 _ISO_PLACES = dict.fromkeys(

@@ -6,16 +6,15 @@ from typing import Annotated, Any
 
 from workflows.language.expressions import numbers
 from workflows.language.expressions.functions.lists import sort_keys
-from workflows.language.expressions.functions.parameters import (
+from workflows.language.expressions.functions.registry import (
     Accepts,
     Number,
     Numbers,
     Places,
+    register,
     spell,
 )
-from workflows.language.expressions.functions.registry import register
-from workflows.language.expressions.scope import Scope
-from workflows.language.expressions.values import BadValue
+from workflows.language.expressions.values import BadValue, Scope
 
 
 def _read(value: Any) -> numbers.Number:

@@ -1,8 +1,8 @@
-"""The one table of functions, which the evaluator, the checker, the builder and the manual read."""
+"""The registry of expression functions, and what their parameters accept."""
 
 import inspect
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
@@ -13,13 +13,103 @@ from orchestration.core.errors import Invalid
 from orchestration.core.util.registry import Registry
 from orchestration.core.util.values import make_storable
 from orchestration.core.util.words import counted, shorten
-from workflows.language.expressions.functions.parameters import BY_TYPE, Accepts
+from workflows.language.expressions import numbers
 from workflows.language.expressions.numbers import to_number
-from workflows.language.expressions.scope import CHARACTERS_PER_UNIT, Scope
-from workflows.language.expressions.values import BadValue, Unknown
+from workflows.language.expressions.values import (
+    CHARACTERS_PER_UNIT,
+    BadValue,
+    Scope,
+    Unknown,
+    kind_of,
+    name_kinds,
+)
+from workflows.language.spelling import Speller
 
 logger = logging.getLogger(__name__)
 Implementation = TypeVar("Implementation", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Accepts:
+    """The kinds that a parameter takes, and how such a value becomes the function's argument."""
+
+    kinds: tuple[str, ...]  # none means any
+    convert: Callable[[Any], Any] | None = None
+    items: "Accepts | None" = None  # of a list
+    format: str = ""  # of a text, as JSON Schema names it: date, date-time or duration
+    example: str = ""  # shown if it gets another kind, where just any text would not do
+
+    def admit(self, value: Any) -> Any:
+        if self.kinds and kind_of(value) not in self.kinds:
+            raise BadValue(f"is not {name_kinds(self.kinds)}", self._mend(value))
+        if self.items:
+            return self.items.admit_each(value)
+        return self.convert(value) if self.convert else value
+
+    def admit_each(self, values: list[Any]) -> list[Any]:
+        admitted = []
+        try:
+            for value in values:
+                admitted.append(self.admit(value))
+        except BadValue as bad:
+            raise BadValue(bad.fault, bad.mend, len(admitted)) from None
+        return admitted
+
+    def _mend(self, value: Any) -> str:
+        if value is None:
+            return "write {} ?? DEFAULT"
+        if self.example:
+            return f"give one like {self.example}"
+        if isinstance(value, str) and numbers.read_number(value) is not None:
+            return "write number({})" if "number" in self.kinds else ""
+        return "write text({})" if kind_of(value) == "number" and "text" in self.kinds else ""
+
+
+def whole_number(least: int, most: int) -> Accepts:
+    def convert(value: Any) -> int:
+        number = numbers.require_number(value)
+        if not least <= number <= most or number != int(number):
+            raise BadValue(f"is not a whole number from {least:,} to {most:,}")
+        return int(number)
+
+    return Accepts(("number",), convert)
+
+
+def unrecognised(name: str, what: str, known: Collection[str], example: str) -> BadValue:
+    meant = Speller().nearest(name, known)
+    return BadValue(
+        f"is not {what}", f"did you mean '{meant}'?" if meant else f"write one like {example}"
+    )
+
+
+def spell(value: Any) -> str:
+    """A text, a number or a truth value as text. A number has its digits and no exponent."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{Decimal(numbers.require_number(value)):f}"
+
+
+ANYTHING, TRUTH, LIST = Accepts(()), Accepts(("boolean",)), Accepts(("list",))
+NUMBER = Accepts(("number",), numbers.require_number)
+PRINTABLE = Accepts(("text", "number", "boolean"), spell)
+# What a plain annotation accepts.
+BY_TYPE: dict[Any, Accepts] = {
+    Any: ANYTHING,
+    bool: TRUTH,
+    int: whole_number(-(10**18), 10**18),
+    Decimal: Accepts(("number",), lambda value: Decimal(numbers.require_number(value))),
+    str: Accepts(("text",)),
+    list: LIST,
+    dict: Accepts(("object",)),
+}
+
+Number = Annotated[numbers.Number, NUMBER]
+Numbers = Annotated[list[numbers.Number], Accepts(("list",), items=NUMBER)]
+Places = Annotated[int, whole_number(-numbers.DIGITS, numbers.DIGITS)]
+Printable = Annotated[str, PRINTABLE]
+Objects = Annotated[list[dict[str, Any]], Accepts(("list",), items=BY_TYPE[dict])]
 
 
 @dataclass(frozen=True, kw_only=True)

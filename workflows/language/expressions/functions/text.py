@@ -5,10 +5,13 @@ from typing import Annotated, Any
 
 import re2
 
-from workflows.language.expressions.functions.parameters import PRINTABLE, Accepts, Printable
-from workflows.language.expressions.functions.registry import register
-from workflows.language.expressions.scope import Scope
-from workflows.language.expressions.values import BadValue
+from workflows.language.expressions.functions.registry import (
+    PRINTABLE,
+    Accepts,
+    Printable,
+    register,
+)
+from workflows.language.expressions.values import BadValue, Scope
 from workflows.language.paths import MISSING
 
 MAX_PATTERN_LENGTH = 1000

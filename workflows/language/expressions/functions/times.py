@@ -11,8 +11,12 @@ from orchestration.core.util.durations import parse_duration
 from workflows.language import schedules
 from workflows.language.expressions import numbers
 from workflows.language.expressions.functions.dates import Date, DateText, read_date
-from workflows.language.expressions.functions.parameters import Accepts, Number, unrecognised
-from workflows.language.expressions.functions.registry import register
+from workflows.language.expressions.functions.registry import (
+    Accepts,
+    Number,
+    register,
+    unrecognised,
+)
 from workflows.language.expressions.instants import (
     as_datetime,
     as_instant,
@@ -25,8 +29,7 @@ from workflows.language.expressions.numbers import (
     require_number,
     whole_if_possible,
 )
-from workflows.language.expressions.scope import Scope
-from workflows.language.expressions.values import BadValue, in_words
+from workflows.language.expressions.values import BadValue, Scope, in_words
 
 _DIRECTIVES = "aAbBdfGHIjmMpSuUVwWyYz%"
 _LATEST = 253_402_300_799  # the end of the year 9999

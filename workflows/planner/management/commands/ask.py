@@ -18,7 +18,7 @@ from orchestration.core.util import exact_json
 from orchestration.core.util.durations import parse_duration
 from orchestration.core.worker.drain import POLL_SECONDS, Drain
 from workflows.models import RunStatus
-from workflows.planner import plans, verifying
+from workflows.planner import services, verification
 from workflows.planner.api import PlanSerializer, StepSerializer
 from workflows.planner.models import Plan
 from workflows.planner.steps import Step
@@ -45,9 +45,9 @@ class Command(base.Command):
             return
         if mismatch := migration_status.mismatch():  # it may have to be its own worker
             raise Refused("schema_mismatch", mismatch)
-        plan = plans.ask(question=options["question"], actor=actor)
+        plan = services.ask(question=options["question"], actor=actor)
         plan = _awaited(plan.pk, time.monotonic() + patience.total_seconds())
-        lines = [f"{plan}: {plan.status}", _table(verifying.current_steps(plan)), plan.answer]
+        lines = [f"{plan}: {plan.status}", _table(verification.current_steps(plan)), plan.answer]
         if not plan.outcome:
             why = subjects.why("plan", str(plan.pk), actor=actor)
             where = alerts.link(plan.get_absolute_url())
@@ -57,7 +57,7 @@ class Command(base.Command):
             sys.exit(1 if plan.outcome else UNFINISHED)
 
     def _preview(self, options: Options, actor: Actor) -> None:
-        steps, planned_by, refusal = plans.preview(question=options["question"], actor=actor)
+        steps, planned_by, refusal = services.preview(question=options["question"], actor=actor)
         data = {
             "id": None,
             "status": RunStatus.FAILED if refusal else RunStatus.WAITING,
@@ -79,7 +79,7 @@ def _awaited(plan_id: int, deadline: float) -> Plan:
     while True:
         if lanes := heartbeat.workers().unserved_lanes:
             Drain(lanes, only=[mine]).run()
-        plan = plans.find_plan(plan_id)
+        plan = services.find_plan(plan_id)
         if plan.outcome or plan.status == RunStatus.BLOCKED or time.monotonic() >= deadline:
             return plan
         time.sleep(POLL_SECONDS / 2)

@@ -1,1 +1,0 @@
-"""Brings in contacts and redirect records from JSON and CSV."""

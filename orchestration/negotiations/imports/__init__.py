@@ -1,0 +1,1 @@
+"""Imports contacts from CSV and JSON files."""

@@ -1,1 +1,0 @@
-"""The six queues of sub-tasks, whose turns `runner` takes."""

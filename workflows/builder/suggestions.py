@@ -1,0 +1,129 @@
+"""The paths that the builder's forms suggest, and the sample data that shows their values."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from orchestration.core.errors import Invalid
+from workflows.builder import tree
+from workflows.builder.forms.input_fields import leaves
+from workflows.builder.sheet import Place, Sheet
+from workflows.checker.references import APPROVAL_FIELDS, RESULT_FIELDS, RUN_FIELDS, failure_fields
+from workflows.language import definition, inputs, templates
+from workflows.language.expressions.values import Unknown
+from workflows.language.outline import Body, StepOutline
+from workflows.language.paths import path_to
+from workflows.models import Run
+
+RECENT_RUNS = 10
+_EXAMPLES = {"string": "text", "integer": 1, "number": 1, "boolean": True}
+_FORMATS = {"date": "2027-03-01", "date-time": "2027-03-01T09:00:00Z", "email": "a@example.com"}
+MOST = 300
+
+
+def recent_runs(workflow_name: str) -> QuerySet[Run]:
+    runs = Run.objects.filter(version__workflow__name=workflow_name, unlisted=False, pruned_at=None)
+    return runs.only("label", "status").order_by("-pk")[:RECENT_RUNS]
+
+
+def example_of(schema: Any) -> Any:
+    """A value that has the schema's shape, from its `examples` where it has some."""
+    if not isinstance(schema, Mapping):
+        return None
+    if given := schema.get("examples") or schema.get("enum"):
+        return given[0]
+    if "properties" in schema or schema.get("type") == "object":
+        return {name: example_of(each) for name, each in schema.get("properties", {}).items()}
+    if schema.get("type") == "array":
+        return [example_of(schema["items"])] if "items" in schema else []
+    return _FORMATS.get(schema.get("format", "")) or _EXAMPLES.get(str(schema.get("type")))
+
+
+def of_run(run: Run, body: Body) -> dict[str, Any]:
+    """The run's data as it is now. In a `for_each`, it is that of an item of the run."""
+    data: dict[str, Any] = {"input": run.input, "run": run.facts()}
+    for each in reversed(body.outwards()):
+        strands = run.strands.filter(cursor__scope=each.scope) if each.outer else [run.trunk]
+        if strand := next(iter(strands[:1]), None):
+            data |= strand.given
+            for root, own in (
+                ("vars", strand.vars),
+                ("steps", strand.results),
+                ("failures", strand.failures),
+            ):
+                data[root] = data.get(root, {}) | own
+        else:
+            _enter(data, each, run.started_at)
+    return data
+
+
+def of_input(
+    given: dict[str, Any], sheet: Sheet, body: Body, step: StepOutline | None, now: datetime
+) -> dict[str, Any]:
+    """Its variables come from the `set` steps that are written above this step."""
+    facts = {"id": 1, "workflow": sheet.outline.name, "version": 1, "started_at": now.isoformat()}
+    data = {"input": given, "vars": {}, "steps": {}, "failures": {}, "run": facts}
+    if workflow := sheet.outline.workflow:
+        data, _ = inputs.with_defaults(data, workflow.defaults, ("input",))
+    bodies = body.outwards()[::-1]
+    for each, last in zip(bodies, [*(inner.holder for inner in bodies[1:]), step], strict=True):
+        _enter(data, each, now)
+        for earlier in each.steps.values():
+            if earlier is last:
+                break
+            if isinstance(earlier.step, definition.Set):
+                with suppress(Unknown, Invalid):
+                    data["vars"] |= templates.render(earlier.step.values, data, clock=lambda: now)
+    return data
+
+
+def _enter(data: dict[str, Any], body: Body, now: datetime) -> None:
+    """Gives the body of a `for_each` the first item of its list."""
+    if body.holder and body.holder.items:
+        with suppress(Unknown):
+            items = body.holder.items.evaluate(data, lambda: now)
+            if isinstance(items, list) and items:
+                data["item"] = items[0]
+
+
+def paths(sheet: Sheet) -> list[str]:
+    declared = leaves(dict(sheet.outline.input_schema or {}), ())
+    found = [
+        *(path_to("input", *leaf["names"]) for leaf in declared),
+        *sorted(reference.text for reference in sheet.outline.references),
+        *(path for place in sheet.places.values() for path in _given_by(sheet, place)),
+        *(f"run.{name}" for name in RUN_FIELDS),
+    ]
+    return list(dict.fromkeys(found))[:MOST]
+
+
+def _given_by(sheet: Sheet, place: Place) -> Iterator[str]:
+    step = place.step
+    variables = tree.under(tree.get(sheet.value, place.at), "set")
+    yield from (
+        path_to("vars", name) for name in (variables if isinstance(variables, dict) else ())
+    )
+    if step.kind == "approve":
+        yield from (path_to("steps", step.id, name) for name in APPROVAL_FIELDS)
+    elif step.requests and (fields := RESULT_FIELDS.get(step.requests[0].action.text)):
+        yield from (path_to("steps", step.id, name) for name in fields)
+    elif step.kind in ("call", "wait_for", "parallel", "for_each"):
+        yield path_to("steps", step.id)
+    yield from (path_to("failures", step.id, name) for name in failure_fields(step))
+    if step.kind == "for_each":
+        yield "item"
+
+
+def paths_in_data(value: Any, path: str = "") -> Iterator[str]:
+    """The paths that sample data has. A list is known by its first item."""
+    if isinstance(value, list):
+        parts = [(f"{path}[0]", item) for item in value[:1]]
+    else:
+        fields = value.items() if isinstance(value, dict) else ()
+        parts = [(path_to(path, key) if path else key, item) for key, item in fields]
+    yield from (inner for inner, _ in parts)
+    for inner, item in parts:
+        yield from paths_in_data(item, inner)

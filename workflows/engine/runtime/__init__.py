@@ -1,0 +1,1 @@
+"""Loads runs from the database, makes their calls, and saves them."""

@@ -1,0 +1,115 @@
+"""Keeps a patch, or one person alone, from getting round an approval."""
+
+from collections.abc import Collection
+
+import networkx as nx
+from django.db.models import Q
+
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Forbidden
+from orchestration.core.models import Incident, IncidentKind
+from workflows.engine.runtime.batch import Work
+from workflows.language.definition import Approve, Block, End, Fan, Set, Switch, Workflow
+from workflows.language.paths import path_to, split
+from workflows.language.templates import paths_in
+from workflows.models import Run, Strand
+
+Place = tuple[str, str]  # a scope and a step
+
+
+def barred(work: Work) -> list[int]:
+    """The users who may not approve the strand's present step."""
+    step, root = work.at.step, work.batch.root_of(work.run)
+    if not (isinstance(step, Approve) and step.four_eyes):
+        return []
+    return [*filter(None, [root.started_by_id]), *root.changed_by]
+
+
+def require_other_eyes(work: Work, actor: Actor) -> None:
+    step = work.at.step
+    if isinstance(step, Approve) and step.four_eyes:
+        if actor.user is None:
+            raise Forbidden("four_eyes", "This approval needs a named user.")
+        if actor.user.pk in barred(work):
+            detail = f"{actor} started this run or changed its data, so someone else must approve."
+            raise Forbidden("four_eyes", detail)
+
+
+def needs_approver(work: Work, paths: Collection[str]) -> str:
+    """Why only an approver may change these paths, or nothing if anyone may."""
+    if not paths:
+        return ""
+    at, strand = work.at, work.strand
+    # Only the input is shared with a strand's siblings.
+    unaffected = Strand.objects.none()
+    if strand.parent_id and all(split(path)[0] != "input" for path in paths):
+        unaffected = Strand.objects.filter(parent=strand.parent_id).exclude(pk=strand.pk)
+    approvals = Incident.objects.filter(
+        Q(status="open") | Q(resolution="approve"),
+        kind=IncidentKind.APPROVAL,
+        subject_type="run",
+        subject_id__in=_with_its_ancestors(work.run),
+    )
+    others = {str(pk) for pk in unaffected.values_list("pk", flat=True)} if approvals else set()
+    if any(approval.strand not in others for approval in approvals):
+        return "This run was approved, or is being approved, with its present data."
+
+    # A block that leads straight back to a condition has its patch tested again.
+    retested = Q(pk=None)
+    if isinstance(at.step, Block):
+        retested = Q(strand=strand, step=at.step.next)
+    choices = (
+        work.run.history.filter(kind="choice").exclude(retested).exclude(strand__in=unaffected)
+    )
+    made = set(choices.values_list("scope", "step").distinct().order_by())
+    for scope, name in sorted(made & _before_an_approval(at.workflow)):
+        step = at.workflow.bodies[scope].steps[name]
+        assert isinstance(step, Switch)
+        read = _with_sources(at.workflow, [path for case in step.cases for path in case.when.paths])
+        if clash := next(
+            (path for path in paths if any(_overlap(path, each) for each in read)), ""
+        ):
+            return f"“{name}” read {clash} on the way to deciding whether approval is needed."
+    return ""
+
+
+def _with_sources(workflow: Workflow, paths: list[str]) -> list[str]:
+    """Those paths, and the data from which `set` steps compute any of them."""
+    sources = [
+        (path_to("vars", name), paths_in(value))
+        for _, step in workflow.every_step()
+        if isinstance(step, Set)
+        for name, value in step.values.items()
+    ]
+    found = list(paths)
+    for path in found:  # it grows on the way
+        for variable, read in sources:
+            if _overlap(variable, path):
+                found += [each for each in read if each not in found]
+    return found
+
+
+def _with_its_ancestors(run: Run) -> list[str]:
+    return [str(run.pk), *(_with_its_ancestors(run.parent.run) if run.parent else [])]
+
+
+def _before_an_approval(workflow: Workflow) -> set[Place]:
+    graph: nx.DiGraph[Place] = nx.DiGraph()
+    for scope, step in workflow.every_step():
+        here, targets = (scope, step.id), [target for _, target in step.exits()]
+        graph.add_node(here)
+        graph.add_edges_from((here, (scope, each)) for each in targets)
+        if step.limit:
+            graph.add_edge(here, (scope, step.limit.then))
+        for body in step.bodies.values() if isinstance(step, Fan) else ():
+            graph.add_edge(here, (body.scope, body.start))
+            ends = [name for name, inner in body.steps.items() if isinstance(inner, End)]
+            graph.add_edges_from(
+                ((body.scope, end), (scope, each)) for end in ends for each in targets
+            )
+    found = [(scope, step.id) for scope, step in workflow.every_step() if isinstance(step, Approve)]
+    return {earlier for place in found for earlier in nx.ancestors(graph, place)}
+
+
+def _overlap(one: str, other: str) -> bool:
+    return all(str(a) == str(b) for a, b in zip(split(one), split(other), strict=False))

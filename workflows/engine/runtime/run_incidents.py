@@ -1,0 +1,148 @@
+"""Turns a run's questions into incidents, and lists the answers that each one takes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from orchestration.core import subjects
+from orchestration.core.inbox import alerts, incidents
+from orchestration.core.outbound import ledger
+from orchestration.core.people import teams
+from orchestration.core.subjects import Resolution
+from orchestration.core.util.durations import format_duration
+from workflows.engine.cursor import Problem, Question
+from workflows.engine.runtime.batch import Work
+
+RESUME = Resolution(
+    "resume",
+    "Resume",
+    "The run carries on, with any change that you make to its data.",
+    result="queued",
+    takes_patch=True,
+)
+CANCEL = replace(subjects.CANCEL, label="Cancel the run")
+APPROVE = Resolution(
+    "approve", "Approve", "The run carries on as approved.", "queued", "core.decide_approval"
+)
+REJECT = Resolution(
+    "reject",
+    "Reject",
+    "The run carries on as rejected.",
+    "queued",
+    "core.decide_approval",
+    destructive=True,
+)
+RETRY = Resolution(
+    "retry",
+    "Correct and retry",
+    "The step runs once more. If it fails again, the run fails and is escalated.",
+    result="queued",
+    takes_patch=True,
+    asks="What did you change?",
+)
+CLOSE = Resolution(
+    "close",
+    "Close as failed",
+    "The run ends as failed. Nothing more is sent.",
+    "closed",
+    destructive=True,
+)
+APPLIED = Resolution(
+    "applied",
+    "It went through",
+    "It is recorded as done, and is never sent again.",
+    result="queued",
+    takes_patch=True,
+)
+NOT_APPLIED = Resolution(
+    "not_applied",
+    "It did not go through",
+    "It may be sent again. If the partner does have it, it will happen twice.",
+    result="queued",
+    takes_patch=True,
+    destructive=True,
+)
+
+
+@dataclass(frozen=True)
+class Handling:
+    next_action: str
+    resolutions: Sequence[Resolution]
+
+
+def _blocked(next_action: str) -> Handling:
+    return Handling(next_action, [RESUME, CANCEL])
+
+
+_ESCALATED = Handling(
+    "Finish the work by hand, or abandon it. It will not be tried again.",
+    [subjects.RESOLVED_MANUALLY, subjects.ABANDON],
+)
+HANDLING = {
+    Problem.BLOCK: _blocked("Supply what is needed and resume the run, or cancel it."),
+    Problem.MISSING_DATA: _blocked("Supply the missing values and resume the run, or cancel it."),
+    Problem.UNKNOWN_VALUE: _blocked("Correct the data and resume the run, or cancel it."),
+    Problem.WAIT_TOO_LONG: _blocked("Give it an earlier time and resume the run, or cancel it."),
+    Problem.DATA_TOO_LARGE: _blocked("Trim the largest values and resume the run, or cancel it."),
+    Problem.BAD_LIST: _blocked("Supply a list and resume the run, or cancel it."),
+    Problem.KEY_CONFLICT: _blocked(
+        "If this repeats the earlier work, cancel the run. Otherwise correct its data and resume."
+    ),
+    Problem.APPROVAL: Handling("Approve or reject it.", [APPROVE, REJECT]),
+    Problem.CALL_FAILED: Handling(
+        "Correct the cause and retry, which can be done once, or close the run as failed.",
+        [RETRY, CLOSE],
+    ),
+    Problem.UNKNOWN_OUTCOME: Handling(
+        "Look in the partner's records, and say whether it went through.",
+        [APPLIED, NOT_APPLIED],
+    ),
+    Problem.RECOVERY_FAILED: _ESCALATED,
+    Problem.DEADLINE: _ESCALATED,
+    Problem.RUNAWAY: _ESCALATED,
+    Problem.ENDED_AS_FAILED: _ESCALATED,
+    Problem.UNDO_FAILED: Handling(
+        "Undo by hand what is listed, or leave it standing. It will not be tried again.",
+        _ESCALATED.resolutions,
+    ),
+}
+
+
+def put(work: Work, question: Question, barred: Collection[int] = ()) -> None:
+    handling, run = HANDLING[question.problem], work.run
+    if run.root_id:
+        question = question.with_facts({"Part of": f"Run {run.root_id}"})
+    if question.problem is Problem.APPROVAL and len(question.cause) > incidents.LONGEST_CAUSE:
+        question = question.with_facts({"In full": question.cause})
+    if question.problem is Problem.UNKNOWN_OUTCOME:
+        for effect in ledger.in_doubt(work.run.subject).filter(strand=work.strand.key):
+            question = question.with_facts({"Sent with Idempotency-Key": effect.idempotency_key})
+    incidents.open_incident(
+        kind=question.problem.kind,
+        subject=work.run.subject,
+        strand=work.strand.key,
+        step=question.step or run.step,
+        code=question.problem,
+        cause=question.cause,
+        evidence=question.evidence,
+        next_action=handling.next_action,
+        team=teams.find_team(question.owner) if question.owner else run.version.owner,
+        barred=barred,
+        group_title=question.group_title,
+    )
+
+
+def alert(work: Work, failure: Question) -> None:
+    """Tells the owner that the run has failed. One alert stands for a burst with the same cause."""
+    run, team = work.run, teams.find_team(failure.owner)
+    lines = [
+        failure.cause,
+        f"Owner: {team}.",
+        f"Others that end there within {format_duration(alerts.QUIET_FOR)} raise no new alert.",
+        alerts.link(run.get_absolute_url()),
+    ]
+    alerts.raise_alert(
+        topic=f"failure:{incidents.group_of(failure.group_title)}:{team.pk}",
+        team=team,
+        title=f"Failed: {run.subject}, of {run.version.definition.name}",
+        body="\n".join(lines),
+    )

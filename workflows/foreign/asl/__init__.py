@@ -1,1 +1,0 @@
-"""AWS Step Functions definitions, in the Amazon States Language."""

@@ -1,0 +1,97 @@
+"""Hands over the runs and triggers of a user who has lost the permissions that they need."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from django.db.models import Q
+
+from orchestration.core import actions
+from orchestration.core.db import bulk
+from orchestration.core.errors import Refused
+from orchestration.core.inbox.handover import Departure, tally
+from orchestration.core.models import User
+from workflows.engine.runtime import new_runs
+from workflows.engine.runtime.batch import Batch
+from workflows.language.definition import CHILD_RUN, Call, Request
+from workflows.models import HistoryEntry, Run, Version
+from workflows.selectors import find_version
+from workflows.triggers import services
+
+
+def hand_over(departure: Departure) -> Iterator[str]:
+    # Triggers first: once they are locked, they start no more runs as the leaver.
+    yield from tally("Triggers", _pass_on_triggers(departure))
+    yield from tally("Unfinished runs", _pass_on_runs(departure))
+
+
+def _permissions_for(version: Version | None) -> set[str]:
+    """What its calls need, and those of the workflows that it runs as children."""
+    versions, called = [version] if version else [], set[str]()
+    for each in versions:
+        for request in _requests_of(each):
+            called.add(request.action)
+            if request.action == CHILD_RUN:
+                with suppress(Refused):
+                    if (child := find_version(request.arguments["name"])) not in versions:
+                        versions.append(child)
+    known = actions.registered()
+    return {new_runs.PERMISSION, *(known[name].permission for name in called & known.keys())}
+
+
+def _requests_of(version: Version) -> list[Request]:
+    return [
+        request
+        for _, step in version.definition.every_step()
+        if isinstance(step, Call)
+        for request in (step.request, *step.fallbacks, step.verify and step.verify.request)
+        if request
+    ]
+
+
+def _pass_on_triggers(departure: Departure) -> Iterator[User]:
+    theirs = services.current().filter(runs_as=departure.leaver)
+    for trigger in theirs.select_for_update(no_key=True, of=["self"]):
+        needed = _permissions_for(trigger.workflow.current)
+        if trigger.webhook.event:
+            needed.add("core.post_event")
+        if not departure.has_lost(needed):
+            continue
+        heir = trigger.runs_as = departure.successor(needed)
+        trigger.save(update_fields=["runs_as"])
+        departure.entry("trigger.handed_over", trigger.subject, heir).save()
+        yield heir
+
+
+def _pass_on_runs(departure: Departure) -> list[User]:
+    """`started_by` stays, because approvals and requests that were already sent depend on it."""
+    leaver = departure.leaver
+    theirs = Run.objects.filter(
+        Q(acts_as=leaver) | Q(acts_as=None, started_by=leaver), finished_at=None, unlisted=False
+    )
+
+    @cache
+    def heir_for(version_id: int) -> User | None:
+        needed = _permissions_for(Version.objects.get(pk=version_id))
+        return departure.successor(needed) if departure.has_lost(needed) else None
+
+    def find_heirs() -> dict[Run, User]:
+        return {run: heir for run in theirs.only("version") if (heir := heir_for(run.version_id))}
+
+    Batch().lock_runs([run.pk for run in find_heirs()])
+    # Read anew under the locks, since one may have ended or started a child meanwhile.
+    heirs = find_heirs()
+    for heir in set(heirs.values()):
+        ids = [run.pk for run in heirs if heirs[run] == heir]
+        Run.objects.filter(pk__anyof=ids).update(acts_as=heir)
+    bulk.insert(
+        [departure.entry("run.handed_over", run.subject, heir) for run, heir in heirs.items()]
+    )
+    said = f"{departure.reason} It now acts with the permissions of"
+    bulk.insert(
+        [
+            HistoryEntry(run=run, kind="handed_over", text=f"{said} {heir}.")
+            for run, heir in heirs.items()
+        ]
+    )
+    return list(heirs.values())

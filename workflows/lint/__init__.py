@@ -1,0 +1,1 @@
+"""Checks workflow files on disk, in our format or another tool's."""

@@ -1,0 +1,174 @@
+"""Checks workflow files against this installation, and publishes them as immutable versions."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+from django.db import IntegrityError, transaction
+
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, Refused
+from orchestration.core.models import Connection, Hold, Subject, Team
+from orchestration.core.people import audit, teams
+from orchestration.core.util.words import counted
+from workflows.checker import Report, Site, check
+from workflows.models import FormerName, Version, Workflow
+from workflows.selectors import find_version, listed, names
+from workflows.triggers import services
+
+
+class Unsound(Invalid):
+    def __init__(self, report: Report) -> None:
+        count = len(report.errors)
+        super().__init__(
+            "unsound_workflow",
+            f"The workflow was not published: it has {counted(count, 'error')}.",
+            findings=[finding.as_json() for finding in report.findings],
+        )
+        self.report = report
+
+
+@dataclass(frozen=True)
+class Publication:
+    version: Version
+    report: Report
+    changed: bool
+    renamed_from: str = ""
+    is_copy: bool = False
+
+    def sentence(self) -> str:
+        if self.renamed_from:
+            old, new = self.renamed_from, self.version.workflow
+            return f"Renamed {old} to {new}, and published {self.version}."
+        if self.is_copy and self.changed and self.version.definition.crons:
+            return f"Published {self.version}. Its new schedules are off until you switch them on."
+        return f"Published {self.version}." if self.changed else f"{self.version} is unchanged."
+
+
+def site_here(renamed: Workflow | None = None) -> Site:
+    """The names that exist in this installation. A renamed workflow takes its webhooks along."""
+    webhooks = services.webhooks().exclude(workflow=renamed) if renamed else services.webhooks()
+    return Site(
+        teams=list(Team.objects.values_list("slug", flat=True)),
+        connections=list(Connection.objects.values_list("name", flat=True)),
+        workflows=names(),
+        webhooks=dict(webhooks.values_list("name", "workflow__name")),
+        former_names=dict(FormerName.objects.values_list("name", "workflow__name")),
+    )
+
+
+def check_here(source: str, renamed: Workflow | None = None, *, is_copy: bool = False) -> Report:
+    report = check(source, site_here(renamed))
+    if report.workflow is None or is_copy:
+        return report
+    alike = services.findings(report.workflow, renamed)
+    return replace(report, findings=(*alike, *report.findings))
+
+
+def publish(*, source: str, actor: Actor, rename_from: str = "", copy_of: str = "") -> Publication:
+    """Publishing the current text again makes no new version.
+
+    With `rename_from`, that workflow takes the file's name, and keeps its triggers and history.
+    With `copy_of`, the file's new schedules start switched off.
+    """
+    actor.require("workflows.publish_workflow")
+    if rename_from and copy_of:
+        raise Invalid("rename_or_copy", "A publication is a rename or a copy, and not both.")
+    origin = find_version(rename_from or copy_of).workflow if rename_from or copy_of else None
+    renamed = origin if rename_from else None
+    report = check_here(source, renamed, is_copy=bool(copy_of))
+    if report.workflow is None:
+        raise Unsound(report)
+    name = report.workflow.name
+    if copy_of and origin and origin.name == name:
+        raise Invalid("same_name", f"A copy of {origin} needs another `name` in its file.")
+    with transaction.atomic():
+        locked = Workflow.objects.select_for_update(no_key=True)
+        workflow = locked.get(pk=renamed.pk) if renamed else locked.get_or_create(name=name)[0]
+        previous, old_name = workflow.current, "" if workflow.name == name else workflow.name
+        if old_name:
+            _rename(workflow, rename_from, name, actor)
+        # Asked only now, since a rename that held the row may have just given this name up.
+        if refusal := refuse_former_name(name):
+            raise refusal
+        # With the same text, someone else can take over the triggers of a publisher who has left.
+        version = previous
+        if version is None or version.digest != _digest(source):
+            version = _add_version(workflow, source, report.workflow.owner, actor)
+            audit.record(
+                "workflow.published",
+                subject=Subject("workflow", name),
+                actor=actor,
+                before=previous,
+                after=version,
+                reason=f"A copy of {origin}." if copy_of else "",
+            )
+        services.bring_in_step(workflow, report.workflow, actor, is_copy=bool(copy_of))
+    return Publication(version, report, version != previous, old_name, is_copy=bool(copy_of))
+
+
+def refuse_former_name(name: str) -> Refused | None:
+    """An old file would otherwise bring the old name's schedules back beside the new one's."""
+    former = FormerName.objects.filter(name=name).first()
+    if former is None:
+        return None
+    return Refused(
+        "renamed",
+        f"{name} was renamed to {former.workflow}. Use that name to publish a new version of "
+        "it, or choose another for a new workflow.",
+    )
+
+
+def refuse_rename(workflow: Workflow, name: str) -> Refused | None:
+    if listed().filter(name=name).exists():
+        return _name_taken(name)
+    if Hold.objects.filter(scope=f"workflow:{workflow}").exists():
+        detail = f"{workflow} is paused, and a pause goes by name. Resume it before renaming it."
+        return Refused("paused", detail)
+    return None if workflow.former_names.filter(name=name).exists() else refuse_former_name(name)
+
+
+def _name_taken(name: str) -> Refused:
+    return Refused("name_taken", f"A workflow called {name} exists already.")
+
+
+def _rename(workflow: Workflow, old: str, new: str, actor: Actor) -> None:
+    """The locked row itself changes, so that there are never two sets of triggers."""
+    refusal = refuse_rename(workflow, new) if workflow.name == old else refuse_former_name(old)
+    if refusal:
+        raise refusal
+    workflow.former_names.filter(name=new).delete()
+    workflow.former_names.create(name=old)
+    workflow.name = new
+    try:
+        workflow.save(update_fields=["name"])
+    except IntegrityError as clash:
+        raise _name_taken(new) from clash
+    subject = Subject("workflow", new)
+    audit.record("workflow.renamed", subject=subject, actor=actor, before=old, after=new)
+
+
+def publish_unlisted(*, source: str, made_for: Subject, actor: Actor) -> Version:
+    """For work whose lock the caller holds. Nothing else can start it."""
+    report = check_here(source)
+    if report.workflow is None:
+        raise Unsound(report)
+    name = f"{made_for.type}:{made_for.id}"
+    workflow, _ = Workflow.objects.get_or_create(name=name, unlisted=True)
+    return _add_version(workflow, source, report.workflow.owner, actor)
+
+
+def _digest(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()
+
+
+def _add_version(workflow: Workflow, source: str, owner: str, actor: Actor) -> Version:
+    version = workflow.current = Version.objects.create(
+        workflow=workflow,
+        number=workflow.current.number + 1 if workflow.current else 1,
+        source=source,
+        digest=_digest(source),
+        owner=teams.find_team(owner),
+        published_by=actor.user,
+    )
+    workflow.save()
+    return version

@@ -1,0 +1,201 @@
+"""Runs as a kind of work: their status, how their incidents are resolved, and their counts."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import CharField, Q
+from django.db.models.functions import Cast
+from django.urls import reverse
+
+from orchestration.core import subjects
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Forbidden, Invalid, Refused
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Incident, IncidentKind, Job
+from orchestration.core.outbound import ledger
+from orchestration.core.queue import jobs
+from orchestration.core.record_actions import Choice, Named, Records, exactly
+from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
+from workflows import explanation, runs, selectors
+from workflows.engine import decisions
+from workflows.engine.cursor import Problem
+from workflows.engine.runtime import approvals, endings, replies, run_incidents
+from workflows.engine.runtime.batch import ADVANCE, DEADLINE, Batch, Work, save
+from workflows.language.expressions.values import Unknown
+from workflows.language.paths import MISSING, lookup, split
+from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
+from workflows.models.runs import FINISHED
+
+
+class RunKind(SubjectKind):
+    name = "run"
+    view_permission = "workflows.view_run"
+
+    def lock(self, subject_id: str) -> None:
+        Batch().lock_runs([int(subject_id)])
+
+    def url(self, subject_id: str) -> str:
+        return reverse("admin:workflows_run_change", args=[subject_id])
+
+    def whereabouts(self, subject_id: str, strand: str) -> Whereabouts | None:
+        which = {"pk": int(strand)} if strand else {"parent": None}
+        found = Strand.objects.filter(run=int(subject_id), active=True, **which).first()
+        return Whereabouts(found.run.version.owner, found.step) if found else None
+
+    def adrift(self, subject_id: str | None = None) -> Iterable[tuple[str, str]]:
+        """A strand that waits for a place is its parent's to answer for."""
+        active = Strand.objects.filter(active=True)
+        called = Run.objects.filter(finished_at=None, parent__isnull=False)
+        mine = {"subject_type": self.name}
+        if subject_id:
+            active = active.filter(run=int(subject_id))
+            called = called.filter(parent__run=int(subject_id))
+            mine["subject_id"] = subject_id
+        # Not joins, which take minutes if a burst of work has outrun the planner's statistics.
+        lost = active.values_list(Cast("pk", CharField()), flat=True).difference(
+            # The deadline's job does not count, or it would hide every lost wake-up.
+            Job.objects.filter(kind=ADVANCE, **mine).values("strand"),
+            incidents.all_open().filter(**mine).order_by().values("strand"),
+            active.filter(parent__isnull=False).values_list(Cast("parent", CharField())),
+            called.values_list(Cast("parent", CharField())),
+        )
+        strands = Strand.objects.filter(pk__anyof=[int(each) for each in lost])
+        return [(str(run), str(strand)) for run, strand in strands.values_list("run", "pk")]
+
+    def require_reader(self, subject_id: str, actor: Actor) -> None:
+        runs.read_run(subject_id, actor)
+
+    def why(self, subject_id: str) -> Why:
+        return explanation.explain(runs.find_run(subject_id))
+
+    def resolutions(self, incident: Incident) -> Sequence[Resolution]:
+        if incident.kind == IncidentKind.STALL:
+            return [subjects.REQUEUE, run_incidents.CANCEL]
+        offered = run_incidents.HANDLING[Problem(incident.code)].resolutions
+        if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
+            going = Strand.objects.filter(pk=incident.strand, active=True, stopping=False)
+            if not going.exists():
+                return [replace(each, result="recorded", takes_patch=False) for each in offered]
+        return offered
+
+    def resolve(self, incident: Incident, decision: Decision) -> None:
+        batch = Batch(decision.actor)
+        work = batch.lock(incident.subject_id, incident.strand)
+        run, strand = work.run, work.strand
+        if decision.action == "not_applied":
+            ledger.require_departed(run.subject, incident.strand)
+        if decision.action == "cancel" and not run.is_finished:
+            runs.cancel(batch.trunk_of(run.pk), decision.note)
+        elif decision.action == "requeue" and strand.active:
+            jobs.enqueue(DEADLINE, subject=run.subject, at=run.undo_by or run.deadline_at)
+            strand.enter(StrandState.RUNNING)
+            work.wake()
+        elif strand.stopping or not strand.active:
+            _resolve_after_the_end(work, incident, decision)
+        else:
+            if not replies.believe_the_ledger(work):
+                _decide(work, decision)
+            strand.enter(StrandState.RUNNING)
+            if ending := work.at.cursor.ending:
+                endings.end(work, ending)
+            else:
+                work.wake()
+        save(batch)
+
+    def mark_stalled(self, subject_id: str, strand: str) -> None:
+        batch = Batch()
+        work = batch.lock(subject_id, strand)
+        work.strand.enter(StrandState.BLOCKED)
+        work.note("stalled", "The run stalled, and went to the inbox.")
+        save(batch)
+
+    def barred(self, incident: Incident) -> Collection[int]:
+        if incident.kind != IncidentKind.APPROVAL:
+            return ()
+        batch = Batch()
+        root = Run.objects.filter(pk=incident.subject_id).values("root")
+        batch.load(Strand.objects.filter(run__in=root, parent=None))
+        (work,) = batch.load(Strand.objects.filter(pk=incident.strand))
+        return approvals.barred(work)
+
+    def editable(self, incident: Incident) -> Mapping[str, Any]:
+        (work,) = Batch().load(Strand.objects.filter(pk=incident.strand))
+        question = work.at.cursor.question
+        if question is None or incident.kind == IncidentKind.UNKNOWN_OUTCOME:
+            return {}
+        paths = [path for path in question.paths if split(path)[0] != "run"]
+        values = {path: lookup(work.at.data, path) for path in paths}
+        return {
+            path: subjects.ABSENT if value is MISSING else value for path, value in values.items()
+        }
+
+
+def _decide(work: Work, decision: Decision) -> None:
+    actor, patch = decision.actor, decision.patch
+    if decision.action == "approve":
+        approvals.require_other_eyes(work, actor)
+    reason = approvals.needs_approver(work, patch)
+    if reason and not actor.may(run_incidents.APPROVE.permission):
+        raise Forbidden("needs_approver", f"{reason} Changing it needs the approver role too.")
+    if any(split(path)[0] == "input" for path in patch):
+        _require_no_call_under_way(work)
+    root = work.batch.root_of(work.run)
+    if patch and actor.user and actor.user.pk not in root.changed_by:
+        root.changed_by = [*root.changed_by, actor.user.pk]
+    try:
+        decisions.decide(
+            work.at, decision.action, by=str(actor), note=decision.note.strip(), patch=patch
+        )
+    except Unknown as unknown:
+        detail = f"The call needs its data, and {unknown.sentence}"
+        raise Invalid("still_missing", detail) from unknown
+    replies.record_findings(work)
+
+
+def _require_no_call_under_way(work: Work) -> None:
+    """A call is described, looked up and resent from the run's data, so that must hold still."""
+    if work.is_trunk or work.strand.fan == UNDO:
+        return
+    others = work.run.strands.filter(active=True).exclude(pk=work.strand.pk)
+    if (
+        ledger.in_doubt(work.run.subject).exclude(strand=work.strand.key).exists()
+        or others.filter(Q(in_flight=True) | Q(cursor__call__in_doubt=True)).exists()
+    ):
+        raise Refused(
+            "write_under_way",
+            "Another branch has a call that is not settled yet, so the shared input cannot "
+            "change now. Try again shortly, or change `item` or `vars`, which are this branch's.",
+        )
+
+
+def _resolve_after_the_end(work: Work, incident: Incident, decision: Decision) -> None:
+    said = f" “{decision.note.strip()}”" if decision.note.strip() else ""
+    text = f"{decision.actor} resolved {incident} as {decision.action.replace('_', ' ')}.{said}"
+    if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
+        applied = decision.action == "applied"
+        result: Any = {} if applied else None
+        ledger.conclude(work.run.subject, incident.strand, applied=applied, how=text, result=result)
+    elif decision.action == "resolved_manually" and (write := incident.evidence.get("write")):
+        ledger.record_done_by_hand(**write, sender=work.run.subject, how=text)
+    work.note("decided", text)
+
+
+RUNS = Records(
+    name="runs",
+    permission="workflows.view_run",
+    rows=runs.listed,
+    status_field="status",
+    dates={"started": "started_at", "finished": "finished_at"},
+    choices={
+        "status": exactly("status", RunStatus.values)
+        | exactly("status", FINISHED, "finished")
+        | {
+            "retrying": Choice(Q(retrying=True)),
+            "finished": Choice(Q(status__in=FINISHED), "finished"),
+            "unfinished": Choice(~Q(status__in=FINISHED)),
+        }
+    },
+    names={"workflow": Named("version__workflow__name", selectors.names)},
+    about=lambda run: f"{run.version.workflow} {run.label}".strip(),
+)
