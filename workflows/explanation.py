@@ -13,11 +13,13 @@ from orchestration.core.outcomes import Blame
 from orchestration.core.subjects import Disposition, Why
 from orchestration.core.util.durations import format_duration
 from workflows import runs
-from workflows.engine import machine, questions, waits
-from workflows.engine.cursor import CallProgress, Cursor, Phase, Problem, with_facts
+from workflows.engine import waits
+from workflows.engine.pure import machine
 from workflows.engine.runtime import batch
 from workflows.graph import Trace
 from workflows.language.definition import FINISH, Call, Wait, WaitFor, WaitUntil, Workflow
+from workflows.language.state import questions
+from workflows.language.state.cursor import CallProgress, Cursor, Phase, Problem, with_facts
 from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
 
 _FOR_ANY_STEP: dict[str, str] = {

@@ -10,9 +10,9 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound, Refused
 from orchestration.core.people import audit
 from orchestration.core.util.values import is_id
-from workflows.engine.cursor import Ending
 from workflows.engine.runtime import endings, new_runs
 from workflows.engine.runtime.batch import Batch, Work, save
+from workflows.language.state.cursor import Ending
 from workflows.models import Run, RunStatus
 from workflows.selectors import find_version
 

@@ -18,12 +18,12 @@ from orchestration.core.queue import jobs
 from orchestration.core.record_actions import Choice, Named, Records, exactly
 from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
 from workflows import explanation, runs, selectors
-from workflows.engine import decisions
-from workflows.engine.cursor import Problem
+from workflows.engine.pure import decisions
 from workflows.engine.runtime import approvals, endings, replies, run_incidents
 from workflows.engine.runtime.batch import ADVANCE, DEADLINE, Batch, Work, save
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, lookup, split
+from workflows.language.state.cursor import Problem
 from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
 from workflows.models.runs import FINISHED
 
@@ -94,7 +94,7 @@ class RunKind(SubjectKind):
         elif strand.stopping or not strand.active:
             _resolve_after_the_end(work, incident, decision)
         else:
-            if not replies.believe_the_ledger(work):
+            if not replies.apply_recorded_success(work):
                 _decide(work, decision)
             strand.enter(StrandState.RUNNING)
             if ending := work.at.cursor.ending:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from orchestration.core.util.durations import Duration, format_duration
-from orchestration.negotiations import rules
+from orchestration.negotiations.rules import Rules, Topic
 from orchestration.negotiations.speech.templates import LANGUAGES
 
 
@@ -50,7 +50,7 @@ Rates = Annotated[
     PlainSerializer(lambda rates: ", ".join(f"{code}={rate}" for code, rate in rates.items())),
 ]
 Dollars = Annotated[Decimal, Field(ge=0, lt=10**9, decimal_places=2)]
-_TREE = rules.Rules()
+_TREE = Rules()
 
 
 def _setting(default: Any, title: str, description: str = "", **limits: Any) -> Any:
@@ -114,9 +114,9 @@ class Terms(BaseModel):
     )
 
     @property
-    def rules(self) -> rules.Rules:
-        return rules.Rules(**{name: getattr(self, name) for name in vars(_TREE)})
+    def rules(self) -> Rules:
+        return Rules(**{name: getattr(self, name) for name in vars(_TREE)})
 
-    def follow_up_delay(self, topic: rules.Topic, already_sent: int) -> timedelta:
+    def follow_up_delay(self, topic: Topic, already_sent: int) -> timedelta:
         delays: list[timedelta] = getattr(self, f"{topic}_delays")
         return delays[min(already_sent, len(delays) - 1)]

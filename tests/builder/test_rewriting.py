@@ -9,8 +9,9 @@ from orchestration.core.errors import Invalid
 from workflows.builder import services
 from workflows.builder.diff import merge
 from workflows.builder.text.rewriter import rewrite
-from workflows.builder.text.writer import document, same
+from workflows.builder.text.writer import document
 from workflows.language.document import read_document
+from workflows.language.tree import same
 
 ODD = """\
 # The head.

@@ -6,7 +6,7 @@ from django.db import OperationalError, connection
 from orchestration.core.models import Job
 from orchestration.core.queue import leases
 from orchestration.core.worker import turns
-from workflows.engine import machine
+from workflows.engine.pure import machine
 
 SET = {"set": {"a": 1}, "next": "done"}
 

@@ -19,7 +19,7 @@ from orchestration.core.worker import turns
 from orchestration.core.worker.drain import Drain
 from tests.orders.conftest import desk  # noqa: F401
 from tests.support.definitions import ask, body, for_each
-from workflows.engine import machine
+from workflows.engine.pure import machine
 from workflows.engine.runtime import batch
 
 SET = {"set": {"a": 1}, "next": "done"}

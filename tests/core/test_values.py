@@ -98,7 +98,7 @@ def test_other_encodings_are_refused(encoding):
 
 
 @pytest.mark.parametrize(
-    ("made", "spent", "retry_after", "luck", "pause"),
+    ("made", "spent", "retry_after", "jitter", "pause"),
     [
         (1, 0, 0, 0, 30),
         (2, 30, 0, 0, 60),
@@ -110,13 +110,13 @@ def test_other_encodings_are_refused(encoding):
         (1, 3571, 0, 0, None),
     ],
 )
-def test_the_retry_policy(made, spent, retry_after, luck, pause):
+def test_the_retry_policy(made, spent, retry_after, jitter, pause):
     at = RetryPolicy().next_attempt(
         attempts_made=made,
         began_at=NOON - timedelta(seconds=spent),
         now=NOON,
         retry_after=timedelta(seconds=retry_after),
-        luck=luck,
+        jitter=jitter,
     )
     assert at == (pause and NOON + timedelta(seconds=pause))
 

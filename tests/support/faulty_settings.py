@@ -15,7 +15,7 @@ class Faults(AppConfig):
 
     def ready(self):
         from orchestration.core.outbound import calls
-        from workflows.engine import machine
+        from workflows.engine.pure import machine
 
         faults = os.environ.get("TEST_FAULTS", "").split()
         if "no-ledger-guard" in faults:

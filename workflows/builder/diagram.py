@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from workflows.builder import tree
 from workflows.builder.sheet import Place, Sheet, Way
 from workflows.graph.describe import body_title, edges_from, node_of
 from workflows.graph.diagram import GAP, Diagram, Edge, Node
-from workflows.language.outline import Body
+from workflows.language import tree
+from workflows.language.outline import BodyOutline
 
 
 class Drawing:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
-        self.gaps: dict[str, tuple[Body, Place | None, Way]] = {}
+        self.gaps: dict[str, tuple[BodyOutline, Place | None, Way]] = {}
         self.diagram = self._diagram(
             f"Draft of {sheet.outline.name or 'a workflow'}", sheet.outline.body
         )
 
-    def _diagram(self, title: str, body: Body) -> Diagram:
+    def _diagram(self, title: str, body: BodyOutline) -> Diagram:
         gaps: list[Node] = []
         start = self._target(body, None, self.sheet.start_of(body), gaps)
         places = self.sheet.members(body)
@@ -55,7 +55,7 @@ class Drawing:
         }
         return edges_from(place.id, targets, cases)
 
-    def _target(self, body: Body, place: Place | None, way: Way, gaps: list[Node]) -> str:
+    def _target(self, body: BodyOutline, place: Place | None, way: Way, gaps: list[Node]) -> str:
         if way.target in body.steps:
             return f"{body.scope}{way.target}"
         # No step's name can hold a line break, so this is no step's id.

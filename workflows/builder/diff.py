@@ -8,12 +8,13 @@ from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.words import shorten
-from workflows.builder import tree
 from workflows.builder.sheet import Place, Sheet
 from workflows.builder.text.rewriter import as_yaml, rewrite, value_of
-from workflows.builder.text.writer import inline, same
+from workflows.builder.text.writer import inline
+from workflows.language import tree
 from workflows.language.paths import MISSING
 from workflows.language.spelling import keyword
+from workflows.language.tree import same
 
 _TEXT_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*"|(?:^|\s)(#.*)""", re.MULTILINE)
 _LINE_KINDS = {"+": "added", "-": "removed", "@": "skipped"}

@@ -6,10 +6,10 @@ from itertools import count
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.builder import tree
 from workflows.builder.sheet import Place, Sheet, Way
+from workflows.language import tree
 from workflows.language.definition import ESCALATE, REVIEW
-from workflows.language.outline import Body
+from workflows.language.outline import BodyOutline
 from workflows.language.paths import Location
 from workflows.language.spelling import code, keyword
 from workflows.language.steps import MAX_ID_LENGTH
@@ -21,7 +21,7 @@ _END_NAMES = {"succeeded": "done", "failed": "give_up", "cancelled": "cancel"}
 class Gap:
     """Where a new step goes: the ways that will lead to it."""
 
-    body: Body
+    body: BodyOutline
     ways: list[Way]
     after: Place | None = None
     before: str | None = None  # for a step that nothing leads to

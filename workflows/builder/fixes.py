@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from workflows.builder import edits, tree
+from workflows.builder import edits
 from workflows.builder.sheet import Place, Sheet, Way
 from workflows.checker import Finding
+from workflows.language import tree
 from workflows.language.definition import CHILD_RUN, End
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.spelling import code
 
 # An event can be someone's consent, and a step that cannot be read might be anything.
@@ -45,7 +46,7 @@ def skips_approval(place: Place, target: str) -> bool:
     )
 
 
-def _may_ask(body: Body, starts: Iterable[str], avoiding: Collection[str] = ()) -> bool:
+def _may_ask(body: BodyOutline, starts: Iterable[str], avoiding: Collection[str] = ()) -> bool:
     pending, seen = list(starts), set(avoiding)
     while pending:
         if (name := pending.pop()) in seen:

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from workflows.builder import tree
 from workflows.builder.sheet import Place, Sheet
 from workflows.checker.expressions import reads_the_input
 from workflows.checker.references import steps_named
-from workflows.language import templates
+from workflows.language import templates, tree
 from workflows.language.definition import CHILD_RUN
 from workflows.language.expressions import nodes
 from workflows.language.expressions.expression import parse_expression

@@ -15,10 +15,10 @@ from orchestration.core.people import audit
 from orchestration.core.util.values import require_storable
 from orchestration.core.util.words import shorten
 from workflows import selectors, services
-from workflows.builder import tree
 from workflows.builder.models import Draft, Revision
 from workflows.builder.text import writer
 from workflows.builder.text.rewriter import rewrite, value_of
+from workflows.language import tree
 from workflows.language.document import MAX_SOURCE_BYTES, TOO_LARGE
 from workflows.language.reader import load, read_outline
 from workflows.models import Version, Workflow

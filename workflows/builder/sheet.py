@@ -7,12 +7,12 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from orchestration.core.util import exact_json
-from workflows.builder import tree
 from workflows.builder.text.rewriter import rewrite
 from workflows.checker import Finding, Report, Site
 from workflows.checker.report import check_outline
+from workflows.language import tree
 from workflows.language.definition import ESCALATE, REVIEW
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.paths import Location
 from workflows.language.reader import read_outline
 from workflows.language.spelling import keyword
@@ -31,7 +31,7 @@ class Way:
 @dataclass(frozen=True)
 class Place:
     at: Location
-    body: Body
+    body: BodyOutline
     step: StepOutline
 
     @property
@@ -94,10 +94,10 @@ class Sheet:
             found.setdefault(place.id if place else None, []).append(finding)
         return found
 
-    def members(self, body: Body) -> list[Place]:
+    def members(self, body: BodyOutline) -> list[Place]:
         return [self.places[body.scope + name] for name in body.steps]
 
-    def location_of(self, body: Body) -> Location:
+    def location_of(self, body: BodyOutline) -> Location:
         if body.outer is None or body.holder is None:
             return ()
         at = self.places[body.outer.scope + body.holder.id].at
@@ -106,7 +106,7 @@ class Sheet:
         name = next(name for name, each in body.holder.bodies.items() if each is body)
         return (*tree.locate(self.value, at, "parallel"), name)
 
-    def start_of(self, body: Body) -> Way:
+    def start_of(self, body: BodyOutline) -> Way:
         return self._way("start", self.location_of(body), "start")
 
     def ways_from(self, place: Place) -> list[Way]:

@@ -8,13 +8,12 @@ from typing import Any
 from django.db.models import QuerySet
 
 from orchestration.core.errors import Invalid
-from workflows.builder import tree
 from workflows.builder.forms.input_fields import leaves
 from workflows.builder.sheet import Place, Sheet
 from workflows.checker.references import APPROVAL_FIELDS, RESULT_FIELDS, RUN_FIELDS, failure_fields
-from workflows.language import definition, inputs, templates
+from workflows.language import definition, inputs, templates, tree
 from workflows.language.expressions.values import Unknown
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.paths import path_to
 from workflows.models import Run
 
@@ -42,7 +41,7 @@ def example_of(schema: Any) -> Any:
     return _FORMATS.get(schema.get("format", "")) or _EXAMPLES.get(str(schema.get("type")))
 
 
-def of_run(run: Run, body: Body) -> dict[str, Any]:
+def of_run(run: Run, body: BodyOutline) -> dict[str, Any]:
     """The run's data as it is now. In a `for_each`, it is that of an item of the run."""
     data: dict[str, Any] = {"input": run.input, "run": run.facts()}
     for each in reversed(body.outwards()):
@@ -61,7 +60,7 @@ def of_run(run: Run, body: Body) -> dict[str, Any]:
 
 
 def of_input(
-    given: dict[str, Any], sheet: Sheet, body: Body, step: StepOutline | None, now: datetime
+    given: dict[str, Any], sheet: Sheet, body: BodyOutline, step: StepOutline | None, now: datetime
 ) -> dict[str, Any]:
     """Its variables come from the `set` steps that are written above this step."""
     facts = {"id": 1, "workflow": sheet.outline.name, "version": 1, "started_at": now.isoformat()}
@@ -80,7 +79,7 @@ def of_input(
     return data
 
 
-def _enter(data: dict[str, Any], body: Body, now: datetime) -> None:
+def _enter(data: dict[str, Any], body: BodyOutline, now: datetime) -> None:
     """Gives the body of a `for_each` the first item of its list."""
     if body.holder and body.holder.items:
         with suppress(Unknown):

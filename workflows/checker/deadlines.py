@@ -7,11 +7,11 @@ from orchestration.core.util.durations import LONGEST, format_duration
 from workflows.checker.graph import Graph, totals
 from workflows.language.definition import DEFAULT_TIMEOUT, Call
 from workflows.language.findings import Finding
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 
 
 def check_deadlines(
-    body: Body, graphs: Mapping[Body, Graph], deadline: timedelta | None
+    body: BodyOutline, graphs: Mapping[BodyOutline, Graph], deadline: timedelta | None
 ) -> Iterator[Finding]:
     graph = graphs[body]
     steps = [body.steps[name] for name in graph.live]
@@ -62,10 +62,12 @@ def _outlasts(step: StepOutline, deadline: timedelta) -> Finding | None:
     )
 
 
-def _waits(body: Body, graphs: Mapping[Body, Graph], deadline: timedelta) -> dict[str, float]:
+def _waits(
+    body: BodyOutline, graphs: Mapping[BodyOutline, Graph], deadline: timedelta
+) -> dict[str, float]:
     """Each step's longest wait, in seconds. A body that is too long has its own finding."""
 
-    def longest(inner: Body) -> float:
+    def longest(inner: BodyOutline) -> float:
         if graphs[inner].endless_loops:
             return 0
         sums = totals(graphs[inner], _waits(inner, graphs, deadline), is_time=True)
@@ -81,7 +83,10 @@ def _waits(body: Body, graphs: Mapping[Body, Graph], deadline: timedelta) -> dic
 
 
 def _sums(
-    body: Body, graphs: Mapping[Body, Graph], deadline: timedelta, named: set[str | None]
+    body: BodyOutline,
+    graphs: Mapping[BodyOutline, Graph],
+    deadline: timedelta,
+    named: set[str | None],
 ) -> Iterator[Finding]:
     """Names the step at which each path's waiting first reaches the deadline."""
     graph, waits = graphs[body], _waits(body, graphs, deadline)

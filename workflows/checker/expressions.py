@@ -16,7 +16,7 @@ from workflows.language.expressions import checks, nodes
 from workflows.language.expressions.checks import shape_of
 from workflows.language.expressions.shapes import Shape
 from workflows.language.expressions.values import kind_of
-from workflows.language.outline import Body, Outline, Reference, RequestOutline, StepOutline
+from workflows.language.outline import BodyOutline, Outline, Reference, RequestOutline, StepOutline
 from workflows.language.paths import Location, split
 from workflows.language.spelling import code, keyword
 
@@ -61,7 +61,7 @@ class DataShapes:
                 variables[name] = variables.get(name, shape).union(shape)
         return Shape(frozenset({"object"}), fields=variables, is_sure=False)
 
-    def _of_value(self, value: Any, body: Body) -> Shape:
+    def _of_value(self, value: Any, body: BodyOutline) -> Shape:
         if isinstance(value, str) and (alone := templates.sole_expression(value)):
             return shape_of(alone.root, self._by_body[body])
         if value is None:  # it holds the place of what a person will supply
@@ -127,11 +127,11 @@ def _function_of(text: str) -> str:
     return alone.root.function if alone and isinstance(alone.root, nodes.Call) else ""
 
 
-def check_failed_results(outline: Outline, graphs: Mapping[Body, Graph]) -> None:
+def check_failed_results(outline: Outline, graphs: Mapping[BodyOutline, Graph]) -> None:
     """Warns of reading `steps.ID` where that call can only have failed."""
 
     @cache
-    def only_after_failure(body: Body, name: str) -> set[str]:
+    def only_after_failure(body: BodyOutline, name: str) -> set[str]:
         call, flow = body.steps[name], graphs[body].flow
         ways = {each.label: each.target for each in call.exits if each.target in flow}
         if not _leaves_no_result(call) or not ways.keys() >= {"next", "on_failure"}:

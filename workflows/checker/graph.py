@@ -13,7 +13,7 @@ from functools import cached_property
 
 import networkx as nx
 
-from workflows.language.outline import Body, Exit, LimitOutline, StepOutline
+from workflows.language.outline import BodyOutline, Exit, LimitOutline, StepOutline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +126,7 @@ class Graph:
         return digraph
 
 
-def graph_of(body: Body) -> Graph:
+def graph_of(body: BodyOutline) -> Graph:
     return Graph(body.start, {name: _node(step) for name, step in body.steps.items()})
 
 

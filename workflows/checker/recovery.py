@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from orchestration.core import actions
 from workflows.checker.graph import Graph, Node
 from workflows.language.findings import Finding
-from workflows.language.outline import Body, RequestOutline, StepOutline
+from workflows.language.outline import BodyOutline, RequestOutline, StepOutline
 from workflows.language.spelling import code
 
 # Each call needs a search of its loop, which for thousands of calls in one loop would take minutes.
@@ -155,7 +155,7 @@ class _Network:
         return True
 
 
-def check_recovery(body: Body, graph: Graph) -> Iterator[Finding]:
+def check_recovery(body: BodyOutline, graph: Graph) -> Iterator[Finding]:
     reruns = Reruns(graph)
     for name in graph.live:
         step = body.steps[name]
@@ -163,7 +163,7 @@ def check_recovery(body: Body, graph: Graph) -> Iterator[Finding]:
             yield from _check_call(step, reruns)
 
 
-def _has_calls(body: Body) -> bool:
+def _has_calls(body: BodyOutline) -> bool:
     return any(step.requests for each in body.inwards() for step in each.steps.values())
 
 

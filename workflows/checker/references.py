@@ -5,11 +5,10 @@ from typing import Any
 
 from orchestration.core.errors import Invalid
 from workflows.language.findings import Severity
-from workflows.language.outline import Body, Outline, Reference, StepOutline
-from workflows.language.paths import Location, split
+from workflows.language.outline import BodyOutline, Outline, Reference, StepOutline
+from workflows.language.paths import ROOTS, Location, split
 from workflows.language.spelling import code, listed
 
-ROOTS = ("input", "vars", "steps", "failures", "run")
 RUN_FIELDS = ("id", "workflow", "version", "started_at", "started_by", "scheduled_for", "webhook")
 WEBHOOK_FIELDS = ("headers", "query")
 FAILURE_FIELDS = ("message", "kind", "attempts")
@@ -107,7 +106,9 @@ def _check_input(outline: Outline, reference: Reference, rest: Location) -> None
         schema = fields[segment]
 
 
-def _in_sight(body: Body, within: Collection[StepOutline | None], name: str) -> list[StepOutline]:
+def _in_sight(
+    body: BodyOutline, within: Collection[StepOutline | None], name: str
+) -> list[StepOutline]:
     """A body's own step of that name, or those whose results its `parallel` steps hand back."""
     if name in body.steps and body.steps[name].kind in _WITH_RESULTS:
         return [body.steps[name]]

@@ -18,7 +18,7 @@ from workflows.checker.site import Site
 from workflows.checker.worst_case import WorstCase, worst_case
 from workflows.language.definition import Workflow
 from workflows.language.findings import Finding
-from workflows.language.outline import Body, Outline
+from workflows.language.outline import BodyOutline, Outline
 from workflows.language.paths import Location
 from workflows.language.reader import read_outline
 
@@ -58,7 +58,9 @@ def check_outline(outline: Outline, site: Site | None = None) -> Report:
     return Report(report.findings, outline.workflow, worst_case(outline.workflow, by_scope))
 
 
-def _place_of(found: Finding, body: Body, places: Mapping[tuple[Body, str], Location]) -> Location:
+def _place_of(
+    found: Finding, body: BodyOutline, places: Mapping[tuple[BodyOutline, str], Location]
+) -> Location:
     """A fault in a body's `start` belongs to the step that holds the body."""
     homes = (places.get((each, found.step or "")) for each in body.outwards())
     return next(filter(None, homes), ())
@@ -77,7 +79,10 @@ def _check_names(outline: Outline, site: Site | None) -> None:
 
 
 def _check_body(
-    outline: Outline, body: Body, graphs: Mapping[Body, Graph], everywhere: Collection[str]
+    outline: Outline,
+    body: BodyOutline,
+    graphs: Mapping[BodyOutline, Graph],
+    everywhere: Collection[str],
 ) -> Iterator[Finding]:
     graph = graphs[body]
     yield from check_flow(

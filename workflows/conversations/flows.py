@@ -13,10 +13,10 @@ from orchestration.core.outcomes import Outcome, Verdict
 from workflows import runs
 from workflows.conversations import message_facts, statements
 from workflows.conversations.models import Conversation, FlowRun, Message
-from workflows.engine.cursor import Cursor, Phase
 from workflows.engine.runtime import new_runs
 from workflows.engine.runtime.batch import Batch, save
 from workflows.language.definition import WaitFor
+from workflows.language.state.cursor import Cursor, Phase
 from workflows.models import Run, StrandState
 from workflows.selectors import find_version
 

@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 from orchestration.core.errors import Invalid
 from orchestration.core.util.durations import LONGEST, parse_duration
 from orchestration.core.util.words import shorten
-from workflows.engine.cursor import Cursor
-from workflows.engine.position import Position
 from workflows.language.definition import Length
 from workflows.language.expressions.functions.times import read_time
 from workflows.language.expressions.instants import as_datetime
 from workflows.language.expressions.values import BadValue, Unknown, objection
+from workflows.language.state.cursor import Cursor
+from workflows.language.state.position import Position
 from workflows.language.templates import paths_in, sole_expression
 
 

@@ -17,7 +17,7 @@ from workflows.language.definition import (
     Request,
     Verify,
 )
-from workflows.language.outline import Body, Exit, Mention, RequestOutline, StepOutline
+from workflows.language.outline import BodyOutline, Exit, Mention, RequestOutline, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code, keyword
 
@@ -28,7 +28,7 @@ CALL_KEYS = (*UNDO_KEYS, "next", "key", "fallback", "on_failure", "undo")
 _REQUEST_EXAMPLE = "call: http, with: {connection: NAME, path: /items}"
 
 
-def read_call(section: Section, step: StepOutline, body: Body) -> Call | None:
+def read_call(section: Section, step: StepOutline, body: BodyOutline) -> Call | None:
     call = _read_sending(section, step, "call")
     fallbacks = [
         _read_fallback(fallback, step)
@@ -70,7 +70,7 @@ def _read_sending(section: Section, step: StepOutline, role: str) -> Call | None
     )
 
 
-def _read_undo(call: Section, step: StepOutline, body: Body) -> definition.Body | None:
+def _read_undo(call: Section, step: StepOutline, body: BodyOutline) -> definition.Body | None:
     section = call.section("undo", f"{{{_REQUEST_EXAMPLE}}}")
     if section is None:
         return None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from workflows.language import definition
 from workflows.language.calls import read_on_failure
 from workflows.language.expressions.functions.registry import LIST
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code
 
@@ -14,10 +14,10 @@ KEYS = ("next", "on_failure", "concurrency")
 _BODY = "{start: STEP, steps: {STEP: {end: succeeded}}}"
 BRANCHES = f"{{NAME: {_BODY}}}"
 
-ReadBody = Callable[[Section, Body], None]
+ReadBody = Callable[[Section, BodyOutline], None]
 
 
-def built(body: Body) -> definition.Body | None:
+def built(body: BodyOutline) -> definition.Body | None:
     """The body, if all of it is well formed."""
     steps = {name: step.step for name, step in body.steps.items() if step.step}
     if body.start is None or len(steps) < len(body.steps):
@@ -26,7 +26,7 @@ def built(body: Body) -> definition.Body | None:
 
 
 def read_parallel(
-    read_body: ReadBody, section: Section, step: StepOutline, outer: Body
+    read_body: ReadBody, section: Section, step: StepOutline, outer: BodyOutline
 ) -> definition.Step | None:
     written = section.mapping("parallel", BRANCHES)
     if written == {}:
@@ -48,7 +48,7 @@ def read_parallel(
 
 
 def read_for_each(
-    read_body: ReadBody, section: Section, step: StepOutline, outer: Body
+    read_body: ReadBody, section: Section, step: StepOutline, outer: BodyOutline
 ) -> definition.Step | None:
     items = step.items = section.expression("for_each", "input.items", gives=LIST)
     section.require("do", _BODY)
@@ -59,7 +59,7 @@ def read_for_each(
 
 
 def _read_inner(
-    read_body: ReadBody, section: Section, name: str, step: StepOutline, outer: Body
+    read_body: ReadBody, section: Section, name: str, step: StepOutline, outer: BodyOutline
 ) -> None:
     if len(outer.outwards()) > definition.MAX_DEPTH:
         message = f"Bodies are nested deeper than the limit of {definition.MAX_DEPTH}."
@@ -67,12 +67,12 @@ def _read_inner(
         return
     section.allow(("start", "steps"), "a body")
     scope = definition.scope_of(outer.scope, step.id, name)
-    step.bodies[name] = Body(scope=scope, outer=outer, holder=step)
+    step.bodies[name] = BodyOutline(scope=scope, outer=outer, holder=step)
     read_body(section, step.bodies[name])
 
 
 def _read_shared(
-    section: Section, step: StepOutline, outer: Body, *, at_once: int
+    section: Section, step: StepOutline, outer: BodyOutline, *, at_once: int
 ) -> definition.Fan | None:
     concurrency = section.count("concurrency", most=MAX_CONCURRENCY)
     onward, on_failure = section.way_on("next", step), read_on_failure(section, step, outer.steps)

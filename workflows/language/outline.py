@@ -99,7 +99,7 @@ class StepOutline:
 
 
 @dataclass(kw_only=True, eq=False)
-class Body:
+class BodyOutline:
     """Steps that can lead to one another, and where they start."""
 
     start: Exit | None = None
@@ -119,7 +119,7 @@ class Body:
 @dataclass
 class Outline:
     document: Document = field(default_factory=Document)
-    body: Body = field(default_factory=Body)
+    body: BodyOutline = field(default_factory=BodyOutline)
     deadline: timedelta | None = None
     references: list[Reference] = field(default_factory=list)
     expressions: list[WrittenExpression] = field(default_factory=list)
@@ -129,12 +129,14 @@ class Outline:
     name: str | None = None
     input_schema: Mapping[str, Any] | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
-    places: dict[Location, tuple[Body, StepOutline]] = field(default_factory=dict)  # of each step
+    places: dict[Location, tuple[BodyOutline, StepOutline]] = field(
+        default_factory=dict
+    )  # of each step
     findings: list[Finding] = field(default_factory=list)
     speller: Speller = field(default_factory=Speller)
     workflow: Workflow | None = None  # if all of it is well formed
 
-    def step_at(self, at: Location) -> tuple[Body, StepOutline | None]:
+    def step_at(self, at: Location) -> tuple[BodyOutline, StepOutline | None]:
         """The innermost step that holds this place in the file, with its body."""
         enclosing = (self.places.get(at[:length]) for length in range(len(at), 0, -1))
         return next(filter(None, enclosing), (self.body, None))

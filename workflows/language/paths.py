@@ -15,6 +15,15 @@ PATCHABLE_ROOTS = ("input", "vars", "steps", "failures")
 
 Segment = str | int
 Location = tuple[Segment, ...]
+# \w leaves out the combining marks and joiners that many scripts need inside a word.
+NAME_CHARACTER = r"[\w@$\-\u0300-\u167f\u1681-\u1fff\u200c\u200d\u3099\u309a]"
+QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_ROOT = rf"[^\W\d]{NAME_CHARACTER}*"
+PATH = rf"{_ROOT}(?:\.{NAME_CHARACTER}+|\[ *(?:[0-9]+|{QUOTED}) *\])*"
+_WHOLE_PATH = re.compile(PATH)
+_SEGMENT = re.compile(rf"({QUOTED})|{NAME_CHARACTER}+")
+_INDEX = re.compile("0|[1-9][0-9]{0,8}")
+ROOTS = ("input", "vars", "steps", "failures", "run")
 
 
 class _Missing(enum.Enum):
@@ -27,16 +36,6 @@ class _Missing(enum.Enum):
 
 
 MISSING: Final = _Missing.MISSING
-
-# \w leaves out the combining marks and joiners that many scripts need inside a word.
-NAME_CHARACTER = r"[\w@$\-\u0300-\u167f\u1681-\u1fff\u200c\u200d\u3099\u309a]"
-QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-_ROOT = rf"[^\W\d]{NAME_CHARACTER}*"
-PATH = rf"{_ROOT}(?:\.{NAME_CHARACTER}+|\[ *(?:[0-9]+|{QUOTED}) *\])*"
-
-_WHOLE_PATH = re.compile(PATH)
-_SEGMENT = re.compile(rf"({QUOTED})|{NAME_CHARACTER}+")
-_INDEX = re.compile("0|[1-9][0-9]{0,8}")
 
 
 def unquote(quoted: str) -> str:

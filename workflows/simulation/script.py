@@ -10,10 +10,6 @@ from typing import Any
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
 from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here
-from workflows.engine.calling import Calling
-from workflows.engine.cursor import Phase
-from workflows.engine.needs import Send
-from workflows.engine.position import Position
 from workflows.language.definition import (
     CHILD_RUN,
     Approve,
@@ -25,6 +21,10 @@ from workflows.language.definition import (
     WaitFor,
     Workflow,
 )
+from workflows.language.state.commands import Send
+from workflows.language.state.cursor import Phase
+from workflows.language.state.position import Position
+from workflows.language.steps.call.visit import CallVisit
 
 _TAKE_RESULT = ("ok", "found", "event", "transient", "persistent")
 _TAKE_DATA = (*_TAKE_RESULT, "resume", "retry", "applied", "not_applied")
@@ -122,28 +122,28 @@ class Partner:
         self._last_writes: dict[int, Send] = {}  # by strand
 
     def send(self, at: Position, send: Send, *, before_waiting: Callable[[], None]) -> None:
-        calling, action = Calling(at), actions.registered()[send.request.action]
+        visit, action = CallVisit(at), actions.registered()[send.request.action]
         try:
             arguments = action.check(send.request.arguments)
         except Invalid as refusal:
-            calling.answered(refused_here(refusal.detail))
+            visit.answered(refused_here(refusal.detail))
             return
         if send.key is not None and self._was_applied(at, send):
             return
         name, looking = at.cursor.step, at.cursor.phase is Phase.LOOK
-        calling.began(at.now, send)
+        visit.began(at.now, send)
         self._show(at, send)
         self.all_calls += 1
         if looking:
             answer, given = self.script.next(f"{name}.verify", "absent", at.step)
-        elif calling.progress.candidate:
+        elif visit.progress.candidate:
             answer, given = self.script.next(f"{name}.fallback", "ok", at.step)
         else:
             self.calls[name] += 1
             answer, given = self.script.next(name, "ok", at.step)
         if action.is_pure and answer == "ok" and given is None:
             deadline = time.monotonic() + send.timeout.total_seconds()
-            calling.answered(
+            visit.answered(
                 action.perform(actions.Invocation(arguments, actor=None, deadline=deadline))
             )
             return
@@ -171,31 +171,31 @@ class Partner:
                 request, result, vouched = earlier
                 if request in send.alternatives:
                     which = send.alternatives.index(request)
-                    Calling(at).already_applied(result, "this run", which=which, vouched=vouched)
+                    CallVisit(at).already_applied(result, "this run", which=which, vouched=vouched)
                 else:
-                    Calling(at).key_conflict("this run")
+                    CallVisit(at).key_conflict("this run")
                 return True
         return False
 
     def _answer(self, at: Position, send: Send, answer: str, given: Any) -> None:
-        calling = Calling(at)
+        visit = CallVisit(at)
         result = _EMPTY_RESULTS.get(send.request.action, {}) if given is None else given
         if send.request.action == CHILD_RUN:
-            calling.progress.child = _EMPTY_RESULTS[CHILD_RUN]["id"]
+            visit.progress.child = _EMPTY_RESULTS[CHILD_RUN]["id"]
         if answer in ("found", "absent"):
             how = f"Scripted as {answer}."
-            calling.concluded(applied=answer == "found", how=how, result=result)
+            visit.concluded(applied=answer == "found", how=how, result=result)
         elif answer == "ok":
             # A bare "ok" has no data to test, so it is taken to meet `expect`.
             if send.key is not None:
                 self._remember(at, result, vouched=given is None)
-            calling.answered(Outcome(Verdict.OK, "Scripted", result), check=given is not None)
+            visit.answered(Outcome(Verdict.OK, "Scripted", result), check=given is not None)
         else:
             verdict = Verdict(answer)
             if verdict is Verdict.UNKNOWN and send.key is None:
                 verdict = Verdict.TRANSIENT
             blame = Blame.ITEM if verdict is Verdict.PERSISTENT else Blame.SERVICE
-            calling.answered(Outcome(verdict, f"Scripted as {answer}", given, blame=blame))
+            visit.answered(Outcome(verdict, f"Scripted as {answer}", given, blame=blame))
 
     def _remember(self, at: Position, result: Any, *, vouched: bool) -> None:
         write = self._last_writes[id(at)]

@@ -6,12 +6,14 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.engine import decisions, fanning, machine, questions, undoing
-from workflows.engine.cursor import Cursor, Ending, Problem, Question
-from workflows.engine.needs import Ask, Fork, Join, Listen, Note, Send, Sleep, Undo
-from workflows.engine.position import Position
+from workflows.engine.pure import decisions, machine
 from workflows.language import definition, inputs
 from workflows.language.definition import UNDO_DEADLINE, Workflow
+from workflows.language.state import questions
+from workflows.language.state.commands import Ask, Fork, Join, Listen, Note, Send, Sleep, Undo
+from workflows.language.state.cursor import Cursor, Ending, Problem, Question
+from workflows.language.state.position import Position
+from workflows.language.steps import fan_out
 from workflows.simulation.script import Partner, Script
 
 _SCRIPT_KEYS = {
@@ -58,7 +60,7 @@ class Simulation:
 class _Strand:
     at: Position
     parent: "_Strand | None" = None
-    branch: fanning.Branch | None = None
+    branch: fan_out.Branch | None = None
     ending: Ending | None = None
     fans: dict[str, list["_Strand"]] = field(default_factory=dict)  # by visit
     pending: deque["_Strand"] = field(default_factory=deque)
@@ -127,15 +129,15 @@ class _Simulator:
     def _undo(self, ending: Ending) -> Ending | None:
         deadline, given_up, reasons = self.now + UNDO_DEADLINE, False, []
         for undo in reversed(self.undos):
-            outcome = Ending(status="cancelled", cause=undoing.NOT_RUN)
+            outcome = Ending(status="cancelled", cause=questions.UNDO_NOT_RUN)
             if not given_up:
                 if (found := self._drive(undo.cursor, dict(undo.data), deadline)) is None:
                     return None
                 outcome, given_up = found, found.status == "cancelled" or self.now >= deadline
             if outcome.status != "succeeded":
-                reasons.append((undoing.name_of(undo.cursor), outcome.cause))
+                reasons.append((questions.name_of_undo(undo.cursor), outcome.cause))
         left = len(reasons)
-        return undoing.concluded(
+        return questions.ending_after_undos(
             ending, self.workflow.name, undone=len(self.undos) - left, left=left, reasons=reasons
         )
 
@@ -239,17 +241,17 @@ class _Simulator:
                 above = above.parent
 
     def _fork(self, parent: _Strand) -> None:
-        at, visit = parent.at, fanning.visit_name(parent.at.cursor)
+        at, visit = parent.at, fan_out.visit_name(parent.at.cursor)
         before = {each.branch.slot: each for each in parent.fans.get(visit, []) if each.branch}
         earlier = [
-            fanning.Earlier(
+            fan_out.Earlier(
                 slot, each.at.cursor.listed, each.branch.given, _succeeded(each), _succeeded(each)
             )
             for slot, each in before.items()
             if each.branch
         ]
         parent.fans[visit], inherited = [], dict(at.data)
-        for branch in fanning.plan(at, earlier):
+        for branch in fan_out.plan(at, earlier):
             if branch.cursor:
                 data = inherited | branch.given
                 position = Position(
@@ -262,7 +264,7 @@ class _Simulator:
                 )
                 parent.pending.append(_Strand(position, parent, branch))
             parent.fans[visit].append(parent.pending[-1] if branch.cursor else before[branch.slot])
-        self._start_pending(parent, fanning.fan_of(at)[0].concurrency, at.now)
+        self._start_pending(parent, fan_out.fan_of(at)[0].concurrency, at.now)
         if parent.running:
             self.ready.remove(parent)
 
@@ -275,21 +277,21 @@ class _Simulator:
 
     def _join(self, parent: _Strand) -> None:
         branches = [
-            (each, each.branch) for each in parent.fans[fanning.visit_name(parent.at.cursor)]
+            (each, each.branch) for each in parent.fans[fan_out.visit_name(parent.at.cursor)]
         ]
         for place, (each, branch) in enumerate(branches):
             if branch and each.ending and not _succeeded(each):
-                if escalation := fanning.failed(parent.at, branch.name, place, each.ending):
+                if escalation := fan_out.failed(parent.at, branch.name, place, each.ending):
                     self._open(escalation)
                 return
         ends = [
-            fanning.Finished(
+            fan_out.Finished(
                 branch.name, each.ending.output, each.at.own("steps"), each.at.own("failures")
             )
             for each, branch in branches
             if branch and each.ending
         ]
-        fanning.succeeded(parent.at, ends)
+        fan_out.succeeded(parent.at, ends)
 
     def _end(self, strand: _Strand, ending: Ending) -> None:
         strand.ending = ending

@@ -38,15 +38,15 @@ class RetryPolicy:
         began_at: datetime,
         now: datetime,
         retry_after: timedelta | None = None,
-        luck: float = 0,
+        jitter: float = 0,
     ) -> datetime | None:
-        """When to try again, or None if the bounds are used up. `luck` is from 0 to 1."""
+        """When to try again, or None if the bounds are used up. `jitter` is from 0 to 1."""
         last_chance = began_at + self.within
         pause = max(self.pause_after(attempts_made), retry_after or timedelta(0))
         if attempts_made >= self.attempts or now + pause > last_chance:
             return None
         # Jitter only lengthens the pause, so Retry-After holds, and never costs an attempt.
-        return min(now + pause * (1 + JITTER * luck), last_chance)
+        return min(now + pause * (1 + JITTER * jitter), last_chance)
 
     def after(
         self, outcome: Outcome, spent: Budget, *, now: datetime, jitter: float = 0
@@ -59,5 +59,5 @@ class RetryPolicy:
             began_at=spent.began_at or now,
             now=now,
             retry_after=outcome.retry_after,
-            luck=jitter,
+            jitter=jitter,
         )

@@ -16,7 +16,7 @@ from tests.foreign.files import element, process
 from tests.support.commands import manage
 from tests.support.definitions import approve, get, lookup, post, source
 from workflows.builder import services as builder_services
-from workflows.engine import machine
+from workflows.engine.pure import machine
 from workflows.models import Run, Strand
 
 

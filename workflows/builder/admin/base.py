@@ -17,8 +17,8 @@ from workflows.builder import diff, suggestions
 from workflows.builder import services as builder_services
 from workflows.builder.admin import graph
 from workflows.builder.diff import merge
-from workflows.builder.forms.parts import Typing
 from workflows.builder.sheet import Sheet
+from workflows.language.form_fields import Typing
 from workflows.models import Version
 
 TABS = {

@@ -20,14 +20,13 @@ from workflows.builder import diff, suggestions
 from workflows.builder.admin import graph
 from workflows.builder.admin.base import Bench
 from workflows.builder.admin.graph import listed
-from workflows.builder.forms import values
 from workflows.builder.forms.simulation import script_form, trace_of
 from workflows.builder.sheet import Sheet
 from workflows.checker import check
 from workflows.engine.runtime.new_runs import require_input
 from workflows.forms import start_form
 from workflows.graph import Mark
-from workflows.language import preview
+from workflows.language import preview, typed_values
 from workflows.language.parser import is_json
 from workflows.simulation import simulator
 
@@ -146,7 +145,7 @@ def _sample(bench: Bench, now: datetime) -> dict[str, Any]:
 
 def _try_expression(text: str, data: dict[str, Any], now: datetime) -> preview.Answer:
     try:
-        return preview.try_expression(values.read_expression(text.strip()), data, now)
+        return preview.try_expression(typed_values.read_expression(text.strip()), data, now)
     except Invalid as refusal:
         return {"error": refusal.detail}
 

@@ -6,12 +6,11 @@ from copy import deepcopy
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.builder.forms import values
-from workflows.builder.forms.parts import Field, Group, Part
 from workflows.builder.renames import Moves, Path, moved_input
-from workflows.builder.text.writer import same
 from workflows.language import typed_values
+from workflows.language.form_fields import Field, Group, Part
 from workflows.language.paths import path_to, split
+from workflows.language.tree import same
 
 Schema = dict[str, Any]
 _TYPES = [
@@ -138,7 +137,11 @@ def _show_list(items: Any) -> str:
     is_plain = isinstance(items, list) and not any(
         "," in typed_values.show_value(each) for each in items
     )
-    return ", ".join(map(typed_values.show_value, items)) if is_plain else values.show_text(items)
+    return (
+        ", ".join(map(typed_values.show_value, items))
+        if is_plain
+        else typed_values.show_text(items)
+    )
 
 
 def _read_list(text: str, schema: Schema) -> Any:

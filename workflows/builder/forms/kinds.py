@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflows.builder.forms import calls, common, values
-from workflows.builder.forms.conditions import condition
-from workflows.builder.forms.parts import EXPRESSION, TEMPLATE, Field, Group, Part
 from workflows.builder.forms.ways import Ways
-from workflows.builder.text.writer import same
+from workflows.language import form_fields, typed_values
+from workflows.language.condition_fields import condition
+from workflows.language.form_fields import EXPRESSION, TEMPLATE, Field, Group, Part
 from workflows.language.spelling import code, keyword
+from workflows.language.steps.call import form
+from workflows.language.tree import same
 
 _DATA_HELP = "Data goes in braces, like `{{ input.order_id }}`."
 _TELLING = [
@@ -40,14 +41,16 @@ def _switch(part: Part, ways: Ways) -> None:
 
 
 def _set(part: Part, ways: Ways) -> None:
-    part.renamed = common.pairs(part, "set", Group(label="Variables"), noun="a variable", least=1)
+    part.renamed = form_fields.pairs(
+        part, "set", Group(label="Variables"), noun="a variable", least=1
+    )
     ways.choose(part, "next")
 
 
 def _length(part: Part, key: str, label: str) -> None:
     asked = Field(label=label, placeholder="30s, 5m, 2h, 14d", required=True, computes=TEMPLATE)
     asked.help = "It can be computed, like `{{ input.days }}d`."
-    part.bind(key, asked, read=values.read_length)
+    part.bind(key, asked, read=typed_values.read_length)
 
 
 def _wait(part: Part, ways: Ways) -> None:
@@ -116,14 +119,14 @@ def _for_each(part: Part, ways: Ways) -> None:
     asked = Field(
         label="List", required=True, computes=EXPRESSION, placeholder="input.items", help=help
     )
-    part.bind("for_each", asked, read=values.read_expression)
+    part.bind("for_each", asked, read=typed_values.read_expression)
     if not isinstance(part.get("do"), dict):
         part.put("do", _new_body())
     _fan(part, ways, "10")
 
 
 def _fan(part: Part, ways: Ways, at_once: str) -> None:
-    common.count(part, "concurrency", "How many at a time", default=at_once)
+    form_fields.count(part, "concurrency", "How many at a time", default=at_once)
     ways.choose(part, "next", words="When all have succeeded")
     ways.on_failure(part)
 
@@ -131,18 +134,20 @@ def _fan(part: Part, ways: Ways, at_once: str) -> None:
 def _end(part: Part, ways: Ways) -> None:
     statuses = [(each, each.capitalize()) for each in ("succeeded", "failed", "cancelled")]
     asked = Field(label="End as", widget="select", options=statuses, required=True, reshapes=True)
-    status = part.bind("end", asked, show=lambda value: keyword(values.show_text(value)))
+    status = part.bind("end", asked, show=lambda value: keyword(typed_values.show_text(value)))
     is_failure = keyword(str(status)) == "failed"
     if is_failure or part.get("reason") is not None:
         part.bind(
             "reason", Field(label="Reason", widget="long", help=_DATA_HELP, computes=TEMPLATE)
         )
     _who_is_told(part, is_failure)
-    common.data(part, "output", "Output")
+    form_fields.data(part, "output", "Output")
 
 
 def _who_is_told(part: Part, is_failure: bool) -> None:
-    shown = next((key for key in ("escalate", "quiet") if values.show_flag(part.get(key))), "")
+    shown = next(
+        (key for key in ("escalate", "quiet") if typed_values.show_flag(part.get(key))), ""
+    )
     asked = Field(label="Who is told", widget="select", options=_TELLING)
     chosen = part.ask("told", asked, shown) if is_failure else ""
     if chosen != shown:
@@ -172,7 +177,7 @@ KINDS = {
         "Call an action",
         "Sends a request or a notice, proposes an order, or runs another workflow.",
         "call",
-        calls.call,
+        form.call,
         has_owner=True,
     ),
     "set": Kind("Set variables", "Keeps values for later steps.", "remember", _set),

@@ -1,14 +1,13 @@
 """The form for a workflow's own settings: its name, owner, input and triggers."""
 
 from workflows.builder import renames, services
-from workflows.builder.forms import common
 from workflows.builder.forms.input_fields import input_fields
-from workflows.builder.forms.parts import EXPRESSION, TEMPLATE, Field, Group, Part, Typing
 from workflows.builder.forms.steps import Filled
 from workflows.builder.sheet import Sheet
-from workflows.builder.tree import replace_key, spelt
-from workflows.language import triggers
+from workflows.language import form_fields, triggers
 from workflows.language.conditions import parse_condition
+from workflows.language.form_fields import EXPRESSION, TEMPLATE, Field, Group, Part, Typing
+from workflows.language.tree import replace_key, spelt
 from workflows.triggers.senders import SENDERS
 
 _TRIGGERS = [("cron", "On a schedule"), ("webhook", "By a webhook")]
@@ -65,7 +64,7 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
     part, before = Part(typing, sheet.value), list(sheet.value)
     part.bind("name", Field(label="Name", required=True), read=services.usable_name)
     part.bind("description", Field(label="Description", widget="long"))
-    teams = common.options_of(sheet.site.teams)
+    teams = form_fields.options_of(sheet.site.teams)
     help = "The team that is asked when a run needs a person."
     part.bind(
         "owner", Field(label="Owner", widget="select", options=teams, required=True, help=help)
@@ -74,9 +73,9 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
         first = Field(label="First step", widget="select", options=[(each, each) for each in steps])
         part.bind("start", first)
     help = "A run that takes longer is escalated."
-    common.duration(part, "deadline", "Deadline", default="90d", help=help)
+    form_fields.duration(part, "deadline", "Deadline", default="90d", help=help)
     moves = input_fields(part)
-    common.pairs(
+    form_fields.pairs(
         part,
         "defaults",
         Group(label="Defaults for missing fields"),
@@ -115,7 +114,7 @@ def _trigger(part: Part) -> None:
     part.bind("timezone", Field(label="Time zone", placeholder="UTC"))
     missed = Field(label="If a time was missed", widget="select", options=_MISSED)
     part.bind("missed", missed, show=lambda value: "" if value == "once" else str(value))
-    common.pairs(part, "input", Group(label="Its input"), noun="a field to its input")
+    form_fields.pairs(part, "input", Group(label="Its input"), noun="a field to its input")
 
 
 def _put_above_the_steps(sheet: Sheet, keys: list[str]) -> None:

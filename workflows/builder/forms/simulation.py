@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.builder.forms import common
-from workflows.builder.forms.parts import Field, Group, Part, Typing
 from workflows.builder.sheet import Sheet
 from workflows.graph import Trace
-from workflows.language import typed_values
+from workflows.language import form_fields, typed_values
 from workflows.language.definition import Call, Fan, Step, Workflow
+from workflows.language.form_fields import Field, Group, Part, Typing
 from workflows.language.paths import apply_patch, path_to, split
 from workflows.simulation.script import Script, choices
 from workflows.simulation.simulator import Simulation
@@ -69,7 +68,7 @@ def script_form(sheet: Sheet, workflow: Workflow, typing: Typing) -> tuple[Group
 
 def _with_data(word: str, part: Part, step: Step, read: PathsRead) -> Any:
     if word == "resume":
-        common.pairs(part, "patch", Group(), noun="a correction", of_paths=True)
+        form_fields.pairs(part, "patch", Group(), noun="a correction", of_paths=True)
     root = _DATA_OF.get(word)
     given = _result(part, step, root, read[root, step.id]) if root else part.get("patch")
     return word if given is None else {word: given}

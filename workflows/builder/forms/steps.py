@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflows.builder import edits, fixes, renames, tree
+from workflows.builder import edits, fixes, renames
 from workflows.builder.edits import Gap
-from workflows.builder.forms import common
 from workflows.builder.forms.kinds import KINDS
-from workflows.builder.forms.parts import Field, Group, Part, Typing
 from workflows.builder.forms.ways import Ways
 from workflows.builder.sheet import Place, Sheet
 from workflows.checker import Finding
-from workflows.language.outline import Body
+from workflows.language import form_fields, tree
+from workflows.language.form_fields import Field, Group, Part, Typing
+from workflows.language.outline import BodyOutline
 from workflows.language.spelling import code
 from workflows.language.steps import KINDS as KEYS_OF
 
@@ -77,11 +77,11 @@ def _name(part: Part, others: dict[str, Any], shown: str, *, is_new: bool) -> st
     return shown
 
 
-def _fields(part: Part, sheet: Sheet, body: Body, kind: str, name: str) -> Ways:
+def _fields(part: Part, sheet: Sheet, body: BodyOutline, kind: str, name: str) -> Ways:
     ways = Ways(sheet, sheet.location_of(body), list(body.steps), name)
     KINDS[kind].fields(part, ways)
     if KINDS[kind].has_owner or part.get("owner") is not None:
-        teams = common.options_of(sheet.site.teams, "The workflow's owner")
+        teams = form_fields.options_of(sheet.site.teams, "The workflow's owner")
         part.bind("owner", Field(label="Team that is asked", widget="select", options=teams))
     if (kind != "end" or part.get("limit")) and part.optional(
         "limit", "Limit how often a run comes here"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from workflows.builder import edits
-from workflows.builder.forms import common, values
-from workflows.builder.forms.parts import Field, Group, Options, Part
 from workflows.builder.sheet import Sheet
+from workflows.language import form_fields, typed_values
 from workflows.language.definition import ESCALATE, REVIEW
+from workflows.language.form_fields import Field, Group, Options, Part
 from workflows.language.paths import Location
 from workflows.language.spelling import keyword
 
@@ -46,11 +46,11 @@ class Ways:
         asked = Field(label=words or LABELS[label], required=True)
         if key == "unknown":
             asked.help = "The field is missing, or is of the wrong type."
-        shown = "" if written is None else f"is:{values.show_text(written)}"
+        shown = "" if written is None else f"is:{typed_values.show_text(written)}"
         self._apply(part, key, label, asked, shown, [*_ENDS, *(_OPEN if may_wait else ())])
 
     def on_failure(self, part: Part) -> None:
-        written = values.show_text(part.get("on_failure") or REVIEW)
+        written = typed_values.show_text(part.get("on_failure") or REVIEW)
         built_in = {REVIEW: "", ESCALATE: f"is:{ESCALATE}"}
         asked = Field(label=LABELS["on_failure"], options=_RECOVERIES)
         shown = built_in.get(keyword(written), f"is:{written}")
@@ -59,8 +59,8 @@ class Ways:
     def limit(self, part: Part, group: Group) -> None:
         with part.section("limit", group) as limit:
             bounds = limit.within(Group(style="row"))
-            common.count(bounds, "visits", "Visits at most")
-            common.duration(bounds, "within", "Within")
+            form_fields.count(bounds, "visits", "Visits at most")
+            form_fields.duration(bounds, "within", "Within")
             self.choose(limit, "then", "limit", may_wait=False)
 
     def _apply(

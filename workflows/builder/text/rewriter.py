@@ -15,10 +15,10 @@ from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
 from orchestration.core.errors import Invalid
 from workflows.builder.text import writer
-from workflows.builder.text.writer import same
 from workflows.language.document import read_document
 from workflows.language.findings import Unusable
 from workflows.language.parser import is_json
+from workflows.language.tree import same
 
 _MOST_PASSES = 200
 _GAP = re.compile(r"(?:\s|#.*)*")

@@ -12,19 +12,6 @@ LONGEST_INLINE = 80
 _PLAIN = re.compile(r"[\w/](?:[\w/.=<>!'()+\- ]*[\w/.')])?")
 
 
-def same(one: Any, other: Any) -> bool:
-    """Python's == would take true for 1, and 19.90 for 19.9."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same, one, other))
-    if isinstance(one, bool) or isinstance(other, bool):
-        return one is other
-    if isinstance(one, int | float) and isinstance(other, int | float):
-        return scalar(one) == scalar(other)
-    return bool(one == other)
-
-
 def scalar(value: Any) -> str:
     is_plain = isinstance(value, str) and _PLAIN.fullmatch(value)
     if is_plain and read_document(f"k: {value}").value == {"k": value}:

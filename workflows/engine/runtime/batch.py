@@ -25,9 +25,9 @@ from orchestration.core.outbound.calls import Sender
 from orchestration.core.people import audit, teams
 from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
-from workflows.engine.cursor import Cursor, Phase
-from workflows.engine.needs import Note
-from workflows.engine.position import Position
+from workflows.language.state.commands import Note
+from workflows.language.state.cursor import Cursor, Phase
+from workflows.language.state.position import Position
 from workflows.models import (
     ACTIVE,
     UNDO,

@@ -4,11 +4,11 @@ from itertools import islice
 
 from django.db.models import Q, QuerySet
 
-from workflows.engine import fanning
-from workflows.engine.cursor import Cursor, Ending, Phase
 from workflows.engine.runtime import batch, run_incidents
 from workflows.engine.runtime.batch import Work
 from workflows.language.definition import ForEach
+from workflows.language.state.cursor import Cursor, Ending, Phase
+from workflows.language.steps import fan_out
 from workflows.models import ACTIVE, Run, Strand, StrandState
 
 _CHUNK = 500
@@ -16,17 +16,17 @@ _BAD_ENDS = (StrandState.FAILED, StrandState.CANCELLED)
 
 
 def _branches(work: Work) -> QuerySet[Strand]:
-    return Strand.objects.filter(parent=work.strand, fan=fanning.visit_name(work.at.cursor))
+    return Strand.objects.filter(parent=work.strand, fan=fan_out.visit_name(work.at.cursor))
 
 
 def fork(work: Work) -> None:
     at, run, branches = work.at, work.run, _branches(work)
     run.forked = True
     earlier, rows = _earlier(work)
-    visit = fanning.visit_name(at.cursor)
+    visit = fan_out.visit_name(at.cursor)
     # A rerun has new strands, so that a write which an old one left in doubt holds it up.
     branches.update(fan="")
-    planned = fanning.plan(at, earlier)
+    planned = fan_out.plan(at, earlier)
     while chunk := list(islice(planned, _CHUNK)):
         kept = [
             Strand(pk=rows[each.slot], fan=visit, position=each.position)
@@ -53,20 +53,20 @@ def fork(work: Work) -> None:
         )
 
 
-def _earlier(work: Work) -> tuple[list[fanning.Earlier], dict[int, int]]:
+def _earlier(work: Work) -> tuple[list[fan_out.Earlier], dict[int, int]]:
     """This visit's branches so far, and by slot the strands of those that can be kept."""
     at, strand = work.at, work.strand
     is_loop = isinstance(at.step, ForEach)
     parents = [strand.pk, *(_forerunners(strand) if is_loop else [])]
-    found = Strand.objects.filter(parent__in=parents, fan__in=[fanning.visit_name(at.cursor), ""])
+    found = Strand.objects.filter(parent__in=parents, fan__in=[fan_out.visit_name(at.cursor), ""])
     columns = ("pk", "parent", "slot", "given", "state", "cursor__path", "cursor__listed")
     earlier, rows = [], {}
     for pk, parent, slot, given, state, path, listed in found.order_by("pk").values_list(*columns):
-        if path == fanning.path_of(at, slot):
+        if path == fan_out.path_of(at, slot):
             succeeded = state == StrandState.SUCCEEDED
             if kept := succeeded and parent == strand.pk:
                 rows[slot] = pk
-            earlier.append(fanning.Earlier(slot, str(listed), given, succeeded, kept))
+            earlier.append(fan_out.Earlier(slot, str(listed), given, succeeded, kept))
     return earlier, rows
 
 
@@ -97,7 +97,7 @@ def _placed(pk: int) -> Strand:
 def join(work: Work) -> bool:
     """False while any of its strands has yet to end."""
     at, branches = work.at, _branches(work)
-    step, _ = fanning.fan_of(at)
+    step, _ = fan_out.fan_of(at)
     running = Strand.objects.filter(parent=work.strand, state__in=ACTIVE).count()
     if batch.start_pending(work.run, work.strand.pk, step.concurrency - running) or running:
         return False
@@ -111,13 +111,13 @@ def join(work: Work) -> bool:
         if ending.status == "failed" and not ending.escalation and (lost := _cut_off(branches)):
             (culprit,), ending = work.batch.load(branches.filter(pk=lost[0])), lost[1]
         strand = culprit.strand
-        if escalation := fanning.failed(at, strand.name, strand.position, ending):
+        if escalation := fan_out.failed(at, strand.name, strand.position, ending):
             run_incidents.put(culprit, escalation)
     else:
         # An item's results stay with it, and would only fill memory here.
         wanted = ["name", "output", *([] if isinstance(step, ForEach) else ["results", "failures"])]
         rows = branches.order_by("position").values_list(*wanted).iterator(_CHUNK // 10)
-        fanning.succeeded(at, (fanning.Finished(*row) for row in rows))
+        fan_out.succeeded(at, (fan_out.Finished(*row) for row in rows))
     return True
 
 
@@ -129,7 +129,7 @@ def _cut_off(branches: QuerySet[Strand]) -> tuple[int, Ending] | None:
         cursor = Cursor.model_validate(stored)
         if cursor.ending:
             return pk, cursor.ending
-        inner = Strand.objects.filter(parent=pk, fan=fanning.visit_name(cursor))
+        inner = Strand.objects.filter(parent=pk, fan=fan_out.visit_name(cursor))
         if found := _cut_off(inner):
             return pk, found[1]
     return None

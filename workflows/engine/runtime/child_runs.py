@@ -13,11 +13,11 @@ from orchestration.core.models import Attempt
 from orchestration.core.outbound import ledger
 from orchestration.core.outcomes import Outcome, Verdict, refused_here
 from orchestration.core.util.words import shorten
-from workflows.engine.calling import Calling
-from workflows.engine.needs import Send
 from workflows.engine.runtime import new_runs, replies
 from workflows.engine.runtime.batch import Work
 from workflows.language.definition import CHILD_RUN
+from workflows.language.state.commands import Send
+from workflows.language.steps.call.visit import CallVisit
 from workflows.models import Run, RunStatus
 from workflows.selectors import find_version
 
@@ -46,7 +46,7 @@ ACTION = Action(
 
 def start(work: Work, send: Send) -> None:
     """Once the call's intent is in the ledger."""
-    run, calling, wanted = work.run, Calling(work.at), ChildRun(**send.request.arguments)
+    run, visit, wanted = work.run, CallVisit(work.at), ChildRun(**send.request.arguments)
     try:
         with transaction.atomic():
             child = new_runs.start(
@@ -54,7 +54,7 @@ def start(work: Work, send: Send) -> None:
                 wanted.input,
                 replace(run.actor, channel="workflow"),
                 by=f"run {run.pk}",
-                within=calling.step.child_deadline,
+                within=visit.step.child_deadline,
                 root_id=run.root_id or run.pk,
                 parent=work.strand,
                 depth=run.depth + 1,
@@ -64,10 +64,10 @@ def start(work: Work, send: Send) -> None:
         _answer(work, refused_here(refusal.detail))
     else:
         run.forked = True
-        calling.delegated(child.pk)
+        visit.delegated(child.pk)
 
 
-def hear(work: Work, child_id: int) -> bool:
+def apply_result(work: Work, child_id: int) -> bool:
     """False while the child runs."""
     child = work.batch.runs.get(child_id) or Run.objects.defer("input").get(pk=child_id)
     if not child.is_finished:
@@ -76,7 +76,7 @@ def hear(work: Work, child_id: int) -> bool:
     if child.status == RunStatus.SUCCEEDED:
         _answer(work, Outcome(Verdict.OK, f"{child} succeeded", result))
     else:
-        Calling(work.at).progress.reported = child.reported
+        CallVisit(work.at).progress.reported = child.reported
         detail = shorten(f"{child} ended as {child.status}: {child.ending}", 500)
         _answer(work, Outcome(Verdict.PERSISTENT, detail, result))
     return True
@@ -84,7 +84,7 @@ def hear(work: Work, child_id: int) -> bool:
 
 def _answer(work: Work, outcome: Outcome) -> None:
     ledger.record_outcome(work.run.subject, work.strand.key, outcome, team=work.team)
-    Calling(work.at).answered(outcome)
+    CallVisit(work.at).answered(outcome)
     replies.record_findings(work)
 
 

@@ -15,13 +15,13 @@ from orchestration.core.models import Effect, EffectState, Job
 from orchestration.core.outbound import ledger
 from orchestration.core.outbound.calls import AlreadyApplied
 from orchestration.core.queue import jobs
-from workflows.engine import undoing
-from workflows.engine.cursor import Ending, Phase, Problem, Question, with_facts
-from workflows.engine.needs import Send
-from workflows.engine.questions import doubt_title
 from workflows.engine.runtime import batch, child_runs, replies, run_incidents
 from workflows.engine.runtime.batch import Work
 from workflows.language.definition import UNDO_DEADLINE, Call
+from workflows.language.state import questions
+from workflows.language.state.commands import Send
+from workflows.language.state.cursor import Ending, Phase, Problem, Question, with_facts
+from workflows.language.state.questions import doubt_title
 from workflows.models import ACTIVE, STANDING, UNDO, Run, RunStatus, Strand, StrandState
 
 _OWN_ENDS = (RunStatus.SUCCEEDED, RunStatus.FAILED)
@@ -168,7 +168,7 @@ def _halt(work: Work, why: Ending) -> bool:
         work.note("stopping", "It stops once its call in flight has settled.")
         return False
     if _may_have_doubts(work):
-        replies.believe_the_ledger(work)
+        replies.apply_recorded_success(work)
     if strand.fan == UNDO and (ending := _own_ending(work)) and ending.status == "succeeded":
         end(work, ending)  # or a person would be asked to undo it again
         return True
@@ -230,7 +230,7 @@ def _halt_child_runs(work: Work, why: Ending) -> bool:
     if awaited and work.at.cursor.phase is Phase.CHILD and work.at.cursor.call:
         # If it succeeded just now, that must be recorded, and may need undoing.
         quiet = len(work.at.notes)
-        child_runs.hear(work, work.at.cursor.call.child or 0)
+        child_runs.apply_result(work, work.at.cursor.call.child or 0)
         del work.at.notes[quiet + 1 :]
     return True
 
@@ -281,17 +281,17 @@ def _finish_once_undone(trunk: Work, ending: Ending) -> None:
     just_now = [each.strand.pk for each in running if each.strand.state == StrandState.SUCCEEDED]
     left = undos.exclude(state=StrandState.SUCCEEDED).exclude(pk__in=just_now).order_by("position")
     reasons = [
-        (undo.name, undo.cursor.get("ending", {}).get("cause", undoing.NOT_RUN))
-        for undo in left[: undoing.MOST_LISTED]
+        (undo.name, undo.cursor.get("ending", {}).get("cause", questions.UNDO_NOT_RUN))
+        for undo in left[: questions.MOST_UNDOS_LISTED]
     ]
     count, total, standing = left.count(), undos.count(), collect(trunk.run)
     if total or standing:
-        ending = undoing.concluded(
+        ending = questions.ending_after_undos(
             ending,
             trunk.run.version.definition.name,
             undone=total - count,
             left=count + len(standing),
-            reasons=[*reasons, *standing][: undoing.MOST_LISTED],
+            reasons=[*reasons, *standing][: questions.MOST_UNDOS_LISTED],
         )
         trunk.note(ending.status, ending.cause)
     _finish(trunk, ending)

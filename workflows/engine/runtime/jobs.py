@@ -17,15 +17,27 @@ from orchestration.core.outbound.gate import Held
 from orchestration.core.outcomes import Blame
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
 from orchestration.core.util.durations import format_duration
-from workflows.engine import machine, questions, requests
-from workflows.engine.calling import Calling
-from workflows.engine.cursor import Ending, Phase, Problem
-from workflows.engine.needs import Ask, AwaitChild, Breathe, Fork, Join, Listen, Need, Send, Sleep
+from workflows.engine.pure import machine
 from workflows.engine.runtime import approvals, batch, branches, child_runs, endings, run_incidents
 from workflows.engine.runtime.batch import Batch, Work, save
-from workflows.engine.runtime.replies import hear
+from workflows.engine.runtime.replies import apply_replies
 from workflows.language import definition
 from workflows.language.definition import CHILD_RUN, MAX_DEPTH, UNDO_DEADLINE, Call
+from workflows.language.state import questions
+from workflows.language.state.commands import (
+    Ask,
+    AwaitChild,
+    Command,
+    Commit,
+    Fork,
+    Join,
+    Listen,
+    Send,
+    Sleep,
+)
+from workflows.language.state.cursor import Ending, Phase, Problem
+from workflows.language.steps.call import requests
+from workflows.language.steps.call.visit import CallVisit
 from workflows.models import UNDO, HistoryEntry, RunStatus, StrandState
 
 logger = logging.getLogger(__name__)
@@ -51,7 +63,7 @@ def _advance(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Next]:
             following[work] = Done()
         elif work.strand.in_flight:
             replies[work] = reply
-    has_locked_limits = hear(replies)
+    has_locked_limits = apply_replies(replies)
 
     needs = {}
     for work in [each for each in works if each not in following]:
@@ -83,7 +95,7 @@ class _Turn(NamedTuple):
     has_heard: bool  # so it may hold effects, which come after events in the lock order
     is_closed: bool  # it must lock no further effect or event, and start no call
 
-    def put_off(self, work: Work, need: Need) -> Again | None:
+    def put_off(self, work: Work, need: Command) -> Again | None:
         """The later turn that a need must wait for, if any."""
         if _is_plain_need(work, need):
             return None
@@ -159,16 +171,16 @@ def _is_free(work: Work) -> bool:
     return strand.active and not (strand.stopping or _is_overdue(work) or _is_over_budget(work))
 
 
-def _is_plain_need(work: Work, need: Need) -> bool:
+def _is_plain_need(work: Work, need: Command) -> bool:
     """Whether it can be met with no further lock."""
     if not isinstance(need, Ending):
-        return isinstance(need, Sleep | Breathe)
+        return isinstance(need, Sleep | Commit)
     if work.strand.fan == UNDO or need.escalation or need.alert:
         return False
     return need.status == RunStatus.SUCCEEDED or not work.run.forked
 
 
-def _goes_outside(need: Need) -> bool:
+def _goes_outside(need: Command) -> bool:
     return isinstance(need, Send) and not actions.named(need.request.action).in_transaction
 
 
@@ -181,7 +193,7 @@ def _is_over_budget(work: Work) -> bool:
     return not (root.stopping or work.run.stopping) and root.steps_used >= definition.STEP_BUDGET
 
 
-def _meet_all(needs: Mapping[Work, Need]) -> dict[Work, Next]:
+def _meet_all(needs: Mapping[Work, Command]) -> dict[Work, Next]:
     for work in needs:
         work.strand.enter(StrandState.RUNNING)
         work.strand.step = work.at.cursor.step
@@ -191,11 +203,11 @@ def _meet_all(needs: Mapping[Work, Need]) -> dict[Work, Next]:
 
 
 def _meet(
-    work: Work, need: Sleep | Ask | Listen | Fork | Join | AwaitChild | Breathe | Ending
+    work: Work, need: Sleep | Ask | Listen | Fork | Join | AwaitChild | Commit | Ending
 ) -> Next:
     strand = work.strand
     match need:
-        case Breathe():
+        case Commit():
             return Again()
         case Sleep():
             strand.enter(StrandState.WAITING)
@@ -216,7 +228,7 @@ def _meet(
         case Join():
             return _wait_unless(branches.join(work), work)
         case AwaitChild():
-            return _wait_unless(child_runs.hear(work, need.run), work)
+            return _wait_unless(child_runs.apply_result(work, need.run), work)
 
 
 def _outage_behind(work: Work) -> str:
@@ -274,7 +286,7 @@ def _send(needs: Mapping[Work, Send]) -> dict[Work, Next]:
             need.timeout,
             need.key,
             need.alternatives,
-            has_failed=bool(Calling(work.at).progress.last_error),
+            has_failed=bool(CallVisit(work.at).progress.last_error),
         )
         for work, need in sends.items()
     ]
@@ -287,35 +299,35 @@ def _with_known_key(work: Work, need: Send) -> Send:
     """Of a key's two spellings, it takes the older if the ledger has that."""
     if not need.float_key:
         return need
-    calling, targets = Calling(work.at), {each.target for each in need.alternatives}
-    calling.progress.uses_float_key = ledger.is_known(targets, need.float_key)
-    return calling.need()
+    visit, targets = CallVisit(work.at), {each.target for each in need.alternatives}
+    visit.progress.uses_float_key = ledger.is_known(targets, need.float_key)
+    return visit.need()
 
 
 def _follow(work: Work, need: Send, begun: calls.Begun) -> Next:
-    calling, action = Calling(work.at), need.request.action
+    visit, action = CallVisit(work.at), need.request.action
     match begun:
         case calls.Started():
-            calling.began(begun.sent_at, need)
+            visit.began(begun.sent_at, need)
             if action == CHILD_RUN:
                 child_runs.start(work, need)
             elif actions.named(action).in_transaction:
-                hear({work: Reply(begun.call.ticket, begun.call.perform())})
+                apply_replies({work: Reply(begun.call.ticket, begun.call.perform())})
             else:
                 return begun.call
         case Held():
-            calling.held(begun.reason)
+            visit.held(begun.reason)
             work.strand.enter(StrandState.WAITING)
             return Later(begun.until, begun.by)
         case calls.AlreadyApplied():
             endings.note_reuse(work, need, begun)
-            calling.already_applied(
+            visit.already_applied(
                 begun.result, str(begun.by), which=begun.request, vouched=begun.vouched
             )
         case calls.KeyConflict():
-            calling.key_conflict(str(begun.by))
+            visit.key_conflict(str(begun.by))
         case _:
-            calling.answered(begun)
+            visit.answered(begun)
     return Again(alone=not _goes_outside(need))
 
 

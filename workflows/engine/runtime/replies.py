@@ -5,26 +5,27 @@ from collections.abc import Mapping
 from orchestration.core.models import Effect
 from orchestration.core.outbound import calls, ledger
 from orchestration.core.queue.handlers import Reply
-from workflows.engine import undoing
-from workflows.engine.calling import Calling
-from workflows.engine.cursor import Phase
 from workflows.engine.runtime.batch import Work
 from workflows.language.definition import Call
+from workflows.language.state import questions
+from workflows.language.state.cursor import Phase
+from workflows.language.steps.call import requests
+from workflows.language.steps.call.visit import CallVisit
 from workflows.models import UNDO, Strand, StrandState
 
 
-def hear(replies: Mapping[Work, Reply | None]) -> bool:
+def apply_replies(replies: Mapping[Work, Reply | None]) -> bool:
     """Takes replies in the order that they came. None stands for an answer that is lost.
 
     True if that locked a pause or a connection, after which no call may begin.
     """
     believed = set()
     for work, reply in replies.items():
-        calling = Calling(work.at)
-        if (reply is None or calling.progress.in_doubt) and believe_the_ledger(work):
+        visit = CallVisit(work.at)
+        if (reply is None or visit.progress.in_doubt) and apply_recorded_success(work):
             believed.add(work)
         elif reply is None:
-            calling.answered(calls.settle_lost(work.sender, writes=calling.writes))
+            visit.answered(calls.settle_lost(work.sender, writes=visit.writes))
             record_findings(work)
     answers = {
         work: calls.Answer(work.sender, reply.ticket, reply.outcome)
@@ -33,13 +34,13 @@ def hear(replies: Mapping[Work, Reply | None]) -> bool:
     }
     settled = calls.settle_all(list(answers.values()))
     for (work, answer), each in zip(answers.items(), settled, strict=True):
-        if not (work in believed or (each.came_second and believe_the_ledger(work))):
-            Calling(work.at).answered(answer.outcome, spared=each.spared)
+        if not (work in believed or (each.came_second and apply_recorded_success(work))):
+            CallVisit(work.at).answered(answer.outcome, spared=each.spared)
             record_findings(work)
     return any(each.has_locked_limits for each in settled)
 
 
-def believe_the_ledger(work: Work) -> bool:
+def apply_recorded_success(work: Work) -> bool:
     """Takes up a success that a stale worker recorded. True if it settled the strand's doubt."""
     progress = work.at.cursor.call
     if not (progress and (progress.in_doubt or work.at.cursor.phase is Phase.SENDING)):
@@ -47,7 +48,7 @@ def believe_the_ledger(work: Work) -> bool:
     # This also takes the effect's lock, which comes before the connection's.
     if ledger.lock_in_doubt(work.run.subject, work.strand.key):
         return False
-    sent = Calling(work.at).last_send()
+    sent = CallVisit(work.at).last_send()
     if sent.key is None:
         return False
     effect = (
@@ -56,7 +57,7 @@ def believe_the_ledger(work: Work) -> bool:
         .first()
     )
     if effect:
-        Calling(work.at).answered_late(effect.result)
+        CallVisit(work.at).answered_late(effect.result)
         record_findings(work)
     return effect is not None
 
@@ -66,7 +67,7 @@ def keep_undo_in_case(work: Work, effect: Effect) -> bool:
     step, progress = work.at.step, work.at.cursor.call
     if not (isinstance(step, Call) and step.undo and progress and not progress.candidate):
         return False
-    undoing.prepare(work.at, step, (effect.connection, effect.key), in_case=True)
+    requests.prepare_undo(work.at, step, (effect.connection, effect.key), in_case=True)
     record_findings(work)
     return True
 
@@ -86,7 +87,7 @@ def record_findings(work: Work) -> None:
             run=run,
             parent_id=run.strands.values_list("pk", flat=True).get(parent=None),
             fan=UNDO,
-            name=undoing.name_of(undo.cursor)[:200],
+            name=questions.name_of_undo(undo.cursor)[:200],
             given=undo.data,
             output=undo.write,
             step=undo.cursor.step,

@@ -9,8 +9,8 @@ from orchestration.core.outbound import ledger
 from orchestration.core.people import teams
 from orchestration.core.subjects import Resolution
 from orchestration.core.util.durations import format_duration
-from workflows.engine.cursor import Problem, Question
 from workflows.engine.runtime.batch import Work
+from workflows.language.state.cursor import Problem, Question
 
 RESUME = Resolution(
     "resume",

@@ -8,7 +8,7 @@ from orchestration.core.util.words import describe
 from workflows.language import definition, fans
 from workflows.language.calls import CALL_KEYS, read_call
 from workflows.language.definition import Step
-from workflows.language.outline import Body, LimitOutline, StepOutline
+from workflows.language.outline import BodyOutline, LimitOutline, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code, listed
 from workflows.language.steps.approve import read_approve
@@ -27,7 +27,7 @@ COMMON_KEYS = ("limit", "owner")
 EXIT_KEYS = ("next", "then", "else", "unknown", "approved", "rejected", "on_timeout")
 
 
-def read_body(section: Section, body: Body) -> None:
+def read_body(section: Section, body: BodyOutline) -> None:
     """Reads the section's `start` and `steps` into the body."""
     outline, example = section.outline, "{done: {end: succeeded}}"
     section.require("start", "STEP")
@@ -53,7 +53,7 @@ def read_body(section: Section, body: Body) -> None:
             outline.report("invalid", message, fix, at=at, step=name)
 
 
-def _read_step(section: Section, step: StepOutline, body: Body) -> None:
+def _read_step(section: Section, step: StepOutline, body: BodyOutline) -> None:
     step.kind = _kind_of(section)
     if step.kind is None:
         # Its ways on still count, so that the rest of the graph is judged as its author meant it.
@@ -112,7 +112,7 @@ def _read_limit(holder: Section, step: StepOutline) -> definition.Limit | None:
 
 @dataclass(frozen=True)
 class _Kind:
-    read: Callable[[Section, StepOutline, Body], Step | None]
+    read: Callable[[Section, StepOutline, BodyOutline], Step | None]
     example: str
     keys: tuple[str, ...]
 

@@ -2,12 +2,12 @@
 
 from workflows.language import definition
 from workflows.language.definition import Step
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section
 from workflows.language.steps.wait import read_timeout
 
 
-def read_approve(section: Section, step: StepOutline, body: Body) -> Step | None:
+def read_approve(section: Section, step: StepOutline, body: BodyOutline) -> Step | None:
     text, four_eyes = section.template("approve", "What to decide"), section.flag("four_eyes")
     timeout = read_timeout(section, step, "an answer")
     approved, rejected = section.way_on("approved", step), section.way_on("rejected", step)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from workflows.language import definition
 from workflows.language.definition import Step
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code, keyword, listed
 
@@ -17,7 +17,7 @@ _STATUSES: dict[str, Literal["succeeded", "failed", "cancelled"]] = {
 KEYS = ("output", "reason", "quiet", "escalate")
 
 
-def read_end(section: Section, step: StepOutline, body: Body) -> Step | None:
+def read_end(section: Section, step: StepOutline, body: BodyOutline) -> Step | None:
     section.note_templates("output")
     reason = section.template("reason", "The card was declined.")
     quiet, escalate = section.flag("quiet"), section.flag("escalate")

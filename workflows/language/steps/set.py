@@ -2,12 +2,12 @@
 
 from workflows.language import definition
 from workflows.language.definition import Step
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section
 from workflows.language.spelling import code
 
 
-def read_set(section: Section, step: StepOutline, body: Body) -> Step | None:
+def read_set(section: Section, step: StepOutline, body: BodyOutline) -> Step | None:
     values, onward = section.mapping("set", "{name: value}"), section.way_on("next", step)
     section.note_templates("set")
     step.variables = values or {}

@@ -2,7 +2,7 @@
 
 from workflows.language import definition
 from workflows.language.definition import Step
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section
 
 
@@ -11,11 +11,11 @@ def _read_case(section: Section, key: str, step: StepOutline, label: str) -> def
     return definition.Case(when=when, then=then) if when and then else None
 
 
-def read_if(section: Section, step: StepOutline, body: Body) -> Step | None:
+def read_if(section: Section, step: StepOutline, body: BodyOutline) -> Step | None:
     return _branching(definition.If, [_read_case(section, "if", step, "then")], section, step)
 
 
-def read_switch(section: Section, step: StepOutline, body: Body) -> Step | None:
+def read_switch(section: Section, step: StepOutline, body: BodyOutline) -> Step | None:
     example = "{when: input.total > 100, then: STEP}"
     if section.get("switch") == []:
         section.report("switch", "The switch has no cases.", f"Add one, like `{example}`.")

@@ -5,7 +5,7 @@ from workflows.language.definition import Step
 from workflows.language.expressions.functions.registry import Accepts
 from workflows.language.expressions.functions.times import read_duration, read_time
 from workflows.language.expressions.instants import read_instant
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section
 
 UNTIL_EXAMPLE = '"{{ input.due_at }}"'
@@ -18,7 +18,7 @@ _TIME = Accepts(
 _LENGTH = Accepts(("text",), read_duration, format="duration", example="`{{ … }}s`, with its unit")
 
 
-def read_wait(section: Section, step: StepOutline, body: Body) -> Step | None:
+def read_wait(section: Section, step: StepOutline, body: BodyOutline) -> Step | None:
     length = _read_length(section, "wait", step, may_be_zero=True)
     onward = section.way_on("next", step)
     if length is None or onward is None:
@@ -26,7 +26,7 @@ def read_wait(section: Section, step: StepOutline, body: Body) -> Step | None:
     return definition.Wait(id=step.id, duration=length, next=onward)
 
 
-def read_wait_until(section: Section, step: StepOutline, body: Body) -> Step | None:
+def read_wait_until(section: Section, step: StepOutline, body: BodyOutline) -> Step | None:
     time = section.template("wait_until", UNTIL_EXAMPLE, gives=_TIME)
     if time and "{{" not in time and read_instant(time.strip()) is None:
         section.mistyped("wait_until", "a time such as 2027-03-01T09:00:00Z", UNTIL_EXAMPLE)

@@ -2,7 +2,7 @@
 
 from workflows.language import definition
 from workflows.language.definition import MAX_EVENT_NAME, Step
-from workflows.language.outline import Body, StepOutline
+from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section
 from workflows.language.steps.wait import read_timeout
 
@@ -16,7 +16,7 @@ def read_event_name(section: Section, key: str, example: str, between: str) -> s
     return name
 
 
-def read_wait_for(section: Section, step: StepOutline, body: Body) -> Step | None:
+def read_wait_for(section: Section, step: StepOutline, body: BodyOutline) -> Step | None:
     event = read_event_name(section, "wait_for", "payment_received", between="runs")
     key = section.template("key", '"{{ input.order_id }}"')
     timeout = read_timeout(section, step, "the event")

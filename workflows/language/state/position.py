@@ -1,4 +1,4 @@
-"""A strand's cursor and data during one turn, and the moves that every kind of step shares."""
+"""A strand's cursor and data during one turn, and the moves that every kind of step makes."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any
 
 from orchestration.core.util.values import MEGABYTE, size_exceeds
-from workflows.engine.cursor import Cursor, Ending, Phase, Question
-from workflows.engine.needs import Conclusion, Note, Undo
 from workflows.language import templates
 from workflows.language.definition import FINISH, Step, Workflow
 from workflows.language.inputs import with_defaults
 from workflows.language.paths import MISSING
+from workflows.language.state.commands import Conclusion, Note, Undo
+from workflows.language.state.cursor import Cursor, Ending, Phase, Question
 
 MAX_DATA_BYTES = 4 * MEGABYTE
 
@@ -22,7 +22,7 @@ class Position:
     cursor: Cursor
     data: dict[str, Any]  # input, vars, steps, failures, run, and in a `for_each`, item
     now: datetime
-    luck: Callable[[], float] = lambda: 0
+    jitter: Callable[[], float] = lambda: 0
     lineage: str = "run 1"  # begins the keys of writes that name none
     inherited: Mapping[str, Any] = field(default_factory=dict)  # the part of `data` from above
     notes: list[Note] = field(default_factory=list)

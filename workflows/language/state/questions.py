@@ -1,34 +1,38 @@
-"""Puts into words why a run needs a person, with the evidence."""
+"""Words the reasons why a run needs a person, each with its evidence."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from orchestration.core.outcomes import Blame, outage_title
 from orchestration.core.util.durations import format_duration
 from orchestration.core.util.values import MEGABYTE
 from orchestration.core.util.words import describe, shorten
-from workflows.engine import requests
-from workflows.engine.cursor import CallProgress, Phase, Problem, Question, with_facts
-from workflows.engine.needs import Send
-from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import (
     MAX_DEPTH,
     MAX_ITEMS,
     STEP_BUDGET,
     Approve,
     Block,
-    Call,
     End,
-    Request,
 )
 from workflows.language.expressions.expression import Expression
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, PATCHABLE_ROOTS, lookup
+from workflows.language.state.cursor import (
+    Cursor,
+    Ending,
+    Phase,
+    Problem,
+    Question,
+    with_facts,
+)
+from workflows.language.state.position import MAX_DATA_BYTES, Position
 from workflows.language.templates import paths_in
 
 _LARGEST_SHOWN = 5
+MOST_UNDOS_LISTED = 20
+UNDO_NOT_RUN = "It was not run."
 
 
 def values_seen(seen: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -44,11 +48,11 @@ def values_seen(seen: Mapping[str, Any]) -> list[dict[str, Any]]:
     return rows
 
 
-def _read(at: Position, paths: Iterable[str]) -> list[dict[str, Any]]:
+def values_at(at: Position, paths: Iterable[str]) -> list[dict[str, Any]]:
     return values_seen({path: lookup(at.data, path) for path in paths})
 
 
-def _place(at: Position) -> str:
+def place_of(at: Position) -> str:
     return f"“{at.cursor.step}” in {at.workflow.name}"
 
 
@@ -62,7 +66,7 @@ def block(at: Position, step: Block) -> Question:
         problem=Problem.BLOCK,
         cause=at.render_message(step.text) or f"Stopped at {step.id}.",
         evidence=choice,
-        group_title=f"Runs are blocked at {_place(at)}",
+        group_title=f"Runs are blocked at {place_of(at)}",
         paths=[row["path"] for row in choice.get("values", [])],
     )
 
@@ -79,7 +83,8 @@ def approval(at: Position, step: Approve, text: str, until: datetime) -> Questio
     return Question(
         problem=Problem.APPROVAL,
         cause=text.strip() or f"Approve {step.id}?",
-        evidence=at.cursor.last_choice | {"values": _read(at, paths_in(step.text)), "facts": facts},
+        evidence=at.cursor.last_choice
+        | {"values": values_at(at, paths_in(step.text)), "facts": facts},
     )
 
 
@@ -89,8 +94,8 @@ def no_value(at: Position, unknown: Unknown) -> Question:
     return Question(
         problem=Problem.UNKNOWN_VALUE,
         cause=f"The step “{at.cursor.step}” cannot work out a value: {unknown.sentence}",
-        evidence={"values": _read(at, unknown.paths)},
-        group_title=f"Runs cannot work out a value at {_place(at)}",
+        evidence={"values": values_at(at, unknown.paths)},
+        group_title=f"Runs cannot work out a value at {place_of(at)}",
         paths=list(unknown.paths),
         resume_at=at.cursor.phase,
     )
@@ -103,15 +108,15 @@ def wait_too_long(at: Position, template: str, ends_at: datetime) -> Question:
         problem=Problem.WAIT_TOO_LONG,
         cause=f"The step “{at.cursor.step}” would wait until {utc(ends_at)}, which is past the "
         f"run's deadline of {utc(at.deadline_at)}.",
-        evidence={"values": _read(at, paths), "facts": {"Computed from": template}},
-        group_title=f"Runs would wait past their deadline at {_place(at)}",
+        evidence={"values": values_at(at, paths), "facts": {"Computed from": template}},
+        group_title=f"Runs would wait past their deadline at {place_of(at)}",
         paths=paths,
     )
 
 
 def ended_as_failed(at: Position, step: End, cause: str) -> Question:
     evidence = at.cursor.last_choice if step.escalate else {}
-    title = f"Runs end as failed at {_place(at)}"
+    title = f"Runs end as failed at {place_of(at)}"
     return Question(
         problem=Problem.ENDED_AS_FAILED, cause=cause, evidence=evidence, group_title=title
     )
@@ -122,8 +127,8 @@ def missing_data(at: Position, paths: Iterable[str]) -> Question:
     return Question(
         problem=Problem.MISSING_DATA,
         cause=f"The step “{at.cursor.step}” needs {', '.join(wanted)}, which the run lacks.",
-        evidence={"values": _read(at, wanted)},
-        group_title=f"Runs lack data for {_place(at)}",
+        evidence={"values": values_at(at, wanted)},
+        group_title=f"Runs lack data for {place_of(at)}",
         paths=wanted,
         resume_at=at.cursor.phase,
     )
@@ -141,7 +146,7 @@ def data_too_large(at: Position, detail: str = "") -> Question:
         problem=Problem.DATA_TOO_LARGE,
         cause=f"The step “{at.cursor.step}” cannot run. {detail or too_much}",
         evidence={"facts": {path: f"{sizes[path] / 1024:,.0f} KB" for path in largest}},
-        group_title=f"Runs hold too much data at {_place(at)}",
+        group_title=f"Runs hold too much data at {place_of(at)}",
         paths=largest,
         resume_at=at.cursor.phase,
     )
@@ -156,8 +161,8 @@ def bad_list(at: Position, items: Expression, value: Any) -> Question:
     return Question(
         problem=Problem.BAD_LIST,
         cause=f"The step “{at.cursor.step}” cannot run: {shorten(items.text)} {problem}.",
-        evidence={"values": _read(at, items.paths)},
-        group_title=f"Runs have no usable list at {_place(at)}",
+        evidence={"values": values_at(at, items.paths)},
+        group_title=f"Runs have no usable list at {place_of(at)}",
         paths=list(items.paths),
         resume_at=Phase.FORK,
     )
@@ -172,8 +177,8 @@ def fan_failed(at: Position, problem: Problem, cause: str, paths: list[str]) -> 
     return Question(
         problem=problem,
         cause=cause,
-        evidence={"values": _read(at, paths), "facts": facts},
-        group_title=f"{_place(at)} is failing",
+        evidence={"values": values_at(at, paths), "facts": facts},
+        group_title=f"{place_of(at)} is failing",
         paths=paths,
     )
 
@@ -183,7 +188,7 @@ def too_deep(at: Position) -> Question:
         problem=Problem.RUNAWAY,
         cause=f"The step “{at.cursor.step}” would nest child runs deeper than the limit of "
         f"{MAX_DEPTH}. The workflow may be calling itself with no end.",
-        group_title=f"Child runs nest too deeply at {_place(at)}",
+        group_title=f"Child runs nest too deeply at {place_of(at)}",
     )
 
 
@@ -193,50 +198,6 @@ def over_budget(workflow_name: str) -> Question:
         cause=f"The run and its child runs have reached the limit of {STEP_BUDGET:,} steps.",
         group_title=f"Runs of {workflow_name} take too many steps",
     )
-
-
-def key_conflict(at: Position, request: Request, key: str, other: str) -> Question:
-    paths = list(paths_in(dict(request.arguments)))
-    return Question(
-        problem=Problem.KEY_CONFLICT,
-        cause=f"The key “{key}” was already used by {other} for a different request. "
-        "Nothing was sent.",
-        evidence={"values": _read(at, paths), "facts": {"Key": key, "First used by": other}},
-        group_title=f"Runs reuse a key at {_place(at)}",
-        paths=paths,
-        resume_at=Phase.SEND,
-    )
-
-
-def call_trouble(
-    at: Position, problem: Problem, request: Request, progress: CallProgress, send: Send
-) -> Question:
-    error, target = progress.last_error, send.request.target
-    keyed = send.key is not None and isinstance(at.step, Call) and at.step.key is not None
-    step = f"The step “{at.cursor.step}”" + f", for {send.key}," * keyed
-    if problem is Problem.UNKNOWN_OUTCOME:
-        cause = f"{step} sent a write to {target}, and it may have gone through. {error}."
-        title = doubt_title(target)
-    elif progress.correction:
-        cause = f"{step} failed again after its one review. {error}."
-        title = f"{_place(at)} failed again after a review"
-    else:
-        cause = f"{step} failed. {error}."
-        title = f"{_place(at)} is failing for some items"
-    if progress.blame in (Blame.SERVICE, Blame.CREDIT) and request.connection:
-        title = outage_title(request.connection)
-    paths = list(paths_in(dict(request.arguments)))
-    facts = {"Request": requests.describe(send.request)}
-    if progress.correction:
-        facts["Correction"] = progress.correction
-    evidence: dict[str, Any] = {
-        "attempts": progress.log,
-        "values": _read(at, paths),
-        "facts": facts,
-    }
-    if keyed:
-        evidence["write"] = {"connection": target, "key": send.key}
-    return Question(problem=problem, cause=cause, evidence=evidence, group_title=title, paths=paths)
 
 
 def deadline(workflow_name: str, step: str, allowed: timedelta, waiting_for: str) -> Question:
@@ -251,3 +212,28 @@ def deadline(workflow_name: str, step: str, allowed: timedelta, waiting_for: str
 def doubt_title(target: str) -> str:
     """The inbox groups by this text."""
     return f"Writes to {target} may have gone through"
+
+
+def name_of_undo(cursor: Cursor) -> str:
+    return ", ".join(filter(None, [cursor.step, cursor.label]))
+
+
+def ending_after_undos(
+    ending: Ending, workflow: str, *, undone: int, left: int, reasons: Sequence[tuple[str, str]]
+) -> Ending:
+    """The run's last word. `reasons` says why each of the first few that are `left` stands."""
+    cause = f"{ending.cause} Undone: {undone:,} of {undone + left:,}."
+    escalation = ending.escalation
+    if left:
+        standing = {f"{number}. {name}": why for number, (name, why) in enumerate(reasons, 1)}
+        earlier = escalation or Question(problem=Problem.UNDO_FAILED, cause="")
+        escalation = earlier.with_facts(standing).model_copy(
+            update={
+                "problem": Problem.UNDO_FAILED,
+                "cause": f"{cause} The rest could not be undone.",
+                "group_title": f"Runs of {workflow} could not be undone",
+            }
+        )
+    elif escalation:
+        escalation = escalation.with_facts({"Undone": f"{undone:,}"})
+    return ending.model_copy(update={"cause": cause, "escalation": escalation})

@@ -1,4 +1,4 @@
-"""Where a strand stands. It is stored as JSON, so a new field needs a default."""
+"""Where a strand stands in its workflow. It is stored as JSON, so a new field needs a default."""
 
 from datetime import datetime
 from enum import StrEnum

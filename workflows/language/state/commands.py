@@ -1,4 +1,4 @@
-"""What the machine asks of whoever drives it, and what it reports."""
+"""What a step asks of the engine, such as to send or to sleep, and what it reports to it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from orchestration.core.actions import Request
-from workflows.engine.cursor import Cursor, Ending, Question
+from workflows.language.state.cursor import Cursor, Ending, Question
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class AwaitChild:
 
 
 @dataclass(frozen=True)
-class Breathe:
+class Commit:
     """Many steps have run in a row. Commit them, and carry on."""
 
 
-Need = Sleep | Send | Ask | Listen | Fork | Join | AwaitChild | Breathe | Ending
+Command = Sleep | Send | Ask | Listen | Fork | Join | AwaitChild | Commit | Ending
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Applies a person's answer to a strand's question. Pure, like the machine."""
+"""Applies a person's answer, and any patch to the data, to a run that was waiting for it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,12 +7,12 @@ from orchestration.core.errors import Invalid, Refused
 from orchestration.core.util.fingerprints import fingerprint
 from orchestration.core.util.values import require_storable, size_exceeds
 from orchestration.core.util.words import describe, shorten
-from workflows.engine import fanning
-from workflows.engine.calling import Calling
-from workflows.engine.cursor import Ending, Problem, Question
-from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import Approve, Block, Fan
 from workflows.language.paths import MISSING, PATCHABLE_ROOTS, apply_patch, lookup, split
+from workflows.language.state.cursor import Ending, Problem, Question
+from workflows.language.state.position import MAX_DATA_BYTES, Position
+from workflows.language.steps import fan_out
+from workflows.language.steps.call.visit import CallVisit
 
 _ABOUT_VALUES = (Problem.MISSING_DATA, Problem.UNKNOWN_VALUE, Problem.WAIT_TOO_LONG)
 
@@ -34,13 +34,13 @@ def decide(
             raise Invalid("note_required", "That patch changes nothing. What did you change?")
         correction = f"{by} changed {', '.join(changes)}.{said}" if changes else f"{by}:{said}"
         if isinstance(step, Fan):
-            fanning.rerun(at, correction)
+            fan_out.rerun(at, correction)
         else:
-            Calling(at).rerun(correction)
+            CallVisit(at).rerun(correction)
     elif question.problem is Problem.UNKNOWN_OUTCOME:
         applied = action == "applied"
         supplied = at.data["steps"].get(step.id) if _touches(changes, step.id) else {}
-        Calling(at).concluded(
+        CallVisit(at).concluded(
             applied=applied,
             how=f"{by} says that it {'went' if applied else 'did not go'} through.{said}",
             result=supplied if applied else None,

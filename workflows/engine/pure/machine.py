@@ -11,11 +11,7 @@ from orchestration.core.util.durations import format_duration
 from orchestration.core.util.exact_json import as_key
 from orchestration.core.util.values import fit_key, require_storable
 from orchestration.core.util.words import counted, describe, shorten
-from workflows.engine import fanning, questions, waits
-from workflows.engine.calling import Calling
-from workflows.engine.cursor import CallProgress, Ending, FanProgress, Phase, Question, Visits
-from workflows.engine.needs import Ask, AwaitChild, Breathe, Fork, Join, Listen, Need, Sleep
-from workflows.engine.position import Position
+from workflows.engine import waits
 from workflows.language.definition import (
     Approve,
     Block,
@@ -30,12 +26,34 @@ from workflows.language.definition import (
     WaitUntil,
 )
 from workflows.language.expressions.values import Unknown
+from workflows.language.state import questions
+from workflows.language.state.commands import (
+    Ask,
+    AwaitChild,
+    Command,
+    Commit,
+    Fork,
+    Join,
+    Listen,
+    Sleep,
+)
+from workflows.language.state.cursor import (
+    CallProgress,
+    Ending,
+    FanProgress,
+    Phase,
+    Question,
+    Visits,
+)
+from workflows.language.state.position import Position
+from workflows.language.steps import fan_out
+from workflows.language.steps.call.visit import CallVisit
 
 MOVES_PER_TURN = 400
 LONGEST_REASON = 1000
 
 
-def advance(at: Position) -> Need:
+def advance(at: Position) -> Command:
     """Runs steps until something outside is needed."""
     for _ in range(MOVES_PER_TURN):
         try:
@@ -47,7 +65,7 @@ def advance(at: Position) -> Need:
             _stop_for_data(at, questions.wait_too_long(at, late.template, late.ends_at))
         except Invalid as refusal:
             at.ask(questions.data_too_large(at, refusal.detail))
-    return Breathe()
+    return Commit()
 
 
 def _stop_for_data(at: Position, question: Question) -> None:
@@ -89,7 +107,7 @@ def _length(at: Position, length: Length) -> str:
     return format_duration(waits.length_of(at.cursor, length))
 
 
-def _move(at: Position) -> Need | None:
+def _move(at: Position) -> Command | None:
     cursor, step = at.cursor, at.step
     early = cursor.wake_at is not None and at.now < cursor.wake_at
     if cursor.ending:
@@ -107,7 +125,7 @@ def _move(at: Position) -> Need | None:
         assert isinstance(step, WaitFor) and cursor.wake_at
         return Listen(step.event, cursor.event_key, cursor.wake_at)
     elif cursor.phase is Phase.FORK:
-        return Fork() if fanning.is_ready(at) else None
+        return Fork() if fan_out.is_ready(at) else None
     elif cursor.phase is Phase.JOIN:
         return Join()
     elif cursor.phase is Phase.CHILD:
@@ -124,10 +142,10 @@ def _move(at: Position) -> Need | None:
         at.leave("next", step.next, "done", "The wait is over.")
     else:
         assert not cursor.in_flight, "a call in flight must be answered first"
-        calling = Calling(at)
-        if not calling.is_too_late_to_resend():
-            return calling.need()
-        calling.find_out()
+        visit = CallVisit(at)
+        if not visit.is_too_late_to_resend():
+            return visit.need()
+        visit.find_out()
     return None
 
 
@@ -167,7 +185,7 @@ def _start(at: Position) -> None:
             at.move(Phase.SEND)
         case Fan():
             at.cursor.fan = FanProgress(visit=at.begin_visit())
-            fanning.forget_earlier_visit(at)
+            fan_out.forget_earlier_visit(at)
             at.move(Phase.FORK)
         case WaitFor():
             key = fit_key(at.render(step.key, escape=str, spell=as_key, no_blanks=True).strip())

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from orchestration.core.errors import Invalid
 from orchestration.core.util.values import size_exceeds
 from orchestration.core.util.words import describe, shorten, summary_of
-from workflows.engine import questions
-from workflows.engine.cursor import Cursor, Ending, FanProgress, Phase, Problem, Question
-from workflows.engine.position import MAX_DATA_BYTES, Position
 from workflows.language.definition import ESCALATE, MAX_ITEMS, REVIEW, Fan, ForEach, Step, WaitFor
 from workflows.language.expressions.expression import parse_expression
+from workflows.language.state import questions
+from workflows.language.state.cursor import Cursor, Ending, FanProgress, Phase, Problem, Question
+from workflows.language.state.position import MAX_DATA_BYTES, Position
 
 
 class Earlier(NamedTuple):

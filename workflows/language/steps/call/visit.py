@@ -1,4 +1,4 @@
-"""One visit to a call step: retries, doubt, verification, fallbacks and the one review."""
+"""One visit to a `call` step: retries, unknown outcomes, look-ups, fallbacks and the review."""
 
 from datetime import datetime, timedelta
 from typing import Any, assert_never
@@ -7,12 +7,13 @@ from orchestration.core.outbound import reconcile
 from orchestration.core.outcomes import Blame, Outcome, Verdict
 from orchestration.core.queue.retry import Budget
 from orchestration.core.util.durations import format_duration
-from workflows.engine import questions, requests, undoing
-from workflows.engine.cursor import CallProgress, Ending, Phase, Problem, Question
-from workflows.engine.needs import Conclusion, Send
-from workflows.engine.position import Position
 from workflows.language.conditions import Condition
 from workflows.language.definition import ESCALATE, REVIEW, Call, Request, Verify
+from workflows.language.state import questions
+from workflows.language.state.commands import Conclusion, Send
+from workflows.language.state.cursor import CallProgress, Ending, Phase, Problem, Question
+from workflows.language.state.position import Position
+from workflows.language.steps.call import requests
 
 _MEANING = {
     Verdict.PERSISTENT: ["Trying again as it is would not help."],
@@ -24,7 +25,7 @@ _LONGEST_LOG = 1000
 _RESPONSE_FIELDS = ("status", "body")
 
 
-class Calling:
+class CallVisit:
     def __init__(self, at: Position) -> None:
         assert isinstance(at.step, Call)
         assert at.cursor.call is not None
@@ -94,7 +95,7 @@ class Calling:
         self.at.move(Phase.CHILD)
 
     def key_conflict(self, other: str) -> None:
-        self.at.ask(questions.key_conflict(self.at, self._request, str(self.need().key), other))
+        self.at.ask(requests.key_conflict(self.at, self._request, str(self.need().key), other))
 
     def answered(self, outcome: Outcome, *, spared: bool = False, check: bool = True) -> None:
         """`spared` says that an open breaker stands for this failure, so it need not count."""
@@ -130,7 +131,7 @@ class Calling:
         self.at.store_result(result)
         if sent:
             write = None if sent.key is None else (sent.request.target, sent.key)
-            undoing.prepare(self.at, self.step, write)
+            requests.prepare_undo(self.at, self.step, write)
         if expect and self._test(expect, result, "Expected") is not True:
             self.progress.last_error = f"The answer lacks the data expected ({expect.text})"
             self.progress.blame, self.progress.lasting = Blame.ITEM, True
@@ -197,7 +198,7 @@ class Calling:
             sends=progress.sends,
             is_idempotent=step.idempotent and not progress.candidate,
             is_running=progress.is_running,
-            jitter=at.luck(),
+            jitter=at.jitter(),
         )
 
     def _follow(self, following: reconcile.Next, result: Any = None) -> None:
@@ -216,7 +217,7 @@ class Calling:
 
     def _try_again(self, outcome: Outcome) -> bool:
         again_at = self.step.retry.after(
-            outcome, self.progress.sends, now=self.at.now, jitter=self.at.luck()
+            outcome, self.progress.sends, now=self.at.now, jitter=self.at.jitter()
         )
         if again_at:
             self._wait(Phase.SEND, again_at, "Trying again")
@@ -269,7 +270,7 @@ class Calling:
             self.progress.last_response = {name: response.get(name) for name in _RESPONSE_FIELDS}
 
     def _trouble(self, problem: Problem) -> Question:
-        return questions.call_trouble(
+        return requests.call_trouble(
             self.at, problem, self._request, self.progress, self.last_send()
         )
 

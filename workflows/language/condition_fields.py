@@ -1,15 +1,14 @@
-"""A condition as rows of field, operator and value. One that rows cannot hold is typed."""
+"""A condition in the builder, as rows of field, operator and value, or else as text."""
 
 import re
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from workflows.builder.forms import values
-from workflows.builder.forms.parts import EXPRESSION, TEMPLATE, Field, Group, Part
 from workflows.language import typed_values
 from workflows.language.conditions import parse_condition
 from workflows.language.expressions import logic, nodes
 from workflows.language.expressions.expression import parse_expression
+from workflows.language.form_fields import EXPRESSION, TEMPLATE, Field, Group, Part
 from workflows.language.paths import PATH, QUOTED
 
 OPERATORS = {
@@ -60,7 +59,7 @@ def condition(part: Part, key: str, label: str) -> None:
         part.put(key, picked or None)
     if as_text:
         asked = Field(label="As text", widget="long", required=True, computes=EXPRESSION)
-        shown = values.show_text(part.get(key) or "")
+        shown = typed_values.show_text(part.get(key) or "")
         if (text := inner.ask("text", asked, shown)) != shown:
             with inner.blaming(asked):
                 part.put(key, parse_condition(text).text)
@@ -97,8 +96,8 @@ def _picked(part: Part, joint: str, old: list[Row]) -> str | None:
 
 def _field(typed: str) -> str:
     if converted := re.fullmatch(rf"(?i:(number|text))\(\s*({PATH})\s*\)", typed):
-        return f"{converted[1]}({values.read_path(converted[2])})"
-    text = values.read_expression(typed)
+        return f"{converted[1]}({typed_values.read_path(converted[2])})"
+    text = typed_values.read_expression(typed)
     binds_loosely = isinstance(parse_expression(text).root, logic.Test | nodes.Conditional)
     return f"({text})" if binds_loosely else text
 
@@ -128,7 +127,7 @@ def _quoted(text: str, quote: str) -> str:
 
 def _rows_of(written: Any) -> tuple[str, list[Row] | None]:
     try:
-        test = parse_condition(values.show_text(written)).test
+        test = parse_condition(typed_values.show_text(written)).test
         if isinstance(test, logic.Junction):
             return "or" if test.decided_by else "and", [_row(each) for each in test.tests]
         return "and", [_row(test)]

@@ -1,10 +1,10 @@
-"""A form that is laid out and read in one pass: declaring a field also applies what was typed.
+"""The fields and groups from which a step's form in the builder is made.
 
 A field that comes back as it was shown changes nothing. So a form never respells a value, and
 never drops one that it has no field for.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -12,15 +12,16 @@ from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.values import is_id, require_storable
-from workflows.builder import tree
-from workflows.builder.forms import values
-from workflows.builder.text.writer import same
+from workflows.language import tree, typed_values
+from workflows.language.spelling import code
+from workflows.language.tree import same
 
 MOST_ROWS = 100
 Options = Sequence[tuple[str, str]]
 TEMPLATE, EXPRESSION = "template", "expression"
 _LONGEST_ON_ONE_LINE = 45
 _NEW_ROW = "n"
+PATHS = "ops-paths"  # the page's list of suggestions
 
 
 @dataclass(kw_only=True)
@@ -109,7 +110,7 @@ class Part:
         key: str,
         asked: Field,
         *,
-        show: Callable[[Any], str] = values.show_text,
+        show: Callable[[Any], str] = typed_values.show_text,
         read: Callable[[str], Any] = str,
     ) -> Any:
         """Shows a key's value, and returns it as changed. Emptying the field removes the key."""
@@ -122,7 +123,7 @@ class Part:
 
     def flag(self, key: str, label: str, help: str = "") -> None:
         asked = Field(label=label, widget="check", help=help)
-        self.bind(key, asked, show=values.show_flag, read=bool)
+        self.bind(key, asked, show=typed_values.show_flag, read=bool)
 
     @contextmanager
     def blaming(self, asked: Field) -> Iterator[None]:
@@ -211,3 +212,66 @@ class Part:
         yield from rows
         if not same(new := [row.value for row in rows], old):
             self.put(key, new or None)
+
+
+def options_of(names: Iterable[str], blank: str | None = None) -> Options:
+    return [*([("", blank)] if blank else []), *((name, name) for name in sorted(names))]
+
+
+def duration(part: Part, key: str, label: str, *, default: str = "", **more: Any) -> None:
+    asked = Field(
+        label=label, placeholder=default or "30s, 5m, 2h, 14d", required=not default, **more
+    )
+    part.bind(key, asked, read=typed_values.read_duration)
+
+
+def count(part: Part, key: str, label: str, *, default: str = "") -> None:
+    asked = Field(label=label, placeholder=default, required=not default)
+    part.bind(key, asked, read=typed_values.read_count)
+
+
+def pairs(
+    part: Part, key: str, group: Group, *, noun: str, least: int = 0, of_paths: bool = False
+) -> dict[str, str]:
+    """A mapping as rows of a name, or a path, and a value. Returns the new names, by the old."""
+    written = part.get(key) if isinstance(part.get(key), dict) else {}
+    old = [{"name": name, "value": value} for name, value in written.items()]
+    new: dict[str, Any] = {}
+    renamed = {}
+    rows = part.rows(key, group, old, noun=noun, least=least)
+    for row in rows:
+        named = Field(label="Name", required=True, suggests=PATHS * of_paths)
+        name = row.ask("name", named, row.value.get("name", ""))
+        if of_paths and name != row.value.get("name"):
+            with row.blaming(named):
+                name = typed_values.read_path(name)
+        if row.value and name != row.value["name"]:
+            renamed[row.value["name"]] = name
+        shown = typed_values.show_value(row.value["value"]) if row.value else ""
+        given = Field(label="Value", required=True, computes=TEMPLATE)
+        typed = row.ask("value", given, shown)
+        with row.blaming(given):
+            value = row.value.get("value") if typed == shown else typed_values.read_value(typed)
+            if name in new and part.typing.is_saving:
+                named.error = f"{code(name)} is here twice."
+            new[name] = value
+    group.help = typed_values.HELP if rows else ""
+    if not same(new, written):
+        part.put(key, new or None)
+    return renamed
+
+
+def data(part: Part, key: str, label: str) -> None:
+    """Named fields, or else one value, such as a list or a whole `{{ path }}`."""
+    written = part.get(key)
+    is_whole = written is not None and not isinstance(written, dict)
+    shapes = [("fields", "Named fields"), ("whole", "One value")]
+    asked = Field(label=label, widget="select", options=shapes, reshapes=True)
+    if (part.ask(f"{key}-shape", asked, shapes[is_whole][0]) == "whole") != is_whole:
+        is_whole = not is_whole
+        part.put(key, None)
+    if is_whole:
+        whole = Field(label=f"{label}: value", computes=TEMPLATE, help=typed_values.HELP)
+        part.bind(key, whole, show=typed_values.show_value, read=typed_values.read_value)
+    else:
+        pairs(part, key, Group(), noun=f"a field to the {label.lower()}")

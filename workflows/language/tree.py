@@ -1,7 +1,8 @@
-"""Reaching into a workflow's data, whose keywords may be spelt in any case."""
+"""Reads and changes a workflow file's plain data, whose keywords may be spelt in any case."""
 
 from typing import Any
 
+from orchestration.core.util import exact_json
 from workflows.language.paths import Location
 from workflows.language.spelling import keyword
 
@@ -53,3 +54,20 @@ def replace_key(mapping: dict[str, Any], old: str, entries: dict[str, Any]) -> N
 
 def rename_key(mapping: dict[str, Any], old: str, new: str) -> None:
     replace_key(mapping, old, {new: mapping[old]})
+
+
+def same(one: Any, other: Any) -> bool:
+    """Python's == would take true for 1, and 19.90 for 19.9."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    if isinstance(one, bool) or isinstance(other, bool):
+        return one is other
+    if isinstance(one, int | float) and isinstance(other, int | float):
+        return _digits(one) == _digits(other)
+    return bool(one == other)
+
+
+def _digits(number: float) -> str:
+    return repr(exact_json.ExactNumber(number) if isinstance(number, float) else number)

@@ -1,0 +1,179 @@
+"""The settings of a `call` step, and filling a run's data into its requests, key and undo."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from orchestration.core import actions
+from orchestration.core.errors import Invalid
+from orchestration.core.outcomes import Blame, outage_title
+from orchestration.core.util import exact_json
+from orchestration.core.util.values import fit_key, size_exceeds
+from workflows.language.definition import CHILD_RUN, Call, Request
+from workflows.language.expressions.values import Unknown
+from workflows.language.paths import MISSING, lookup, split
+from workflows.language.state.commands import Send, Undo
+from workflows.language.state.cursor import CallProgress, Cursor, Phase, Problem, Question
+from workflows.language.state.position import MAX_DATA_BYTES, Position
+from workflows.language.state.questions import doubt_title, place_of, values_at
+from workflows.language.templates import paths_in, sole_expression
+
+
+def candidates(step: Call) -> tuple[Request, ...]:
+    return (step.request, *step.fallbacks)
+
+
+def fill(at: Position, step: Call, progress: CallProgress, *, looking: bool) -> Send:
+    """Raises Unknown before the write, rather than after it, if `verify` would lack any."""
+    request = candidates(step)[progress.candidate]
+    filled = _filled(at, request)
+    if step.verify and not progress.candidate:
+        look = _filled(at, step.verify.request)
+        if looking:
+            return Send(look, step.timeout)
+    if not request.writes:
+        return Send(filled, step.timeout)
+    writes = [
+        filled if each is request else _filled_if_possible(at, each)
+        for each in candidates(step)
+        if each.writes
+    ]
+    key, float_key = _keys(at, step, progress)
+    return Send(filled, step.timeout, key, writes, float_key)
+
+
+def describe(request: actions.Request) -> str:
+    if request.action == CHILD_RUN:
+        return f"a run of {request.arguments.get('name')}"
+    if request.action != "http":
+        return request.action
+    method, path = request.arguments.get("method", "GET"), request.arguments.get("path", "/")
+    return f"{str(method).upper()} {path} on {request.target}"
+
+
+def _filled(at: Position, request: Request) -> actions.Request:
+    action, written = actions.registered()[request.action], request.arguments
+    has_text_body = isinstance(body := written.get("body"), str) and not sole_expression(body)
+    later = {*action.escapes, *(["body"] if has_text_body else [])}
+    arguments = at.render({name: value for name, value in written.items() if name not in later})
+    for name in action.escapes.keys() & written.keys():
+        # A blank id would aim a request at a whole collection.
+        arguments[name] = at.render(written[name], escape=action.escapes[name], no_blanks=True)
+    if has_text_body and "body" not in arguments:
+        arguments["body"] = at.render(body, escape=action.body_escape(arguments))
+    # A value that is named many times costs nothing until it is written out.
+    if size_exceeds(arguments, MAX_DATA_BYTES):
+        raise Invalid("too_large", "Its filled-in arguments would pass the limit of 4 MB.")
+    return actions.Request(request.action, arguments)
+
+
+def _filled_if_possible(at: Position, request: Request) -> actions.Request:
+    try:
+        return _filled(at, request)
+    except (Unknown, Invalid):
+        return actions.Request(request.action, request.arguments)
+
+
+def _keys(at: Position, step: Call, progress: CallProgress) -> tuple[str, str | None]:
+    """The write's key, and its spelling with floats if the ledger has yet to be asked for that."""
+    if step.key is None:
+        return f"{at.lineage}, {step.id} (visit {at.cursor.path}{progress.visit})", None
+    # A blank id would give many items one key.
+    key, float_key = (
+        fit_key(at.render(step.key, escape=str, spell=spell, no_blanks=True))
+        for spell in (exact_json.as_key, _with_floats)
+    )
+    if progress.uses_float_key is None and progress.sent_at is None:
+        return key, None if float_key == key else float_key
+    return key if progress.uses_float_key is False else float_key, None
+
+
+def _with_floats(value: Any) -> str:
+    """Older rows of the ledger spell a key's numbers this way: 20.0, or 3.127e-05."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def key_conflict(at: Position, request: Request, key: str, other: str) -> Question:
+    paths = list(paths_in(dict(request.arguments)))
+    return Question(
+        problem=Problem.KEY_CONFLICT,
+        cause=f"The key “{key}” was already used by {other} for a different request. "
+        "Nothing was sent.",
+        evidence={"values": values_at(at, paths), "facts": {"Key": key, "First used by": other}},
+        group_title=f"Runs reuse a key at {place_of(at)}",
+        paths=paths,
+        resume_at=Phase.SEND,
+    )
+
+
+def call_trouble(
+    at: Position, problem: Problem, request: Request, progress: CallProgress, send: Send
+) -> Question:
+    error, target = progress.last_error, send.request.target
+    keyed = send.key is not None and isinstance(at.step, Call) and at.step.key is not None
+    step = f"The step “{at.cursor.step}”" + f", for {send.key}," * keyed
+    if problem is Problem.UNKNOWN_OUTCOME:
+        cause = f"{step} sent a write to {target}, and it may have gone through. {error}."
+        title = doubt_title(target)
+    elif progress.correction:
+        cause = f"{step} failed again after its one review. {error}."
+        title = f"{place_of(at)} failed again after a review"
+    else:
+        cause = f"{step} failed. {error}."
+        title = f"{place_of(at)} is failing for some items"
+    if progress.blame in (Blame.SERVICE, Blame.CREDIT) and request.connection:
+        title = outage_title(request.connection)
+    paths = list(paths_in(dict(request.arguments)))
+    facts = {"Request": describe(send.request)}
+    if progress.correction:
+        facts["Correction"] = progress.correction
+    evidence: dict[str, Any] = {
+        "attempts": progress.log,
+        "values": values_at(at, paths),
+        "facts": facts,
+    }
+    if keyed:
+        evidence["write"] = {"connection": target, "key": send.key}
+    return Question(problem=problem, cause=cause, evidence=evidence, group_title=title, paths=paths)
+
+
+def prepare_undo(
+    at: Position, step: Call, write: tuple[str, str] | None, *, in_case: bool = False
+) -> None:
+    assert step.undo is not None
+    undo = step.undo.steps[step.undo.start]
+    assert isinstance(undo, Call) and at.cursor.call is not None
+    cursor = Cursor(
+        step=undo.id,
+        scope=step.undo.scope,
+        label=at.cursor.label,
+        owner=step.owner or at.cursor.owner,
+        path=f"{at.cursor.path}{at.cursor.call.visit}.",
+        in_case=in_case,
+    )
+    at.undos.append(Undo(cursor, _snapshot(at.data, _paths_read(undo)), write))
+
+
+def _paths_read(undo: Call) -> list[str]:
+    requests = [undo.request, *([undo.verify.request] if undo.verify else [])]
+    conditions = [undo.request.expect, undo.verify.found if undo.verify else None]
+    return [
+        *paths_in([dict(request.arguments) for request in requests]),
+        *(path for condition in conditions if condition for path in condition.paths),
+    ]
+
+
+def _snapshot(data: Mapping[str, Any], paths: Sequence[str]) -> dict[str, Any]:
+    """Only what those paths read. A list's items are kept under their numbers."""
+    kept: dict[str, Any] = {"input": {}, "vars": {}, "steps": {}}
+    if "item" in data:
+        kept["item"] = {}
+    places = {tuple(map(str, split(path))): lookup(data, path) for path in paths}
+    for place, value in places.items():
+        inside_another = any(place[:length] in places for length in range(1, len(place)))
+        if value is not MISSING and place[0] != "run" and not inside_another:
+            holder = kept
+            for segment in place[:-1]:
+                holder = holder.setdefault(segment, {})
+            holder[place[-1]] = value
+    return kept
