@@ -11,15 +11,13 @@ from orchestration.core.inbox import incidents
 from orchestration.core.models import Effect, Incident, Job, Subject
 from orchestration.core.outcomes import Blame
 from orchestration.core.subjects import Disposition, Why
-from orchestration.core.util.durations import format_duration
-from workflows import runs
-from workflows.engine import waits
-from workflows.engine.pure import machine
+from workflows import runs, selectors
 from workflows.engine.runtime import batch
 from workflows.graph import Trace
-from workflows.language.definition import FINISH, Call, Wait, WaitFor, WaitUntil, Workflow
-from workflows.language.state import questions
+from workflows.language.definition import FINISH, Workflow
 from workflows.language.state.cursor import CallProgress, Cursor, Phase, Problem, with_facts
+from workflows.language.steps.base import as_kind
+from workflows.language.steps.call import Call
 from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
 
 _FOR_ANY_STEP: dict[str, str] = {
@@ -164,7 +162,7 @@ def _strand_behind(run: Run, incident: Incident | None) -> Strand:
     if incident and incident.strand:
         strand = run.strands.get(pk=incident.strand)
     else:
-        strand = batch.foremost(run) or run.trunk
+        strand = selectors.foremost(run) or run.trunk
     # A failure that was passed up is explained where it arose.
     while strand.state == StrandState.FAILED and "fan" in strand.cursor:
         failed = strand.children.filter(state=StrandState.FAILED).exclude(fan__in=["", UNDO])
@@ -256,17 +254,9 @@ def _of_job(run: Run, strand: Strand, cursor: Cursor) -> Why:
         return replace(why, disposition=Disposition.LIVE)
 
     why = replace(why, disposition=Disposition.WAITING)
-    if isinstance(step, Wait):
-        length = format_duration(waits.length_of(cursor, step.duration))
-        cause = f"It is waiting {length}, as its step says."
-        return replace(why, cause=cause, evidence=cursor.last_choice)
-    if isinstance(step, WaitUntil) and cursor.wake_at:
-        cause = f"It is waiting until {questions.utc(cursor.wake_at)}, as its step says."
-        return replace(why, cause=cause, evidence=cursor.last_choice)
-    if isinstance(step, WaitFor):
-        cause = f"It is waiting for the {machine.awaited(step, cursor.event_key)}."
-        action = f"Post that event. With none, it goes to “{step.on_timeout}”."
-        return replace(why, cause=cause, next_action=action)
+    if step and (reason := as_kind(step).wait_reason(cursor)):
+        action = reason.next_action or why.next_action
+        return replace(why, cause=reason.cause, evidence=reason.evidence, next_action=action)
     if call and call.held_reason:
         action = "It carries on once that clears, and uses no attempts meanwhile."
         if holder := _incident_behind(job):

@@ -13,7 +13,9 @@ from orchestration.core.inbox.handover import Departure, tally
 from orchestration.core.models import User
 from workflows.engine.runtime import new_runs
 from workflows.engine.runtime.batch import Batch
-from workflows.language.definition import CHILD_RUN, Call, Request
+from workflows.language.definition import CHILD_RUN
+from workflows.language.steps.call import Call
+from workflows.language.steps.call.requests import Request
 from workflows.models import HistoryEntry, Run, Version
 from workflows.selectors import find_version
 from workflows.triggers import services

@@ -17,7 +17,9 @@ from orchestration.core.privacy.erasure import Holding, Person, Place, unfinishe
 from orchestration.core.privacy.retention import Rule
 from workflows import runs
 from workflows.engine.runtime.batch import Batch, save
-from workflows.language.definition import CHILD_RUN, Call, WaitFor
+from workflows.language.definition import CHILD_RUN
+from workflows.language.steps.call import Call
+from workflows.language.steps.wait_for import WaitFor
 from workflows.models import Firing, HistoryEntry, Run, Strand, Version, WebhookDelivery
 from workflows.triggers import deliveries
 

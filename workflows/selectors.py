@@ -1,10 +1,10 @@
-"""Finds published workflows and their versions."""
+"""Finds published workflows, their versions, and the strand that speaks for a run."""
 
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, Value, When
 
 from orchestration.core.errors import Invalid, NotFound
 from orchestration.core.prebuilt import prebuilt
-from workflows.models import Version, Workflow
+from workflows.models import Run, Strand, StrandState, Version, Workflow
 
 
 def listed() -> QuerySet[Workflow]:
@@ -40,3 +40,20 @@ def find_version(name: str, number: int | None = None) -> Version:
     if version is None:
         raise NotFound("unknown_version", f"{name} has no version {number}.")
     return version
+
+
+def foremost(run: Run) -> Strand | None:
+    """The active strand that most needs attention."""
+    urgency = Case(
+        When(state=StrandState.BLOCKED, then=Value(0)),
+        When(state=StrandState.JOINING, then=Value(4)),
+        When(last_error__gt="", then=Value(1)),
+        When(state=StrandState.RUNNING, then=Value(2)),
+        default=Value(3),
+    )
+    active = Strand.objects.filter(run=run, active=True).defer(
+        "vars", "results", "failures", "given", "cursor"
+    )
+    # Of those that wait for children, the latest is the innermost.
+    innermost = Case(When(state=StrandState.JOINING, then="pk"), default=Value(0))
+    return active.order_by(urgency, innermost.desc(), "pk").first()

@@ -4,8 +4,8 @@ import pytest
 
 import workflows
 from orchestration.core import actions
-from workflows.builder.forms.kinds import KINDS
 from workflows.language import steps as language
+from workflows.language.steps.base import KINDS
 
 EXAMPLES = sorted(Path(workflows.__file__).parent.glob("examples/**/*.yaml"))
 LINE = """\

@@ -4,7 +4,8 @@ import networkx as nx
 
 from orchestration.core.actors import ENGINE
 from workflows.checker import check
-from workflows.language.definition import Call, Fan
+from workflows.language.steps.call import Call
+from workflows.language.steps.fan_out import Fan
 from workflows.planner import compiler, validation
 from workflows.planner.steps import Step, value_of
 from workflows.planner.tools.toolbox import toolbox_of

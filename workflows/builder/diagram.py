@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workflows.builder.sheet import Place, Sheet, Way
-from workflows.graph.describe import body_title, edges_from, node_of
+from workflows.graph.describe import edges_from, node_of
 from workflows.graph.diagram import GAP, Diagram, Edge, Node
 from workflows.language import tree
 from workflows.language.outline import BodyOutline
+from workflows.language.steps.for_each import BODY_TITLE
 
 
 class Drawing:
@@ -30,7 +31,7 @@ class Drawing:
     def _node(self, place: Place) -> Node:
         step = place.step
         bodies = tuple(
-            self._diagram(body_title(step.kind == "for_each", name), body)
+            self._diagram(BODY_TITLE if step.kind == "for_each" else name, body)
             for name, body in step.bodies.items()
         )
         if step.step:

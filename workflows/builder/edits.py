@@ -12,7 +12,7 @@ from workflows.language.definition import ESCALATE, REVIEW
 from workflows.language.outline import BodyOutline
 from workflows.language.paths import Location
 from workflows.language.spelling import code, keyword
-from workflows.language.steps import MAX_ID_LENGTH
+from workflows.language.steps.bodies import MAX_ID_LENGTH
 
 _END_NAMES = {"succeeded": "done", "failed": "give_up", "cancelled": "cancel"}
 

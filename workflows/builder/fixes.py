@@ -11,12 +11,12 @@ from workflows.builder import edits
 from workflows.builder.sheet import Place, Sheet, Way
 from workflows.checker import Finding
 from workflows.language import tree
-from workflows.language.definition import CHILD_RUN, End
+from workflows.language.definition import CHILD_RUN
 from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.spelling import code
+from workflows.language.steps.base import kind_of
+from workflows.language.steps.end import End
 
-# An event can be someone's consent, and a step that cannot be read might be anything.
-_ASKING = ("approve", "block", "wait_for", None)
 VISITS = 3
 _MOST_TEAMS = 4
 _GIVE_UP = "tell the owner and fail"
@@ -61,7 +61,9 @@ def _may_ask(body: BodyOutline, starts: Iterable[str], avoiding: Collection[str]
 
 def _asks(step: StepOutline) -> bool:
     return (
-        step.kind in _ASKING
+        kind_of(step).asks_a_person
+        # An event can be someone's consent, and a step that cannot be read might be anything.
+        or step.kind in ("wait_for", None)
         or any(request.action.text == CHILD_RUN for request in step.requests)
         or any(_asks(inner) for body in step.bodies.values() for inner in body.steps.values())
     )

@@ -12,6 +12,7 @@ from workflows.conversations.models import Router
 from workflows.language import definition
 from workflows.language.paths import split
 from workflows.language.spelling import code, listed
+from workflows.language.steps.call import Call
 from workflows.models import Run, Trigger, Version, Workflow
 from workflows.triggers import deliveries
 from workflows.triggers import services as trigger_services
@@ -137,6 +138,6 @@ def _calls(version: Version, name: str) -> bool:
     return any(
         request.action == definition.CHILD_RUN and request.arguments.get("name") == name
         for _, step in version.definition.every_step()
-        if isinstance(step, definition.Call)
+        if isinstance(step, Call)
         for request in (step.request, *step.fallbacks)
     )

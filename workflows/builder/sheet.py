@@ -16,7 +16,9 @@ from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.paths import Location
 from workflows.language.reader import read_outline
 from workflows.language.spelling import keyword
-from workflows.language.steps import EXIT_KEYS, KINDS
+from workflows.language.steps import KINDS
+from workflows.language.steps.base import WAY_ON
+from workflows.language.steps.bodies import EXIT_KEYS
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,8 @@ class Sheet:
                 yield self._way(f"case {index + 1}", place.at, "switch", index, "then")
         for key in KINDS[kind].keys if kind else (*EXIT_KEYS, "on_failure"):
             way = self._way(key, place.at, key)
-            is_wanted = key in EXIT_KEYS and (kind or way.target)
+            is_way = key in EXIT_KEYS or (kind and KINDS[kind].keys[key] is WAY_ON)
+            is_wanted = is_way and (kind or way.target)
             if is_wanted or (key == "on_failure" and _names_a_step(way.target)):
                 yield way
         if isinstance(tree.under(written, "limit"), dict):

@@ -10,11 +10,13 @@ from django.db.models import QuerySet
 from orchestration.core.errors import Invalid
 from workflows.builder.forms.input_fields import leaves
 from workflows.builder.sheet import Place, Sheet
-from workflows.checker.references import APPROVAL_FIELDS, RESULT_FIELDS, RUN_FIELDS, failure_fields
-from workflows.language import definition, inputs, templates, tree
+from workflows.checker.references import RUN_FIELDS, failure_fields
+from workflows.language import inputs, templates, tree
 from workflows.language.expressions.values import Unknown
 from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.paths import path_to
+from workflows.language.steps.base import kind_of
+from workflows.language.steps.set import Set
 from workflows.models import Run
 
 RECENT_RUNS = 10
@@ -73,7 +75,7 @@ def of_input(
         for earlier in each.steps.values():
             if earlier is last:
                 break
-            if isinstance(earlier.step, definition.Set):
+            if isinstance(earlier.step, Set):
                 with suppress(Unknown, Invalid):
                     data["vars"] |= templates.render(earlier.step.values, data, clock=lambda: now)
     return data
@@ -105,11 +107,10 @@ def _given_by(sheet: Sheet, place: Place) -> Iterator[str]:
     yield from (
         path_to("vars", name) for name in (variables if isinstance(variables, dict) else ())
     )
-    if step.kind == "approve":
-        yield from (path_to("steps", step.id, name) for name in APPROVAL_FIELDS)
-    elif step.requests and (fields := RESULT_FIELDS.get(step.requests[0].action.text)):
-        yield from (path_to("steps", step.id, name) for name in fields)
-    elif step.kind in ("call", "wait_for", "parallel", "for_each"):
+    kind = kind_of(step)
+    if (shape := kind.result_shape(step)) and not step.bodies:
+        yield from (path_to("steps", step.id, name) for name in shape.fields)
+    elif kind.has_result:
         yield path_to("steps", step.id)
     yield from (path_to("failures", step.id, name) for name in failure_fields(step))
     if step.kind == "for_each":

@@ -5,9 +5,11 @@ from datetime import timedelta
 
 from orchestration.core.util.durations import LONGEST, format_duration
 from workflows.checker.graph import Graph, totals
-from workflows.language.definition import DEFAULT_TIMEOUT, Call
+from workflows.language.definition import DEFAULT_TIMEOUT
 from workflows.language.findings import Finding
 from workflows.language.outline import BodyOutline, StepOutline
+from workflows.language.steps.base import kind_of
+from workflows.language.steps.call import Call
 
 
 def check_deadlines(
@@ -16,7 +18,7 @@ def check_deadlines(
     graph = graphs[body]
     steps = [body.steps[name] for name in graph.live]
     for step in steps:
-        yield from _own_conflicts(step)
+        yield from (_conflict(step, *each) for each in kind_of(step).time_conflicts(step))
     if deadline is None:
         return
     too_long = [found for step in steps if (found := _outlasts(step, deadline))]
@@ -24,26 +26,6 @@ def check_deadlines(
     if not graph.endless_loops:
         named = {finding.step for finding in too_long}
         yield from _sums(body, graphs, deadline, named)
-
-
-def _own_conflicts(step: StepOutline) -> Iterator[Finding]:
-    limit = step.limit
-    within = limit.within if limit and (limit.visits or 1) > 1 else None
-    if step.kind == "wait" and step.waits and within and step.waits > within:
-        yield _conflict(
-            step,
-            f"One wait of {format_duration(step.waits)} outlasts the limit's `within` of "
-            f"{format_duration(within)}, so there is never a second visit.",
-            "Lengthen `within`, or shorten the wait.",
-        )
-    retry = step.step.retry if isinstance(step.step, Call) else None
-    if retry and retry.attempts > 1 and retry.delay > retry.within:
-        yield _conflict(
-            step,
-            f"The retry `delay` of {format_duration(retry.delay)} outlasts its `within` of "
-            f"{format_duration(retry.within)}, so there is never a second attempt.",
-            "Lengthen `within` under `retry`, or shorten `delay`.",
-        )
 
 
 def _outlasts(step: StepOutline, deadline: timedelta) -> Finding | None:

@@ -11,7 +11,6 @@ from orchestration.core.errors import Invalid
 from orchestration.core.outbound.http_arguments import is_json_lines, media_type_of
 from workflows.checker.graph import Graph
 from workflows.language import templates
-from workflows.language.definition import Call
 from workflows.language.expressions import checks, nodes
 from workflows.language.expressions.checks import shape_of
 from workflows.language.expressions.shapes import Shape
@@ -19,6 +18,7 @@ from workflows.language.expressions.values import kind_of
 from workflows.language.outline import BodyOutline, Outline, Reference, RequestOutline, StepOutline
 from workflows.language.paths import Location, split
 from workflows.language.spelling import code, keyword
+from workflows.language.steps.call import Call
 
 
 def reads_the_input(outline: Outline, at: Location) -> bool:

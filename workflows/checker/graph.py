@@ -14,6 +14,7 @@ from functools import cached_property
 import networkx as nx
 
 from workflows.language.outline import BodyOutline, Exit, LimitOutline, StepOutline
+from workflows.language.steps.base import kind_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +132,7 @@ def graph_of(body: BodyOutline) -> Graph:
 
 
 def _node(step: StepOutline) -> Node:
-    limit = step.limit
+    limit, kind = step.limit, kind_of(step)
     return Node(
         name=step.id,
         line=step.line,
@@ -139,9 +140,9 @@ def _node(step: StepOutline) -> Node:
         bound=_bound(limit) if limit and not limit.lacks else None,
         bypass=limit.then if limit else None,
         lacks=limit.lacks if limit else (),
-        ends=step.kind == "end",
-        asks_a_person=step.kind in ("block", "approve"),
-        waits=step.kind in ("wait", "wait_until", "wait_for"),
+        ends=kind.ends,
+        asks_a_person=kind.asks_a_person,
+        waits=kind.waits,
         incomplete=step.kind is None or step.lacks_an_exit,
     )
 

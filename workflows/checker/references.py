@@ -8,14 +8,11 @@ from workflows.language.findings import Severity
 from workflows.language.outline import BodyOutline, Outline, Reference, StepOutline
 from workflows.language.paths import ROOTS, Location, split
 from workflows.language.spelling import code, listed
+from workflows.language.steps.base import KINDS, kind_of
 
 RUN_FIELDS = ("id", "workflow", "version", "started_at", "started_by", "scheduled_for", "webhook")
 WEBHOOK_FIELDS = ("headers", "query")
 FAILURE_FIELDS = ("message", "kind", "attempts")
-APPROVAL_FIELDS = ("decision", "by", "note")
-RESULT_FIELDS = {"http": ("status", "headers", "body"), "workflow": ("id", "status", "output")}
-_WITH_RESULTS = ("call", "approve", "wait_for", "parallel", "for_each")
-_NAME_ANOTHER = f"Name a {listed(_WITH_RESULTS)} step."
 
 
 def check_reference(outline: Outline, reference: Reference) -> None:
@@ -110,7 +107,7 @@ def _in_sight(
     body: BodyOutline, within: Collection[StepOutline | None], name: str
 ) -> list[StepOutline]:
     """A body's own step of that name, or those whose results its `parallel` steps hand back."""
-    if name in body.steps and body.steps[name].kind in _WITH_RESULTS:
+    if name in body.steps and kind_of(body.steps[name]).has_result:
         return [body.steps[name]]
     joined = (
         branch
@@ -134,29 +131,26 @@ def _check_result(outline: Outline, reference: Reference, name: str, rest: Locat
     if not found:
         _report_out_of_sight(outline, reference, name)
         return
-    step = found[0]
-    if len(found) > 1 and step.kind in _WITH_RESULTS:
+    step, kind = found[0], kind_of(found[0])
+    if len(found) > 1 and kind.has_result:
         message = f"{code(reference.text)}: several branches have a step {code(name)}."
         _report(outline, reference, message, "Give those steps different names.")
-    elif step.kind == "approve":
-        _require_field(outline, reference, rest, "an approval", APPROVAL_FIELDS)
-    elif step.kind == "parallel" and step.bodies:
-        _require_field(outline, reference, rest, "that `parallel`", tuple(step.bodies))
-    elif step.kind == "call":
-        called = {each.action.text for each in step.requests if each.role != "undo"}
-        if len(called) == 1 and (fields := RESULT_FIELDS.get(action := called.pop())):
-            # Only a warning: a person's patch, or a simulation, can give a result another shape.
-            _require_field(outline, reference, rest, f"the result of `{action}`", fields, "warning")
-    elif step.kind not in (*_WITH_RESULTS, None):
+    elif shape := kind.result_shape(step):
+        _require_field(outline, reference, rest, *shape)
+    elif step.kind and not kind.has_result:
         message = f"{code(reference.text)}: {code(step.kind)} steps have no result."
-        fix = "Read what it sets as `vars.NAME`." if step.kind == "set" else _NAME_ANOTHER
+        fix = "Read what it sets as `vars.NAME`." if step.kind == "set" else _name_another()
         _report(outline, reference, message, fix)
+
+
+def _name_another() -> str:
+    return f"Name a {listed(name for name, kind in KINDS.items() if kind.has_result)} step."
 
 
 def _report_out_of_sight(outline: Outline, reference: Reference, name: str) -> None:
     homes = {step.id: body for body, step in outline.places.values()}
     if name not in homes:
-        fix = outline.speller.advice(name, homes, _NAME_ANOTHER)
+        fix = outline.speller.advice(name, homes, _name_another())
         _report(outline, reference, f"{code(reference.text)} names no step.", fix)
         return
     holder = homes[name].holder

@@ -7,29 +7,21 @@ from datetime import timedelta
 from typing import Any
 
 from orchestration.core.actions import MAX_TIMEOUT
-from orchestration.core.util.durations import LONGEST, format_duration
+from orchestration.core.util.durations import format_duration
 from orchestration.core.util.words import counted
 from workflows.checker.graph import Graph, totals
 from workflows.language.definition import (
     CHILD_RUN,
     FINISH,
-    MAX_ITEMS,
-    REVIEW,
     STEP_BUDGET,
     UNDO_DEADLINE,
-    Approve,
-    Call,
-    Fallible,
-    Fan,
-    ForEach,
     Step,
-    Wait,
-    WaitFor,
-    WaitUntil,
     Workflow,
 )
-from workflows.language.expressions.expression import parse_expression
-from workflows.language.paths import split
+from workflows.language.steps.base import as_kind
+from workflows.language.steps.call import Call
+from workflows.language.steps.fan_out import Fan
+from workflows.language.steps.for_each import ForEach
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +58,7 @@ def worst_case(workflow: Workflow, graphs: Mapping[str, Graph]) -> WorstCase:
     """`graphs` has each body's, by its scope."""
     every = [step for _, step in workflow.every_step()]
     calls = [step for step in every if isinstance(step, Call)]
-    lists = [most_items(workflow, step) for step in every if isinstance(step, ForEach)]
+    lists = [step.most_branches(workflow) for step in every if isinstance(step, ForEach)]
     # The deadline stops new sends, but a call in flight is left to settle, and undos then run.
     cap = workflow.deadline + max((step.timeout for step in calls), default=timedelta(0))
     if undos := any(step.undo for step in calls):
@@ -85,23 +77,6 @@ def worst_case(workflow: Workflow, graphs: Mapping[str, Graph]) -> WorstCase:
             for step in calls
             for request in (step.request, *step.fallbacks)
         ),
-    )
-
-
-def most_items(workflow: Workflow, step: ForEach) -> int:
-    """The `maxItems` that the input schema gives its list, or else the limit for any list."""
-    if not parse_expression(step.items).is_path:
-        return MAX_ITEMS
-    root, *rest = split(step.items)
-    schema: Any = workflow.input_schema if root == "input" else None
-    for segment in rest:
-        schema = (
-            schema.get("properties", {}).get(str(segment)) if isinstance(schema, dict) else None
-        )
-    return (
-        int(min(schema.get("maxItems", MAX_ITEMS), MAX_ITEMS))
-        if isinstance(schema, dict)
-        else MAX_ITEMS
     )
 
 
@@ -125,41 +100,20 @@ class _Tally:
         if not isinstance(step, Fan):
             return cost(step)
         each = [self.of_body(body.scope, cost, is_time=is_time) for body in step.bodies.values()]
-        count = most_items(self.workflow, step) if isinstance(step, ForEach) else len(each)
+        count = step.most_branches(self.workflow)
         total = count * each[0] if isinstance(step, ForEach) else sum(each)
         if is_time:
             total = min(total, math.ceil(count / step.concurrency) * max(each))
-        return cost(step) + _rounds(step) * total
+        return cost(step) + step.most_rounds * total
+
+
+def _calls(step: Step) -> int:
+    return as_kind(step).most_calls()
+
+
+def _seconds(step: Step) -> float:
+    return as_kind(step).most_seconds()
 
 
 def _is_undo(step: Step) -> bool:
     return isinstance(step, Call) and step.next == FINISH
-
-
-def _rounds(step: Fallible) -> int:
-    return 2 if step.on_failure == REVIEW else 1
-
-
-def _calls(step: Step) -> int:
-    if not isinstance(step, Call):
-        return 0
-    attempts = step.retry.attempts
-    look_ups = attempts * attempts if step.verify else 0
-    return _rounds(step) * (attempts * (1 + len(step.fallbacks)) + look_ups)
-
-
-def _seconds(step: Step) -> float:
-    if isinstance(step, Wait | Approve | WaitFor):
-        length = step.duration if isinstance(step, Wait) else step.timeout
-        # Only the deadline bounds a computed one.
-        return (length if isinstance(length, timedelta) else LONGEST).total_seconds()
-    if isinstance(step, WaitUntil):
-        return LONGEST.total_seconds()
-    if not isinstance(step, Call):
-        return 0
-    attempts = step.retry.attempts
-    # A partner's Retry-After can stretch the pauses to the whole of `within`.
-    pauses = step.retry.within.total_seconds() if attempts > 1 else 0
-    series = attempts * step.timeout.total_seconds() + pauses
-    verifying = attempts * (step.verify.after.total_seconds() + series) if step.verify else 0
-    return _rounds(step) * (series * (1 + len(step.fallbacks)) + verifying)

@@ -2,28 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from orchestration.core.util.words import as_text, counted
+from orchestration.core.util.words import counted
 from workflows.graph.diagram import Diagram, Edge, Node
-from workflows.language.definition import (
-    CHILD_RUN,
-    Approve,
-    Block,
-    Body,
-    Call,
-    End,
-    Fan,
-    ForEach,
-    If,
-    Request,
-    Set,
-    Step,
-    Switch,
-    Wait,
-    WaitFor,
-    WaitUntil,
-    Workflow,
-    describe_length,
-)
+from workflows.language.definition import Body, Step, Workflow
+from workflows.language.steps.base import as_kind
+from workflows.language.steps.end import End
 
 _WORDING = {
     "then": "yes",
@@ -51,79 +34,23 @@ def _diagram(title: str, body: Body) -> Diagram:
 
 
 def node_of(scope: str, step: Step) -> Node:
-    kind, summary = _kind_and_summary(step)
-    bodies = step.bodies if isinstance(step, Fan) else {}
+    kind = as_kind(step)
+    limit = f"at most {counted(step.limit.visits, 'visit')}" if step.limit else ""
     return Node(
         id=scope + step.id,
-        bodies=tuple(
-            _diagram(body_title(isinstance(step, ForEach), name), body)
-            for name, body in bodies.items()
-        ),
+        bodies=tuple(_diagram(title, body) for title, body in kind.drawn_bodies().items()),
         title=step.id,
-        kind=kind,
-        summary=summary,
-        note=" · ".join(_notes(step)),
+        kind=kind.box_label(),
+        summary=kind.summary(),
+        note=" · ".join(filter(None, [limit, kind.box_note()])),
         outcome=step.status if isinstance(step, End) else None,
     )
-
-
-def body_title(is_repeated: bool, name: str) -> str:
-    return "each item" if is_repeated else name
-
-
-def _notes(step: Step) -> Iterator[str]:
-    if step.limit:
-        yield f"at most {counted(step.limit.visits, 'visit')}"
-    if isinstance(step, Call) and step.undo:
-        yield "has an undo"
-    if isinstance(step, Approve) and step.four_eyes:
-        yield "four eyes"
-
-
-def _kind_and_summary(step: Step) -> tuple[str, str]:
-    match step:
-        case If():
-            return "if", step.cases[0].when.text
-        case Switch():
-            return "switch", f"first match of {counted(len(step.cases), 'case')}"
-        case Set():
-            pairs = (f"{name} = {as_text(value)}" for name, value in step.values.items())
-            return "set", ", ".join(pairs)
-        case Call():
-            return "call", _request_summary(step.request)
-        case Wait():
-            return "wait", f"wait {describe_length(step.duration)}"
-        case WaitUntil():
-            return "wait", f"until {step.time}"
-        case WaitFor():
-            return "wait_for", f"{step.event}, up to {describe_length(step.timeout)}"
-        case ForEach():
-            return "for_each", f"{step.items}, {step.concurrency} at a time"
-        case Fan():
-            few = step.concurrency < len(step.bodies)
-            return "parallel", f"{step.concurrency} at a time" if few else "all at once"
-        case Approve():
-            return "approve", step.text
-        case Block():
-            return "block", step.text
-        case End():
-            return "end", step.status
-    raise TypeError(f"No wording for a {type(step).__name__} step.")
-
-
-def _request_summary(request: Request) -> str:
-    if request.action == CHILD_RUN:
-        return f"run {request.arguments.get('name')}"
-    if request.action != "http":
-        return request.action
-    method = str(request.arguments.get("method", "GET"))
-    return f"{method if '{{' in method else method.upper()} {request.arguments.get('path', '/')}"
 
 
 def _edges(scope: str, step: Step) -> Iterator[Edge]:
     ways = [*step.exits(), *([("limit", step.limit.then)] if step.limit else [])]
     targets = ((name, scope + target) for name, target in ways)
-    return edges_from(scope + step.id, targets, _case_conditions(step))
+    return edges_from(scope + step.id, targets, as_kind(step).arrow_conditions())
 
 
 def edges_from(
@@ -147,10 +74,3 @@ def edges_from(
             detail=", ".join(in_full),
             detour=_DETOURS.issuperset(exits),
         )
-
-
-def _case_conditions(step: Step) -> dict[str, str]:
-    """A switch has no room for its conditions, so they go on its arrows."""
-    if isinstance(step, If) or not isinstance(step, Switch):
-        return {}
-    return {step.case_label(index): case.when.text for index, case in enumerate(step.cases)}

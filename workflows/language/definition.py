@@ -4,12 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
-from orchestration.core import actions
-from orchestration.core.queue.retry import RetryPolicy
-from orchestration.core.util.durations import format_duration
 from workflows.language.conditions import Condition
 from workflows.language.schedules import Schedule
 
@@ -26,8 +23,6 @@ MAX_ITEMS = 50_000
 STEP_BUDGET = 1_000_000  # for a run and all its descendants
 UNDO_DEADLINE = timedelta(days=7)
 MAX_EVENT_NAME = 100
-
-Length = timedelta | str  # of a wait. A text holds {{ }}, and is computed when the step begins.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,176 +55,8 @@ class Body:
     steps: Mapping[str, Step]
 
 
-def describe_length(length: Length) -> str:
-    return length if isinstance(length, str) else format_duration(length)
-
-
 def scope_of(outer: str, step_id: str, name: str) -> str:
     return f"{outer}{quote(step_id, safe='')}/{quote(name, safe='')}/"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Onward(Step):
-    next: str
-
-    def exits(self) -> list[tuple[str, str]]:
-        return [("next", self.next)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Case:
-    when: Condition
-    then: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Switch(Step):
-    cases: tuple[Case, ...]
-    otherwise: str
-    unknown: str
-
-    def case_label(self, index: int) -> str:
-        return f"case {index + 1}"
-
-    def exits(self) -> list[tuple[str, str]]:
-        cases = [(self.case_label(index), case.then) for index, case in enumerate(self.cases)]
-        return [*cases, ("else", self.otherwise), ("unknown", self.unknown)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class If(Switch):
-    """A switch with one case."""
-
-    def case_label(self, index: int) -> str:
-        return "then"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Set(Onward):
-    values: Mapping[str, Any]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Wait(Onward):
-    duration: Length
-
-
-@dataclass(frozen=True, kw_only=True)
-class WaitUntil(Onward):
-    time: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Block(Onward):
-    text: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Approve(Step):
-    text: str
-    timeout: Length
-    approved: str
-    rejected: str
-    on_timeout: str
-    four_eyes: bool = False
-
-    def exits(self) -> list[tuple[str, str]]:
-        return [
-            ("approved", self.approved),
-            ("rejected", self.rejected),
-            ("on_timeout", self.on_timeout),
-        ]
-
-
-@dataclass(frozen=True, kw_only=True)
-class WaitFor(Onward):
-    event: str
-    key: str
-    timeout: Length
-    on_timeout: str
-
-    def exits(self) -> list[tuple[str, str]]:
-        return [*super().exits(), ("on_timeout", self.on_timeout)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fallible(Onward):
-    on_failure: str = REVIEW  # REVIEW, ESCALATE or a step
-
-    def exits(self) -> list[tuple[str, str]]:
-        if self.on_failure in (REVIEW, ESCALATE):
-            return super().exits()
-        return [*super().exits(), ("on_failure", self.on_failure)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fan(Fallible):
-    """Runs bodies side by side, and goes on once all have ended."""
-
-    bodies: Mapping[str, Body]
-    concurrency: int
-
-    def inner_bodies(self) -> list[Body]:
-        return list(self.bodies.values())
-
-
-@dataclass(frozen=True, kw_only=True)
-class Parallel(Fan):
-    pass
-
-
-@dataclass(frozen=True, kw_only=True)
-class ForEach(Fan):
-    items: str  # the expression that gives the list
-
-
-@dataclass(frozen=True, kw_only=True)
-class End(Step):
-    status: Literal["succeeded", "failed", "cancelled"]
-    output: Any = None
-    reason: str = ""
-    quiet: bool = False
-    escalate: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """An action and its arguments, with `{{ }}` not yet filled in."""
-
-    action: str
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-    expect: Condition | None = None
-
-    @property
-    def writes(self) -> bool:
-        return actions.registered()[self.action].writes(self.arguments)
-
-    @property
-    def connection(self) -> str:
-        return str(self.arguments.get("connection", ""))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Verify:
-    request: Request
-    found: Condition
-    after: timedelta
-
-
-@dataclass(frozen=True, kw_only=True)
-class Call(Fallible):
-    request: Request
-    fallbacks: tuple[Request, ...] = ()
-    timeout: timedelta = DEFAULT_TIMEOUT
-    retry: RetryPolicy = field(default_factory=RetryPolicy)
-    key: str | None = None
-    idempotent: bool = False
-    verify: Verify | None = None
-    child_deadline: timedelta | None = None
-    undo: Body | None = None  # of one call
-
-    def inner_bodies(self) -> list[Body]:
-        return [self.undo] if self.undo else []
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,11 +4,11 @@ A field that comes back as it was shown changes nothing. So a form never respell
 never drops one that it has no field for.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.values import is_id, require_storable
@@ -275,3 +275,31 @@ def data(part: Part, key: str, label: str) -> None:
         part.bind(key, whole, show=typed_values.show_value, read=typed_values.read_value)
     else:
         pairs(part, key, Group(), noun=f"a field to the {label.lower()}")
+
+
+class KnownNames(Protocol):
+    """What exists in this installation, for a form to choose from."""
+
+    @property
+    def teams(self) -> Collection[str]: ...
+    @property
+    def connections(self) -> Collection[str]: ...
+    @property
+    def workflows(self) -> Collection[str]: ...
+
+
+class WayFields(Protocol):
+    """Adds the fields that choose the step to go to. The builder knows which steps there are."""
+
+    @property
+    def site(self) -> KnownNames: ...
+    def choose(self, part: Part, key: str, label: str = "", *, words: str = "") -> None: ...
+    def on_failure(self, part: Part) -> None: ...
+
+
+def message(part: Part, key: str, label: str, *, required: bool = True) -> None:
+    """A text for a person to read, which can hold the run's data."""
+    help = "Data goes in braces, like `{{ input.order_id }}`."
+    part.bind(
+        key, Field(label=label, widget="long", required=required, help=help, computes=TEMPLATE)
+    )

@@ -82,7 +82,7 @@ class StepOutline:
     requests: list[RequestOutline] = field(default_factory=list)
     idempotent: bool = False
     verified: bool = False
-    bodies: "dict[str, Body]" = field(default_factory=dict)
+    bodies: "dict[str, BodyOutline]" = field(default_factory=dict)
     step: Step | None = None  # the step itself, if it is well formed
 
     def incomplete_limit(self) -> Finding | None:
@@ -105,13 +105,13 @@ class BodyOutline:
     start: Exit | None = None
     steps: dict[str, StepOutline] = field(default_factory=dict)
     scope: str = ""
-    outer: "Body | None" = None
+    outer: "BodyOutline | None" = None
     holder: StepOutline | None = None  # the step in the outer body that runs it
 
-    def outwards(self) -> "list[Body]":
+    def outwards(self) -> "list[BodyOutline]":
         return [self, *(self.outer.outwards() if self.outer else [])]
 
-    def inwards(self) -> "list[Body]":
+    def inwards(self) -> "list[BodyOutline]":
         inner = (body for step in self.steps.values() for body in step.bodies.values())
         return [self, *(each for body in inner for each in body.inwards())]
 

@@ -10,12 +10,11 @@ from orchestration.core.util.words import describe
 from workflows.language import triggers
 from workflows.language.definition import DEFAULT_DEADLINE, Workflow
 from workflows.language.document import SPLIT_IT, Document, read_document
-from workflows.language.fans import built
 from workflows.language.findings import Finding, Unusable
 from workflows.language.outline import Outline
 from workflows.language.sections import Section
 from workflows.language.spelling import code
-from workflows.language.steps import read_body
+from workflows.language.steps.bodies import read_body, whole_body
 
 MAX_STEPS = 2000
 
@@ -88,7 +87,7 @@ def _read_workflow(section: Section) -> None:
 
     if any(each.severity == "error" for each in outline.findings):
         return
-    if name and owner and outline.deadline and (body := built(outline.body)):
+    if name and owner and outline.deadline and (body := whole_body(outline.body)):
         outline.workflow = Workflow(
             name=name,
             owner=owner,

@@ -140,7 +140,7 @@ class Section:
             return found.target
         step.lacks_an_exit = True
         if key not in self:
-            finding, when = _WITHOUT_EXIT[key]
+            finding, when = _WITHOUT_EXIT.get(key, _WITHOUT_EXIT["next"])
             message = f"There is no {code(key)}, so a run has nowhere to go {when}."
             self.report(key, message, f"Add `{key}: STEP`, naming the step to go to.", finding)
         return None

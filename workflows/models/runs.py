@@ -33,6 +33,12 @@ class RunStatus(models.TextChoices):
 
 
 class Run(models.Model):
+    # A worker's turn saves every other plain column. These are set once, or by their own services.
+    NOT_SAVED_BY_TURNS = (
+        *("input", "input_token", "label", "unlisted", "started_through", "started_at"),
+        *("deadline_at", "pruned_at", "scheduled_for", "webhook", "depth", "lineage"),
+    )
+
     version = models.ForeignKey(Version, models.PROTECT, related_name="runs")
     status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.RUNNING)
     input = OrderedJSONField(default=dict)
@@ -160,13 +166,15 @@ class StrandState(models.TextChoices):
 class Strand(models.Model):
     """One line of progress: a whole run, or a branch, item or undo. It writes its own data."""
 
+    NOT_SAVED_BY_TURNS = ("fan", "position", "slot", "name")  # its parent sets these
+
     run = models.ForeignKey(Run, models.PROTECT, related_name="strands", db_index=False)
     parent = models.ForeignKey(
         "self", models.PROTECT, null=True, related_name="children", db_index=False
     )
     fan = models.CharField(max_length=120, blank=True)  # the parent's step and visit, or UNDO
     position = models.BigIntegerField(default=0)  # in the order of starting
-    slot = models.PositiveIntegerField(default=0)  # see `fanning.plan`
+    slot = models.PositiveIntegerField(default=0)  # see `Fan.plan`
     name = models.CharField(max_length=200, blank=True)
     given = OrderedJSONField(default=dict)  # its `item`; for an undo, all its data
     output = OrderedJSONField(null=True)

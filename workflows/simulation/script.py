@@ -10,20 +10,11 @@ from typing import Any
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
 from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here
-from workflows.language.definition import (
-    CHILD_RUN,
-    Approve,
-    Block,
-    Call,
-    Fan,
-    Request,
-    Step,
-    WaitFor,
-    Workflow,
-)
+from workflows.language.definition import CHILD_RUN, Step, Workflow
 from workflows.language.state.commands import Send
 from workflows.language.state.cursor import Phase
 from workflows.language.state.position import Position
+from workflows.language.steps.base import as_kind
 from workflows.language.steps.call.visit import CallVisit
 
 _TAKE_RESULT = ("ok", "found", "event", "transient", "persistent")
@@ -39,37 +30,9 @@ def choices(workflow: Workflow) -> dict[str, tuple[str, ...]]:
     """Each key that a script may have, and the answers that it takes."""
     keys: dict[str, tuple[str, ...]] = {}
     for _, step in workflow.every_step():
-        for key, answers in _choices_at(step).items():
+        for key, answers in as_kind(step).script_answers().items():
             keys[key] = tuple(dict.fromkeys((*keys.get(key, ()), *answers)))
     return keys
-
-
-def _choices_at(step: Step) -> dict[str, tuple[str, ...]]:
-    name = step.id
-    review: dict[str, tuple[str, ...]] = {f"{name}.review": ("retry", "close")}
-    match step:
-        case Block():
-            return {name: ("resume", "cancel")}
-        case Approve():
-            return {name: ("approved", "rejected", "timeout")}
-        case WaitFor():
-            return {name: ("event", "timeout")}
-        case Fan():
-            return review
-        case Call():
-            return review | {
-                name: _outcomes(step.request),
-                f"{name}.fallback": _outcomes(*step.fallbacks),
-                f"{name}.verify": ("found", "absent", "transient", "persistent"),
-                f"{name}.outcome": ("applied", "not_applied"),
-            }
-    return {}
-
-
-def _outcomes(*requests: Request) -> tuple[str, ...]:
-    """What commits with its step can only succeed or be refused."""
-    certain = any(actions.registered()[each.action].in_transaction for each in requests)
-    return ("ok", "persistent") if certain else ("ok", "transient", "persistent", "unknown")
 
 
 class Script:
@@ -93,7 +56,9 @@ class Script:
         Steps in different bodies can share a name, and `step` takes only answers of its own kind.
         """
         given = self._answers.get(key, [])
-        fitting = [each for each in given if step is None or each[0] in _choices_at(step)[key]]
+        fitting = [
+            each for each in given if step is None or each[0] in as_kind(step).script_answers()[key]
+        ]
         answers = fitting or [(default, None)]
         self._given[key] += 1
         return answers[min(self._given[key], len(answers)) - 1]

@@ -1,19 +1,32 @@
 """Runs a workflow's strands in the order of virtual time, as the engine's jobs would."""
 
 from collections import Counter, deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from orchestration.core.errors import Invalid
 from workflows.engine.pure import decisions, machine
+from workflows.engine.pure.machine import Host
 from workflows.language import definition, inputs
 from workflows.language.definition import UNDO_DEADLINE, Workflow
 from workflows.language.state import questions
-from workflows.language.state.commands import Ask, Fork, Join, Listen, Note, Send, Sleep, Undo
+from workflows.language.state.commands import (
+    Ask,
+    AwaitChild,
+    Command,
+    Listen,
+    Note,
+    Send,
+    Sleep,
+    Undo,
+)
 from workflows.language.state.cursor import Cursor, Ending, Problem, Question
 from workflows.language.state.position import Position
 from workflows.language.steps import fan_out
+from workflows.language.steps.wait_for import WaitFor
 from workflows.simulation.script import Partner, Script
 
 _SCRIPT_KEYS = {
@@ -80,7 +93,9 @@ def simulate(
     return _Simulator(workflow, input, script, most_steps, start).run()
 
 
-class _Simulator:
+class _Simulator(Host[_Strand, str | None]):
+    """A turn's result is the script's answer, if a person was asked."""
+
     def __init__(
         self,
         workflow: Workflow,
@@ -162,38 +177,38 @@ class _Simulator:
             if strand.at.now >= deadline:
                 name, allowed = self.workflow.name, self.workflow.deadline
                 return self._cut_short(top, questions.deadline(name, self.last_step, allowed, ""))
-            answer = self._take_turn(strand)
+            answer = machine.drive(self, [strand])[strand]
+            self._collect(strand.at)
             if answer == "":
                 return None
             if answer == "cancel":
                 return self._cut_short(top, None)
         return top.ending
 
-    def _take_turn(self, strand: _Strand) -> str | None:
-        """Returns the script's answer, if a person was asked."""
-        at, answer, entered = strand.at, None, strand.at.cursor.entered
-        need = machine.advance(at)
-        self.steps_used += at.cursor.entered - entered
-        self.last_step = at.cursor.step
-        match need:
-            case Sleep():
-                self._collect(at)
-                at.now = need.until
-            case Send():
-                self.partner.send(at, need, before_waiting=lambda: self._collect(at))
-            case Ask():
-                answer = self._ask(at, need)
-            case Listen():
-                self._listen(at, need)
-            case Fork():
-                self._fork(strand)
-            case Join():
-                self._join(strand)
-            case Ending():
-                self._collect(at)
-                self._end(strand, need)
+    def advance(self, strand: _Strand) -> Command:
+        cursor, entered = strand.at.cursor, strand.at.cursor.entered
+        command = super().advance(strand)
+        self.steps_used += cursor.entered - entered
+        self.last_step = cursor.step
+        return command
+
+    def send(self, commands: Mapping[_Strand, Send]) -> dict[_Strand, str | None]:
+        for strand, command in commands.items():
+            self.partner.send(strand.at, command, before_waiting=partial(self._collect, strand.at))
+        return dict.fromkeys(commands)
+
+    def commit(self, strand: _Strand) -> None:
+        pass
+
+    def sleep(self, strand: _Strand, command: Sleep) -> None:
+        self._wait(strand.at, command.until)
+
+    def await_child(self, strand: _Strand, command: AwaitChild) -> None:
+        raise NotImplementedError("The script answers for a child run at once.")
+
+    def _wait(self, at: Position, until: datetime) -> None:
         self._collect(at)
-        return answer
+        at.now = until
 
     def _collect(self, at: Position) -> None:
         self.result.timeline += [(at.now - self.start, note) for note in at.notes]
@@ -202,19 +217,19 @@ class _Simulator:
         at.undos.clear()
         self.partner.believe(at)
 
-    def _listen(self, at: Position, need: Listen) -> None:
-        if at.now >= need.until:
-            machine.heard_nothing(at)
+    def listen(self, strand: _Strand, command: Listen, step: WaitFor) -> None:
+        at = strand.at
+        if at.now >= command.until:
+            step.time_out(at)
             return
-        answer, data = self.script.next(at.cursor.step, "timeout", at.step)
+        answer, data = self.script.next(step.id, "timeout", step)
         if answer == "event":
-            machine.heard(at, {} if data is None else data)
+            step.receive(at, {} if data is None else data)
         else:
-            self._collect(at)
-            at.now = need.until
+            self._wait(at, command.until)
 
-    def _ask(self, at: Position, ask: Ask) -> str:
-        machine.asked(at)
+    def ask(self, strand: _Strand, ask: Ask) -> str:
+        at = strand.at
         self._open(ask.question)
         if ask.question.problem not in _SCRIPT_KEYS:
             return ""
@@ -222,8 +237,7 @@ class _Simulator:
         answer, patch = self.script.next(key, "", at.step)
         if answer == "timeout":
             assert ask.until is not None
-            self._collect(at)
-            at.now = ask.until
+            self._wait(at, ask.until)
         elif answer not in ("", "cancel"):
             action = {"approved": "approve", "rejected": "reject"}.get(answer, answer)
             note, before = "scripted" * (action == "retry"), at.data["input"]
@@ -240,7 +254,7 @@ class _Simulator:
                     each.at.data = {**each.at.data, "input": changed}
                 above = above.parent
 
-    def _fork(self, parent: _Strand) -> None:
+    def fork(self, parent: _Strand) -> None:
         at, visit = parent.at, fan_out.visit_name(parent.at.cursor)
         before = {each.branch.slot: each for each in parent.fans.get(visit, []) if each.branch}
         earlier = [
@@ -251,7 +265,7 @@ class _Simulator:
             if each.branch
         ]
         parent.fans[visit], inherited = [], dict(at.data)
-        for branch in fan_out.plan(at, earlier):
+        for branch in fan_out.fan_of(at).plan(at, earlier):
             if branch.cursor:
                 data = inherited | branch.given
                 position = Position(
@@ -264,7 +278,7 @@ class _Simulator:
                 )
                 parent.pending.append(_Strand(position, parent, branch))
             parent.fans[visit].append(parent.pending[-1] if branch.cursor else before[branch.slot])
-        self._start_pending(parent, fan_out.fan_of(at)[0].concurrency, at.now)
+        self._start_pending(parent, fan_out.fan_of(at).concurrency, at.now)
         if parent.running:
             self.ready.remove(parent)
 
@@ -275,13 +289,14 @@ class _Simulator:
             parent.running.append(child)
             self.ready.append(child)
 
-    def _join(self, parent: _Strand) -> None:
+    def join(self, parent: _Strand) -> None:
+        step = fan_out.fan_of(parent.at)
         branches = [
             (each, each.branch) for each in parent.fans[fan_out.visit_name(parent.at.cursor)]
         ]
         for place, (each, branch) in enumerate(branches):
             if branch and each.ending and not _succeeded(each):
-                if escalation := fan_out.failed(parent.at, branch.name, place, each.ending):
+                if escalation := step.failed(parent.at, branch.name, place, each.ending):
                     self._open(escalation)
                 return
         ends = [
@@ -291,9 +306,10 @@ class _Simulator:
             for each, branch in branches
             if branch and each.ending
         ]
-        fan_out.succeeded(parent.at, ends)
+        step.succeeded(parent.at, ends)
 
-    def _end(self, strand: _Strand, ending: Ending) -> None:
+    def end(self, strand: _Strand, ending: Ending) -> None:
+        self._collect(strand.at)
         strand.ending = ending
         self.ready.remove(strand)
         if (parent := strand.parent) is None:

@@ -21,6 +21,8 @@ from orchestration.core.util.values import is_id
 from workflows.language import definition
 from workflows.language.findings import Finding
 from workflows.language.spelling import code
+from workflows.language.steps.call import Call
+from workflows.language.steps.end import End
 from workflows.models import Trigger, Workflow
 from workflows.triggers import deliveries, senders
 
@@ -217,8 +219,8 @@ def _is_alike(one: definition.Workflow, other: definition.Workflow, *, exactly: 
 def _work(workflow: definition.Workflow) -> set[str]:
     """Its steps' names and contents. Ends are alike everywhere, so they count only if alone."""
     steps = [step for _, step in workflow.every_step()]
-    working = [step for step in steps if not isinstance(step, definition.End)] or steps
+    working = [step for step in steps if not isinstance(step, End)] or steps
     return {
         *(f"step {step.id}" for step in working),
-        *(repr(step.request if isinstance(step, definition.Call) else step) for step in working),
+        *(repr(step.request if isinstance(step, Call) else step) for step in working),
     }

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from orchestration.core.util.values import require_storable
 from tests.workflows.checker.writing import READ, WRITE, limit, source
 from workflows.checker import Site, check
-from workflows.language.definition import Block, Call
 from workflows.language.document import read_document
 from workflows.language.reader import load
+from workflows.language.steps.block import Block
+from workflows.language.steps.call import Call
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

@@ -10,7 +10,7 @@ from orchestration.core.models import Incident
 from orchestration.core.outbound import connections
 from tests.support.random_workflows import random_script, sound_workflows
 from workflows import services
-from workflows.language.definition import WaitFor
+from workflows.language.steps.wait_for import WaitFor
 from workflows.simulation.script import Script
 from workflows.simulation.simulator import simulate
 

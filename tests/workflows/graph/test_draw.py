@@ -4,8 +4,10 @@ from xml.etree import ElementTree
 import pytest
 
 from workflows.graph import Trace, draw
-from workflows.language.definition import Block, End, Workflow
+from workflows.language.definition import Workflow
 from workflows.language.reader import load
+from workflows.language.steps.block import Block
+from workflows.language.steps.end import End
 
 SHIPPING = """
 name: shipping

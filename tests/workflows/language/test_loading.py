@@ -4,8 +4,14 @@ import pytest
 
 from orchestration.core.errors import Invalid
 from orchestration.core.queue.retry import RetryPolicy
-from workflows.language.definition import Approve, Block, End, If, Limit, Set, Wait
+from workflows.language.definition import Limit
 from workflows.language.reader import load
+from workflows.language.steps.approve import Approve
+from workflows.language.steps.block import Block
+from workflows.language.steps.end import End
+from workflows.language.steps.set import Set
+from workflows.language.steps.switch import If
+from workflows.language.steps.wait import Wait
 
 HEAD = "name: test\nowner: ops\nstart: a\nsteps:\n  done: {end: succeeded}\n"
 HOUR = timedelta(hours=1)

@@ -8,9 +8,11 @@ from orchestration.core.errors import Invalid
 from workflows.builder.sheet import Sheet
 from workflows.graph import Trace
 from workflows.language import form_fields, typed_values
-from workflows.language.definition import Call, Fan, Step, Workflow
+from workflows.language.definition import Step, Workflow
 from workflows.language.form_fields import Field, Group, Part, Typing
 from workflows.language.paths import apply_patch, path_to, split
+from workflows.language.steps.call import Call
+from workflows.language.steps.fan_out import Fan
 from workflows.simulation.script import Script, choices
 from workflows.simulation.simulator import Simulation
 

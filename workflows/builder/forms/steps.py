@@ -6,7 +6,6 @@ from typing import Any
 
 from workflows.builder import edits, fixes, renames
 from workflows.builder.edits import Gap
-from workflows.builder.forms.kinds import KINDS
 from workflows.builder.forms.ways import Ways
 from workflows.builder.sheet import Place, Sheet
 from workflows.checker import Finding
@@ -14,7 +13,7 @@ from workflows.language import form_fields, tree
 from workflows.language.form_fields import Field, Group, Part, Typing
 from workflows.language.outline import BodyOutline
 from workflows.language.spelling import code
-from workflows.language.steps import KINDS as KEYS_OF
+from workflows.language.steps.base import KINDS
 
 
 @dataclass
@@ -58,11 +57,11 @@ def new_step(sheet: Sheet, gap: Gap, kind: str, typing: Typing) -> Filled:
     lost = next((way.target for way in gap.ways if way.target and not gap.onward), None)
     # A name that another body has would hide that step's result, and share its simulated faults.
     everywhere = {place.name for place in sheet.places.values()}
-    suggested = edits.free_name(steps if lost else everywhere, lost or KINDS[kind].name)
+    suggested = edits.free_name(steps if lost else everywhere, lost or KINDS[kind].first_name)
     name = _name(part, steps, suggested, is_new=True)
     edits.add_step(sheet, gap, name, step)
     ways = _fields(part, sheet, gap.body, kind, name)
-    for key in (kind, "do", *KEYS_OF[kind].keys, "owner", "limit", "next"):
+    for key in (*KINDS[kind].keys, "owner", "limit", "next"):
         if key in step:  # in the order in which one would write them
             step[key] = step.pop(key)
     _ask_for_limits(part, ways)
@@ -79,11 +78,11 @@ def _name(part: Part, others: dict[str, Any], shown: str, *, is_new: bool) -> st
 
 def _fields(part: Part, sheet: Sheet, body: BodyOutline, kind: str, name: str) -> Ways:
     ways = Ways(sheet, sheet.location_of(body), list(body.steps), name)
-    KINDS[kind].fields(part, ways)
+    KINDS[kind].form(part, ways)
     if KINDS[kind].has_owner or part.get("owner") is not None:
         teams = form_fields.options_of(sheet.site.teams, "The workflow's owner")
         part.bind("owner", Field(label="Team that is asked", widget="select", options=teams))
-    if (kind != "end" or part.get("limit")) and part.optional(
+    if (not KINDS[kind].ends or part.get("limit")) and part.optional(
         "limit", "Limit how often a run comes here"
     ):
         ways.limit(part, Group(style="boxed"))

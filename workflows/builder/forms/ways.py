@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from workflows.builder import edits
 from workflows.builder.sheet import Sheet
+from workflows.checker import Site
 from workflows.language import form_fields, typed_values
 from workflows.language.definition import ESCALATE, REVIEW
 from workflows.language.form_fields import Field, Group, Options, Part
@@ -39,11 +40,15 @@ class Ways:
     own_name: str  # as typed, which the file has only after a rename is saved
     to_add: list[str] = field(default_factory=list)  # the labels of those that want a new step
 
+    @property
+    def site(self) -> Site:
+        return self.sheet.site
+
     def choose(
         self, part: Part, key: str, label: str = "", *, words: str = "", may_wait: bool = True
     ) -> None:
         label, written = label or key, part.get(key)
-        asked = Field(label=words or LABELS[label], required=True)
+        asked = Field(label=words or LABELS.get(label, label.capitalize()), required=True)
         if key == "unknown":
             asked.help = "The field is missing, or is of the wrong type."
         shown = "" if written is None else f"is:{typed_values.show_text(written)}"

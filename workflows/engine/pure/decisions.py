@@ -1,18 +1,16 @@
 """Applies a person's answer, and any patch to the data, to a run that was waiting for it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from orchestration.core.errors import Invalid, Refused
+from orchestration.core.errors import Invalid
 from orchestration.core.util.fingerprints import fingerprint
 from orchestration.core.util.values import require_storable, size_exceeds
 from orchestration.core.util.words import describe, shorten
-from workflows.language.definition import Approve, Block, Fan
-from workflows.language.paths import MISSING, PATCHABLE_ROOTS, apply_patch, lookup, split
+from workflows.language.paths import MISSING, PATCHABLE_ROOTS, apply_patch, lookup
 from workflows.language.state.cursor import Ending, Problem, Question
 from workflows.language.state.position import MAX_DATA_BYTES, Position
-from workflows.language.steps import fan_out
-from workflows.language.steps.call.visit import CallVisit
+from workflows.language.steps.base import Answer, as_kind
 
 _ABOUT_VALUES = (Problem.MISSING_DATA, Problem.UNKNOWN_VALUE, Problem.WAIT_TOO_LONG)
 
@@ -21,41 +19,15 @@ def decide(
     at: Position, action: str, *, by: str, note: str = "", patch: Mapping[str, Any] | None = None
 ) -> None:
     """`action` is one that the question offers, other than `cancel`."""
-    question, step = at.cursor.question, at.step
+    question = at.cursor.question
     assert question is not None
-    changes = _apply(at, patch or {}, by)
-    said = f" “{note}”" if note else ""
-
+    answer = Answer(question.problem, action, by, note, changed=_apply(at, patch or {}, by))
     if action == "close":
-        cause = f"{question.cause} {by} closed the review.{said}"
+        cause = f"{question.cause} {by} closed the review.{answer.quoted}"
         at.end(Ending(status="failed", cause=cause, reported=True))
-    elif action == "retry":
-        if not (changes or note):
-            raise Invalid("note_required", "That patch changes nothing. What did you change?")
-        correction = f"{by} changed {', '.join(changes)}.{said}" if changes else f"{by}:{said}"
-        if isinstance(step, Fan):
-            fan_out.rerun(at, correction)
-        else:
-            CallVisit(at).rerun(correction)
-    elif question.problem is Problem.UNKNOWN_OUTCOME:
-        applied = action == "applied"
-        supplied = at.data["steps"].get(step.id) if _touches(changes, step.id) else {}
-        CallVisit(at).concluded(
-            applied=applied,
-            how=f"{by} says that it {'went' if applied else 'did not go'} through.{said}",
-            result=supplied if applied else None,
-            timed=False,
-        )
-    elif question.problem is Problem.APPROVAL:
-        assert isinstance(step, Approve)
-        _approve(at, step, approved=action == "approve", by=by, note=note)
-    elif question.problem is Problem.BLOCK:
-        assert isinstance(step, Block)
-        at.cursor.last_choice = {}
-        at.leave("next", step.next, "decided", f"{by} resumed the run.{said}")
-    else:
-        _require_mended(at, question, changes)
-        at.note("decided", f"{by} resumed the run.{said}")
+    elif not as_kind(at.step).decide(at, answer):
+        _require_mended(at, question, answer.changed)
+        at.note("decided", f"{by} resumed the run.{answer.quoted}")
         at.move(question.resume_at)
     if at.cursor.question is question:
         at.cursor.question = None
@@ -85,23 +57,7 @@ def _apply(at: Position, patch: Mapping[str, Any], by: str) -> list[str]:
     return changed
 
 
-def _touches(paths: list[str], step_id: str) -> bool:
-    return any(split(path)[:2] == ("steps", step_id) for path in paths)
-
-
-def _approve(at: Position, step: Approve, *, approved: bool, by: str, note: str) -> None:
-    if at.cursor.wake_at and at.now >= at.cursor.wake_at:
-        raise Refused(
-            "timed_out", "This approval has timed out, so the run is moving on without it."
-        )
-    decision, target = ("approved", step.approved) if approved else ("rejected", step.rejected)
-    at.store_result({"decision": decision, "by": by, "note": note})
-    text = f"{by} {decision} it." + (f" “{note}”" if note else "")
-    at.cursor.last_choice = {"facts": {f"Approval at {step.id}": text}}
-    at.leave(decision, target, "decided", text)
-
-
-def _require_mended(at: Position, question: Question, changes: list[str]) -> None:
+def _require_mended(at: Position, question: Question, changes: Sequence[str]) -> None:
     """Resuming with the same data would only stop at the same place."""
     absent = [path for path in question.paths if lookup(at.data, path) is MISSING]
     if question.problem is Problem.MISSING_DATA and absent:

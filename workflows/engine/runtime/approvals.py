@@ -9,8 +9,14 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden
 from orchestration.core.models import Incident, IncidentKind
 from workflows.engine.runtime.batch import Work
-from workflows.language.definition import Approve, Block, End, Fan, Set, Switch, Workflow
+from workflows.language.definition import Workflow
 from workflows.language.paths import path_to, split
+from workflows.language.steps.approve import Approve
+from workflows.language.steps.block import Block
+from workflows.language.steps.end import End
+from workflows.language.steps.fan_out import Fan
+from workflows.language.steps.set import Set
+from workflows.language.steps.switch import Switch
 from workflows.language.templates import paths_in
 from workflows.models import Run, Strand
 

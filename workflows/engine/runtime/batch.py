@@ -7,10 +7,10 @@ from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
-from django.db.models import Case, QuerySet, Value, When
+from django.db.models import Case, QuerySet, When
 from django.db.models.functions import Coalesce
 from django.dispatch import Signal
 from django.utils import timezone
@@ -38,6 +38,7 @@ from workflows.models import (
     StrandState,
     Version,
 )
+from workflows.selectors import foremost
 
 ADVANCE, DEADLINE = "run.advance", "run.deadline"
 _MOST_INHERITANCES = 16
@@ -49,14 +50,6 @@ _inheritances_lock = threading.Lock()
 LASTING = (IncidentKind.UNKNOWN_OUTCOME, IncidentKind.ESCALATION)
 # Sent with the `runs` that have just finished, in their transaction and under their locks.
 runs_finished = Signal()
-_RUN_FIELDS = [
-    *("status", "steps_used", "step", "retrying", "attempts", "last_error", "defaulted", "forked"),
-    *("output", "finished_at", "ending", "stopping", "undo_by", "reported", "changed_by"),
-]
-_STRAND_FIELDS = [
-    *("cursor", "vars", "results", "failures", "given", "output", "revision", "in_flight"),
-    *("state", "active", "stopping", "step", "attempts", "last_error"),
-]
 
 
 @dataclass(eq=False)
@@ -278,7 +271,7 @@ def save(batch: Batch) -> None:
     """Call it once, last."""
     works = list(batch.works.values())
     history = [entry for work in works for entry in (*_absorb(work), *work.history)]
-    bulk.update([work.strand for work in works], _STRAND_FIELDS)
+    bulk.update([work.strand for work in works], _saved_columns(Strand))
     bulk.insert_values(HistoryEntry, history)
     ended = [work for work in works if work.state_before in ACTIVE and not work.strand.active]
     _pass_on(ended)
@@ -287,7 +280,7 @@ def save(batch: Batch) -> None:
     moved = {work.run.pk: work.run for work in works}
     for run in moved.values():
         _sum_up(run, trunks.get(run.pk))
-    bulk.update(list(batch.runs.values()), _RUN_FIELDS)
+    bulk.update(list(batch.runs.values()), _saved_columns(Run))
     bulk.insert(
         [
             audit.entry(
@@ -304,6 +297,12 @@ def save(batch: Batch) -> None:
     )
     _tidy(batch, ended)
     batch.works.clear()  # they point back at it, and a cycle would wait for the garbage collector
+
+
+@cache
+def _saved_columns(model: type[Run | Strand]) -> list[str]:
+    columns = (each for each in model._meta.concrete_fields if not each.is_relation)
+    return [each.name for each in columns if each.name not in ("id", *model.NOT_SAVED_BY_TURNS)]
 
 
 def start_pending(run: Run, parent_id: int, places: int) -> int:
@@ -361,23 +360,6 @@ def _pass_on(ended: Sequence[Work]) -> None:
         return
     for run_id, pk in Strand.objects.filter(pk__in=callers, active=True).values_list("run", "pk"):
         jobs.enqueue(ADVANCE, subject=Subject("run", str(run_id)), strand=str(pk))
-
-
-def foremost(run: Run) -> Strand | None:
-    """The active strand that most needs attention."""
-    urgency = Case(
-        When(state=StrandState.BLOCKED, then=Value(0)),
-        When(state=StrandState.JOINING, then=Value(4)),
-        When(last_error__gt="", then=Value(1)),
-        When(state=StrandState.RUNNING, then=Value(2)),
-        default=Value(3),
-    )
-    active = Strand.objects.filter(run=run, active=True).defer(
-        "vars", "results", "failures", "given", "cursor"
-    )
-    # Of those that wait for children, the latest is the innermost.
-    innermost = Case(When(state=StrandState.JOINING, then="pk"), default=Value(0))
-    return active.order_by(urgency, innermost.desc(), "pk").first()
 
 
 def _sum_up(run: Run, trunk: Strand | None) -> None:

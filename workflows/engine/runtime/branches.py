@@ -6,9 +6,9 @@ from django.db.models import Q, QuerySet
 
 from workflows.engine.runtime import batch, run_incidents
 from workflows.engine.runtime.batch import Work
-from workflows.language.definition import ForEach
 from workflows.language.state.cursor import Cursor, Ending, Phase
 from workflows.language.steps import fan_out
+from workflows.language.steps.for_each import ForEach
 from workflows.models import ACTIVE, Run, Strand, StrandState
 
 _CHUNK = 500
@@ -26,7 +26,7 @@ def fork(work: Work) -> None:
     visit = fan_out.visit_name(at.cursor)
     # A rerun has new strands, so that a write which an old one left in doubt holds it up.
     branches.update(fan="")
-    planned = fan_out.plan(at, earlier)
+    planned = fan_out.fan_of(at).plan(at, earlier)
     while chunk := list(islice(planned, _CHUNK)):
         kept = [
             Strand(pk=rows[each.slot], fan=visit, position=each.position)
@@ -97,7 +97,7 @@ def _placed(pk: int) -> Strand:
 def join(work: Work) -> bool:
     """False while any of its strands has yet to end."""
     at, branches = work.at, _branches(work)
-    step, _ = fan_out.fan_of(at)
+    step = fan_out.fan_of(at)
     running = Strand.objects.filter(parent=work.strand, state__in=ACTIVE).count()
     if batch.start_pending(work.run, work.strand.pk, step.concurrency - running) or running:
         return False
@@ -111,13 +111,13 @@ def join(work: Work) -> bool:
         if ending.status == "failed" and not ending.escalation and (lost := _cut_off(branches)):
             (culprit,), ending = work.batch.load(branches.filter(pk=lost[0])), lost[1]
         strand = culprit.strand
-        if escalation := fan_out.failed(at, strand.name, strand.position, ending):
+        if escalation := step.failed(at, strand.name, strand.position, ending):
             run_incidents.put(culprit, escalation)
     else:
         # An item's results stay with it, and would only fill memory here.
         wanted = ["name", "output", *([] if isinstance(step, ForEach) else ["results", "failures"])]
         rows = branches.order_by("position").values_list(*wanted).iterator(_CHUNK // 10)
-        fan_out.succeeded(at, (fan_out.Finished(*row) for row in rows))
+        step.succeeded(at, (fan_out.Finished(*row) for row in rows))
     return True
 
 

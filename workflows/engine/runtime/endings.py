@@ -17,11 +17,12 @@ from orchestration.core.outbound.calls import AlreadyApplied
 from orchestration.core.queue import jobs
 from workflows.engine.runtime import batch, child_runs, replies, run_incidents
 from workflows.engine.runtime.batch import Work
-from workflows.language.definition import UNDO_DEADLINE, Call
+from workflows.language.definition import UNDO_DEADLINE
 from workflows.language.state import questions
 from workflows.language.state.commands import Send
 from workflows.language.state.cursor import Ending, Phase, Problem, Question, with_facts
 from workflows.language.state.questions import doubt_title
+from workflows.language.steps.call import Call
 from workflows.models import ACTIVE, STANDING, UNDO, Run, RunStatus, Strand, StrandState
 
 _OWN_ENDS = (RunStatus.SUCCEEDED, RunStatus.FAILED)

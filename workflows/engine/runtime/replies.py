@@ -6,10 +6,9 @@ from orchestration.core.models import Effect
 from orchestration.core.outbound import calls, ledger
 from orchestration.core.queue.handlers import Reply
 from workflows.engine.runtime.batch import Work
-from workflows.language.definition import Call
 from workflows.language.state import questions
 from workflows.language.state.cursor import Phase
-from workflows.language.steps.call import requests
+from workflows.language.steps.call import Call, requests
 from workflows.language.steps.call.visit import CallVisit
 from workflows.models import UNDO, Strand, StrandState
 

@@ -38,12 +38,12 @@ class Listen:
 
 @dataclass(frozen=True)
 class Fork:
-    """Start the branches or items that `fanning.plan` gives."""
+    """Start the branches or items that `Fan.plan` gives."""
 
 
 @dataclass(frozen=True)
 class Join:
-    """Wait for them, and then tell `fanning` how they ended."""
+    """Wait for them, and then tell the step how they ended."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from orchestration.core.util.values import MEGABYTE, size_exceeds
+from orchestration.core.errors import Invalid
+from orchestration.core.util.values import MEGABYTE, require_storable, size_exceeds
 from workflows.language import templates
 from workflows.language.definition import FINISH, Step, Workflow
 from workflows.language.inputs import with_defaults
@@ -50,6 +51,12 @@ class Position:
         if self.inherited:
             data = {root: self.own(root, data) for root in ("vars", "steps", "failures")}
         return size_exceeds(data, MAX_DATA_BYTES)
+
+    def require_room(self, data: Mapping[str, Any], changed: dict[str, Any]) -> None:
+        """Refuses new data that is too large, or that the database could not store."""
+        if self.is_too_large(data):
+            raise Invalid("too_large", "It would take the run's data past the limit of 4 MB.")
+        require_storable(changed)
 
     def visit_time(self) -> datetime:
         """What now() gives. It is fixed for the visit, so that a resend is the same request."""

@@ -7,25 +7,15 @@ from typing import Any
 
 from orchestration.core.util.durations import format_duration
 from orchestration.core.util.values import MEGABYTE
-from orchestration.core.util.words import describe, shorten
-from workflows.language.definition import (
-    MAX_DEPTH,
-    MAX_ITEMS,
-    STEP_BUDGET,
-    Approve,
-    Block,
-    End,
-)
-from workflows.language.expressions.expression import Expression
+from orchestration.core.util.words import describe
+from workflows.language.definition import MAX_DEPTH, STEP_BUDGET
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, PATCHABLE_ROOTS, lookup
 from workflows.language.state.cursor import (
     Cursor,
     Ending,
-    Phase,
     Problem,
     Question,
-    with_facts,
 )
 from workflows.language.state.position import MAX_DATA_BYTES, Position
 from workflows.language.templates import paths_in
@@ -56,36 +46,8 @@ def place_of(at: Position) -> str:
     return f"“{at.cursor.step}” in {at.workflow.name}"
 
 
-def block(at: Position, step: Block) -> Question:
-    choice = at.cursor.last_choice
-    if step.limit:
-        count = f"{at.cursor.visits[step.id].count} of {step.limit.visits}"
-        tries = {"Stop": f"{count}. After the last, the run goes to “{step.limit.then}” instead."}
-        choice = with_facts(choice, tries)
-    return Question(
-        problem=Problem.BLOCK,
-        cause=at.render_message(step.text) or f"Stopped at {step.id}.",
-        evidence=choice,
-        group_title=f"Runs are blocked at {place_of(at)}",
-        paths=[row["path"] for row in choice.get("values", [])],
-    )
-
-
 def utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-
-
-def approval(at: Position, step: Approve, text: str, until: datetime) -> Question:
-    expires = f"{until:%Y-%m-%d %H:%M %Z}, and then the run goes to {step.on_timeout}"
-    facts = {"Times out": expires}
-    if step.four_eyes:
-        facts["Four eyes"] = "Whoever started this run, or changed its data, cannot approve it."
-    return Question(
-        problem=Problem.APPROVAL,
-        cause=text.strip() or f"Approve {step.id}?",
-        evidence=at.cursor.last_choice
-        | {"values": values_at(at, paths_in(step.text)), "facts": facts},
-    )
 
 
 def no_value(at: Position, unknown: Unknown) -> Question:
@@ -111,14 +73,6 @@ def wait_too_long(at: Position, template: str, ends_at: datetime) -> Question:
         evidence={"values": values_at(at, paths), "facts": {"Computed from": template}},
         group_title=f"Runs would wait past their deadline at {place_of(at)}",
         paths=paths,
-    )
-
-
-def ended_as_failed(at: Position, step: End, cause: str) -> Question:
-    evidence = at.cursor.last_choice if step.escalate else {}
-    title = f"Runs end as failed at {place_of(at)}"
-    return Question(
-        problem=Problem.ENDED_AS_FAILED, cause=cause, evidence=evidence, group_title=title
     )
 
 
@@ -149,37 +103,6 @@ def data_too_large(at: Position, detail: str = "") -> Question:
         group_title=f"Runs hold too much data at {place_of(at)}",
         paths=largest,
         resume_at=at.cursor.phase,
-    )
-
-
-def bad_list(at: Position, items: Expression, value: Any) -> Question:
-    problem = (
-        f"has {len(value):,} items, more than the limit of {MAX_ITEMS:,}"
-        if isinstance(value, list)
-        else f"is {describe(value)}, not a list"
-    )
-    return Question(
-        problem=Problem.BAD_LIST,
-        cause=f"The step “{at.cursor.step}” cannot run: {shorten(items.text)} {problem}.",
-        evidence={"values": values_at(at, items.paths)},
-        group_title=f"Runs have no usable list at {place_of(at)}",
-        paths=list(items.paths),
-        resume_at=Phase.FORK,
-    )
-
-
-def fan_failed(at: Position, problem: Problem, cause: str, paths: list[str]) -> Question:
-    progress = at.cursor.fan
-    assert progress is not None
-    facts = {"Its review's rerun": "repeats only what did not succeed, and no write that was made"}
-    if progress.correction:
-        facts = {"First failure": progress.first_failure, "Correction": progress.correction}
-    return Question(
-        problem=problem,
-        cause=cause,
-        evidence={"values": values_at(at, paths), "facts": facts},
-        group_title=f"{place_of(at)} is failing",
-        paths=paths,
     )
 
 

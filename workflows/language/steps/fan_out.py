@@ -1,21 +1,31 @@
-"""One visit to a `parallel` or `for_each` step. Pure, like the machine."""
+"""What `parallel` and `for_each` steps share: starting their branches, and joining them."""
 
 import hashlib
 import json
-from collections import defaultdict, deque
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from orchestration.core.errors import Invalid
-from orchestration.core.util.values import size_exceeds
-from orchestration.core.util.words import describe, shorten, summary_of
-from workflows.language.definition import ESCALATE, MAX_ITEMS, REVIEW, Fan, ForEach, Step, WaitFor
-from workflows.language.expressions.expression import parse_expression
-from workflows.language.state import questions
+from workflows.language import definition, form_fields
+from workflows.language.definition import ESCALATE, REVIEW, Body, Workflow
+from workflows.language.form_fields import Part, WayFields
+from workflows.language.outline import BodyOutline, StepOutline
+from workflows.language.sections import Section
+from workflows.language.state.commands import Command, Fork, Join
 from workflows.language.state.cursor import Cursor, Ending, FanProgress, Phase, Problem, Question
-from workflows.language.state.position import MAX_DATA_BYTES, Position
+from workflows.language.state.position import Position
+from workflows.language.state.questions import place_of, values_at
+from workflows.language.steps.base import ON_FAILURE, WAY_ON, Fallible, count_key, read_on_failure
+from workflows.language.steps.bodies import read_body, whole_body
+
+MAX_CONCURRENCY = 100
+BODY_EXAMPLE = "{start: STEP, steps: {STEP: {end: succeeded}}}"
+SHARED_KEYS = {
+    "next": WAY_ON,
+    "on_failure": ON_FAILURE,
+    "concurrency": count_key("How many run at once.", MAX_CONCURRENCY),
+}
 
 
 class Earlier(NamedTuple):
@@ -44,9 +54,103 @@ class Finished(NamedTuple):
     failures: Mapping[str, Any] = {}
 
 
-def fan_of(at: Position) -> tuple[Fan, FanProgress]:
-    assert isinstance(at.step, Fan) and at.cursor.fan is not None
-    return at.step, at.cursor.fan
+@dataclass(frozen=True, kw_only=True)
+class Fan(Fallible):
+    """Runs bodies side by side, and goes on once all have ended."""
+
+    nouns: ClassVar[tuple[str, str]]  # for one of its branches, and for several
+
+    bodies: Mapping[str, Body]
+    concurrency: int
+
+    @abstractmethod
+    def parts(
+        self, at: Position, earlier: Sequence[Earlier]
+    ) -> Iterable[tuple[int, str, dict[str, Any], Body]]:
+        """The slot, name, own data and body of each branch."""
+
+    @abstractmethod
+    def gather(self, at: Position, finished: Iterable[Finished]) -> None:
+        """Stores what its branches hand back."""
+
+    @abstractmethod
+    def blame(self, name: str, position: int) -> tuple[str, list[str]]:
+        """Words for a branch that failed, and the paths that a person may want to correct."""
+
+    @abstractmethod
+    def most_branches(self, workflow: Workflow) -> int: ...
+
+    def inner_bodies(self) -> list[Body]:
+        return list(self.bodies.values())
+
+    def start(self, at: Position) -> None:
+        at.cursor.fan = FanProgress(visit=at.begin_visit())
+        at.move(Phase.FORK)
+
+    def proceed(self, at: Position) -> Command | None:
+        return Fork() if at.cursor.phase is Phase.FORK else Join()
+
+    def rerun(self, at: Position, correction: str) -> None:
+        _progress(at).correction = correction
+        at.note("retry", f"Review: retry. {correction}")
+        at.move(Phase.FORK)
+
+    def plan(self, at: Position, earlier: Sequence[Earlier]) -> Iterator[Branch]:
+        """The branches to have. A slot names a branch's writes, so a rerun repeats none of them."""
+        done, left, total = {each.slot for each in earlier if each.kept}, 0, 0
+        for slot, name, given, body in self.parts(at, earlier):
+            cursor = Cursor(
+                step=body.start,
+                scope=body.scope,
+                path=path_of(at, slot),
+                listed=digest(given["item"]) if given else "",
+                round=at.cursor.entered * 2 + bool(_progress(at).correction),
+                label=", ".join(filter(None, [at.cursor.label, name if given else ""])),
+                owner=self.owner or at.cursor.owner,
+                broadcasts=dict(at.cursor.broadcasts),
+            )
+            yield Branch(total, slot, name, given, None if slot in done else cursor)
+            total, left = total + 1, left + (slot not in done)
+        pace = f", {self.concurrency} at a time" if left > self.concurrency else ""
+        share = f", of {total:,} in all" if left < total else ""
+        at.note("forked", f"Started {left:,} {self.nouns[left != 1]}{pace}{share}.")
+        at.move(Phase.JOIN)
+
+    def succeeded(self, at: Position, finished: Iterable[Finished]) -> None:
+        self.gather(at, finished)
+        at.cursor.last_choice = {}
+        at.forget_failures([self.id])
+        at.leave("next", self.next, "done", "All have succeeded.")
+
+    def failed(self, at: Position, name: str, position: int, ending: Ending) -> Question | None:
+        """Acts on the first branch that did not succeed. Returns any escalation to open now."""
+        progress, (who, paths) = _progress(at), self.blame(name, position)
+        told = ending.cause if who in ending.cause else f"{who} of “{self.id}”: {ending.cause}"
+        if self.on_failure not in (REVIEW, ESCALATE):
+            at.cursor.unfinished.append(self.id)
+            at.store_failure({"message": told, "kind": "persistent", "attempts": 1})
+            at.cursor.last_choice = {"facts": {f"Failure in {self.id}": told}}
+            text = f"{told} So the run goes to {self.on_failure}."
+            at.leave("on_failure", self.on_failure, "failure", text)
+            return ending.escalation
+        if ending.escalation or ending.reported or ending.status == "cancelled":
+            at.end(ending.model_copy(update={"cause": told, "output": None}))
+        elif self.on_failure == REVIEW and not progress.correction:
+            progress.first_failure = told
+            at.ask(_failure(at, Problem.CALL_FAILED, told, paths))
+        else:
+            at.escalate(_failure(at, Problem.RECOVERY_FAILED, told, paths))
+        return None
+
+
+def fan_of(at: Position) -> Fan:
+    assert isinstance(at.step, Fan)
+    return at.step
+
+
+def _progress(at: Position) -> FanProgress:
+    assert at.cursor.fan is not None
+    return at.cursor.fan
 
 
 def visit_name(cursor: Cursor) -> str:
@@ -54,183 +158,53 @@ def visit_name(cursor: Cursor) -> str:
     return f"{cursor.step}#{cursor.fan.visit}"
 
 
-def forget_earlier_visit(at: Position) -> None:
-    """Or its events and failures would pass for those of this visit."""
-    outer = at.workflow.bodies[at.cursor.scope].steps
-    inner = [step for step in _handed_back(at.step) if step.id not in outer]
-    stale = {step.id for step in inner if isinstance(step, WaitFor)}
-    at.data["steps"] = {name: each for name, each in at.data["steps"].items() if name not in stale}
-    at.forget_failures({step.id for step in inner})
-
-
-def _handed_back(step: Step) -> Iterator[Step]:
-    """The steps inside a `parallel`, whose results it hands back."""
-    if isinstance(step, Fan) and not isinstance(step, ForEach):
-        for body in step.bodies.values():
-            for inner in body.steps.values():
-                yield inner
-                yield from _handed_back(inner)
-
-
-def is_ready(at: Position) -> bool:
-    step, _ = fan_of(at)
-    if not isinstance(step, ForEach):
-        return True
-    items = _items(at, step)
-    if not isinstance(items, list) or len(items) > MAX_ITEMS:
-        at.ask(questions.bad_list(at, parse_expression(step.items), items))
-        return False
-    return True
-
-
-def _items(at: Position, step: ForEach) -> Any:
-    expression = parse_expression(step.items)
-    items = expression.evaluate(at.data, at.visit_time)
-    # Each item is stored, however much a computed list shares between them.
-    if not expression.is_path and size_exceeds(items, MAX_DATA_BYTES):
-        raise Invalid("too_large", "Its list would pass the limit of 4 MB.")
-    return items
-
-
-def plan(at: Position, earlier: Iterable[Earlier]) -> Iterator[Branch]:
-    """The branches to have. A slot names a branch's writes, so a rerun repeats none of them."""
-    step, progress = fan_of(at)
-    before = list(earlier)
-    done = {each.slot for each in before if each.kept}
-    if isinstance(step, ForEach):
-        items = _items(at, step)
-        parts = (
-            (slot, _item_name(number, item), {"item": item}, step.bodies["do"])
-            for number, (slot, item) in enumerate(zip(_slots(items, before), items, strict=True), 1)
-        )
-    else:
-        parts = ((slot, name, {}, body) for slot, (name, body) in enumerate(step.bodies.items()))
-    left = total = 0
-    for slot, name, given, body in parts:
-        label = ", ".join(filter(None, [at.cursor.label, name if given else ""]))
-        cursor = Cursor(
-            step=body.start,
-            scope=body.scope,
-            path=path_of(at, slot),
-            listed=_digest(given["item"]) if given else "",
-            round=at.cursor.entered * 2 + bool(progress.correction),
-            label=label,
-            owner=step.owner or at.cursor.owner,
-            broadcasts=dict(at.cursor.broadcasts),
-        )
-        yield Branch(total, slot, name, given, None if slot in done else cursor)
-        total, left = total + 1, left + (slot not in done)
-    what = "item" if isinstance(step, ForEach) else "branch"
-    plural = "" if left == 1 else "s" if what == "item" else "es"
-    text = f"Started {left:,} {what}{plural}" + f", {step.concurrency} at a time" * (
-        left > step.concurrency
-    )
-    at.note("forked", text + f", of {total:,} in all" * (left < total) + ".")
-    at.move(Phase.JOIN)
-
-
 def path_of(at: Position, slot: int) -> str:
-    step, progress = fan_of(at)
-    return f"{_digest([at.cursor.path, step.id, progress.visit, slot])}."
+    assert at.cursor.fan is not None
+    return f"{digest([at.cursor.path, at.cursor.step, at.cursor.fan.visit, slot])}."
 
 
-def _digest(value: Any) -> str:
+def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _item_name(number: int, item: Any) -> str:
-    about = (isinstance(item, dict) and summary_of(item)) or describe(item)
-    return f"Item {number} ({shorten(about, 120)})"
+def _failure(at: Position, problem: Problem, cause: str, paths: list[str]) -> Question:
+    progress = _progress(at)
+    facts = {"Its review's rerun": "repeats only what did not succeed, and no write that was made"}
+    if progress.correction:
+        facts = {"First failure": progress.first_failure, "Correction": progress.correction}
+    return Question(
+        problem=problem,
+        cause=cause,
+        evidence={"values": values_at(at, paths), "facts": facts},
+        group_title=f"{place_of(at)} is failing",
+        paths=paths,
+    )
 
 
-def _slots(items: Sequence[Any], earlier: Sequence[Earlier]) -> list[int]:
-    """An unchanged item keeps its slot wherever it moved. A changed one takes an unfinished one."""
-    if not earlier:
-        return list(range(len(items)))
-    digests = [_digest(item) for item in items]
-    ranked = sorted(earlier, key=lambda each: (not each.succeeded, each.slot))
-    kept: list[int | None] = [None] * len(items)
-    taken: set[int] = set()
-    # An item that a person patched is known both as the list had it and as it became.
-    for as_listed in (True, False):
-        by_value: defaultdict[str, deque[int]] = defaultdict(deque)
-        for each in ranked:
-            by_value[each.listed if as_listed else _digest(each.given["item"])].append(each.slot)
-        for index, digest in enumerate(digests):
-            while kept[index] is None and by_value[digest]:
-                if (slot := by_value[digest].popleft()) not in taken:
-                    kept[index] = slot
-                    taken.add(slot)
-    finished = {each.slot for each in earlier if each.succeeded}
-    free = deque(sorted({each.slot for each in earlier} - finished - taken))
-    new = count(max(each.slot for each in earlier) + 1)
-    return [slot if slot is not None else free.popleft() if free else next(new) for slot in kept]
+def read_branch(section: Section, name: str, step: StepOutline, outer: BodyOutline) -> None:
+    if len(outer.outwards()) > definition.MAX_DEPTH:
+        message = f"Bodies are nested deeper than the limit of {definition.MAX_DEPTH}."
+        section.report(None, message, "Move the inner ones to a child workflow.")
+        return
+    section.allow(("start", "steps"), "a body")
+    scope = definition.scope_of(outer.scope, step.id, name)
+    step.bodies[name] = BodyOutline(scope=scope, outer=outer, holder=step)
+    read_body(section, step.bodies[name])
 
 
-def succeeded(at: Position, finished: Iterable[Finished]) -> None:
-    step, _ = fan_of(at)
-    if isinstance(step, ForEach):
-        at.store_result(_outputs(at, finished))
-    else:
-        branches = list(finished)
-        for branch in branches:
-            at.data["steps"] = {**at.data["steps"], **branch.results}
-            if branch.failures:
-                at.data["failures"] = {**at.data.get("failures", {}), **branch.failures}
-        at.store_result({branch.name: branch.output for branch in branches})
-    at.cursor.last_choice = {}
-    at.forget_failures([step.id])
-    at.leave("next", step.next, "done", "All have succeeded.")
+def read_shared(
+    section: Section, step: StepOutline, outer: BodyOutline, *, at_once: int
+) -> dict[str, Any] | None:
+    """The fields of a `Fan`, if they are well formed."""
+    concurrency = section.count("concurrency", most=MAX_CONCURRENCY) or at_once
+    onward, on_failure = section.way_on("next", step), read_on_failure(section, step, outer.steps)
+    bodies = {name: whole for name, body in step.bodies.items() if (whole := whole_body(body))}
+    if onward is None or not bodies or len(bodies) < len(step.bodies):
+        return None
+    return {"next": onward, "on_failure": on_failure, "bodies": bodies, "concurrency": concurrency}
 
 
-def _outputs(at: Position, finished: Iterable[Finished]) -> list[Any]:
-    """Just past the limit it stops collecting, and the next step asks a person to trim."""
-    outputs, size, dropped = [], 0, 0
-    for each in finished:
-        fits = size <= 2 * MAX_DATA_BYTES
-        outputs.append(each.output if fits else None)
-        size, dropped = (
-            size + len(json.dumps(outputs[-1], ensure_ascii=False)),
-            dropped + (not fits),
-        )
-    if dropped:
-        at.note("warning", f"The outputs are too large, so the last {dropped:,} are null here.")
-    return outputs
-
-
-def failed(at: Position, name: str, position: int, ending: Ending) -> Question | None:
-    """Acts on the first branch that did not succeed. Returns an escalation to open now, if any."""
-    step, progress = fan_of(at)
-    who = name if isinstance(step, ForEach) else f"The branch “{name}”"
-    told = ending.cause if who in ending.cause else f"{who} of “{step.id}”: {ending.cause}"
-    if step.on_failure not in (REVIEW, ESCALATE):
-        at.cursor.unfinished.append(step.id)
-        at.store_failure({"message": told, "kind": "persistent", "attempts": 1})
-        at.cursor.last_choice = {"facts": {f"Failure in {step.id}": told}}
-        at.leave(
-            "on_failure",
-            step.on_failure,
-            "failure",
-            f"{told} So the run goes to {step.on_failure}.",
-        )
-        return ending.escalation
-    paths = _paths_of_item(step, position) if isinstance(step, ForEach) else []
-    if ending.escalation or ending.reported or ending.status == "cancelled":
-        at.end(ending.model_copy(update={"cause": told, "output": None}))
-    elif step.on_failure == REVIEW and not progress.correction:
-        progress.first_failure = told
-        at.ask(questions.fan_failed(at, Problem.CALL_FAILED, told, paths))
-    else:
-        at.escalate(questions.fan_failed(at, Problem.RECOVERY_FAILED, told, paths))
-    return None
-
-
-def _paths_of_item(step: ForEach, position: int) -> list[str]:
-    items = parse_expression(step.items)
-    return [f"{items.text}.{position}"] if items.is_path else list(items.paths)
-
-
-def rerun(at: Position, correction: str) -> None:
-    fan_of(at)[1].correction = correction
-    at.note("retry", f"Review: retry. {correction}")
-    at.move(Phase.FORK)
+def shared_fields(part: Part, ways: WayFields, at_once: str) -> None:
+    form_fields.count(part, "concurrency", "How many at a time", default=at_once)
+    ways.choose(part, "next", words="When all have succeeded")
+    ways.on_failure(part)

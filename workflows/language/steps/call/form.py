@@ -5,19 +5,17 @@ from typing import Any
 
 from orchestration.core import actions
 from orchestration.core.actions import Action
-from workflows.builder.forms.ways import Ways
-from workflows.checker import Site
 from workflows.language import form_fields, typed_values
 from workflows.language.condition_fields import condition
 from workflows.language.definition import CHILD_RUN
-from workflows.language.form_fields import TEMPLATE, Field, Group, Part
+from workflows.language.form_fields import TEMPLATE, Field, Group, KnownNames, Part, WayFields
 
 Schema = Mapping[str, Any]
 _SHOWN_AT_ONCE = 3
 _FIRST = ("http", "notify", "workflow")
 
 
-def arguments(part: Part, action: Action, site: Site, beside: Part) -> None:
+def arguments(part: Part, action: Action, site: KnownNames, beside: Part) -> None:
     """`beside` is the call itself, where a file may have written an argument instead."""
     schema = action.arguments.model_json_schema()
     required, properties = schema.get("required", ()), schema.get("properties", {})
@@ -83,8 +81,8 @@ def _alternatives(own: Schema, root: Schema) -> Iterator[Schema]:
         yield own
 
 
-def call(part: Part, ways: Ways) -> None:
-    site = ways.sheet.site
+def call_fields(part: Part, ways: WayFields) -> None:
+    site = ways.site
     action = _request(part, site)
     written = part.get("with") if isinstance(part.get("with"), dict) else {}
     can_be_in_doubt = action and not action.in_transaction and action.writes(written)
@@ -109,7 +107,7 @@ def call(part: Part, ways: Ways) -> None:
             _expect(undo)
 
 
-def _request(part: Part, site: Site) -> actions.Action | None:
+def _request(part: Part, site: KnownNames) -> actions.Action | None:
     known = actions.registered()
     names = [*(name for name in _FIRST if name in known), *sorted(set(known) - set(_FIRST))]
     asked = Field(
@@ -132,7 +130,7 @@ def _request(part: Part, site: Site) -> actions.Action | None:
     return action
 
 
-def _once(part: Part, site: Site, *, has_key: bool) -> None:
+def _once(part: Part, site: KnownNames, *, has_key: bool) -> None:
     if has_key:
         help = "Runs with the same key write once between them."
         asked = Field(

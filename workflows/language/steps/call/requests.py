@@ -2,28 +2,75 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
 from orchestration.core.outcomes import Blame, outage_title
+from orchestration.core.queue.retry import RetryPolicy
 from orchestration.core.util import exact_json
 from orchestration.core.util.values import fit_key, size_exceeds
-from workflows.language.definition import CHILD_RUN, Call, Request
+from workflows.language.conditions import Condition
+from workflows.language.definition import CHILD_RUN, DEFAULT_TIMEOUT, Body
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, lookup, split
 from workflows.language.state.commands import Send, Undo
 from workflows.language.state.cursor import CallProgress, Cursor, Phase, Problem, Question
 from workflows.language.state.position import MAX_DATA_BYTES, Position
 from workflows.language.state.questions import doubt_title, place_of, values_at
+from workflows.language.steps.base import Fallible
 from workflows.language.templates import paths_in, sole_expression
 
 
-def candidates(step: Call) -> tuple[Request, ...]:
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """An action and its arguments, with `{{ }}` not yet filled in."""
+
+    action: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    expect: Condition | None = None
+
+    @property
+    def writes(self) -> bool:
+        return actions.registered()[self.action].writes(self.arguments)
+
+    @property
+    def connection(self) -> str:
+        return str(self.arguments.get("connection", ""))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verify:
+    request: Request
+    found: Condition
+    after: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallSettings(Fallible):
+    """The fields of a `call` step."""
+
+    request: Request
+    fallbacks: tuple[Request, ...] = ()
+    timeout: timedelta = DEFAULT_TIMEOUT
+    retry: RetryPolicy = field(default_factory=RetryPolicy)
+    key: str | None = None
+    idempotent: bool = False
+    verify: Verify | None = None
+    child_deadline: timedelta | None = None
+    undo: Body | None = None  # of one call
+
+    def inner_bodies(self) -> list[Body]:
+        return [self.undo] if self.undo else []
+
+
+def candidates(step: CallSettings) -> tuple[Request, ...]:
     return (step.request, *step.fallbacks)
 
 
-def fill(at: Position, step: Call, progress: CallProgress, *, looking: bool) -> Send:
+def fill(at: Position, step: CallSettings, progress: CallProgress, *, looking: bool) -> Send:
     """Raises Unknown before the write, rather than after it, if `verify` would lack any."""
     request = candidates(step)[progress.candidate]
     filled = _filled(at, request)
@@ -74,7 +121,7 @@ def _filled_if_possible(at: Position, request: Request) -> actions.Request:
         return actions.Request(request.action, request.arguments)
 
 
-def _keys(at: Position, step: Call, progress: CallProgress) -> tuple[str, str | None]:
+def _keys(at: Position, step: CallSettings, progress: CallProgress) -> tuple[str, str | None]:
     """The write's key, and its spelling with floats if the ledger has yet to be asked for that."""
     if step.key is None:
         return f"{at.lineage}, {step.id} (visit {at.cursor.path}{progress.visit})", None
@@ -110,7 +157,7 @@ def call_trouble(
     at: Position, problem: Problem, request: Request, progress: CallProgress, send: Send
 ) -> Question:
     error, target = progress.last_error, send.request.target
-    keyed = send.key is not None and isinstance(at.step, Call) and at.step.key is not None
+    keyed = send.key is not None and isinstance(at.step, CallSettings) and at.step.key is not None
     step = f"The step “{at.cursor.step}”" + f", for {send.key}," * keyed
     if problem is Problem.UNKNOWN_OUTCOME:
         cause = f"{step} sent a write to {target}, and it may have gone through. {error}."
@@ -138,11 +185,11 @@ def call_trouble(
 
 
 def prepare_undo(
-    at: Position, step: Call, write: tuple[str, str] | None, *, in_case: bool = False
+    at: Position, step: CallSettings, write: tuple[str, str] | None, *, in_case: bool = False
 ) -> None:
     assert step.undo is not None
     undo = step.undo.steps[step.undo.start]
-    assert isinstance(undo, Call) and at.cursor.call is not None
+    assert isinstance(undo, CallSettings) and at.cursor.call is not None
     cursor = Cursor(
         step=undo.id,
         scope=step.undo.scope,
@@ -154,7 +201,7 @@ def prepare_undo(
     at.undos.append(Undo(cursor, _snapshot(at.data, _paths_read(undo)), write))
 
 
-def _paths_read(undo: Call) -> list[str]:
+def _paths_read(undo: CallSettings) -> list[str]:
     requests = [undo.request, *([undo.verify.request] if undo.verify else [])]
     conditions = [undo.request.expect, undo.verify.found if undo.verify else None]
     return [

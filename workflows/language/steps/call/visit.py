@@ -8,12 +8,13 @@ from orchestration.core.outcomes import Blame, Outcome, Verdict
 from orchestration.core.queue.retry import Budget
 from orchestration.core.util.durations import format_duration
 from workflows.language.conditions import Condition
-from workflows.language.definition import ESCALATE, REVIEW, Call, Request, Verify
+from workflows.language.definition import ESCALATE, REVIEW
 from workflows.language.state import questions
 from workflows.language.state.commands import Conclusion, Send
 from workflows.language.state.cursor import CallProgress, Ending, Phase, Problem, Question
 from workflows.language.state.position import Position
 from workflows.language.steps.call import requests
+from workflows.language.steps.call.requests import CallSettings, Request, Verify
 
 _MEANING = {
     Verdict.PERSISTENT: ["Trying again as it is would not help."],
@@ -27,10 +28,10 @@ _RESPONSE_FIELDS = ("status", "body")
 
 class CallVisit:
     def __init__(self, at: Position) -> None:
-        assert isinstance(at.step, Call)
+        assert isinstance(at.step, CallSettings)
         assert at.cursor.call is not None
         self.at = at
-        self.step: Call = at.step
+        self.step: CallSettings = at.step
         self.progress: CallProgress = at.cursor.call
 
     @property

@@ -1,17 +1,24 @@
-"""Works out when a step's wait or timeout ends. Pure, like the machine."""
+"""Lengths of time in steps that wait: reading them, their form field, and when they end."""
 
 from datetime import datetime, timedelta
 
 from orchestration.core.errors import Invalid
-from orchestration.core.util.durations import LONGEST, parse_duration
+from orchestration.core.util.durations import LONGEST, format_duration, parse_duration
 from orchestration.core.util.words import shorten
-from workflows.language.definition import Length
-from workflows.language.expressions.functions.times import read_time
+from workflows.language import typed_values
+from workflows.language.expressions.functions.registry import Accepts
+from workflows.language.expressions.functions.times import read_duration, read_time
 from workflows.language.expressions.instants import as_datetime
 from workflows.language.expressions.values import BadValue, Unknown, objection
+from workflows.language.form_fields import TEMPLATE, Field, Part
+from workflows.language.outline import StepOutline
+from workflows.language.sections import Section
 from workflows.language.state.cursor import Cursor
 from workflows.language.state.position import Position
 from workflows.language.templates import paths_in, sole_expression
+
+Length = timedelta | str  # of a wait. A text holds {{ }}, and is computed when the step begins.
+_LENGTH = Accepts(("text",), read_duration, format="duration", example="`{{ … }}s`, with its unit")
 
 
 class PastDeadline(Exception):
@@ -19,6 +26,44 @@ class PastDeadline(Exception):
 
     def __init__(self, template: str, ends_at: datetime) -> None:
         self.template, self.ends_at = template, ends_at
+
+
+def read_timeout(section: Section, step: StepOutline, awaited: str) -> Length | None:
+    if "timeout" not in section:
+        message = f"There is no `timeout`, so a run could wait for {awaited} for ever."
+        section.report("timeout", message, "Add one, like `timeout: 2d`.", "unbounded-wait")
+    return read_length(section, "timeout", step)
+
+
+def read_length(
+    section: Section, key: str, step: StepOutline, *, may_be_zero: bool = False
+) -> Length | None:
+    written = section.get(key)
+    if isinstance(written, str) and "{{" in written:
+        return section.template(key, "5m", gives=_LENGTH)
+    step.waits = section.duration(key, may_be_zero=may_be_zero)
+    return step.waits
+
+
+def length_field(part: Part, key: str, label: str) -> None:
+    asked = Field(label=label, placeholder="30s, 5m, 2h, 14d", required=True, computes=TEMPLATE)
+    asked.help = "It can be computed, like `{{ input.days }}d`."
+    part.bind(key, asked, read=typed_values.read_length)
+
+
+def describe_length(length: Length) -> str:
+    return length if isinstance(length, str) else format_duration(length)
+
+
+def longest_seconds(length: Length) -> float:
+    """Only the run's deadline bounds a computed one."""
+    return (length if isinstance(length, timedelta) else LONGEST).total_seconds()
+
+
+def length_in_words(cursor: Cursor, length: Length) -> str:
+    """Of the wait that is under way."""
+    computed = timedelta(seconds=cursor.wait_seconds)
+    return format_duration(length if isinstance(length, timedelta) else computed)
 
 
 def end_of(at: Position, length: Length, *, may_be_zero: bool = False) -> datetime:
@@ -43,11 +88,6 @@ def instant_of(at: Position, template: str) -> datetime:
         return _within_deadline(at, template, as_datetime(read_time(value.strip())))
     except BadValue as bad:
         raise _unknown(template, value, bad) from None
-
-
-def length_of(cursor: Cursor, length: Length) -> timedelta:
-    """Of the wait that is under way."""
-    return length if isinstance(length, timedelta) else timedelta(seconds=cursor.wait_seconds)
 
 
 def _within_deadline(at: Position, template: str, ends_at: datetime) -> datetime:

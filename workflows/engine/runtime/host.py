@@ -1,0 +1,204 @@
+"""Carries out the state machine's commands for a worker, within one database transaction."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from orchestration.core import actions
+from orchestration.core.inbound import events
+from orchestration.core.inbox import incidents
+from orchestration.core.outbound import breaker, calls, ledger
+from orchestration.core.outbound.gate import Held
+from orchestration.core.outcomes import Blame
+from orchestration.core.queue.handlers import Again, Done, Later, Next, Reply
+from workflows.engine.pure.machine import Host
+from workflows.engine.runtime import approvals, branches, child_runs, endings, run_incidents
+from workflows.engine.runtime.batch import Work
+from workflows.engine.runtime.replies import apply_replies
+from workflows.language.definition import CHILD_RUN, MAX_DEPTH
+from workflows.language.state import questions
+from workflows.language.state.commands import Ask, AwaitChild, Command, Commit, Listen, Send, Sleep
+from workflows.language.state.cursor import Ending, Phase, Problem
+from workflows.language.steps.call import Call, requests
+from workflows.language.steps.call.visit import CallVisit
+from workflows.language.steps.wait_for import WaitFor
+from workflows.models import UNDO, RunStatus, StrandState
+
+
+@dataclass(kw_only=True)
+class WorkerHost(Host[Work, Next]):
+    """Its fields limit the commands that this transaction can still carry out."""
+
+    is_shared: bool = False  # other strands take their turns in it too
+    has_replies: bool = False  # so it may hold effects, which come after events in the lock order
+    is_closed: bool = False  # it must lock no further effect or event, and start no call
+    leaves_calls: bool = False  # it runs in a web request, so outside calls are left to a worker
+
+    def advance(self, work: Work) -> Command:
+        was_asked = work.at.cursor.phase is Phase.ASKED
+        command = super().advance(work)
+        if was_asked and work.at.cursor.phase is not Phase.ASKED:
+            _close_approval(work)
+            self.is_closed = True  # an incident comes later still in the lock order
+        return command
+
+    def postpone(self, work: Work, command: Command) -> Next | None:
+        later = self._later_turn(work, command)
+        if later is None or work.at.cursor.phase is not Phase.ASKED:
+            work.strand.enter(StrandState.RUNNING)
+        if later is None:
+            work.strand.step = work.at.cursor.step
+        return later
+
+    def _later_turn(self, work: Work, command: Command) -> Next | None:
+        """For a command that would break the lock order, or could touch another strand."""
+        if _needs_no_lock(work, command):
+            return None
+        if _goes_outside(command):
+            return Done() if self.leaves_calls else Again() if self.is_closed else None
+        comes_too_late = self.is_closed or (self.has_replies and not isinstance(command, Send))
+        if self.is_shared or (comes_too_late and not isinstance(command, Ask)):
+            return Again(alone=True)
+        return None
+
+    def send(self, commands: Mapping[Work, Send]) -> dict[Work, Next]:
+        following: dict[Work, Next] = {}
+        sends = {}
+        for work, command in commands.items():
+            if command.request.action == CHILD_RUN and work.run.depth >= MAX_DEPTH:
+                work.at.escalate(questions.too_deep(work.at))
+                following[work] = Again(alone=True)
+            else:
+                sends[work] = _with_known_key(work, command)
+                work.strand.revision += 1
+        outgoing = [
+            calls.Outgoing(
+                work.sender,
+                command.request,
+                command.timeout,
+                command.key,
+                command.alternatives,
+                has_failed=bool(CallVisit(work.at).progress.last_error),
+            )
+            for work, command in sends.items()
+        ]
+        for (work, command), begun in zip(sends.items(), calls.begin_all(outgoing), strict=True):
+            following[work] = _follow(work, command, begun)
+        return following
+
+    def commit(self, work: Work) -> Next:
+        return Again()
+
+    def sleep(self, work: Work, command: Sleep) -> Next:
+        work.strand.enter(StrandState.WAITING)
+        return Later(command.until, _outage_behind(work))
+
+    def ask(self, work: Work, command: Ask) -> Next:
+        run_incidents.put(work, command.question, approvals.barred(work))
+        work.strand.enter(StrandState.BLOCKED)
+        return Later(command.until) if command.until else Done()
+
+    def listen(self, work: Work, command: Listen, step: WaitFor) -> Next:
+        slot = events.lock(command.name, command.key)
+        heard = work.at.cursor.broadcasts
+        event = events.consume(
+            slot,
+            by=work.run.subject,
+            until=command.until,
+            broadcast_since=work.run.started_at,
+            broadcast_after=heard.get(str(slot.pk), 0),
+        )
+        if event:
+            if event.broadcast:
+                heard[str(slot.pk)] = event.pk
+            step.receive(work.at, event.data)
+        elif work.at.now >= command.until:
+            step.time_out(work.at)
+        else:
+            work.strand.enter(StrandState.WAITING)
+            return Later(command.until, events.queue_of(slot))
+        return Again()
+
+    def fork(self, work: Work) -> Next:
+        branches.fork(work)
+        return self.join(work)
+
+    def join(self, work: Work) -> Next:
+        return _wait_unless(branches.join(work), work)
+
+    def await_child(self, work: Work, command: AwaitChild) -> Next:
+        return _wait_unless(child_runs.apply_result(work, command.run), work)
+
+    def end(self, work: Work, ending: Ending) -> Next:
+        endings.end(work, ending)
+        return Done()
+
+
+def _with_known_key(work: Work, command: Send) -> Send:
+    """Of a key's two spellings, it takes the older if the ledger has that."""
+    if not command.float_key:
+        return command
+    visit, targets = CallVisit(work.at), {each.target for each in command.alternatives}
+    visit.progress.uses_float_key = ledger.is_known(targets, command.float_key)
+    return visit.need()
+
+
+def _follow(work: Work, command: Send, begun: calls.Begun) -> Next:
+    visit, action = CallVisit(work.at), command.request.action
+    match begun:
+        case calls.Started():
+            visit.began(begun.sent_at, command)
+            if action == CHILD_RUN:
+                child_runs.start(work, command)
+            elif actions.named(action).in_transaction:
+                apply_replies({work: Reply(begun.call.ticket, begun.call.perform())})
+            else:
+                return begun.call
+        case Held():
+            visit.held(begun.reason)
+            work.strand.enter(StrandState.WAITING)
+            return Later(begun.until, begun.by)
+        case calls.AlreadyApplied():
+            endings.note_reuse(work, command, begun)
+            visit.already_applied(
+                begun.result, str(begun.by), which=begun.request, vouched=begun.vouched
+            )
+        case calls.KeyConflict():
+            visit.key_conflict(str(begun.by))
+        case _:
+            visit.answered(begun)
+    return Again(alone=not _goes_outside(command))
+
+
+def _close_approval(work: Work) -> None:
+    mine = incidents.open_for(work.run.subject).filter(strand=work.strand.key)
+    for approval in mine.filter(code=Problem.APPROVAL):
+        incidents.close(approval, "timed_out")
+
+
+def _needs_no_lock(work: Work, command: Command) -> bool:
+    """Whether it can be carried out with no further lock."""
+    if not isinstance(command, Ending):
+        return isinstance(command, Sleep | Commit)
+    if work.strand.fan == UNDO or command.escalation or command.alert:
+        return False
+    return command.status == RunStatus.SUCCEEDED or not work.run.forked
+
+
+def _goes_outside(command: Command) -> bool:
+    return isinstance(command, Send) and not actions.named(command.request.action).in_transaction
+
+
+def _outage_behind(work: Work) -> str:
+    """A retry after the service's own failure counts among the work that waits for it."""
+    step, progress = work.at.step, work.at.cursor.call
+    if not (isinstance(step, Call) and progress and progress.blame is Blame.SERVICE):
+        return ""
+    name = requests.candidates(step)[progress.candidate].connection
+    return breaker.queue_named(name) if name else ""
+
+
+def _wait_unless(over: bool, work: Work) -> Next:
+    if over:
+        return Again(alone=True)
+    work.strand.enter(StrandState.JOINING)
+    return Done()
