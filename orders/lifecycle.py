@@ -39,7 +39,7 @@ def attend(order: Order) -> None:
         jobs.enqueue(EXECUTE, subject=order.subject)
     elif order.status == Status.PENDING:
         trigger = order.trigger.replace("_", " ")
-        cause = f"{wording.headline(order)}?" + f" ({trigger})" * bool(trigger)
+        cause = f"{wording.headline(order)}?" + (f" ({trigger})" if trigger else "")
         ask(
             order,
             IncidentKind.APPROVAL,

@@ -150,7 +150,7 @@ class OrderKind(SubjectKind):
         if incident.code == lifecycle.UNKNOWN:
             placement = order.live_placement()
             was_seen = placement is not None and placement.state == Placement.State.OPEN
-            return [LOOK_AGAIN, APPLIED] + [NOT_APPLIED] * (not was_seen)
+            return [LOOK_AGAIN, APPLIED] + ([NOT_APPLIED] if not was_seen else [])
         legal = [COMMANDS[command] for command in legal_commands(order)]
         if incident.kind == IncidentKind.STALL:
             return [subjects.REQUEUE, *(each for each in legal if each.destructive)]

@@ -54,7 +54,7 @@ def terms(order: Order) -> dict[str, str]:
 
 
 def proposal(order: Order) -> str:
-    heading = f"[{order}] {headline(order)}" + " — URGENT" * order.urgent
+    heading = f"[{order}] {headline(order)}" + (" — URGENT" if order.urgent else "")
     return "\n".join([heading, *(f"{label}: {value}" for label, value in terms(order).items())])
 
 

@@ -73,7 +73,7 @@ class _FreeForm(Form):
         for path in paths:
             box = forms.TextInput({"placeholder": "Missing"})
             self.fields[path] = forms.CharField(label=path, required=False, widget=box)
-            self.fields[path].help_text = typed_values.HELP * (path == paths[-1])
+            self.fields[path].help_text = typed_values.HELP if path == paths[-1] else ""
 
     def clean_input(self) -> Any:
         return _parsed(self.cleaned_data["input"] or "{}")
@@ -152,9 +152,11 @@ def _field(leaf: _Leaf, default: Any) -> forms.Field:
     kind = _type_of(leaf)
     is_json = not _options(leaf) and kind not in ("string", "integer", "number")
     shared: dict[str, Any] = {
-        "label": title + " (optional)" * (not required),
+        "label": title + (" (optional)" if not required else ""),
         "required": required,
-        "help_text": " ".join([*hints, 'JSON, such as ["a", "b"] or "text".' * is_json]).strip(),
+        "help_text": " ".join(
+            [*hints, 'JSON, such as ["a", "b"] or "text".' if is_json else ""]
+        ).strip(),
     }
     if options := _options(leaf):
         words = {True: "Yes", False: "No"} if kind == "boolean" else {}

@@ -3,7 +3,6 @@
 from django.db.models import Case, QuerySet, Value, When
 
 from orchestration.core.errors import Invalid, NotFound
-from orchestration.core.prebuilt import prebuilt
 from workflows.models import Run, Strand, StrandState, Version, Workflow
 
 
@@ -25,15 +24,11 @@ def current_name(name: str) -> str:
     return workflow.name if workflow else name
 
 
-@prebuilt
-def _with_current(names: list[str]) -> QuerySet[Workflow]:
-    """The source can be large, and starting a run does not read it."""
-    return listed().select_related("current").defer("current__source").filter(name__anyof=names)
-
-
 def find_version(name: str, number: int | None = None) -> Version:
     """The current version, unless another is asked for."""
-    workflow = next(iter(_with_current([name])), None) or named(name)
+    # The source can be large, and starting a run does not read it.
+    with_current = listed().select_related("current").defer("current__source")
+    workflow = with_current.filter(name=name).first() or named(name)
     if workflow is None or workflow.current is None:
         raise Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
     version = workflow.versions.filter(number=number).first() if number else workflow.current

@@ -127,7 +127,7 @@ def write(file: IO[bytes], manifest: Manifest, sent_since: SentSince) -> dict[st
                 say(f"## {RISKS[name].title}", RISKS[name].advice)
             file.write(f"- {line}\n".encode())
             counts[name] += 1
-        file.write(b"\n" * bool(counts[name]))
+        file.write(b"\n" if counts[name] else b"")
     return counts
 
 

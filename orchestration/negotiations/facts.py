@@ -86,7 +86,7 @@ def gaps_that_matter(negotiation: Negotiation) -> list[Inventory]:
     if not (with_gaps and theirs):
         return []
     facts, rules = gather(negotiation), negotiation.terms.rules
-    our_values = [facts.our_value] + [FORTUNE] * (ours in with_gaps)
+    our_values = [facts.our_value] + ([FORTUNE] if ours in with_gaps else [])
     decisions = (
         decide(replace(possible, our_value=our_value), rules)
         for possible, our_value in product(_extremes(facts, theirs), our_values)

@@ -96,7 +96,9 @@ class Friend(Holding):
             messages = Message.objects.filter(negotiation__in=theirs).count()
             held = f"The contact {self.contact}. Negotiations: {theirs.count():,}. "
             held += f"Messages: {messages:,}."
-            held += " The open one is closed first." * theirs.filter(ended_at=None).exists()
+            held += (
+                " The open one is closed first." if theirs.filter(ended_at=None).exists() else ""
+            )
         self.summary = f"{held} They stay opted out for good."
 
     def _negotiations(self) -> QuerySet[Negotiation]:

@@ -106,7 +106,7 @@ _FIXED = {
 def offered(negotiation: Negotiation, incident: Incident) -> list[Resolution]:
     task = task_queue.open_in(negotiation, incident.strand)
     if incident.kind == IncidentKind.STALL:
-        choices = [subjects.REQUEUE, *[subjects.CANCEL] * (not negotiation.is_over)]
+        choices = [subjects.REQUEUE, *([subjects.CANCEL] if not negotiation.is_over else [])]
     elif incident.code == escalation.DOUBTFUL_STOP:
         choices = [replace(_NOT_A_STOP, confirm=negotiation.digest), COMMANDS["opt_out"]]
     elif task is None or incident.code in _FIXED:

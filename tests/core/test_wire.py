@@ -78,7 +78,7 @@ def test_no_body_is_awaited_where_there_can_be_none(method, status):
         pytest.param(OK[:20], "without an answer", id="half the headers"),
         pytest.param(OK[:-1], "before the end", id="half the body"),
         pytest.param(CHUNKED + b"2\r\nok\r\n", "before the end", id="no last chunk"),
-        pytest.param(b"SSH-2.0\r\n", "not valid HTTP", id="another protocol"),
+        pytest.param(b"SSH-2.0\r\n\r\n", "not valid HTTP", id="another protocol"),
         pytest.param(OK[:17] + b"A: " + b"a" * 300_000, "100 KB", id="endless header"),
         pytest.param(b"HTTP/1.1 100 Go\r\n\r\n" * 20_000, "100 KB", id="endless preamble"),
     ],
@@ -123,6 +123,29 @@ def test_a_connection_is_used_again_until_the_partner_hangs_up():
             assert number < 2 or hung_up.wait(10)
             assert ask(url).text == "ok"
     assert served[0] == served[1] != served[2]
+
+
+@pytest.mark.parametrize("left_over", [OK.replace(b"200", b"500"), b"\r\n"])
+def test_what_follows_an_answer_is_not_taken_for_the_next(left_over):
+    heard = []
+
+    def serve(listener):
+        with listener.accept()[0] as first:
+            heard.append(first.recv(65536)[:4])
+            first.sendall(OK + left_over)
+            with listener.accept()[0] as second:
+                heard.append(second.recv(65536)[:4])
+                second.sendall(OK)
+
+    with serving(serve) as url:
+        assert [ask(url).status, ask(url, "POST").status] == [200, 200]
+    assert heard == [b"GET ", b"POST"]
+
+
+def test_a_header_that_cannot_be_sent_is_refused_without_quoting_it():
+    with serving(lambda listener: None) as url, pytest.raises(Refused) as refusal:
+        ask(url, headers={"Authorization": "sec\x0bret"})
+    assert refusal.value.code == "bad_header" and "sec" not in refusal.value.detail
 
 
 def as_heard(method, *, winning=None, **parts):
@@ -173,7 +196,7 @@ def test_only_a_link_with_an_unanswered_request_is_reset(answers):
         with listener.accept()[0] as peer:
             peer.recv(65536)
             peer.sendall(
-                OK.replace(b"\r\n", b"\r\nConnection: close\r\n", 1) if answers else b"?\r\n"
+                OK.replace(b"\r\n", b"\r\nConnection: close\r\n", 1) if answers else b"?\r\n\r\n"
             )
             try:
                 ends.put(peer.recv(1))

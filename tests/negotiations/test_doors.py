@@ -237,11 +237,11 @@ def test_a_template_is_previewed_checked_saved_and_restored(talks, console):
     preview = console.post(url, {"text": "Fancy a swap, {contact}?"}).context["preview"]
     assert preview.startswith("Fancy a swap, (their name)?\n\nThis is an automated")
     for text in ("Hi {nobody}", "Send me your password", "See trades.example.com"):
-        assert console.post(url, {"text": text, "wish": "save"}).context["faults"]
+        assert console.post(url, {"text": text, "button": "save"}).context["faults"]
     assert not Playbook.objects.get().templates.exists()
-    console.post(url, {"text": "Fancy a swap, {contact}?", "wish": "save"})
+    console.post(url, {"text": "Fancy a swap, {contact}?", "button": "save"})
     talks.start(["Rifle"])
-    console.post(url, {"wish": "restore"})
+    console.post(url, {"button": "restore"})
     talks.start(["Rifle"], contact=OTHER)
     assert talks.sent()[0].startswith("Fancy a swap?") and "Fancy" not in talks.sent(OTHER)[0]
 

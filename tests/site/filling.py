@@ -39,7 +39,7 @@ def _typing(partner):
         "orders_order_approve_many": {"answer": "YES"},
         "negotiations_negotiation_start": {"contact": NEW_CONTACT},
         "negotiations_account_add": {"steam_id": NEW_CONTACT},
-        "negotiations_playbook_text": {"wish": "save"},
+        "negotiations_playbook_text": {"button": "save"},
     }
 
 

@@ -40,9 +40,12 @@ class WorstCase:
             f"makes {counted(self.calls, 'call')} and takes {time}. "
             "Time blocked on a person, or held by a pause, rate limit or breaker, is not counted: "
             f"the {format_duration(self.deadline)} deadline bounds that."
-            + f" Lists are counted at up to {self.longest_list or 0:,} items."
-            * bool(self.longest_list)
-            + " What its child runs do is not counted either." * self.has_children
+            + (
+                f" Lists are counted at up to {self.longest_list or 0:,} items."
+                if self.longest_list
+                else ""
+            )
+            + (" What its child runs do is not counted either." if self.has_children else "")
         )
 
     def as_json(self) -> dict[str, Any]:

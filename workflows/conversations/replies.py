@@ -47,7 +47,7 @@ class Turn:
         message, fed = self._store(question, routed), None
         is_uncertain = selection.destination == UNCERTAIN and not conversation.taken_over
         conversation.uncertain_in_a_row = (
-            min(conversation.uncertain_in_a_row + 1, 99) * is_uncertain
+            min(conversation.uncertain_in_a_row + 1, 99) if is_uncertain else 0
         )
         if conversation.taken_over:
             pass  # the person who has it reads the message

@@ -79,7 +79,7 @@ def to_review(router: Router) -> QuerySet[Message]:
 def labels_for(spec: RouterSpec, message: Message) -> list[str]:
     active = message.active_before if message.active_before in spec.flows else ""
     others = [name for name in spec.flows if name != active]
-    return [*[CONTINUE] * bool(active), *others, INFORMATION, UNCERTAIN]
+    return [*([CONTINUE] if active else []), *others, INFORMATION, UNCERTAIN]
 
 
 @transaction.atomic
@@ -98,7 +98,7 @@ def teach(*, name: str, message_id: int, label: str | None, actor: Actor) -> Mes
             if other != label and message.text in examples and len(examples) > 1:
                 examples.remove(message.text)
         chosen = flows[message.active_before]["details"] if label == CONTINUE else lists[str(label)]
-        chosen += [message.text] * (message.text not in chosen)
+        chosen += [message.text] if message.text not in chosen else []
 
     if label is not None:
         if label not in (labels := labels_for(router.spec, message)):

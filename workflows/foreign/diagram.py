@@ -53,7 +53,7 @@ class _Drawing:
             kind=step.kind,
             look=step.look,
             summary=step.summary,
-            note="switched off" * step.is_off,
+            note="switched off" if step.is_off else "",
             outcome=step.outcome,
             bodies=tuple(self._diagram(body) for body in step.bodies if body.steps),
         )

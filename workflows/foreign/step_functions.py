@@ -221,7 +221,7 @@ def _condition(rule: dict[str, Any]) -> Condition:
         if found := _COMPARISON.fullmatch(key):
             return Condition((compare(subject, _SIGNS[found[1]], value),))
         if key.startswith("Is"):
-            return Condition((compare(subject, "!" * (value is False) + key),))
+            return Condition((compare(subject, ("!" if value is False else "") + key),))
     return Condition(())
 
 
@@ -246,7 +246,7 @@ def _check_choice(step: Step) -> None:
             "It has no `Default`, so when no rule matches, the execution fails with "
             "`States.NoChoiceMatched`, which no Catch on this state can handle.",
             "Add a `Default` that handles other values, or leads to a Fail state with a `Cause`.",
-            "Its rules are complementary." * is_covered,
+            "Its rules are complementary." if is_covered else "",
         )
 
 

@@ -143,8 +143,8 @@ class Box:
     def _lines(self) -> list[tuple[_Style, str]]:
         node = self.node
         kind = " · ".join(
-            ["start"] * (self.is_start and "start" not in node.kind)
-            + [node.kind] * (node.kind != GAP)
+            (["start"] if self.is_start and "start" not in node.kind else [])
+            + ([node.kind] if node.kind != GAP else [])
         )
         texts = {
             _KIND: kind.replace("_", " ").upper(),
@@ -167,7 +167,7 @@ class Box:
         classes = ["node", f"kind-{self.node.look or self.node.kind}"]
         if self.node.outcome:
             classes.append(f"outcome-{self.node.outcome}")
-        classes += ["first"] * self.is_start + ["selected"] * self.is_selected
+        classes += (["first"] if self.is_start else []) + (["selected"] if self.is_selected else [])
         if self.visits:
             classes.append("taken")
         if self.stop_status:

@@ -29,7 +29,7 @@ def label_size(edge: Edge) -> Size:
 
 
 def arrow(edge: Edge, route: Route, *, taken: bool, href: str = "") -> str:
-    classes = "edge" + " loop" * route.loops + " taken" * taken
+    classes = "edge" + (" loop" if route.loops else "") + (" taken" if taken else "")
     # Drawn from the tip, so that the dashes of loops that share a trunk fall in step.
     tip, *rest = reversed(route.points)
     base = _towards(tip, rest[0], _HEAD_LENGTH)

@@ -136,7 +136,7 @@ def _rows_of(written: Any) -> tuple[str, list[Row] | None]:
 
 
 def _row(test: nodes.Node) -> Row:
-    negated = "not " * isinstance(test, logic.Not)
+    negated = "not " if isinstance(test, logic.Not) else ""
     left: nodes.Node
     match test.operand if isinstance(test, logic.Not) else test:
         case logic.IsEmpty(operand=left):

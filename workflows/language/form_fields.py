@@ -144,7 +144,7 @@ class Part:
         part = self.within(group)
         # The page's script keeps this in step with the fold, so that a redraw leaves it as it was.
         state = Field(label="", widget="hidden")
-        group.is_open = bool(part.ask(f"{key}-open", state, "yes" * is_open))
+        group.is_open = bool(part.ask(f"{key}-open", state, "yes" if is_open else ""))
         return part
 
     @contextmanager
@@ -159,7 +159,9 @@ class Part:
     def optional(self, key: str, label: str) -> bool:
         """A box to tick for a key that may be left out."""
         asked = Field(label=label, widget="check", reshapes=True)
-        is_wanted = bool(self.ask(f"{key}-wanted", asked, "yes" * (self.get(key) is not None)))
+        is_wanted = bool(
+            self.ask(f"{key}-wanted", asked, "yes" if self.get(key) is not None else "")
+        )
         if not is_wanted and self.get(key) is not None:
             self.put(key, None)
         return is_wanted
@@ -240,7 +242,7 @@ def pairs(
     renamed = {}
     rows = part.rows(key, group, old, noun=noun, least=least)
     for row in rows:
-        named = Field(label="Name", required=True, suggests=PATHS * of_paths)
+        named = Field(label="Name", required=True, suggests=PATHS if of_paths else "")
         name = row.ask("name", named, row.value.get("name", ""))
         if of_paths and name != row.value.get("name"):
             with row.blaming(named):

@@ -46,7 +46,7 @@ def show_text(value: Any) -> str:
 
 
 def show_flag(value: Any) -> str:
-    return "yes" * (keyword(str(value)) in ("true", "yes", "on"))
+    return "yes" if keyword(str(value)) in ("true", "yes", "on") else ""
 
 
 def read_duration(text: str) -> str:

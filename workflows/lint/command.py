@@ -50,7 +50,7 @@ def as_text(reports: Sequence[FileReport]) -> str:
     lines.append(
         f"Checked {counted(len(reports), 'file')}: "
         f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
-        + f", {accepted} accepted" * bool(accepted)
+        + (f", {accepted} accepted" if accepted else "")
         + "."
     )
     return "\n".join(map(_printable, lines))
@@ -111,7 +111,7 @@ def _result(file: str, finding: Finding) -> dict[str, Any]:
     step = {"logicalLocations": [{"name": finding.step}]} if finding.step else {}
     # Without the line, so that a finding stays the same one when the file shifts around it.
     identity = ascii((_uri(file), finding.code, finding.step, finding.message))
-    text = f"{finding.step}: " * bool(finding.step) + f"{finding.message} Fix: {finding.fix}"
+    text = (f"{finding.step}: " if finding.step else "") + f"{finding.message} Fix: {finding.fix}"
     result = {
         "ruleId": finding.code,
         "level": finding.severity,

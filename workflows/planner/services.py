@@ -98,7 +98,7 @@ def stop(plan: Plan, actor: Actor, reason: str) -> None:
             save(batch)
     if not plan.unfinished_run:
         plan.steps = verification.current_steps(plan)
-        plan.notes.append(f"Stopped by {actor}." + f" “{reason}”" * bool(reason))
+        plan.notes.append(f"Stopped by {actor}." + (f" “{reason}”" if reason else ""))
         execution.finish(plan, RunStatus.CANCELLED, actor)
 
 

@@ -81,7 +81,11 @@ class PlanKind(SubjectKind):
     def resolutions(self, incident: Incident) -> Sequence[Resolution]:
         if incident.kind == IncidentKind.STALL:
             return [subjects.REQUEUE, subjects.CANCEL]
-        return [*[questions.GIVE] * bool(self.editable(incident)), questions.SKIP, questions.STOP]
+        return [
+            *([questions.GIVE] if self.editable(incident) else []),
+            questions.SKIP,
+            questions.STOP,
+        ]
 
     def is_own(self, incident: Incident, person: User) -> bool:
         actor = Actor(person, "engine")

@@ -240,7 +240,7 @@ class _Simulator(Host[_Strand, str | None]):
             self._wait(at, ask.until)
         elif answer not in ("", "cancel"):
             action = {"approved": "approve", "rejected": "reject"}.get(answer, answer)
-            note, before = "scripted" * (action == "retry"), at.data["input"]
+            note, before = "scripted" if action == "retry" else "", at.data["input"]
             decisions.decide(at, action, by="The script", note=note, patch=patch)
             if at.data["input"] is not before:
                 self._share_input(at.data["input"])

@@ -36,8 +36,11 @@ class ConnectionForm(Form):
             required=False,
             widget=forms.PasswordInput({"autocomplete": "new-password"}),
             help_text="The token, password, key or client secret. It is never shown again."
-            + " Leave it empty to keep the saved one."
-            * bool(connection and connection.sealed_secret),
+            + (
+                " Leave it empty to keep the saved one."
+                if connection and connection.sealed_secret
+                else ""
+            ),
         )
         self.fields["soft_errors"] = long_text(
             "Soft-error rules", help_text="Empty for the built-in ones, off, or a JSON list."

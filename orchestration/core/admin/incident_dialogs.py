@@ -52,7 +52,9 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
             resolution.action, actor, given["note"], given["patch"], given["confirm"]
         )
         services.resolve_incident(incident_id=incident.pk, decision=decision)
-        return f"{incident} is resolved." + " The work is queued." * (resolution.result == "queued")
+        return f"{incident} is resolved." + (
+            " The work is queued." if resolution.result == "queued" else ""
+        )
 
     offered = services.offered(incident)
     kind = stalls.kind_of(incident)

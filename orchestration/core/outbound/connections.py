@@ -91,7 +91,7 @@ def change_connection(*, name: str, actor: Actor, secret: str = "", **settings: 
     if "rate_limit" in changed:
         connection.next_call_at = connection.queue_ends_at = None
     _save(connection, secret)
-    after = ", ".join(changed + ["secret"] * bool(secret))
+    after = ", ".join(changed + (["secret"] if secret else []))
     audit.record("connection.changed", subject=connection.subject, actor=actor, after=after)
     if "rate_limit" in changed:
         jobs.release(gate.rate_queue_of(connection))

@@ -17,7 +17,6 @@ from orchestration.core.errors import Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Attempt, Effect, EffectState, Subject, Team
 from orchestration.core.outcomes import Outcome, Verdict
-from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
 
 IN_DOUBT = (EffectState.SENDING, EffectState.UNKNOWN)
@@ -115,12 +114,10 @@ def intend(
 
 def lock_intended(intents: Sequence[Entry]) -> dict[int, Effect]:
     """By id, the effects of these intents."""
-    return {effect.pk: effect for effect in _locked([intent.effect.pk for intent in intents])}
-
-
-@prebuilt
-def _locked(ids: Collection[int]) -> QuerySet[Effect]:
-    return Effect.objects.filter(pk__anyof=ids).order_by("pk").select_for_update()
+    rows = Effect.objects.filter(pk__anyof=[intent.effect.pk for intent in intents])
+    return (
+        {effect.pk: effect for effect in rows.order_by("pk").select_for_update()} if intents else {}
+    )
 
 
 def is_in_doubt_for(effect: Effect, sender: Subject, strand: str) -> bool:

@@ -88,7 +88,7 @@ def resume(*, scope: str, actor: Actor, reason: str = "") -> Hold:
         others = ", ".join(Hold.objects.values_list("scope", flat=True))
         raise Refused(
             "not_paused",
-            f"{Hold(scope=scope)} is not paused." + f" These are: {others}." * bool(others),
+            f"{Hold(scope=scope)} is not paused." + (f" These are: {others}." if others else ""),
         )
     hold.delete()
     audit.record("work.resumed", subject=Subject("pause", scope), actor=actor, reason=reason)

@@ -80,7 +80,7 @@ def responder(
         able = (each for each in candidates if each.pk not in barred and can_resolve(each, kind))
         if person := next(able, None):
             return Responder(person)
-        gap = f"Nobody {'else ' * bool(barred)}in {team} has the role to resolve it"
+        gap = f"Nobody {'else ' if barred else ''}in {team} has the role to resolve it"
     return Responder(administrator_on_duty(), f"{gap}, so this fell to the administrators.")
 
 

@@ -31,7 +31,9 @@ def signs_in(role_names: Collection[str]) -> bool:
 
 
 def roles_of(user: User) -> list[str]:
-    return sorted([*[ADMINISTRATOR] * user.is_superuser, *(g.name for g in user.groups.all())])
+    return sorted(
+        [*([ADMINISTRATOR] if user.is_superuser else []), *(g.name for g in user.groups.all())]
+    )
 
 
 @transaction.atomic

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestration.core.models import Job, Subject
-from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue.handlers import HANDLERS
 
 CHANNEL = "opsconsole_jobs"
@@ -55,7 +54,7 @@ def withdraw(
 
 def release(*held_by: str) -> None:
     """Wakes the jobs parked behind something that has now cleared."""
-    if not _first_parked(held_by):
+    if not _parked(held_by).exists():
         return
     # A locked row is being claimed or woken already; waiting for it could deadlock.
     free = _parked(held_by).select_for_update(skip_locked=True).values("pk")
@@ -65,11 +64,6 @@ def release(*held_by: str) -> None:
 
 def _parked(held_by: Collection[str]) -> QuerySet[Job]:
     return Job.objects.exclude(held_by="").filter(held_by__anyof=held_by, lease_until=None)
-
-
-@prebuilt
-def _first_parked(held_by: Collection[str]) -> QuerySet[Job, int]:
-    return _parked(held_by).values_list("pk", flat=True)[:1]
 
 
 def _announce() -> None:

@@ -17,7 +17,6 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from orchestration.core.models import Job
-from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue.handlers import Again, Done, Later, Next
 
 # Each takes a turn of its own, which is slow, so they are shared out among the living workers.
@@ -76,11 +75,6 @@ def _still_held(jobs: Collection[Job]) -> QuerySet[Job]:
 
 def _fenced(ids: Collection[int], fences: Collection[Any]) -> QuerySet[Job]:
     return Job.objects.filter(pk__anyof=ids, fence__anyof=fences).order_by("pk")
-
-
-@prebuilt
-def _lock(ids: Collection[int], fences: Collection[Any]) -> QuerySet[Job, Any]:
-    return _fenced(ids, fences).select_for_update().values_list("pk", "fence", "wakes")
 
 
 def lanes_with_work(lanes: Sequence[str]) -> list[str]:
@@ -154,7 +148,8 @@ def acquit(job: Job) -> None:
 
 def commit(turns: Sequence[tuple[Job, Next]]) -> None:
     """Records what comes next for each job. Call it last in the turn's transaction."""
-    locked = _lock([job.pk for job, _ in turns], {job.fence for job, _ in turns})
+    ours = _fenced([job.pk for job, _ in turns], {job.fence for job, _ in turns})
+    locked = ours.select_for_update().values_list("pk", "fence", "wakes")
     stored = {pk: (fence, wakes) for pk, fence, wakes in locked}
     finished, parked = [], []
     kept: dict[int, list[int]] = {}

@@ -26,8 +26,8 @@ def cell(value: object) -> str:
     if isinstance(value, datetime):
         return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
     text = "" if value is None else str(value)
-    safe = "".join("'" * _is_formula(part) + part for part in _BREAKS.split(text))
-    return "'" * text.startswith(("\t", "\r", "\n")) + safe
+    safe = "".join(("'" if _is_formula(part) else "") + part for part in _BREAKS.split(text))
+    return ("'" if text.startswith(("\t", "\r", "\n")) else "") + safe
 
 
 def _is_formula(text: str) -> bool:

@@ -196,13 +196,13 @@ class PlaybooksAdmin(Pages, ReadOnlyAdmin):
         back = (
             f"{reverse('admin:negotiations_playbook_templates', args=[name])}?language={language}"
         )
-        text, wish = wording.text_of(playbook, template, language), request.POST.get("wish")
+        text, button = wording.text_of(playbook, template, language), request.POST.get("button")
         if request.method == "POST":
             actor.require(playbooks.PERMISSION)
             text = request.POST.get("text", "").replace("\r\n", "\n")
         faults = playbooks.faults(playbook, template, text)
-        if wish == "restore" or (wish == "save" and not faults):
-            kept = text if wish == "save" else None
+        if button == "restore" or (button == "save" and not faults):
+            kept = text if button == "save" else None
             playbooks.set_template(
                 name=name, template=template, language=language, text=kept, actor=actor
             )

@@ -30,7 +30,7 @@ class Sending(Errand):
         if lifts_at := pacing.cap_lifts_at(negotiation):
             cap = negotiation.terms.daily_messages
             return Held(
-                lifts_at + HEAD_START * (negotiation.state != State.REPLYING),
+                lifts_at + (HEAD_START if negotiation.state != State.REPLYING else timedelta(0)),
                 f"{negotiation.account} has reached its cap of {cap} messages a day.",
             )
         batch = list(outbox.queued(negotiation))

@@ -113,7 +113,7 @@ def _field(row: Part, taken: list[tuple[str, ...]]) -> None:
     typed = line.ask("name", asked, shown).removeprefix("input.")
     schema = leaf.setdefault("schema", {"type": "string"})
     with row.blaming(asked):
-        names = tuple(map(str, split(f"input{'.' * (typed[:1] != '[')}{typed}")[1:]))
+        names = tuple(map(str, split(f"input{'.' if typed[:1] != '[' else ''}{typed}")[1:]))
         if any(names[: len(each)] == each[: len(names)] for each in taken):
             raise Invalid("bad_field", "Another field has this name, or lies inside or around it.")
         leaf["names"] = list(names)
@@ -130,7 +130,9 @@ def _field(row: Part, taken: list[tuple[str, ...]]) -> None:
             "enum", allowed, show=_show_list, read=lambda text: _read_list(text, schema)
         )
     required = Field(label="Required", widget="check")
-    leaf["required"] = bool(row.ask("required", required, "yes" * leaf.get("required", False)))
+    leaf["required"] = bool(
+        row.ask("required", required, "yes" if leaf.get("required", False) else "")
+    )
 
 
 def _show_list(items: Any) -> str:
@@ -172,7 +174,7 @@ def _rebuilt(old: Schema, fields: list[Schema]) -> Schema:
         needed = [each["names"] for each in inner if each["required"]]
         before = [each["names"] for each in leaves(holder, ()) if each["required"]]
         stays = is_group and name in listed and bool(needed or not before)
-        required += [name] * (stays or any(each not in before for each in needed))
+        required += [name] if stays or any(each not in before for each in needed) else []
     schema["required"] = sorted(required, key=lambda name: [*listed, name].index(name))
     return {
         key: value

@@ -78,7 +78,7 @@ def _with_data(word: str, part: Part, step: Step, read: PathsRead) -> Any:
 
 def _aspects(step: Step) -> Iterator[str]:
     if isinstance(step, Call):
-        yield from ["fallback"] * bool(step.fallbacks) + ["verify"] * bool(step.verify)
+        yield from (["fallback"] if step.fallbacks else []) + (["verify"] if step.verify else [])
         yield "outcome"
     if isinstance(step, Call | Fan) and step.on_failure == "review":
         yield "review"

@@ -80,7 +80,8 @@ class Ways:
         if typed == shown or typed not in dict(asked.options):
             return
         how, _, name = typed.partition(":")
-        self.to_add += [label] * (how == "new")
-        if how == "end":
+        if how == "new":
+            self.to_add.append(label)
+        elif how == "end":
             name = edits.end_step(self.sheet, self.body_at, name, reserved=self.own_name)
         part.put(key, name or None)

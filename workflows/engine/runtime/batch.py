@@ -23,7 +23,6 @@ from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job, Subject, Team, User
 from orchestration.core.outbound.calls import Sender
 from orchestration.core.people import audit, teams
-from orchestration.core.prebuilt import prebuilt
 from orchestration.core.queue import jobs
 from workflows.language.state.commands import Note
 from workflows.language.state.cursor import Cursor, Phase
@@ -157,7 +156,7 @@ class Batch:
         if unknown := run_ids - self.runs.keys():
             raise NotFound("unknown_run", f"There is no run {min(unknown)}.")
         if ids := [int(key) for _, key in named if key]:
-            self._adopt(_named_strands(ids, run_ids))
+            self.load(Strand.objects.filter(pk__anyof=ids, run__id__anyof=run_ids))
         return [self.works[int(key)] if key else self.trunk_of(int(run)) for run, key in named]
 
     def lock_runs(self, run_ids: Collection[int]) -> None:
@@ -202,7 +201,7 @@ class Batch:
         if unread := {run.version_id for run in new} - self._versions.keys():
             self._versions |= {version.pk: version for version in _versions(unread)}
         if unread := {run.started_by_id for run in new if run.started_by_id} - self._users.keys():
-            self._users |= {user.pk: user for user in _users(unread)}
+            self._users |= {user.pk: user for user in User.objects.filter(pk__anyof=unread)}
         for run in new:
             run.version = self._versions[run.version_id]
             run.started_by = self._users[run.started_by_id] if run.started_by_id else None
@@ -220,25 +219,13 @@ def _with_input(strands: QuerySet[Strand]) -> QuerySet[Strand]:
     return strands.annotate(run_input=its_input)
 
 
-@prebuilt
 def _locked_roots(run_ids: Collection[int]) -> QuerySet[Run]:
     roots = Run.objects.filter(pk__anyof=run_ids).values(root_or_self=Coalesce("root", "pk"))
     return _runs().select_for_update(of=["self"]).filter(pk__in=roots).order_by("pk")
 
 
-@prebuilt
-def _named_strands(ids: Collection[int], run_ids: Collection[int]) -> QuerySet[Strand]:
-    return _with_input(Strand.objects.filter(pk__anyof=ids, run__id__anyof=run_ids))
-
-
-@prebuilt
 def _versions(ids: Collection[int]) -> QuerySet[Version]:
     return Version.objects.filter(pk__anyof=ids).select_related("owner", "workflow").defer("source")
-
-
-@prebuilt
-def _users(ids: Collection[int]) -> QuerySet[User]:
-    return User.objects.filter(pk__anyof=ids)
 
 
 def _inheritance(run: Run, strand: Strand) -> dict[str, Any]:
@@ -372,7 +359,6 @@ def _sum_up(run: Run, trunk: Strand | None) -> None:
     run.retrying = bool(run.last_error) and run.status in (RunStatus.RUNNING, RunStatus.WAITING)
 
 
-@prebuilt
 def _left_open(run_ids: Sequence[str]) -> QuerySet[Incident]:
     theirs = incidents.all_open().filter(subject_type="run", subject_id__anyof=run_ids)
     return theirs.exclude(kind__in=LASTING).order_by("pk")

@@ -311,7 +311,7 @@ def _finish(trunk: Work, ending: Ending) -> None:
             f"{key} on {target}" for key, target in applied.values_list("key", "connection")[:50]
         ]
         more = applied.count() - len(shown)
-        done = "; ".join(shown) + f"; and {more:,} more" * bool(more)
+        done = "; ".join(shown) + (f"; and {more:,} more" if more else "")
         run_incidents.put(
             trunk,
             ending.escalation.with_facts({"Writes that went through": done or "None of its own"}),

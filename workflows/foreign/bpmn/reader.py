@@ -92,7 +92,7 @@ def _step(element: Element, scope: Scope) -> Step:
     elif tag == "receiveTask" or tag == "intermediateCatchEvent":
         step.awaits = next(
             (_AWAITED[each] for each in events if each in _AWAITED),
-            "a message" * (tag == "receiveTask"),
+            "a message" if tag == "receiveTask" else "",
         )
     elif tag == "sendTask":
         step.write = Write("the sending")

@@ -39,7 +39,9 @@ class Scope:
     def _timers(self) -> dict[str | None, list[Element]]:
         timers: dict[str | None, list[Element]] = {}
         for each in self.elements.values():
-            timers.setdefault(self.host_of(each), []).extend([each] * ("timer" in events_of(each)))
+            timers.setdefault(self.host_of(each), []).extend(
+                [each] if "timer" in events_of(each) else []
+            )
         return timers
 
     def tag_of(self, name: str | None) -> str:
@@ -82,7 +84,9 @@ def _check_conditions(step: Step, scope: Scope) -> None:
             "Every flow from it has a condition and none is the default, "
             "so when none holds, the instance stops here with an error.",
             "Make one flow the default flow, or add a default flow that leads to a user task.",
-            "Its conditions are complementary." * cover_everything(way.condition for way in arrows),
+            "Its conditions are complementary."
+            if cover_everything(way.condition for way in arrows)
+            else "",
         )
 
 
@@ -99,7 +103,7 @@ def _check_way_on(step: Step, scope: Scope) -> None:
         "dead-end",
         "No sequence flow leaves it, so the token vanishes here without reaching an end event.",
         "Connect it to what comes next, or to an end event.",
-        ONLY_A_PICTURE * (not scope.is_executable)
+        (ONLY_A_PICTURE if not scope.is_executable else "")
         if is_stuck
         else "BPMN allows such an implicit end.",
     )

@@ -89,7 +89,7 @@ def outputs_of(node: Node) -> list[Way]:
     if given.get("mode") == "expression":
         count = whole(given.get("numberOutputs") or given.get("outputsAmount")) or 4
         return [Way(target=None) for _ in range(min(count, _MOST_OUTPUTS))]
-    ways = [Way(target=None) for _ in range(4 * (node.version == 1))]
+    ways = [Way(target=None) for _ in range(4 if node.version == 1 else 0)]
     for rule, condition in _rules(node):
         way = Way(
             label=text(rule.get("outputKey")) or str(condition), target=None, condition=condition
@@ -144,7 +144,7 @@ def _check_if(step: Step, unwired: list[Way], flow: Flow, others: Mapping[str, N
     condition = next(way.condition for way in step.ways if way.condition)
     dropped = condition if side == "true" else condition.negated()
     harm = intent.harm(step, flow, others) or (
-        "These look like the failures." * intent.is_failure(dropped)
+        "These look like the failures." if intent.is_failure(dropped) else ""
     )
     message = f"The {side} output is not wired, so items stop unseen when {code(dropped)}. {harm}"
     step.fault(

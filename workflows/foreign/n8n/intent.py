@@ -134,7 +134,7 @@ def _of_either(step: Step, flow: Flow, others: Mapping[str, Node]) -> str:
         for name in flow.onward_from([way.target for way in step.ways if way.target])
     ]
     is_alarm = set(after) & MESSENGERS and set(after) <= {*MESSENGERS, "set", "noOp"}
-    return "It only decides whether to send a message." * bool(is_alarm)
+    return "It only decides whether to send a message." if is_alarm else ""
 
 
 def _is_guard(test: Test) -> bool:

@@ -168,7 +168,7 @@ def check(node: Node, step: Step, flow: Flow) -> None:
             "unbounded-wait",
             f"It waits for {step.awaits} with no time limit, and nobody is told if none comes.",
             "Turn on Limit Wait Time, and follow it with an If that tests for an answer.",
-            "A visitor who leaves a form has given up." * (node.type == "form"),
+            "A visitor who leaves a form has given up." if node.type == "form" else "",
         )
     if any(way.on_failure and way.target is None for way in step.ways):
         step.fault(
@@ -188,5 +188,5 @@ def _check_batches(node: Node, step: Step, flow: Flow) -> None:
             "dead-end",
             "Nothing leads back to it, so every item after the first batch is dropped.",
             "Wire the last node of the loop back to this node's input.",
-            "One batch may be all that is wanted." * is_large,
+            "One batch may be all that is wanted." if is_large else "",
         )

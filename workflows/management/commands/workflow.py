@@ -147,7 +147,7 @@ class Command(base.Command):
             for kind, said in answer.items()
         ]
         self.report(options, answers, lines)
-        if code := max(2 * ("error" in each) + ("unknown" in each) for each in answers):
+        if code := max((2 if "error" in each else 0) + ("unknown" in each) for each in answers):
             sys.exit(code)
 
     def functions(self, options: Options) -> None:

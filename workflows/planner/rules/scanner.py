@@ -1,131 +1,29 @@
 """Cuts a question's clause into the English and Korean phrases that the rules know."""
 
 import re
+import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from functools import cache
+from importlib.resources import files
 from typing import Any, NamedTuple
 
 from workflows.planner.rules import times
 from workflows.planner.wording import is_korean
 
-SUBJECTS = {
-    "runs": "runs?|executions?|workflow runs?|실행|런|워크플로우? 실행",
-    "incidents": "incidents?|inbox items?|inbox|issues?|인시던트|사건|장애|이슈",
-    "orders": "orders?|trades?|trade orders?|주문|거래",
-    "negotiations": "negotiations?|협상",
-    "weather": "weather|forecasts?|temperatures?|temps?|degrees|날씨|기온|온도|일기 예보",
-}
-
-# By the value of a record's argument. A phrase may stand under several, for different records.
-CHOICES = {
-    "failed": "failed|fails?|errored|unsuccessful|went wrong|ended in failure|실패한?|실패했",
-    "succeeded": "succeeded|succeed|successful|successfully|passed|finished successfully|"
-    "completed successfully|ended successfully|성공한?|성공했",
-    "cancelled": "cancell?ed|cancel|취소된?|취소됐",
-    "running": "running|in progress|실행 중|진행 중",
-    "waiting": "waiting|대기 중|대기",
-    "blocked": "blocked|stuck|막힌|막혀|차단된?",
-    "retrying": "retrying|being retried|재시도 중",
-    "finished": "finished|finish|completed?|ended|done|완료된?|완료됐|끝난|종료된?",
-    "unfinished": "unfinished|not finished|active|incomplete|미완료된?",
-    "open": "open|unresolved|not resolved|outstanding|active|ongoing|in progress|unfinished|"
-    "열린|열려|미해결된?|진행 중",
-    "resolved": "resolved?|closed?|해결된|해결한?|해결됐|닫힌",
-    "needs_review": "needs? review|needing review|need a review|검토 필요|검토가 필요한",
-    "unknown_outcome": "unknown outcomes?|결과 불명",
-    "approval": "approval|waiting for approval|awaiting approval|승인 대기 중|승인 대기",
-    "escalation": "escalation",
-    "stall": "stall",
-    "pending": "pending|waiting for approval|awaiting approval|pending approval|needs? approval|"
-    "승인 대기 중|승인 대기|대기 중|대기|보류 중",
-    "approved": "approved|승인된",
-    "executed": "executed?|filled|체결된?|체결됐",
-    "rejected": "rejected|reject|declined|turned down|거절된?|거부된?|반려된?",
-    "expired": "expired?|만료된?",
-    "buy": "buy|매수",
-    "sell": "sell|매도",
-    "initiating": "initiating",
-    "awaiting_reply": "awaiting a reply|awaiting reply|waiting for a reply|답변 대기 중|답변 대기",
-    "replying": "replying",
-    "removing": "removing",
-    "completed": "completed?|finished|finish|ended|closed|done|완료된?|완료됐|끝난|종료된?",
-    "traded": "traded|ended in a trade|성사된?",
-    "gifted": "gifted|ended in a gift",
-    "redirected": "redirected",
-    "unanswered": "unanswered|went unanswered|무응답",
-    "opted_out": "opted out|수신 거부",
-    "removed": "removed",
-    "no_deal": "no deal|ended with no deal|결렬된?",
-}
-
-# Nouns that name a record and a choice at once.
-NOUNS = {
-    ("runs", "failed"): "failures",
-    ("runs", "succeeded"): "successes",
-    ("incidents", "approval"): "approvals|승인 요청",
-    ("incidents", "escalation"): "escalations|에스컬레이션",
-    ("incidents", "stall"): "stalls",
-    ("orders", "buy"): "buys|purchases",
-    ("orders", "sell"): "sells|sales",
-}
-
-MARKS = {
-    ("begun", ""): "started|start|began|begun|created?|opened|raised|proposed?|new|launched|"
-    "came in|시작된?|시작한|생성된?|발생한?|제안된?|새로운|새",
-    ("workflows", ""): "workflows?|워크플로우?",
-    ("measure", "high"): "highs?|max|maximum|hot|warm|cold|최고",
-    ("measure", "low"): "lows?|min|minimum|최저",
-    ("measure", "rain"): "rain|rainfall|rained|precipitation|강수량?|비",
-    ("compare_measure", "high"): "warmer|hotter|colder|cooler|더워|더웠어|추워|추웠어|따뜻해",
-    ("compare_measure", "rain"): "wetter|drier",
-    ("intent", "count"): "how many|count|number|몇|몇 개|몇 건|개수|건수|횟수|수",
-    ("intent", "list"): "list|show|display|which|what are|what were|latest|recent|most recent|"
-    "newest|목록|리스트|보여|나열|어떤|최근",
-    ("intent", "compare"): "compared?|comparison|difference|differ|change|more|fewer|less|higher|"
-    "lower|up or down|비교|차이|더|많아|많았어|적어|늘었어|줄었어",
-    ("intent", "total"): "total|sum|combined|together|altogether|합계|총|합쳐서?",
-    ("intent", "average"): "average|mean|평균",
-    ("intent", "share"): "percent|percentage|share|proportion|rate|%|비율|퍼센트",
-    ("intent", "daily"): "per day|each day|by day|daily|day by day|a day|일별|날짜별|매일",
-    ("share_of", "failed"): "failure rate|실패율",
-    ("share_of", "succeeded"): "success rate|성공률",
-    ("joint", "and"): "and|&|as well as|그리고|및",
-    ("joint", "plus"): "or|plus|또는",
-    ("joint", "versus"): r"vs\.?|versus|against|than|compared to|compared with|대비",
-    ("joint", "comma"): ",|:|、",
-    ("edge", "from"): "from",
-    ("edge", "between"): "between",
-    ("edge", "to"): "to|through|until|till|~",
-    ("edge", "with"): "with",
-    ("edge", "since"): "since",
-    ("edge", "after"): "after",
-    ("edge", "before"): "before",
-    ("trailing", "since"): "이후|이래",
-    ("trailing", "before"): "이전",
-    ("filler", ""): "a|an|the|of|in|on|for|at|during|over|within|is|are|was|were|be|been|will|do|"
-    "does|did|have|has|had|got|get|give|tell|find|check|see|know|want|need|like|would|can|could|"
-    "please|you|me|we|us|our|i|it|them|those|there|that|what|how|how much|any|all|every|"
-    "still|so far|as|"
-    "status|state|kind|type|by status|per status|broken down by status|breakdown|team|account|"
-    "happened|occurred|ran|marked|['\u2019]s|['\u2019]re|whats|about|also|day|city|"
-    "알려|알고 싶어요?|말해|확인|조회|세어|해|줘|주세요|좀|어때|어땠어|어떤가요|얼마나?|뭐야|"
-    "있어|있었어|있나요|있는|있습니까|개|건|전체|모든|상태별?|팀|동안|중|중에|"
-    "어디|어느 쪽|언제|왔어",
-}
-
-# Korean that only follows another word. It is what may trail a place name, too.
-ENDINGS = {
-    ("joint", "and"): "이랑|랑|와|과|하고",
-    ("joint", "plus"): "이나|거나",
-    ("joint", "versus"): "보다",
-    ("trailing", "since"): "부터",
-    ("trailing", "to"): "까지",
-    ("filler", ""): "은|는|이|가|을|를|의|에|에서|에는|도|들|인|된|한|로|으로|간|야|이야|요|예요|"
-    "이에요|인가요|입니까|어|어요|나요|습니까|니|줄래|봐|하기|별",
-}
-
-
+_VOCABULARY = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
+SUBJECTS, CHOICES = (
+    {value: "|".join(phrases) for value, phrases in _VOCABULARY[table].items()}
+    for table in ("subjects", "choices")
+)
+NOUNS, MARKS, ENDINGS = (
+    {
+        (kind, value): "|".join(phrases)
+        for kind, values in _VOCABULARY[table].items()
+        for value, phrases in values.items()
+    }
+    for table in ("nouns", "marks", "endings")
+)
 UNKNOWN, FILLER = "unknown", "filler"
 _WORD = re.compile(r"[A-Z][a-z]\.(?= )|[^\s,:?!、]+?(?=['\u2019]s\b|\.?(?:[\s,:?!、]|$))")
 _GAP = re.compile(r"[\s?!.\"“”()]*")

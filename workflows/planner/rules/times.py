@@ -98,6 +98,6 @@ PATTERNS: list[tuple[str, Reader]] = [
     ),
     (
         r"(지난\s*)?([월화수목금토일])요일",
-        lambda m, today: "last " * bool(m[1]) + WEEKDAYS["월화수목금토일".index(m[2])],
+        lambda m, today: ("last " if m[1] else "") + WEEKDAYS["월화수목금토일".index(m[2])],
     ),
 ]

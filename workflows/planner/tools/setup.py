@@ -49,7 +49,9 @@ def save_tool(*, definition: Mapping[str, Any], actor: Actor, is_new: bool = Tru
         "definition": spec.model_dump(mode="json"),
     }
     tool, _ = HttpTool.objects.update_or_create(name=spec.name, defaults=saved)
-    what = f"{spec.method} {spec.path} on {spec.connection}" + " (a read)" * (not spec.writes)
+    what = f"{spec.method} {spec.path} on {spec.connection}" + (
+        " (a read)" if not spec.writes else ""
+    )
     audit.record("tool.saved", subject=Subject("tool", spec.name), actor=actor, after=what)
     return tool
 

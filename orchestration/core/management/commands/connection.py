@@ -94,8 +94,10 @@ class Command(base.Command):
             data = {"outcome": outcome.verdict, "detail": outcome.detail}
             self.report(options, data, f"{name} answered: {outcome.detail}.")
         if not outcome.ok:
-            hint = " If it has nothing at that path, choose another with --path." * bool(
-                outcome.result
+            hint = (
+                " If it has nothing at that path, choose another with --path."
+                if outcome.result
+                else ""
             )
             detail = outcome.detail.rstrip(".")
             raise Refused(

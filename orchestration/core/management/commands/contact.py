@@ -43,7 +43,7 @@ def _lines(report: erasure.Report) -> Iterator[str]:
     mentions = [f"Mentions in {name}: {count:,}" for name, count in report.mentions.items()]
     kept = [
         f"{name.capitalize()}: {', '.join(map(str, ids[:MOST_SHOWN]))}"
-        + f" and {len(ids) - MOST_SHOWN:,} more" * (len(ids) > MOST_SHOWN)
+        + (f" and {len(ids) - MOST_SHOWN:,} more" if len(ids) > MOST_SHOWN else "")
         for name, ids in report.kept.items()
     ]
     similar = [name_some(report.lookalikes, MOST_SHOWN)] if report.lookalikes else []

@@ -1,4 +1,4 @@
-"""One socket to a partner. It checks the real address, and keeps to a deadline.
+"""The network backend of httpcore: sockets that check the real address and keep a deadline.
 
 Each wait is for what is left of the deadline, so a partner cannot trickle for ever, and a worker
 that was frozen sends nothing when it wakes. Nor does the kernel go on sending a request that was
@@ -12,77 +12,119 @@ import struct
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import NamedTuple, TypeVar
+from typing import Any, TypeVar
 
+import httpcore2
 import httpx2
 
 from orchestration.core.errors import Refused
 from orchestration.core.outbound.http.addresses import refuse_address
 
-_CHUNK_BYTES = 65536
+MOST_HEAD_BYTES = 100 * 1024
 _CORK = getattr(socket, "TCP_CORK", None)  # Linux has it
 _Result = TypeVar("_Result")
 
 
-class Destination(NamedTuple):
-    host: str
-    port: int
-    tls: bool
-    allow_private: bool
+@dataclass
+class Attempt:
+    """One request's deadline, and how far it got. httpcore's timeouts are only for one read."""
+
+    deadline: float
+    sent: bool = False  # some of it may have reached the partner
+    head_bytes: int = 0  # received so far, while the answer's headers were incomplete
+    has_head: bool = False
+    hung_up: bool = False
 
 
-class Link:
-    def __init__(self, to: Destination, deadline: float) -> None:
-        self._socket = _connect(to, deadline)
-        self._is_answered = True
+attempt: ContextVar[Attempt] = ContextVar("attempt")
+
+
+class Backend(httpcore2.NetworkBackend):
+    def __init__(self, *, allow_private: bool) -> None:
+        self._allow_private = allow_private
+
+    def connect_tcp(self, host: str, port: int, *unused: Any, **options: Any) -> "Link":
+        return Link(_connect(host, port, attempt.get().deadline, allow_private=self._allow_private))
+
+
+class Link(httpcore2.NetworkStream):
+    """It holds a request until the answer is asked for, and then sends it in one piece."""
+
+    def __init__(self, connected: socket.socket) -> None:
+        self._socket, self._unsent, self._is_answered = connected, bytearray(), True
+        self._drop_unsent_on_close(True)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Setting a timeout for each read and write would double the system calls.
+        self._socket.setblocking(False)
+
+    def start_tls(
+        self,
+        ssl_context: ssl.SSLContext,
+        server_hostname: str | None = None,
+        timeout: float | None = None,
+    ) -> "Link":
         try:
-            self._drop_unsent_on_close(True)
-            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if to.tls:
-                self._socket.settimeout(seconds_left(deadline))
-                self._socket = tls_context().wrap_socket(self._socket, server_hostname=to.host)
-            # Setting a timeout for each read and write would double the system calls.
+            self._socket.settimeout(seconds_left(attempt.get().deadline))
+            self._socket = ssl_context.wrap_socket(self._socket, server_hostname=server_hostname)
             self._socket.setblocking(False)
         except BaseException:
             self.close()
             raise
+        return self
 
-    def send(self, data: bytes, deadline: float) -> None:
-        # A freeze can fall between a look at the clock and the write. So the kernel holds the
-        # end of the request back, for 200 ms at most, until the clock has been looked at again.
-        self._is_answered = False
-        self._hold_back(True)
-        left = memoryview(data)
-        while left:
-            sent = self._once_ready(partial(self._socket.send, left), select.POLLOUT, deadline)
-            left = left[sent:]
-        seconds_left(deadline)
-        self._hold_back(False)
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._unsent += buffer
 
-    def await_answer(self, deadline: float) -> None:
-        self._wait(select.POLLIN, deadline)
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        current = attempt.get()
+        if self._unsent:
+            # A partner may answer, and hang up, before it has all. TLS reports that as an EOF.
+            with suppress(ConnectionError, ssl.SSLEOFError):
+                self._send(current)
+            self._wait(select.POLLIN, current.deadline)
+        if not current.has_head and current.head_bytes > MOST_HEAD_BYTES:
+            raise httpcore2.RemoteProtocolError
+        receive = partial(self._socket.recv, max_bytes)
+        data = self._once_ready(receive, select.POLLIN, current.deadline)
+        current.hung_up = not data
+        if not current.has_head:
+            current.head_bytes += len(data)
+        return data
+
+    def get_extra_info(self, info: str) -> bool | None:
+        """An idle link `is_readable` if the partner has hung up, or has spoken out of turn."""
+        if info != "is_readable":
+            return None
+        try:
+            self._socket.recv(1)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError | ssl.SSLWantReadError)
+        return True
 
     def note_answered(self) -> None:
         """From now on, it can be closed politely."""
         self._is_answered = True
 
-    def receive(self, deadline: float) -> bytes:
-        """Nothing means that the partner has hung up."""
-        return self._once_ready(partial(self._socket.recv, _CHUNK_BYTES), select.POLLIN, deadline)
-
-    def is_quiet(self) -> bool:
-        """False if the partner has hung up, or has spoken out of turn."""
-        try:
-            self._socket.recv(1)
-        except OSError as error:
-            return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
-        return False
-
     def close(self) -> None:
         if self._is_answered:
             self._drop_unsent_on_close(False)
         self._socket.close()
+
+    def _send(self, current: Attempt) -> None:
+        # A freeze can fall between a look at the clock and the write. So the kernel holds the
+        # end of the request back, for 200 ms at most, until the clock has been looked at again.
+        left, self._unsent, deadline = memoryview(self._unsent), bytearray(), current.deadline
+        seconds_left(deadline)
+        current.sent, self._is_answered = True, False
+        self._hold_back(True)
+        while left:
+            sent = self._once_ready(partial(self._socket.send, left), select.POLLOUT, deadline)
+            left = left[sent:]
+        seconds_left(deadline)
+        self._hold_back(False)
 
     def _drop_unsent_on_close(self, drop: bool) -> None:
         """It holds too if this process is killed."""
@@ -120,23 +162,21 @@ def seconds_left(deadline: float) -> float:
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    context = httpx2.create_ssl_context()
-    context.set_alpn_protocols(["http/1.1"])
-    return context
+    return httpx2.create_ssl_context()
 
 
-def _connect(to: Destination, deadline: float) -> socket.socket:
+def _connect(host: str, port: int, deadline: float, *, allow_private: bool) -> socket.socket:
     """To the very address that it checked, so a name cannot change in between."""
-    found = socket.getaddrinfo(to.host, to.port, type=socket.SOCK_STREAM)
+    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     addresses = [str(entry[4][0]) for entry in found]
     for address in addresses:
-        if problem := refuse_address(address, allow_private=to.allow_private):
+        if problem := refuse_address(address, allow_private=allow_private):
             raise Refused("private_address", problem)
     for tried, address in enumerate(addresses, 1):
         share = seconds_left(deadline) / (len(addresses) - tried + 1)
         try:
-            return socket.create_connection((address, to.port), share)
+            return socket.create_connection((address, port), share)
         except OSError:
             if tried == len(addresses):
                 raise
-    raise ConnectionError(f"{to.host} has no address")
+    raise ConnectionError(f"{host} has no address")

@@ -1,22 +1,24 @@
-"""One HTTP/1.1 exchange. It is not left to httpx, which takes twice the processor time."""
+"""Sends one HTTP request through httpcore, and says whether it may have reached the partner."""
 
 import os
 import re
 import ssl
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
+import httpcore2
 import httpx2
 
 from orchestration.core.errors import Refused
-from orchestration.core.outbound.http.incoming import Incoming
-from orchestration.core.outbound.http.pool import Pool
-from orchestration.core.outbound.http.sockets import Destination, seconds_left
+from orchestration.core.outbound.http import sockets
 from orchestration.core.util.values import MAX_MESSAGE_BYTES
 
 ACCEPT_ENCODING = {"Accept-Encoding": "gzip, deflate"}
+MOST_IDLE = 200
+# Short, because a write on a connection that the partner is closing has an unknown fate.
+IDLE_SECONDS = 1
 _CODINGS = {"gzip", "deflate", "identity", ""}
 _BREAKS_A_LINE = re.compile(r"[\0\r\n]")
 _ZONE = re.compile(r"%[^\]]*(?=\])")  # of an IPv6 address; it means nothing to the partner
@@ -53,57 +55,88 @@ class Answer:
 
 
 @cache
-def _pool(pid: int) -> Pool:
-    return Pool()
+def _pool(pid: int, allow_private: bool, tls: ssl.SSLContext | None) -> httpcore2.ConnectionPool:
+    return httpcore2.ConnectionPool(
+        ssl_context=tls,
+        max_connections=None,
+        max_keepalive_connections=MOST_IDLE,
+        keepalive_expiry=IDLE_SECONDS,
+        network_backend=sockets.Backend(allow_private=allow_private),
+    )
 
 
 def exchange(
     request: Request, *, allow_private: bool, deadline: float, most_bytes: int = MAX_MESSAGE_BYTES
 ) -> Answer:
     """Follows no redirect, keeps no cookie and uses no proxy."""
-    url, message, pool = request.url, _as_bytes(request), _pool(os.getpid())
-    tls = url.scheme == "https"
-    to = Destination(url.raw_host.decode(), url.port or (443 if tls else 80), tls, allow_private)
-    link, sent = None, False
+    tls = sockets.tls_context() if request.url.scheme == "https" else None
+    pool, message = _pool(os.getpid(), allow_private, tls), _message(request)
+    sockets.attempt.set(attempt := sockets.Attempt(deadline))
     try:
-        link = pool.take(to, deadline)
-        seconds_left(deadline)
-        sent = True
-        # A partner may answer, and hang up, before it has all. TLS reports that as an EOF.
-        with suppress(ConnectionError, ssl.SSLEOFError):
-            link.send(message, deadline)
-        incoming = Incoming(link, deadline, head_only=request.method == "HEAD")
-        answer = _read(incoming, most_bytes)
-        link.note_answered()
-        if incoming.leaves_link_usable:
-            pool.keep(link, to)
-            link = None
+        with closing(_send(pool, message, attempt)) as response:
+            attempt.has_head = True
+            answer = _read(response, most_bytes)
+            response.extensions["network_stream"].note_answered()
         return answer
     except TimeoutError as error:
-        detail = "Timed out waiting for an answer" if sent else "Timed out connecting"
-        raise NoAnswer(detail, sent=sent) from error
-    except (OSError, UnicodeError, httpx2.DecodingError) as error:
-        what = "The connection broke" if sent else "Could not connect"
-        raise NoAnswer(f"{what}: {str(error) or type(error).__name__}", sent=sent) from error
-    finally:
-        if link:
-            link.close()
+        detail = "Timed out waiting for an answer" if attempt.sent else "Timed out connecting"
+        raise NoAnswer(detail, sent=attempt.sent) from error
+    except httpcore2.LocalProtocolError:  # its message could quote a secret
+        raise Refused("bad_header", "A header is not valid HTTP, so nothing was sent.") from None
+    except (OSError, UnicodeError, httpx2.DecodingError, httpcore2.RemoteProtocolError) as error:
+        what = "The connection broke" if attempt.sent else "Could not connect"
+        raise NoAnswer(f"{what}: {_cause(error, attempt)}", sent=attempt.sent) from error
 
 
-def _as_bytes(request: Request) -> bytes:
-    headers = {"Host": _ZONE.sub("", request.url.netloc.decode()), **request.headers}
+def _send(
+    pool: httpcore2.ConnectionPool, message: httpcore2.Request, attempt: sockets.Attempt
+) -> httpcore2.Response:
+    """httpcore takes bytes left over from one answer for the next, before that request has left.
+
+    Such a connection is closed, and the request goes out on another.
+    """
+    while True:
+        try:
+            response = pool.handle_request(message)
+        except httpcore2.RemoteProtocolError:
+            if attempt.sent:
+                raise
+        else:
+            if attempt.sent:
+                return response
+            response.close()
+
+
+def _cause(error: Exception, attempt: sockets.Attempt) -> str:
+    if not isinstance(error, httpcore2.RemoteProtocolError):
+        return str(error) or type(error).__name__
+    if attempt.hung_up:
+        when = "before the end of its answer" if attempt.has_head else "without an answer"
+        return f"the partner hung up {when}"
+    if not attempt.has_head and attempt.head_bytes > sockets.MOST_HEAD_BYTES:
+        return "the answer's headers are larger than the limit of 100 KB"
+    return "the answer is not valid HTTP"
+
+
+def _message(request: Request) -> httpcore2.Request:
+    url = request.url
+    headers = {"Host": _ZONE.sub("", url.netloc.decode()), **request.headers}
     if request.content or request.method in ("POST", "PUT", "PATCH"):
         headers["Content-Length"] = str(len(request.content))
-    once_each = {name.lower(): f"{name}: {value}" for name, value in headers.items()}
-    lines = [f"{request.method} {request.url.raw_path.decode()} HTTP/1.1", *once_each.values()]
-    if _BREAKS_A_LINE.search("".join(lines)):
+    if _BREAKS_A_LINE.search("".join([*headers, *headers.values()])):
         raise Refused("bad_header", "A header holds a line break, so the request was not sent.")
-    return "\r\n".join([*lines, "", ""]).encode() + request.content
+    once_each = {
+        name.lower(): (name.encode(), value.encode().strip()) for name, value in headers.items()
+    }
+    to = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+    return httpcore2.Request(
+        request.method, to, headers=list(once_each.values()), content=request.content
+    )
 
 
-def _read(incoming: Incoming, most_bytes: int) -> Answer:
-    status, headers = incoming.status, _by_name(incoming.headers)
-    chunks, content = incoming.body(), bytearray()
+def _read(response: httpcore2.Response, most_bytes: int) -> Answer:
+    status, headers = response.status, _by_name(response.headers)
+    chunks, content = response.iter_stream(), bytearray()
     if coding := headers.get("content-encoding", "").lower().replace("x-gzip", "gzip"):
         if {each.strip() for each in coding.split(",")} - _CODINGS:
             return Answer(status, headers, "", unknown_coding=coding if any(chunks) else "")

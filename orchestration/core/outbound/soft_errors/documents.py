@@ -5,7 +5,7 @@ from itertools import islice
 
 from orchestration.core.outbound.soft_errors import envelopes, notices
 from orchestration.core.outbound.soft_errors.parsing import Element
-from orchestration.core.outbound.soft_errors.phrases import any_of, plain
+from orchestration.core.outbound.soft_errors.phrases import any_of, pattern, plain
 from orchestration.core.outbound.soft_errors.verdict import SoftError, failure, one_line
 
 # A page that stands in for an answer has little to say.
@@ -17,56 +17,15 @@ _HTML_TAGS = frozenset(
 _HEADLINE_PARTS = re.compile(r" [|\u2013\u2014·:-] |: |[.!] ")
 _FILLER = re.compile(r"^(?:sorry|oops|whoops|uh oh)\W+|\W+$")
 
-_OUTAGE = any_of(
-    r"(?:(?:\w+ ){0,2}(?:is |are )|we're |site |website )?(?:currently |temporarily )?"
-    r"(?:(?:down|closed|offline) for |under |undergoing |performing |doing (?:some )?)"
-    r"(?:scheduled |planned |routine )?maintenance",
-    r"(?:we(?:'ll| will) )?(?:be )?(?:right back|back (?:soon|shortly|in .{1,20}))",
-    r"maintenance (?:mode|in progress)|(?:\w+ ){0,3}temporarily (?:unavailable|offline|down)",
-    r"(?:error |http )?(?:50[0234]|52\d)?\W*(?:service unavailable|bad gateway|gateway time ?out"
-    r"|internal server error|server error|connection timed out|web server is down)\W*\d*",
-    r"(?:\w+ ){0,3}(?:too busy|over capacity|overloaded)|server (?:is )?busy|high traffic",
-    r"(?:we're sorry, but )?something went wrong|application error|you are (?:now )?in line",
-    r"error establishing a database connection|waiting room|no healthy upstream",
-    r"wartungsarbeiten|wartungsmodus",
-    r"(?:\w+ )?(?:en|em|in) (?:mantenimiento|maintenance|manuten\w+)",
-    r".{0,12}"
-    r"(?:メンテナンス中|维护中|維護中|系统维护|점검 ?중|시스템 점검|технические работы).{0,8}",
-)
+_OUTAGE = pattern("documents", "outage")
 _LIMIT = any_of(r"(?:429\W*)?too many requests|(?:you are being )?rate limit(?:ed| exceeded)")
-_REFUSAL = any_of(
-    r"(?:error |http )?(?:40[0-5]|410)?\W*(?:(?:page |file |resource )?not found|forbidden"
-    r"|unauthori[sz]ed|bad request|access denied)\W*\d*|(?:error )?40[134](?: error)?",
-    r"(?:we )?(?:could not|cannot) find (?:that|the|this) page.*|request (?:rejected|blocked)",
-    r"(?:this|that|the) page.{0,30}(?:not exist|not be found|not found|no longer \w+)",
-    r"just a moment|attention required|checking your browser.*",
-    r"security check|one more step|are you a robot",
-    r"(?:please )?verify (?:that )?you(?: are|'re) (?:a )?human|you have been blocked|captcha",
-    r"pardon our interruption|(?:your )?session (?:has )?expired|authentication required",
-    r"(?:this )?(?:account|site) (?:has been |is )?suspended",
-    r"(?:this )?domain .{0,20}(?:sale|expired)",
-    r"welcome to nginx|apache2? .{0,10}default page|log ?in required",
-    r"seite nicht gefunden|página (?:no|não) encontrada|page (?:introuvable|non trouvée)",
-    r"pagina non trovata|страница не найдена",
-    r"页面不存在|ページが見つかりません|페이지를 찾을 수 없.*",
-)
-_SIGN_IN = any_of(
-    r"\b(?:sign|log) ?(?:in|on)\b|anmeld|connexion|iniciar sesión|登录|ログイン|로그인"
-)
+_REFUSAL = pattern("documents", "refusal")
+_SIGN_IN = pattern("documents", "sign_in")
 # These head an ordinary page as often as a stand-in, so the text below must agree.
-_AMBIGUOUS = any_of(
-    r"(?:scheduled |planned |site |system )?maintenance|(?:\w+ )?error(?: \d+.*)?",
-    r"an error (?:has )?occurred.*|(?:we're )?sorry.*|oops.*",
-)
-_COME_BACK = any_of(
-    r"(?:^|please |[.!] )(?:check back|come back|try again) (?:later|soon|shortly|in a)",
-    r"(?:will|'ll|should|expect to) be back",
-)
+_AMBIGUOUS = pattern("documents", "ambiguous")
+_COME_BACK = pattern("documents", "come_back")
 _INTERRUPTION = any_of(r"upgrad|updating|maintenance|unavailable|offline|trouble|technical|traffic")
-_EXPLAINS = any_of(
-    r"\bhow to\b|(?:code|error|status|response) (?:means|indicates)|this (?:guide|article|post)",
-    r"posted (?:on|by)|min read|post-?mortem|\bresolved\b|asked by",
-)
+_EXPLAINS = pattern("documents", "explains")
 _ERROR_ROOT = any_of(r"(?:\w*(?:error|exception)s?(?:response|report|message)?|fault|err)")
 
 

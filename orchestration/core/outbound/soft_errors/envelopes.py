@@ -7,18 +7,14 @@ from orchestration.core.outbound.soft_errors import members as roles
 from orchestration.core.outbound.soft_errors import notices, signals
 from orchestration.core.outbound.soft_errors.members import Members, first_leaves, message_in
 from orchestration.core.outbound.soft_errors.parsing import NOT_JSON, load_json
-from orchestration.core.outbound.soft_errors.phrases import any_of
+from orchestration.core.outbound.soft_errors.phrases import any_of, pattern
 from orchestration.core.outbound.soft_errors.verdict import SoftError, failure
 
 _DEEPEST = 4
 _MOST_ITEMS = 50
 _MOST_WRAPPERS = 3
 
-_WRAPPER = any_of(
-    r"(?!last|previous|test|expected|example|sample|default|mock)\w*(?:response|result|header)",
-    r"rsp|resp|baseresp|head|meta|status|responsestatus",
-    r"envelope|body|info|json|d|reply|root|messages",
-)
+_WRAPPER = pattern("envelopes", "wrapper")
 _ITEM_RESULTS = any_of(r"responses|results|messages")
 _EVIDENCE = any_of(
     roles.MESSAGE.pattern,

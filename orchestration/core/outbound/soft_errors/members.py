@@ -8,53 +8,23 @@ from typing import Any
 
 from django.utils.functional import cached_property  # the standard one takes a lock
 
-from orchestration.core.outbound.soft_errors.phrases import any_of
+from orchestration.core.outbound.soft_errors.phrases import any_of, pattern
 
 # No envelope is wider than this, so the rest of a wider object is data.
 _WIDEST = 60
 _DEEPEST = 6
 
-SUCCESS_FLAG = any_of(
-    r"(?:is|was|request|operation)?(?:ok|success|successful|succeeded|succeed)",
-    "sucesso|exito|succes|erfolg",
-)
-FAILURE_FLAG = any_of(
-    r"(?:is|has)(?:errors?|failed|fault)|iserrored\w*|errors?|err|erro|failed|timedout"
-)
-ERROR = any_of(
-    r"(?:api|user|validation|field|request|function|response|service|graphql|odata)?errors?",
-    r"err|exception|fault|erro|erros|erreurs?|errore|errores|fehler|hata",
-    r"err(?:or)?(?:messages?|msg|text|description|desc|info|details?|reason|string|str|type)",
-    r"error(?:list|codes|response|name)|faultstring|exceptionreport|serviceexception",
-)
+SUCCESS_FLAG = pattern("members", "success_flag")
+FAILURE_FLAG = pattern("members", "failure_flag")
+ERROR = pattern("members", "error")
 ERROR_CODE = any_of(r"(?:err|error)(?:code|no|num|number|id|cd)")
-CODE = any_of(
-    r"(?:status|result|response|return|ret|res|resp|rsp|http|httpstatus|api|sub|msg)?(?:code|cd)",
-    r"ret|rc|rtcd|cod|codigo|status|httpstatus|responsestatus|result|response",
-)
-STATUS = any_of(
-    r"(?:request|response|result|api|return)?(?:status|code)",
-    r"stat|state|result|response|outcome|ack|type",
-    r"object|s|estado|esito|statut|kind|highestseverity",
-)
-MESSAGE = any_of(
-    r"(?:status|result|response|return|returnauth|ret|res|resp|rsp|sub|short|long|user|display)?"
-    r"(?:messages?|msg|desc|description|details?|text)",
-    r"reason|info|information|note|notice|remark|warning|cause|explanation|hint|failreason",
-    r"mensaje|mensagem|messaggio|meldung|nachricht",
-)
+CODE = pattern("members", "code")
+STATUS = pattern("members", "status")
+MESSAGE = pattern("members", "message")
 PAYLOAD = any_of(r"data|results?|payload|value|items|records|body|content|response|output")
 RETRY_ADVICE = any_of(r"(?:is|can|should)?(?:retry|retryable|retriable|transient|temporary)")
 RETRY_DELAY = any_of(r"retry(?:after|in)\w*|backoff")
-_PLUMBING = any_of(
-    r"(?:x|client)?"
-    r"(?:request|req|trace|correlation|log|debug|span|fbtrace|ray|call|host)(?:id|uuid)",
-    r"timestamp|time|ts|servertime|took|elapsed\w*|(?:response|processing|execution)time\w*",
-    r"path|method|version|apiversion|jsonrpc|build",
-    r"(?:doc|docs|documentation|help|moreinfo)(?:url|link|uri)?|links?|instance|meta|metadata",
-    r"warnings|extensions|locations|stack|stacktrace|trace|field|param|parameters?|headers?",
-    r"responsemetadata|retextinfo|servedby|severitycode|isbase64encoded|ttl|limit|remaining|reset\w*",
-)
+_PLUMBING = pattern("members", "plumbing")
 _ENVELOPE = any_of(
     *(
         role.pattern
@@ -64,18 +34,10 @@ _ENVELOPE = any_of(
         )
     )
 )
-_IDENTITY = any_of(
-    r"(?:\w*(?<!val)(?<!pa))?(?:id|arn)|\w*(?:name|number)|reference|ref|key|slug|sku",
-    r"job|task|run|build|order|payment|ticket|test|check|monitor|service|component|device|host",
-)
+_IDENTITY = pattern("members", "identity")
 _WORK = any_of(r"(?:job|task|run|build|execution|pipeline|deployment|export|batch|workflow)(?:id)?")
 # Only something that is stored, measured or examined has these.
-_HISTORY = any_of(
-    r"(?:created|updated|started|finished|completed|ended|failed|checked|occurred|submitted)"
-    r"(?:at|on|time|date)|created|updated|(?:start|end|stop|finish)(?:time|date)",
-    r"last\w+|firstseen|duration\w*|progress|exitcode|conclusion|level|logger|occurrences",
-    r"locale|lang|language|(?:is)?valid|passed|checks|components|uptime\w*|stdout|stderr|event\w*",
-)
+_HISTORY = pattern("members", "history")
 _NOTHING = frozenset(
     {"", "0", "-", "false", "null", "nil", "none", "no", "n", "na", "n/a", "ok", "success"}
     | {"no error", "no errors", "noerror", "error none", "err none", "undefined", "[]", "{}"}

@@ -1,13 +1,12 @@
-"""Reads a body as JSON, HTML or XML, whatever its content type claims.
-
-It expands no declared entities, and unlike `html.parser` it stays linear on unclosed tags.
-"""
+"""Reads a body as JSON, HTML or XML, whatever its content type claims."""
 
 import html
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from html.parser import HTMLParser
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -21,20 +20,11 @@ _PAIR = re.compile(r"([\w.\[\]-]{1,60})=(.*)")
 _PAIR_BREAK = re.compile(r"&|\r?\n| (?=\w{1,60}=)")
 _EVENT_LINE = re.compile(r"(?:event|data|id|retry)?:")
 _MOST_PAIRS = 60
-_MOST_ELEMENTS = 5000
+_MOST_PARTS = 10_000  # tags and texts; a page says what went wrong early
 _DEEPEST = 40
 _LONGEST_TEXT = 2000
-_TOKEN = re.compile(
-    r"<!--.*?(?:-->|\Z)"
-    r"|<!\[CDATA\[(?P<literal>.*?)(?:\]\]>|\Z)"
-    r"|<(?P<code>script|style)\b.*?(?:</(?P=code)\s*+>|\Z)"
-    r"|<[!?][^<>]*+>"
-    r"|<(?P<closing>/)?(?P<tag>[a-z_][\w:.-]*+)(?P<attributes>[^<>]*+)>"
-    r"|(?P<text>[^<]++)",
-    re.DOTALL | re.IGNORECASE,
-)
-_ATTRIBUTE = re.compile(r"""(?<![\w:-])([\w:-]++)=(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
 _NEVER_CLOSED = frozenset({"br", "hr", "img", "input"})
+_CODE = ("script", "style")
 
 
 def trim(body: str) -> str:
@@ -127,36 +117,57 @@ class Element:
         return {name: values[0] if len(values) == 1 else values for name, values in grouped.items()}
 
 
+class _TreeBuilder(HTMLParser):
+    """It forgives bad markup, and expands no declared entity."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.open, self._parts = [Element("")], 0
+
+    def _count(self) -> None:
+        self._parts += 1
+        if self._parts > _MOST_PARTS:
+            raise ValueError("Enough has been read.")
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.handle_startendtag(tag, attrs)
+        element = self.open[-1].content[-1]
+        if isinstance(element, Element) and tag not in _NEVER_CLOSED and len(self.open) < _DEEPEST:
+            self.open.append(element)
+
+    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._count()
+        attributes = {
+            _local(name): value[:_LONGEST_TEXT]
+            for name, value in attrs
+            if value is not None and not name.startswith(("xmlns", "xsi:", "xml:"))
+        }
+        self.open[-1].content.append(Element(_local(tag), attributes))
+
+    def handle_endtag(self, tag: str) -> None:
+        self._count()
+        depths = [depth for depth, element in enumerate(self.open) if element.tag == _local(tag)]
+        if depths and depths[-1]:
+            del self.open[depths[-1] :]
+
+    def handle_data(self, data: str) -> None:
+        self._count()
+        if (text := data.strip()) and self.open[-1].tag not in _CODE:
+            self.open[-1].content.append(text[:_LONGEST_TEXT])
+
+    def unknown_decl(self, data: str) -> None:
+        if data.startswith("CDATA["):
+            self.handle_data(html.unescape(data.removeprefix("CDATA[")))
+
+
 def parse(source: str) -> Element:
     """The start of the document, under a nameless root. Names lose their case and prefix."""
-    open_elements, count = [Element("")], 0
-    for token in _TOKEN.finditer(source):
-        if text := (token["text"] or token["literal"] or "").strip():
-            open_elements[-1].content.append(html.unescape(text[:_LONGEST_TEXT]))
-        if not token["tag"]:
-            continue
-        if (count := count + 1) > _MOST_ELEMENTS:
-            break
-        tag = _local(token["tag"])
-        if token["closing"]:
-            depths = [depth for depth, element in enumerate(open_elements) if element.tag == tag]
-            if depths and depths[-1]:
-                del open_elements[depths[-1] :]
-            continue
-        element = Element(tag, _attributes(token["attributes"]))
-        open_elements[-1].content.append(element)
-        is_empty = token["attributes"].endswith("/") or tag in _NEVER_CLOSED
-        if not is_empty and len(open_elements) < _DEEPEST:
-            open_elements.append(element)
-    return open_elements[0]
-
-
-def _attributes(source: str) -> dict[str, str]:
-    return {
-        _local(name): html.unescape(double or single or bare)
-        for name, double, single, bare in _ATTRIBUTE.findall(source[:_LONGEST_TEXT])
-        if not name.startswith(("xmlns", "xsi:", "xml:"))
-    }
+    builder = _TreeBuilder()
+    # It is never closed, since that takes quadratic time on unclosed tags; a comment ends the text.
+    # It gives up with these errors at a bad `<![` section, or a character number of 4,300 digits.
+    with suppress(AssertionError, ValueError):
+        builder.feed(source + "<!---->")
+    return builder.open[0]
 
 
 def _local(name: str) -> str:

@@ -9,35 +9,21 @@ from typing import Any
 from orchestration.core.outbound.soft_errors import members as roles
 from orchestration.core.outbound.soft_errors import notices, phrases
 from orchestration.core.outbound.soft_errors.members import Members, as_flag, as_number, is_filled
-from orchestration.core.outbound.soft_errors.phrases import any_of, plain
+from orchestration.core.outbound.soft_errors.phrases import any_of, pattern, plain
 
 _RECORD = 3
 
 # Words for a call, and words that as often describe a job, a payment or another system.
-_CALL_FAILED = any_of(
-    r"(?:\w+ ){0,3}error|(?:\w+ ){1,3}exception|request not \w+",
-    r"err|fail|fatal|fault|ko|ng|nok|not ?ok|erro|erreur|fehler",
-    r"(?:invalid|missing|bad|unknown) \w+(?: \w+){0,2}",
-    r"(?:\w+ ){1,3}(?:denied|exceeded|limit|limited)",
-    r"over \w+ limit|unauthori[sz]ed|unauthenticated|forbidden|not ?found|throttled|ratelimited",
-    r"too many requests|service unavailable|\w+ limit \w+|(?:server|system) busy|try again.*",
-    r"(?:auth\w*|request) failed|temporarily unavailable|not authori[sz]ed|insufficient \w+",
-)
+_CALL_FAILED = pattern("signals", "call_failed")
 _THING_FAILED = any_of(r"failed|failure|errored|unsuccessful")
-_THING_STATE = any_of(
-    r"rejected|declined|denied|invalid|timeout|timed out|unavailable|busy|maintenance|exception"
-)
+_THING_STATE = pattern("signals", "thing_state")
 _SUCCEEDED = any_of(r"ok|success|successful|succeeded|completed?|done|accepted|created|sent|queued")
 _SUCCESS_CODES = frozenset({0, 1, 100, 1000, 2000, 10000, 20000, 100000, *range(200, 300)})
-_FAILED_ITEMS = any_of(
-    r"failed(?:record|entry|put)count|unprocessed(?:items|keys)|batchitemfailures"
-)
+_FAILED_ITEMS = pattern("signals", "failed_items")
 _FAILED_COUNT = any_of(r"fail(?:ed|ures?)(?:count)?")
 _SUCCEEDED_COUNT = any_of(r"(?:success|successful|succeeded|sent|accepted)(?:count)?")
 _LISTING = any_of(r"page|perpage|pagesize|next\w*|hasmore|cursor|pagination|offset")
-_ONLY_IN_RECORDS = any_of(
-    r"(?:is)?valid|level|locale|done|progress|exitcode|(?:is)?healthy|reachable"
-)
+_ONLY_IN_RECORDS = pattern("signals", "only_in_records")
 _SEVERITY = any_of(r"severity(?:code)?|level|type")
 _POSITION = any_of(r"line|offset|column|start|position")
 _DOCUMENT = any_of(r"file\w*|text|source|document|input|url")

@@ -119,7 +119,7 @@ def _summary_lines(summary: import_services.Summary) -> Iterator[str]:
     if summary.ignored_columns:
         yield f"Ignored columns: {', '.join(summary.ignored_columns)}."
     yield (
-        "A dry run, so nothing was stored. " * summary.dry_run
+        ("A dry run, so nothing was stored. " if summary.dry_run else "")
         + f"Negotiations started: {summary.started}. Redirect records: {summary.redirects}. "
         + f"Skipped: {len(summary.skipped)}."
     )

@@ -158,7 +158,7 @@ def call_trouble(
 ) -> Question:
     error, target = progress.last_error, send.request.target
     keyed = send.key is not None and isinstance(at.step, CallSettings) and at.step.key is not None
-    step = f"The step “{at.cursor.step}”" + f", for {send.key}," * keyed
+    step = f"The step “{at.cursor.step}”" + (f", for {send.key}," if keyed else "")
     if problem is Problem.UNKNOWN_OUTCOME:
         cause = f"{step} sent a write to {target}, and it may have gone through. {error}."
         title = doubt_title(target)
