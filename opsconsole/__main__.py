@@ -1,3 +1,5 @@
+"""Lets `python -m opsconsole` do what `manage.py` does."""
+
 from opsconsole.cli import main
 
 main()

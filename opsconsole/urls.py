@@ -1,3 +1,5 @@
+"""The URLs of the console, the REST API, webhooks and health checks."""
+
 from csp.decorators import csp_replace
 from django.contrib import admin
 from django.urls import include, path, re_path
@@ -7,7 +9,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.routers import SimpleRouter
 
 from opsconsole.monitoring import health
-from orchestration.core.api import audit, events, incidents, pauses, problems
+from orchestration.core.api import incidents, operations, problems
 from orchestration.core.inbound import form_keys
 from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
@@ -19,7 +21,7 @@ api = SimpleRouter()
 api.register("workflows", workflows.WorkflowRoutes)
 api.register("runs", runs.RunRoutes)
 api.register("triggers", triggers.TriggerRoutes)
-api.register("events", events.EventRoutes)
+api.register("events", operations.EventRoutes)
 api.register("routers", conversations.RouterRoutes)
 api.register("conversations", conversations.ConversationRoutes)
 api.register("plans", planner.PlanRoutes)
@@ -28,8 +30,8 @@ api.register("prices", orders.PriceRoutes)
 api.register("accounts", accounts.AccountRoutes)
 api.register("negotiations", negotiations.NegotiationRoutes)
 api.register("incidents", incidents.IncidentRoutes)
-api.register("pauses", pauses.PauseRoutes)
-api.register("audit", audit.AuditRoutes)
+api.register("pauses", operations.PauseRoutes)
+api.register("audit", operations.AuditRoutes)
 
 without_eval = csp_replace({"script-src": ["'self'"]})
 

@@ -1,3 +1,5 @@
+"""The WSGI application. It also starts the monitor that alerts when no worker is alive."""
+
 import os
 
 from django.core.wsgi import get_wsgi_application

@@ -1,3 +1,5 @@
+"""The REST routes for orders, prices and the orders chat."""
+
 from typing import Any
 
 import django_filters

@@ -1,3 +1,5 @@
+"""A model field that stores an amount of money exactly."""
+
 from decimal import Decimal
 from typing import Any
 

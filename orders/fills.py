@@ -1,4 +1,4 @@
-"""Records what a venue reports of an attempt. The order and its position are locked."""
+"""Records an order's fills as its venue reports them, and updates its position."""
 
 from decimal import Decimal
 

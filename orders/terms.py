@@ -1,4 +1,4 @@
-"""The terms of a proposal, as every door accepts them."""
+"""Validates the terms of a proposed order: its side, amount, prices and venue."""
 
 import re
 from decimal import Decimal

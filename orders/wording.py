@@ -1,4 +1,4 @@
-"""An order in words, the same at every door."""
+"""Puts an order into words, for the console, the chat and alerts alike."""
 
 from collections.abc import Sequence
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""What a person must check between a restore and `resume`.
+"""Lists what a person must check after a restore, before work is resumed.
 
 A backup knows nothing of what was sent after it. Such a write is made afresh, under a new
 Idempotency-Key or client order id, so not even a partner that honours keys can tell.

@@ -1,4 +1,4 @@
-"""What a person sees once django-axes has locked them out, and the way back in."""
+"""The page for someone who is locked out after wrong passwords, and unlocking them."""
 
 from typing import Any
 

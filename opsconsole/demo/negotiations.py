@@ -1,4 +1,4 @@
-"""Starts a negotiation with each scripted contact, on delays short enough to watch."""
+"""Starts the demo's negotiations, one with each scripted contact."""
 
 from django.db import transaction
 

@@ -1,4 +1,4 @@
-"""Orders in every state on the paper venue, each brought there by the real services."""
+"""Creates the demo's orders, in every state, on the paper venue."""
 
 from datetime import timedelta
 from typing import Any

@@ -1,4 +1,4 @@
-"""Changes the keys where they are kept: in keys.json, or by saying what to set in its place."""
+"""Saves changed keys to keys.json, or says which environment variables to set instead."""
 
 import json
 import os

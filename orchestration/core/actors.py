@@ -1,4 +1,4 @@
-"""Who is acting, and through which door."""
+"""The `Actor` of a change: a user, and whether they came by the console, REST or a command."""
 
 from dataclasses import dataclass
 

@@ -20,7 +20,7 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core.db import sqlite_fairness
-        from orchestration.core.inbox import delivery, ladder, notify_action, selectors
+        from orchestration.core.inbox import delivery, incidents, notify_action, selectors
         from orchestration.core.models import Connection
         from orchestration.core.outbound import client, connections, language_model
         from orchestration.core.privacy import core_tables
@@ -35,7 +35,7 @@ class CoreConfig(AppConfig):
         registration = Registration(
             name=self.name,
             subjects=[connections.ConnectionKind()],
-            handlers=[delivery.HANDLER, ladder.HANDLER],
+            handlers=[delivery.HANDLER, incidents.HANDLER],
             actions=[client.HTTP, notify_action.NOTIFY, language_model.ACTION],
             records=[selectors.INCIDENTS],
             pausable={"connection": lambda: Connection.objects.values_list("name", flat=True)},

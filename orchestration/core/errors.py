@@ -1,4 +1,4 @@
-"""How a service says no. Each door turns these into a message, a status or an exit code."""
+"""The exceptions by which a service refuses. Each becomes a message, a status or an exit code."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Gives each kind of record two actions that read it: `count_KIND` and `list_KIND`."""
+"""Gives runs, orders and other records the actions `count_KIND` and `list_KIND`."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field

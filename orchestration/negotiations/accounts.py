@@ -1,9 +1,12 @@
-"""Adds and changes our accounts."""
+"""Adds and changes our Steam accounts, and holds each to its pace and daily cap of messages."""
 
 import re
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.crypto import encryption
@@ -12,10 +15,13 @@ from orchestration.core.inbound import webhooks
 from orchestration.core.outbound import connections
 from orchestration.core.people import audit, teams
 from orchestration.negotiations import playbooks
-from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Account
+from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Account, Negotiation
 from orchestration.negotiations.steam import ids
 
 PURPOSE = "negotiations"
+# A new negotiation takes about this many decisions to reach its first wait. Spacing new ones
+# by it keeps a large import from holding up those whose contacts are waiting for an answer.
+DECISIONS_TO_OPEN = 6
 
 
 def find_account(name: str) -> Account:
@@ -101,3 +107,49 @@ def _apply(
             )
     if is_base is not None:
         account.is_base = is_base
+
+
+def next_turn(negotiation: Negotiation) -> datetime | None:
+    """When to come back, or None if it has been given a decision now."""
+    now, terms = timezone.now(), negotiation.terms
+    if negotiation.turn_at and now < negotiation.turn_at:
+        return negotiation.turn_at
+    account = _lock_for_pacing(negotiation)
+    recent = account.recent_decisions[-terms.decisions_per_window :]
+    full = len(recent) == terms.decisions_per_window
+    free_at = datetime.fromtimestamp(recent[0], UTC) + terms.decision_window if full else now
+    if free_at <= now:
+        account.recent_decisions = [*recent, now.timestamp()][-terms.decisions_per_window :]
+        account.save(update_fields=["recent_decisions"])
+        negotiation.turn_at, negotiation.under_way = None, True
+        return None
+
+    negotiation.under_way |= negotiation.turn_at is not None  # it has queued once already
+    gap = terms.decision_window / terms.decisions_per_window
+    gap *= 1 if negotiation.under_way else DECISIONS_TO_OPEN
+    line = account.negotiations.filter(under_way=negotiation.under_way, turn_at__gt=now)
+    last = line.aggregate(at=Max("turn_at"))["at"]
+    negotiation.turn_at = max(free_at, last + gap) if last else free_at
+    return negotiation.turn_at
+
+
+def cap_lifts_at(negotiation: Negotiation) -> datetime | None:
+    """None if the account may send now. The lock lasts until `count_message`."""
+    today = timezone.now().date()
+    if sent_today(_lock_for_pacing(negotiation)) < negotiation.terms.daily_messages:
+        return None
+    return datetime.combine(today + timedelta(days=1), time(), UTC)
+
+
+def count_message(negotiation: Negotiation) -> None:
+    account = _lock_for_pacing(negotiation)
+    account.sent_that_day, account.sent_on = sent_today(account) + 1, timezone.now().date()
+    account.save(update_fields=["sent_that_day", "sent_on"])
+
+
+def sent_today(account: Account) -> int:
+    return account.sent_that_day if account.sent_on == timezone.now().date() else 0
+
+
+def _lock_for_pacing(negotiation: Negotiation) -> Account:
+    return Account.objects.select_for_update(no_key=True).get(pk=negotiation.account_id)

@@ -1,4 +1,4 @@
-"""Acts on what a gateway's webhooks report."""
+"""Applies a gateway's webhooks, such as a message or a trade offer, to their negotiation."""
 
 from typing import Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""The requests that a gateway answers. docs/gateway.md describes them to its builders."""
+"""The action that sends requests to a Steam gateway. docs/gateway.md has the protocol."""
 
 from typing import Annotated, Any, Literal
 

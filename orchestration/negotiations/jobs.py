@@ -10,14 +10,14 @@ from orchestration.core.models import Job
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
 from orchestration.core.util.durations import format_duration
 from orchestration.negotiations import (
+    accounts,
     escalation,
     facts,
     lifecycle,
     outbox,
-    pacing,
+    playbooks,
     selectors,
     task_queue,
-    wording,
 )
 from orchestration.negotiations.models import Author, Control, Negotiation, Outcome, Queue
 from orchestration.negotiations.rules import Action, Decision, Topic, decide, dollars
@@ -34,7 +34,7 @@ def _turn(job: Job, reply: Reply | None) -> Next:
             return Done()
         if negotiation.control == Control.PAUSED or task_queue.blocking(negotiation):
             return _rest(negotiation)
-        if turn_at := pacing.next_turn(negotiation):
+        if turn_at := accounts.next_turn(negotiation):
             return Later(turn_at)
         decision = _decide(negotiation)
         _record(negotiation, decision)
@@ -125,7 +125,7 @@ def _carry_out(negotiation: Negotiation, decision: Decision) -> Next:
     elif action is Action.REMOVE:
         task_queue.add(negotiation, Queue.REMOVE_FRIEND, action, news=negotiation.news)
     elif decision.template:
-        text = wording.compose(negotiation, decision.template)
+        text = playbooks.compose(negotiation, decision.template)
         outbox.add(negotiation, text, Author.TEMPLATE, template=decision.template)
     else:
         at = max(now, (negotiation.burst_began_at or now) + terms.consult_delay)

@@ -1,4 +1,4 @@
-"""Queues and withdraws what we mean to say. The caller holds the lock."""
+"""Queues and withdraws our messages to a contact. The caller holds the negotiation's lock."""
 
 from django.db.models import QuerySet
 from django.utils import timezone

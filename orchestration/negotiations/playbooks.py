@@ -1,4 +1,4 @@
-"""Adds and edits playbooks and their templates."""
+"""Adds and edits playbooks, and fills their message templates in."""
 
 import re
 from collections.abc import Mapping
@@ -9,13 +9,51 @@ from django.db import transaction
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused, read
 from orchestration.core.people import audit
-from orchestration.negotiations import wording
-from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Playbook
+from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Negotiation, Playbook
 from orchestration.negotiations.speech import fairness, templates
 from orchestration.negotiations.speech.languages import language_code
+from orchestration.negotiations.steam import ids
 from orchestration.negotiations.terms import Terms
 
+SAMPLE = {
+    "contact": "(their name)",
+    "account": "our-account",
+    "base_account": "our-base-account",
+    "base_link": ids.profile_url("76561202200000902"),
+}
 PERMISSION = "negotiations.change_playbook"
+
+
+def text_of(playbook: Playbook, name: str, language: str) -> str:
+    """The playbook's own text or the shipped one, in this language or else in the default."""
+    if name not in templates.NAMES:  # a follow-up past the last that has a text
+        name = max(each for each in templates.NAMES if each[:-1] == name[:-1])
+    if own := playbook.templates.filter(name=name, language=language).first():
+        return own.text
+    if language in templates.LANGUAGES:
+        return templates.shipped(name, language)
+    return text_of(playbook, name, playbook.terms.default_language)
+
+
+def compose(negotiation: Negotiation, name: str) -> str:
+    values = {
+        "contact": fairness.safe_name(negotiation.contact.name),
+        "account": negotiation.account.name,
+    }
+    if base := negotiation.base:
+        values |= {"base_account": base.name, "base_link": ids.profile_url(base.steam_id)}
+    language = negotiation.language or negotiation.contact.language
+    return templates.render(text_of(negotiation.account.playbook, name, language), values)
+
+
+def preview(playbook: Playbook, name: str, language: str, text: str) -> str:
+    """As a contact would get it, with the notice if it can open a negotiation."""
+    parts = [text]
+    if name == "notice":
+        parts.insert(0, text_of(playbook, "trade_initiation_match", language))
+    elif not name.startswith("follow_up_"):
+        parts.append(text_of(playbook, "notice", language))
+    return "\n\n".join(templates.render(part, SAMPLE) for part in parts)
 
 
 def find_playbook(name: str) -> Playbook:
@@ -49,7 +87,7 @@ def change_playbook(*, name: str, changes: Mapping[str, Any], actor: Actor) -> P
     playbook.settings = playbook.terms.model_dump(mode="json")
     in_use = [("redirect_to_base", "en"), *playbook.templates.values_list("name", "language")]
     for template, language in in_use:
-        if found := faults(playbook, template, wording.text_of(playbook, template, language)):
+        if found := faults(playbook, template, text_of(playbook, template, language)):
             raise Invalid("bad_template", f"That would break {template} ({language}). {found[0]}")
     playbook.save()
     for key, value in playbook.settings.items():
@@ -66,7 +104,7 @@ def change_playbook(*, name: str, changes: Mapping[str, Any], actor: Actor) -> P
 
 def faults(playbook: Playbook, template: str, text: str) -> list[str]:
     return templates.faults(template, text) or fairness.faults(
-        templates.render(text, wording.SAMPLE), playbook.terms.allowed_hosts
+        templates.render(text, SAMPLE), playbook.terms.allowed_hosts
     )
 
 

@@ -1,4 +1,4 @@
-"""What a playbook sets. Each field is read from, and saved as, the text that staff type."""
+"""A playbook's settings, such as delays and price limits, as a pydantic model."""
 
 import re
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""Draws an order the way that a trader reads one."""
+"""Template tags that show an order's amounts and prices as a trader reads them."""
 
 from dataclasses import dataclass
 from decimal import Decimal

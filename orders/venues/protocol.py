@@ -1,4 +1,4 @@
-"""What the executor asks of a venue, and what it gets back."""
+"""The instructions that a venue is given, and the reports that it gives back."""
 
 from decimal import Decimal
 from typing import Annotated, Any, Literal

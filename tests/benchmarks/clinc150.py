@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from orchestration.core.errors import Refused
-from workflows.conversations.classifiers.base import Question
+from workflows.conversations.classifiers import Question
 from workflows.conversations.classifiers.embedding import MODEL, load_embedder
 from workflows.conversations.classifiers.trained import Trained
 from workflows.conversations.spec import Flow, RouterSpec

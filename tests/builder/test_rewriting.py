@@ -8,8 +8,7 @@ import pytest
 from orchestration.core.errors import Invalid
 from workflows.builder import services
 from workflows.builder.diff import merge
-from workflows.builder.text.rewriter import rewrite
-from workflows.builder.text.writer import document
+from workflows.builder.yaml_text import document, rewrite
 from workflows.language.document import read_document
 from workflows.language.tree import same
 

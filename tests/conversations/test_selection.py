@@ -3,7 +3,7 @@ import math
 import pytest
 
 from workflows.conversations import message_facts
-from workflows.conversations.classifiers.base import Choice, Question
+from workflows.conversations.classifiers import Choice, Question
 from workflows.conversations.routing import by_rule
 from workflows.conversations.rules import select
 from workflows.conversations.spec import RouterSpec

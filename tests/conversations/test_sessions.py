@@ -12,7 +12,7 @@ from orchestration.core.outbound import language_model, pauses
 from tests.support.commands import answer
 from tests.support.talks import advice
 from workflows.conversations import escalation, routers, routing, services
-from workflows.conversations.classifiers.base import Choice
+from workflows.conversations.classifiers import Choice
 from workflows.conversations.models import FlowRun, Message
 
 BUY, AGENDA = "I would like to buy tickets", "Please build me a personal agenda"

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from workflows.conversations.classifiers import trained
-from workflows.conversations.classifiers.base import Question, Said
+from workflows.conversations.classifiers import Question, Said, trained
 from workflows.conversations.classifiers.trained import Trained
 from workflows.conversations.spec import RouterSpec, read_router, shipped_source
 

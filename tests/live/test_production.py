@@ -44,6 +44,6 @@ def test_behind_https_with_json_logs(site):
     signal_all([family(web)[-1], family(cluster)[-1]], signal.SIGKILL)
     until(lambda: {"gunicorn.error", "django-q"} <= logged())
     signal_all([cluster], signal.SIGKILL)
-    until(lambda: "orchestration.core.worker.django_q.supervisor" in logged())
+    until(lambda: "orchestration.core.worker.django_q.cluster" in logged())
     assert "django.security.DisallowedHost" in logged()
     assert site.http.headers["Authorization"].split()[1] not in site.log

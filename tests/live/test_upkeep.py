@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import psycopg
 
-from orchestration.core.worker.django_q import supervisor
+from orchestration.core.worker.django_q import cluster
 from tests.support.definitions import post, source
 from tests.support.partner import HANG
 from tests.support.site import Site, until
@@ -99,7 +99,7 @@ def test_a_worker_waits_out_a_migration_without_being_restarted(site):
     until(lambda: "sessions.0001_initial" in site.http.get("/readyz").text)
     run = site.start()
     with long_migration(site):
-        time.sleep(supervisor.HUNG_SECONDS + 2)  # another process's clock cannot be moved
+        time.sleep(cluster.HUNG_SECONDS + 2)  # another process's clock cannot be moved
     assert site.get(f"runs/{run}/")["status"] == "running"
     site.manage("migrate")
     site.reaches(run, "succeeded")

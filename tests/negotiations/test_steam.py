@@ -7,8 +7,14 @@ from hypothesis import strategies as st
 from orchestration.core.errors import Invalid
 from orchestration.core.util.values import require_storable
 from orchestration.negotiations.steam.ids import profile_url, steam_id
-from orchestration.negotiations.steam.inventory import Item, Page, Unreadable, read_page
-from orchestration.negotiations.steam.prices import parse_price, read_overview
+from orchestration.negotiations.steam.inventory import (
+    Item,
+    Page,
+    Unreadable,
+    parse_price,
+    read_overview,
+    read_page,
+)
 
 ID = "76561198012345678"
 CONTAINER = "CSGO_Type_WeaponCase"

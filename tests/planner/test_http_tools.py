@@ -7,7 +7,7 @@ from orchestration.core.inbox import incidents
 from orchestration.core.outbound import connections
 from tests.support.partner import DROP, query_of
 from workflows.planner import services
-from workflows.planner.tools import setup
+from workflows.planner.tools import http_tools
 
 STOCK = {"path": "/stock/{{ sku }}", "pick": "left", "phrases": ["stock of {{ sku }}"]}
 REFUND = {
@@ -53,7 +53,7 @@ def test_the_rules_replan_down_a_chain_of_alternatives(asker, partner):
     ]
     assert query_of(partner.requests[-1]) == {"sku": "A"} and "comes from third" in plan.answer
     with pytest.raises(Refused, match="is the alternative of second"):
-        setup.remove_tool(name="third", actor=asker.engine.actor)
+        http_tools.remove_tool(name="third", actor=asker.engine.actor)
 
 
 def test_text_has_no_difference_and_nobody_is_asked_for_one(asker, partner):
@@ -71,7 +71,7 @@ def test_an_approved_write_is_what_was_shown_and_is_not_sent_twice(asker, partne
     plan = asker.ask("refund 12.5")
     assert '"body": {"amount": 12.5}' in incidents.all_open().get().cause and not partner.requests
     changed = {"name": "refund", "description": "x", "connection": "partner", "path": "/other"}
-    setup.save_tool(definition=REFUND | changed, actor=engine.actor, is_new=False)
+    http_tools.save_tool(definition=REFUND | changed, actor=engine.actor, is_new=False)
     plan = asker.resolve(plan, "approve")
     assert (plan.status, incidents.all_open().get().kind) == ("blocked", "unknown_outcome")
     stopped = services.cancel_plan(plan_id=plan.pk, actor=engine.actor)
@@ -115,7 +115,7 @@ def test_a_faulty_tool_is_refused(engine, partner, definition, said):
     connections.reserve("venue", "orders")
     usual = {"name": "stock", "description": "Stock.", "connection": "partner"}
     with pytest.raises(Refused, match=said):
-        setup.save_tool(definition=usual | definition, actor=engine.actor)
+        http_tools.save_tool(definition=usual | definition, actor=engine.actor)
 
 
 @pytest.mark.parametrize("body", [{}, []])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from orchestration.core.errors import Invalid, read
 from orchestration.core.util.durations import LONGEST, parse_duration
 from orchestration.core.util.values import require_storable
-from orchestration.negotiations import playbooks, wording
+from orchestration.negotiations import playbooks
 from orchestration.negotiations.speech import stops, templates
 from orchestration.negotiations.terms import Terms
 from orders import chat
@@ -60,7 +60,7 @@ def test_a_playbooks_template_and_a_contacts_reply(db):
     )
     def answers(name, text):
         faults = playbooks.faults(playbook, name, text)
-        require_storable([faults, wording.preview(playbook, name, "en", text)])
+        require_storable([faults, playbooks.preview(playbook, name, "en", text)])
         assert stops.asks_to_stop(text) in (True, False)
 
     answers()

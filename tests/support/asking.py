@@ -10,7 +10,7 @@ from tests.support.partner import query_of
 from workflows.engine.runtime import batch
 from workflows.planner import services as planner_services
 from workflows.planner import verification
-from workflows.planner.tools import setup
+from workflows.planner.tools import http_tools
 
 SEOUL = {"name": "Seoul", "country": "South Korea", "latitude": 37.566, "longitude": 126.978}
 HIGHS = {"2030-03-03": 8.1, "2030-03-04": 11.4, "2030-03-05": 6.0}
@@ -68,7 +68,7 @@ class Asker:
 
     def tool(self, name, **definition):
         usual = {"description": "A tool.", "connection": "partner", "path": f"/{name}"}
-        return setup.save_tool(
+        return http_tools.save_tool(
             definition=usual | definition | {"name": name}, actor=self.engine.actor
         )
 

@@ -1,3 +1,5 @@
+"""The console's pages for runs: the list, and one run with its graph and history."""
+
 from typing import Any
 
 from django.contrib import admin

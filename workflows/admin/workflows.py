@@ -1,3 +1,5 @@
+"""The console's pages for workflows: publishing one, its versions, and starting a run."""
+
 from functools import partial
 from typing import Any
 

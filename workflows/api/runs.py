@@ -1,3 +1,5 @@
+"""The REST routes that start, list, explain and cancel runs."""
+
 import django_filters
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema

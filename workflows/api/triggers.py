@@ -1,3 +1,5 @@
+"""The REST routes for triggers, and the URL that receives their webhooks."""
+
 from typing import Any
 
 import django_filters

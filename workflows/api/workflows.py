@@ -1,3 +1,5 @@
+"""The REST routes that check, publish and list workflows."""
+
 from typing import Any
 
 import django_filters

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workflows.builder.sheet import Place, Sheet, Way
-from workflows.graph.describe import edges_from, node_of
+from workflows.graph import edges_from, node_of
 from workflows.graph.diagram import GAP, Diagram, Edge, Node
 from workflows.language import tree
 from workflows.language.outline import BodyOutline

@@ -9,8 +9,7 @@ from typing import Any
 from orchestration.core.errors import Invalid
 from orchestration.core.util.words import shorten
 from workflows.builder.sheet import Place, Sheet
-from workflows.builder.text.rewriter import as_yaml, rewrite, value_of
-from workflows.builder.text.writer import inline
+from workflows.builder.yaml_text import as_yaml, inline, rewrite, value_of
 from workflows.language import tree
 from workflows.language.paths import MISSING
 from workflows.language.spelling import keyword

@@ -1,4 +1,4 @@
-"""Adds, removes and renames steps, and keeps every way on true."""
+"""Adds, removes and renames a draft's steps, and keeps the links between them right."""
 
 from collections.abc import Container
 from dataclasses import dataclass

@@ -1,3 +1,5 @@
+"""Drafts of workflows, and their revisions."""
+
 from functools import cached_property
 
 from django.db import models

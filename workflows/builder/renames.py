@@ -1,4 +1,4 @@
-"""Rewrites the paths that read something whose name has changed.
+"""Rewrites a draft's expressions after an input field, step, branch or variable is renamed.
 
 Expressions are parsed, so a text or a list's variable that only looks like such a path stays.
 """

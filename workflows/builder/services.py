@@ -15,9 +15,9 @@ from orchestration.core.people import audit
 from orchestration.core.util.values import require_storable
 from orchestration.core.util.words import shorten
 from workflows import selectors, services
+from workflows.builder import yaml_text
 from workflows.builder.models import Draft, Revision
-from workflows.builder.text import writer
-from workflows.builder.text.rewriter import rewrite, value_of
+from workflows.builder.yaml_text import rewrite, value_of
 from workflows.language import tree
 from workflows.language.document import MAX_SOURCE_BYTES, TOO_LARGE
 from workflows.language.reader import load, read_outline
@@ -196,7 +196,7 @@ def examples() -> dict[str, Example]:
 
 
 def blank(name: str, owner: str) -> str:
-    return writer.document({"name": name, "owner": owner, "steps": {}})
+    return yaml_text.document({"name": name, "owner": owner, "steps": {}})
 
 
 def usable_name(typed: str) -> str:

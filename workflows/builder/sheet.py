@@ -1,4 +1,4 @@
-"""A draft's text laid open for editing: its data, its steps and their ways on, however broken."""
+"""A draft's text as editable data, with its steps and their links, however broken it is."""
 
 from collections.abc import Iterator
 from copy import copy, deepcopy
@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from orchestration.core.util import exact_json
-from workflows.builder.text.rewriter import rewrite
+from workflows.builder.yaml_text import rewrite
 from workflows.checker import Finding, Report, Site
 from workflows.checker.report import check_outline
 from workflows.language import tree

@@ -1,4 +1,4 @@
-"""Warnings about times that contradict each other."""
+"""Checker warnings about waits, timeouts and deadlines that contradict each other."""
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""Rules on the graph: every run has a way on, can end, and cannot loop for ever."""
+"""Checker rules on control flow: every run has a way on, can end, and cannot loop for ever."""
 
 from collections.abc import Callable, Collection, Iterator
 

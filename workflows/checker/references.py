@@ -1,4 +1,4 @@
-"""Rules on paths into run data."""
+"""Checker rules on paths such as `steps.pay.body`: each must name something that exists."""
 
 from collections.abc import Collection
 from typing import Any

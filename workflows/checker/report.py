@@ -1,9 +1,8 @@
-"""Runs every rule on one workflow's text."""
+"""Runs every checker rule on one workflow's text, and collects the findings."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from workflows.checker.arguments import check_request
 from workflows.checker.deadlines import check_deadlines
 from workflows.checker.expressions import (
     check_double_encoding,
@@ -12,9 +11,9 @@ from workflows.checker.expressions import (
 )
 from workflows.checker.flow import check_flow
 from workflows.checker.graph import Graph, graph_of
+from workflows.checker.names import Site, check_request
 from workflows.checker.recovery import check_recovery
 from workflows.checker.references import check_reference
-from workflows.checker.site import Site
 from workflows.checker.worst_case import WorstCase, worst_case
 from workflows.language.definition import Workflow
 from workflows.language.findings import Finding

@@ -1,3 +1,5 @@
+"""The REST routes for routers and conversations."""
+
 from typing import Any
 
 import django_filters

@@ -12,7 +12,7 @@ from orchestration.core.management.base import table
 from orchestration.core.util import files
 from orchestration.core.util.values import parse_json
 from workflows.conversations import routing
-from workflows.conversations.classifiers.base import EXCHANGES_SEEN, Question, Said
+from workflows.conversations.classifiers import EXCHANGES_SEEN, Question, Said
 from workflows.conversations.rules import Selection, select
 from workflows.conversations.spec import INFORMATION, LONGEST_MESSAGE, UNCERTAIN, RouterSpec
 

@@ -1,3 +1,5 @@
+"""Routers and their versions, and conversations with their messages."""
+
 from functools import lru_cache
 
 from django.db import models

@@ -12,8 +12,7 @@ from orchestration.core.models import Hold
 from orchestration.core.outbound import pauses
 from orchestration.core.people import audit
 from orchestration.core.util.words import shorten
-from workflows.conversations import escalation, expiry, flows, message_facts
-from workflows.conversations.classifiers import base
+from workflows.conversations import classifiers, escalation, expiry, flows, message_facts
 from workflows.conversations.message_facts import plain
 from workflows.conversations.models import Conversation, FlowRun, Message, Router
 from workflows.conversations.routing import Routed
@@ -35,7 +34,7 @@ class Turn:
         self.spec = conversation.router.spec
 
     def take(
-        self, question: base.Question, routed: Routed, found: Answer | None, event: str
+        self, question: classifiers.Question, routed: Routed, found: Answer | None, event: str
     ) -> tuple[Message, FlowRun | None]:
         """Returns the stored message, and the run that now owes an answer."""
         conversation, selection = self.conversation, routed.selection
@@ -68,7 +67,7 @@ class Turn:
             _report_trouble(conversation.router, routed.trouble)
         return message, fed
 
-    def _store(self, question: base.Question, routed: Routed) -> Message:
+    def _store(self, question: classifiers.Question, routed: Routed) -> Message:
         selection, choice = routed.selection, routed.choice
         threshold = self.spec.thresholds.of(choice.name if choice else "")
         is_doubtful = (

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from django.db import connection, connections
 
 from orchestration.core.errors import Refused
-from workflows.conversations.classifiers.base import Choice, Classifier, Question
+from workflows.conversations.classifiers import Choice, Classifier, Question
 from workflows.conversations.rules import Selection, is_routine, select
 from workflows.conversations.spec import CONTINUE, RouterSpec
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from workflows.conversations.classifiers.base import Choice
+from workflows.conversations.classifiers import Choice
 from workflows.conversations.message_facts import EMAIL
 from workflows.conversations.spec import CONTINUE, INFORMATION, UNCERTAIN, RouterSpec
 

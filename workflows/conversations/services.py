@@ -12,6 +12,7 @@ from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.queue import heartbeat
 from orchestration.core.util.values import require_storable
 from workflows.conversations import (
+    classifiers,
     escalation,
     expiry,
     flows,
@@ -20,7 +21,6 @@ from workflows.conversations import (
     routers,
     routing,
 )
-from workflows.conversations.classifiers import base
 from workflows.conversations.jobs import close_flow
 from workflows.conversations.models import Conversation, FlowRun, Message, Router
 from workflows.conversations.routing import Routed
@@ -144,8 +144,8 @@ def active_flow(conversation: Conversation, event: str = "") -> str | None:
     return flow if is_going else None
 
 
-def _question(conversation: Conversation, text: str, event: str, page: str) -> base.Question:
-    history: list[base.Said] = []
+def _question(conversation: Conversation, text: str, event: str, page: str) -> classifiers.Question:
+    history: list[classifiers.Said] = []
     offer = None
     if expiry.carries_on(conversation, event):
         offer = conversation.offer if conversation.offer in conversation.router.spec.flows else None
@@ -153,19 +153,24 @@ def _question(conversation: Conversation, text: str, event: str, page: str) -> b
         asked = 0
         for role, said in latest.values_list("role", "text")[:30]:
             history.insert(
-                0, base.Said(base.VISITOR if role == "visitor" else base.ASSISTANT, said)
+                0,
+                classifiers.Said(
+                    classifiers.VISITOR if role == "visitor" else classifiers.ASSISTANT, said
+                ),
             )
             asked += role == Message.Role.VISITOR
-            if asked == base.EXCHANGES_SEEN:
+            if asked == classifiers.EXCHANGES_SEEN:
                 break
-    return base.Question(text.strip(), active_flow(conversation, event), history, page[:500], offer)
+    return classifiers.Question(
+        text.strip(), active_flow(conversation, event), history, page[:500], offer
+    )
 
 
-def _unrouted(conversation: Conversation, question: base.Question) -> Routed:
+def _unrouted(conversation: Conversation, question: classifiers.Question) -> Routed:
     return Routed(select(conversation.router.spec, question.active, None))
 
 
-def _route(conversation: Conversation, question: base.Question) -> Routed:
+def _route(conversation: Conversation, question: classifiers.Question) -> Routed:
     is_quiet = conversation.taken_over and expiry.is_open(conversation)
     if is_quiet or message_facts.asks_for_a_person(question.text):
         return _unrouted(conversation, question)

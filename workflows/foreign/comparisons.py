@@ -1,4 +1,4 @@
-"""The simple comparisons inside other tools' conditions. The rest of a condition stays opaque."""
+"""Reads the simple comparisons inside other tools' conditions, to tell if they cover all cases."""
 
 import math
 import re

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from orchestration.core.util.values import decode_text
+from workflows.foreign import bpmn, n8n
 from workflows.foreign import step_functions as asl
 from workflows.foreign.bpmn import elements
-from workflows.foreign.bpmn import reader as bpmn
 from workflows.foreign.model import Reading
-from workflows.foreign.n8n import reader as n8n
 from workflows.language.document import Document, read_document
 from workflows.language.parser import is_json
 from workflows.language.paths import Location

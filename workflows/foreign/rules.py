@@ -1,4 +1,4 @@
-"""The rules that all the tools share, on the checker's graph, and the findings of a whole file."""
+"""Runs the checker's rules on another tool's workflow, and collects a whole file's findings."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Measuring and fitting text with no font at hand."""
+"""Measures and wraps the text in a diagram's boxes, with no font at hand."""
 
 import re
 import unicodedata

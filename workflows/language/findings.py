@@ -1,4 +1,4 @@
-"""What is wrong with a file, where, and how to mend it."""
+"""A `Finding`: what is wrong with a workflow file, where, and how to mend it."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal

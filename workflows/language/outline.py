@@ -1,4 +1,4 @@
-"""What could be understood of a file, however broken. The checker's rules work from this."""
+"""The parts of a workflow file that could be read, however broken. The checker works from it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

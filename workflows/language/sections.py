@@ -1,4 +1,4 @@
-"""Typed reading of one mapping in a file.
+"""Reads typed values from one mapping of a workflow file, and reports each bad one.
 
 A bad value is reported and read as None, so that reading goes on and every fault is found at once.
 """

@@ -1,4 +1,4 @@
-"""Names as people type them: in another case, or with a slip."""
+"""Matches keywords in any case, and suggests the name that a misspelling meant."""
 
 import re
 from collections.abc import Collection, Iterable

@@ -1,3 +1,5 @@
+"""The models of workflows and runs. Import them from here."""
+
 from workflows.models.runs import (
     ACTIVE,
     FINISHED,

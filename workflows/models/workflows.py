@@ -1,3 +1,5 @@
+"""Workflows, their immutable versions, and the names that they had before."""
+
 from functools import lru_cache
 
 from django.db import models

@@ -1,3 +1,5 @@
+"""The REST routes that ask a question, and read or cancel its plan."""
+
 from typing import Any
 
 from django.db.models import QuerySet

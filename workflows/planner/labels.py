@@ -1,4 +1,4 @@
-"""Says what a step looks up. It is made from the call itself, so it cannot claim otherwise."""
+"""Puts a plan's step into words, from the call that it really makes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

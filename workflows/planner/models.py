@@ -1,3 +1,5 @@
+"""Plans, and the HTTP tools that staff define for them."""
+
 from functools import cached_property
 
 from django.db import models

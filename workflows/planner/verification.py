@@ -1,4 +1,4 @@
-"""Judges each step by what its run recorded, and says which steps can no longer run."""
+"""Judges each step of a plan by what its run recorded, and finds those that can no longer run."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The words of an answer, in English and in Korean."""
+"""The phrases from which a plan's answer is written, in English and in Korean."""
 
 import re
 

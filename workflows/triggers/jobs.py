@@ -1,4 +1,4 @@
-"""The job that fires a schedule, once for each due instant."""
+"""The background job that starts a schedule's run, once for each due time."""
 
 from datetime import timedelta
 from itertools import chain

@@ -1,4 +1,4 @@
-"""What differs between the senders of webhooks: signatures, delivery ids and expected answers."""
+"""The webhook schemes of Stripe, GitHub and other senders: signatures, ids and answers."""
 
 import hashlib
 import hmac

@@ -1,3 +1,5 @@
+"""The `backup` command: writes the database and the keys to one file."""
+
 import signal
 import sys
 from argparse import ArgumentParser

@@ -1,3 +1,5 @@
+"""The `doctor` command: checks an installation, and says how to mend what is wrong."""
+
 import sys
 from argparse import ArgumentParser
 

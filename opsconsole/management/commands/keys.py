@@ -1,3 +1,5 @@
+"""The `keys` command: replaces the encryption key and the secret key."""
+
 import shlex
 from argparse import ArgumentParser
 from dataclasses import asdict

@@ -1,3 +1,5 @@
+"""The `restore` command: restores a backup, and lists what to check before resuming."""
+
 import textwrap
 from argparse import ArgumentParser
 from collections.abc import Iterator

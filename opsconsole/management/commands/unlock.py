@@ -1,3 +1,5 @@
+"""The `unlock` command: lets someone sign in again after too many wrong passwords."""
+
 from argparse import ArgumentParser
 
 from opsconsole.console import lockouts

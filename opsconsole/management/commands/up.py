@@ -1,3 +1,5 @@
+"""The `up` command: migrates, and starts the console and a worker on this machine."""
+
 import os
 import secrets
 import socket

@@ -1,3 +1,5 @@
+"""The console's pages for connections to outside services."""
+
 import json
 from typing import Any
 

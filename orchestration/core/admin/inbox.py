@@ -1,4 +1,4 @@
-"""The inbox, one cause in it, and one incident."""
+"""The console's inbox: open incidents by cause, and the page of one incident."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -16,7 +16,7 @@ from django.utils import timezone
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed, download, posted
-from orchestration.core.admin.resolution_forms import BulkForm
+from orchestration.core.admin.incident_dialogs import BulkForm
 from orchestration.core.errors import Invalid
 from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.inbox import incidents, selectors, services, stalls

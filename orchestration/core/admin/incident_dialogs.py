@@ -1,5 +1,7 @@
-"""The dialogs that an incident offers, on its own page and on its subject's."""
+"""The dialogs that resolve or triage an incident, and their forms for correcting its data."""
 
+import re
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -9,12 +11,149 @@ from django.urls import reverse
 
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, long_text
-from orchestration.core.admin.resolution_forms import ResolutionForm
 from orchestration.core.errors import Invalid
 from orchestration.core.inbox import services, stalls
 from orchestration.core.models import Incident, Team, User
-from orchestration.core.subjects import Decision, Resolution
+from orchestration.core.subjects import ABSENT, Decision, Resolution
+from orchestration.core.util import exact_json
 from orchestration.core.util.durations import format_duration, parse_duration
+from orchestration.core.util.values import parse_json
+from orchestration.core.util.words import describe
+
+_LONGEST_SHOWN = 2000
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+_TYPES = [
+    ("auto", "Automatic"),
+    ("text", "Text"),
+    ("number", "Number"),
+    ("boolean", "True or false"),
+    ("null", "No value"),
+    ("json", "JSON"),
+]
+
+
+def _as_typed(value: Any) -> list[str]:
+    """The value as the two boxes show it."""
+    text = value if isinstance(value, str) else "" if value is ABSENT else exact_json.dumps(value)
+    if value is None or value is ABSENT or len(text) > _LONGEST_SHOWN:
+        return ["", "auto"]
+    if isinstance(value, str):
+        # A one-line box would drop line breaks, and so change the value unasked.
+        return [exact_json.dumps(value), "json"] if re.search(r"[\r\n]", value) else [value, "text"]
+    if isinstance(value, bool):
+        return [text, "boolean"]
+    return [text, "number" if isinstance(value, int | float) else "json"]
+
+
+def _parse(text: str, kind: str) -> Any:
+    word = text.strip().lower()
+    if kind == "null":
+        return None
+    if kind == "boolean" or (kind == "auto" and word in ("true", "false")):
+        if word not in ("true", "false", "yes", "no"):
+            raise Invalid("bad_value", "Write true or false.")
+        return word in ("true", "yes")
+    if kind == "number" or (kind == "auto" and _NUMBER.fullmatch(word)):
+        if not re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?", word):
+            raise Invalid("bad_value", "Write a number like 1234.5, with no spaces or commas.")
+        return parse_json(word, "The number")
+    return parse_json(text, "The value") if kind == "json" else text.strip()
+
+
+class _TypedWidget(forms.MultiWidget):
+    def __init__(self) -> None:
+        super().__init__([forms.TextInput(), forms.Select({"aria-label": "Type"}, _TYPES)])
+
+    def decompress(self, value: Any) -> list[str]:
+        return ["", "auto"]
+
+
+class _TypedField(forms.Field):
+    """Cleans to the new value, or to ABSENT if it was left as it was."""
+
+    def __init__(self, label: str, value: Any, help_text: str) -> None:
+        super().__init__(
+            label=label,
+            initial=_as_typed(value),
+            required=False,
+            widget=_TypedWidget(),
+            help_text=help_text,
+        )
+
+    def clean(self, value: Any) -> Any:
+        text, kind = value[0] or "", value[1] or self.initial[1]
+        if value[0] is None or [text, kind] == self.initial:
+            return ABSENT
+        try:
+            return _parse(text, kind)
+        except Invalid as refusal:
+            raise forms.ValidationError(refusal.detail) from refusal
+
+
+class ResolutionForm(Form):
+    """Cleans to a `note` and a `patch`."""
+
+    def __init__(
+        self, data: QueryDict | None, resolution: Resolution, editable: Mapping[str, Any] | None
+    ) -> None:
+        super().__init__(data)
+        self.paths = list(editable or {}) if resolution.takes_patch else []
+        for number, path in enumerate(self.paths):
+            value = (editable or {})[path]
+            now = "missing" if value is ABSENT else describe(value)
+            self.fields[f"value{number}"] = _TypedField(path, value, f"It is {now} now.")
+        if resolution.text_label:
+            self.fields["text"] = long_text(
+                resolution.text_label, required=True, rows=4, initial=resolution.text
+            )
+        else:
+            self.fields["note"] = long_text(
+                resolution.asks or "Note", required=bool(resolution.asks) and editable is None
+            )
+        if resolution.confirm:
+            self.fields["confirm"] = forms.CharField(
+                initial=resolution.confirm, required=False, widget=forms.HiddenInput
+            )
+        if resolution.takes_patch and editable is not None:
+            self.fields["other_path"] = forms.CharField(
+                label="Field", required=False, help_text="Such as input.warehouse."
+            )
+            self.fields["other_value"] = _TypedField("New value", ABSENT, "")
+            self.folded = {"other_path", "other_value"}
+            self.folded_label = "Change another field" if self.paths else "Change its data"
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        patch = {
+            path: given.get(f"value{number}", ABSENT) for number, path in enumerate(self.paths)
+        }
+        if "text" in given:
+            patch["text"] = given["text"].replace("\r\n", "\n")
+        other_path, other_value = given.get("other_path"), given.get("other_value", ABSENT)
+        if bool(other_path) != (other_value is not ABSENT) and not self.errors:
+            self.add_error("other_path", "Give both the field and its new value.")
+        elif other_path:
+            patch[other_path] = other_value
+        changes = {path: value for path, value in patch.items() if value is not ABSENT}
+        return {
+            "note": given.get("note", ""),
+            "patch": changes,
+            "confirm": given.get("confirm", ""),
+        }
+
+
+class BulkForm(ResolutionForm):
+    """Names the incidents that were on the page, so that later ones are never swept up."""
+
+    def __init__(self, data: QueryDict | None, resolution: Resolution) -> None:
+        super().__init__(data, resolution, editable=None)
+        self.fields["ids"] = forms.RegexField(
+            r"^[0-9]{1,18}(,[0-9]{1,18})*$", required=False, widget=forms.HiddenInput
+        )
+
+    def clean(self) -> dict[str, Any]:
+        ids = [int(each) for each in self.cleaned_data.get("ids", "").split(",") if each]
+        return {**super().clean(), "ids": ids}
 
 
 class ReassignForm(Form):

@@ -1,3 +1,5 @@
+"""The console's page that sets up and tests the language model."""
+
 from typing import Any
 
 from django import forms

@@ -1,3 +1,5 @@
+"""The console's page and dialogs for pausing and resuming work."""
+
 from typing import Any
 
 from django import forms

@@ -1,4 +1,4 @@
-"""Read-only lists of what the engine has recorded."""
+"""The console's read-only lists of jobs, writes, events, alerts and audit entries."""
 
 from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters

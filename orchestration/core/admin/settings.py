@@ -1,4 +1,4 @@
-"""Roles, tokens and the ladder: what administrators set up."""
+"""The console's pages for roles, API tokens and the escalation policy."""
 
 from functools import partial
 from typing import Any

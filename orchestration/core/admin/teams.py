@@ -1,3 +1,5 @@
+"""The console's pages for teams: their members, on-call duty and alert routes."""
+
 from typing import Any
 
 from django import forms

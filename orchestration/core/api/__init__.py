@@ -1,1 +1,1 @@
-"""The REST door: shared plumbing, and core's own routes."""
+"""The REST API's shared classes, and core's own routes."""

@@ -1,10 +1,11 @@
-"""The base classes of REST routes: those that take a token, and those that take a webhook."""
+"""The base classes of REST routes. A POST that repeats its Idempotency-Key does nothing."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from django.db import transaction
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
@@ -13,10 +14,58 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
+from orchestration.core import erased_keys
 from orchestration.core.actors import Actor
-from orchestration.core.api import formats, replays
-from orchestration.core.api.formats import read_body, refuse_chunks
+from orchestration.core.api import formats, problems
+from orchestration.core.api.formats import ExactJSONRenderer, read_body, refuse_chunks
+from orchestration.core.errors import Forbidden, Invalid
+from orchestration.core.models import StoredAnswer
 from orchestration.core.subjects import Disposition
+from orchestration.core.util import exact_json
+
+
+def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
+    if not (key.strip() and key.isprintable() and len(key) <= erased_keys.LONGEST_REQUEST_KEY):
+        raise Invalid("bad_idempotency_key", "Idempotency-Key must be 1 to 255 characters.")
+    asked = [request.path, request.data]
+    fingerprint = exact_json.fingerprint(asked)
+    new = {"fingerprint": fingerprint, "about": StoredAnswer.subject_of(request.path)}
+    # The key commits with the work.
+    with transaction.atomic():
+        stored, first = erased_keys.claim_request_key(
+            StoredAnswer, key, new, user=Actor.of(request).user
+        )
+        if first:
+            response = _answer(act)
+            stored.status = response.status_code
+            # An answer that holds a secret brings a copy without it.
+            kept = getattr(response, "replayed_data", response.data)
+            stored.body = ExactJSONRenderer().render(kept).decode()
+            stored.save()
+            return response
+    if not exact_json.matches(stored.fingerprint, asked):
+        raise Invalid(
+            "idempotency_key_reused",
+            "This Idempotency-Key was used for a different request. Send a new key.",
+        )
+    return Response(
+        exact_json.loads(stored.body),
+        stored.status,
+        headers={"Idempotent-Replayed": "true"},
+        content_type=problems.CONTENT_TYPE if (stored.status or 0) >= 400 else None,
+    )
+
+
+def _answer(act: Callable[[], Response]) -> Response:
+    try:
+        with transaction.atomic():
+            return act()
+    except Forbidden:
+        raise  # not kept: the same request may be allowed later
+    except Exception as error:
+        if refusal := problems.handle(error):
+            return refusal
+        raise
 
 
 class Input(serializers.Serializer[Any]):
@@ -72,7 +121,7 @@ class Routes(ListModelMixin, GenericViewSet[Any]):
         if (key := request.headers.get("Idempotency-Key")) is not None:
 
             def post_once(*args: Any, **kwargs: Any) -> Response:
-                return replays.once(request, key, partial(act, *args, **kwargs))
+                return once(request, key, partial(act, *args, **kwargs))
 
             self.post = post_once
 

@@ -1,3 +1,5 @@
+"""The REST routes that list, triage and resolve incidents."""
+
 from typing import Any
 
 import django_filters

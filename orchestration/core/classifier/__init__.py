@@ -1,1 +1,1 @@
-"""The n-gram text classifier. `features` and `calibration` import SciPy, so import them late."""
+"""The n-gram text classifier. `model` imports SciPy, so import it late."""

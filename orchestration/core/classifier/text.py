@@ -1,4 +1,4 @@
-"""Text in the one plain form that every part of the classifier reads."""
+"""Normalises a message's text for the classifier, and reads its lists of phrases."""
 
 import re
 import unicodedata

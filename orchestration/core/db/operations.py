@@ -1,4 +1,4 @@
-"""Migration operations."""
+"""A migration operation that makes a JSON column keep the order of its keys."""
 
 from typing import Any
 

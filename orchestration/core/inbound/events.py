@@ -1,4 +1,4 @@
-"""Inbound events. One that comes early is kept. It goes to one subject, or is broadcast to all."""
+"""Stores events from other systems, and gives each to the run that waits for it."""
 
 from datetime import datetime
 from typing import Any

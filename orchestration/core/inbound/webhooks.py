@@ -1,4 +1,4 @@
-"""Inbound webhooks, signed as Standard Webhooks describes."""
+"""Signs and verifies webhooks as the Standard Webhooks specification describes."""
 
 import hashlib
 import secrets

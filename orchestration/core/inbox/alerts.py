@@ -1,4 +1,4 @@
-"""Decides when an alert is owed, and to whom. Delivery is a job."""
+"""Raises alerts for a team, and holds back those that repeat an earlier one."""
 
 from datetime import timedelta
 

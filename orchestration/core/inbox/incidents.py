@@ -1,6 +1,7 @@
-"""Opens and closes incidents. The caller holds the subject's lock."""
+"""Opens and closes incidents, and escalates an overdue one to the lead and administrators."""
 
 import hashlib
+import logging
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from orchestration.core.models import (
     EscalationPolicy,
     Incident,
     IncidentStatus,
+    Job,
     Rung,
     Subject,
     Team,
@@ -20,10 +22,12 @@ from orchestration.core.models import (
 )
 from orchestration.core.people import audit, teams
 from orchestration.core.queue import jobs
+from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
 from orchestration.core.util.words import shorten
 
 CLIMB = "incident.climb"
 LONGEST_CAUSE = 2000
+logger = logging.getLogger(__name__)
 
 
 def as_subject(incident: Incident) -> Subject:
@@ -113,3 +117,41 @@ def close(incident: Incident, resolution: str, *, actor: Actor = ENGINE, note: s
         reason=note,
     )
     jobs.withdraw(CLIMB, [as_subject(incident)])
+
+
+def _turn(job: Job, reply: Reply | None) -> Next:
+    incident = all_open().select_for_update().filter(pk=job.subject_id).first()
+    if incident is None:
+        return Done()
+    now = timezone.now()
+    if incident.due_at > now:
+        return Later(incident.due_at)
+
+    before = Rung(incident.rung)
+    rung = incident.rung = Rung(min(before + 1, Rung.ADMINISTRATORS))
+    incident.due_at = now + EscalationPolicy.current().time_on(rung, urgent=incident.urgent)
+    incident.save(update_fields=["rung", "due_at"])
+    audit.record(
+        "incident.reminded" if rung == before else "incident.escalated",
+        subject=job.subject,
+        actor=ENGINE,
+        before=before.label,
+        after=rung.label,
+    )
+    if rung != before:
+        teams.assign(
+            incident,
+            teams.responder(incident.team, rung, incident.kind),
+            actor=ENGINE,
+            reason="Overdue.",
+        )
+    alerts.announce(incident)
+    return Later(incident.due_at)
+
+
+def _give_up(job: Job, problem: str) -> None:
+    # An incident never begets an incident. The watchdog puts it back on the ladder.
+    logger.error("Incident %s could not climb: %s", job.subject_id, problem)
+
+
+HANDLER = Handler(CLIMB, "escalation", _turn, give_up=_give_up)

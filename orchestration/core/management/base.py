@@ -19,7 +19,7 @@ from orchestration.core.db import migration_status
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.util import exact_json
 from orchestration.core.util.values import require_storable
-from orchestration.core.worker.django_q.supervisor import Supervisor
+from orchestration.core.worker.django_q.cluster import Supervisor
 
 Options = dict[str, Any]
 _PACKAGES = Path(__file__).resolve().parents[3]

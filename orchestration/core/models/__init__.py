@@ -1,3 +1,5 @@
+"""Core's models. Import them from here."""
+
 from orchestration.core.models.base import AppendOnly, Subject, SubjectRow
 from orchestration.core.models.connections import AuthKind, Connection, Hold, LanguageModel
 from orchestration.core.models.effects import Attempt, Effect, EffectState

@@ -1,3 +1,5 @@
+"""The base classes of core's models: rows about a piece of work, and append-only rows."""
+
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 from django.db import models

@@ -1,3 +1,5 @@
+"""The ledger's tables: an `Effect` for each outside write, and its attempts."""
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone

@@ -1,3 +1,5 @@
+"""The keys of erasure's hashes, and the erasures that have yet to finish."""
+
 from django.db import models
 
 from orchestration.core.models.base import SubjectRow

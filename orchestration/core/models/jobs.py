@@ -1,3 +1,5 @@
+"""The job table, and the heartbeats of worker processes."""
+
 from django.db import models
 from django.db.models import Q
 

@@ -1,4 +1,4 @@
-"""Stops calling a service that keeps failing. Its jobs wait, under one incident."""
+"""The circuit breaker: stops calling a service that keeps failing, under one incident."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta

@@ -1,4 +1,4 @@
-"""Takes calls through permission, ledger and gate before they are sent, and back afterwards.
+"""Checks an outside call against permissions, the ledger and limits, and records its answer.
 
 Both halves run in a job's turn, with the subjects locked. Each takes a list, so that a group of
 calls costs about as many statements as one.
@@ -26,7 +26,7 @@ from orchestration.core.outbound import breaker, gate, ledger
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
 from orchestration.core.queue.handlers import Call
-from orchestration.core.util import fingerprints
+from orchestration.core.util import exact_json
 from orchestration.core.util.values import make_storable
 from orchestration.core.util.words import shorten
 
@@ -251,12 +251,12 @@ def settle_late(ticket: Ticket, outcome: Outcome, *, team: Team) -> None:
 
 
 def fingerprint(request: Request) -> str:
-    return fingerprints.fingerprint([request.action, request.arguments])
+    return exact_json.fingerprint([request.action, request.arguments])
 
 
 def _was_sent_as(effect: Effect, request: Request) -> bool:
     stored = effect.fingerprint
-    return bool(stored) and fingerprints.matches(stored, [request.action, request.arguments])
+    return bool(stored) and exact_json.matches(stored, [request.action, request.arguments])
 
 
 def _first_obstacle(

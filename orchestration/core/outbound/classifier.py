@@ -1,4 +1,4 @@
-"""The one failure classifier: what an HTTP answer means for a read, and for a write."""
+"""Classifies an HTTP response as ok, transient, persistent or unknown."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What the `http` action accepts."""
+"""The arguments that the `http` action accepts, as pydantic models."""
 
 import re
 from collections.abc import Mapping

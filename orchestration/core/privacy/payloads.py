@@ -1,4 +1,4 @@
-"""Empties what core holds about work that is over, for both retention and erasure."""
+"""Empties the incidents, alerts and ledger results of finished work, for retention and erasure."""
 
 from collections.abc import Collection
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What a job handler is, and what it can ask for next."""
+"""The interface of a job handler, what it can ask for next, and the registry of handlers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

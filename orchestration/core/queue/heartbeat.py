@@ -1,4 +1,4 @@
-"""Which processes are alive, and what each says of itself."""
+"""Records and reads the heartbeats that show which worker and web processes are alive."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Small pieces that every console page draws the same way."""
+"""Template tags for the badges, links and banners that console pages share."""
 
 import re
 from collections.abc import Iterator, Mapping

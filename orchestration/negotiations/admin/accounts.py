@@ -1,3 +1,5 @@
+"""The console's pages for our Steam accounts."""
+
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +14,7 @@ from orchestration.core.admin.base import Dialog, Form, Pages, ReadOnlyAdmin, al
 from orchestration.core.admin.pauses import pause_or_resume
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Connection, Team
-from orchestration.negotiations import accounts, pacing
+from orchestration.negotiations import accounts
 from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Account, Playbook
 
 _USABLE = Connection.objects.filter(reserved_for__in=["", accounts.PURPOSE])
@@ -59,7 +61,7 @@ class AccountsAdmin(Pages, ReadOnlyAdmin):
         rows = [
             {
                 "account": each,
-                "sent_today": pacing.sent_today(each),
+                "sent_today": accounts.sent_today(each),
                 "events_url": alerts.link(each.events_path),
                 "dialogs": allowed(
                     request, *self._dialogs(request, each), pause_or_resume(f"account:{each}")

@@ -1,3 +1,5 @@
+"""The console's pages for negotiations: the list, and one with its messages."""
+
 from typing import Any
 
 from django.contrib import admin

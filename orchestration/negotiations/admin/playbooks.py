@@ -20,7 +20,7 @@ from orchestration.core.admin.base import (
     long_text,
     posted,
 )
-from orchestration.negotiations import playbooks, wording
+from orchestration.negotiations import playbooks
 from orchestration.negotiations.models import Playbook
 from orchestration.negotiations.speech import templates
 from orchestration.negotiations.speech.languages import language_code
@@ -172,7 +172,7 @@ class PlaybooksAdmin(Pages, ReadOnlyAdmin):
             {
                 "name": template,
                 "when": when,
-                "text": wording.text_of(playbook, template, language),
+                "text": playbooks.text_of(playbook, template, language),
                 "edited": (template, language) in own,
             }
             for template, when in templates.NAMES.items()
@@ -196,7 +196,7 @@ class PlaybooksAdmin(Pages, ReadOnlyAdmin):
         back = (
             f"{reverse('admin:negotiations_playbook_templates', args=[name])}?language={language}"
         )
-        text, button = wording.text_of(playbook, template, language), request.POST.get("button")
+        text, button = playbooks.text_of(playbook, template, language), request.POST.get("button")
         if request.method == "POST":
             actor.require(playbooks.PERMISSION)
             text = request.POST.get("text", "").replace("\r\n", "\n")
@@ -215,7 +215,7 @@ class PlaybooksAdmin(Pages, ReadOnlyAdmin):
             when=templates.NAMES[template],
             text=text,
             faults=faults,
-            preview=wording.preview(playbook, template, language, text),
+            preview=playbooks.preview(playbook, template, language, text),
             placeholders=templates.PLACEHOLDERS,
             edited=playbook.templates.filter(name=template, language=language).exists(),
             may_edit=actor.may(playbooks.PERMISSION),

@@ -1,3 +1,5 @@
+"""The REST routes for our Steam accounts, and the webhook that their gateway calls."""
+
 from typing import Any
 
 from drf_spectacular.utils import extend_schema

@@ -9,17 +9,15 @@ from typing import TypeVar
 from orchestration.core.errors import Invalid
 from orchestration.core.util.values import decode_text, make_storable, require_storable
 from orchestration.core.util.words import describe, shorten
-from orchestration.negotiations.imports.csv_records import csv_records
-from orchestration.negotiations.imports.json_records import (
-    json_records,
-    load_json,
-    unknown_sections,
-)
 from orchestration.negotiations.imports.records import (
     REDIRECT_FIELDS,
     Record,
+    csv_records,
+    json_records,
+    load_json,
     plain,
     refuse_rounded,
+    unknown_sections,
 )
 from orchestration.negotiations.rules import Source
 from orchestration.negotiations.speech.languages import language_code

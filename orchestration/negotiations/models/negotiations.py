@@ -1,3 +1,5 @@
+"""Contacts, and our negotiations with them."""
+
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +10,7 @@ from django.utils import timezone
 from django_fsm import ConcurrentTransitionMixin, FSMField, transition
 
 from orchestration.core.models import Subject, User
-from orchestration.negotiations.models.accounts import Account, Contact
-from orchestration.negotiations.models.market import Inventory
+from orchestration.negotiations.models.accounts import Account, Contact, Inventory
 from orchestration.negotiations.rules import Base, Objective, Source, State
 from orchestration.negotiations.speech.templates import LANGUAGES
 from orchestration.negotiations.terms import Terms

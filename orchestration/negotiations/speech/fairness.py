@@ -5,8 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from urllib.parse import unquote
 
-from orchestration.negotiations.speech.claims import false_claims
-from orchestration.negotiations.speech.credentials import asks_for_credentials
+from orchestration.negotiations.speech.claims import asks_for_credentials, false_claims
 
 _DISGUISED_DOT = re.compile(
     r"[。｡]| ?[\[({](?:\.|dot|punto|ponto|punkt|точка)[\])}] ?"

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from orchestration.core.classifier.calibration import Calibrated
-from orchestration.core.classifier.features import Likeness
+from orchestration.core.classifier.model import Calibrated, Likeness
 from orchestration.negotiations.speech.words import clauses, words
 
 _NEGATIONS = frozenset(

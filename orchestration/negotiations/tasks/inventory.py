@@ -15,7 +15,7 @@ from orchestration.negotiations import facts, gateway, prices, task_queue
 from orchestration.negotiations.models import Account, Inventory, Negotiation, Task
 from orchestration.negotiations.rules import Action, Base
 from orchestration.negotiations.steam import inventory as pages
-from orchestration.negotiations.steam.prices import UnreadablePrice, read_overview
+from orchestration.negotiations.steam.inventory import UnreadablePrice, read_overview
 from orchestration.negotiations.tasks.base import Ask, Errand, Failure, status_of
 
 PAGE, PRICE = "page", "price"

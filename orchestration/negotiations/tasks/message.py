@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from orchestration.core.outbound.gate import Held
-from orchestration.negotiations import gateway, lifecycle, outbox, pacing, task_queue, wording
+from orchestration.negotiations import accounts, gateway, lifecycle, outbox, playbooks, task_queue
 from orchestration.negotiations.models import Author, Message, Task
 from orchestration.negotiations.rules import State
 from orchestration.negotiations.tasks.base import WRITE, Ask, Errand
@@ -27,17 +27,17 @@ class Sending(Errand):
 
     def step(self, task: Task) -> Ask | Held:
         negotiation = task.negotiation
-        if lifts_at := pacing.cap_lifts_at(negotiation):
+        if lifts_at := accounts.cap_lifts_at(negotiation):
             cap = negotiation.terms.daily_messages
             return Held(
                 lifts_at + (HEAD_START if negotiation.state != State.REPLYING else timedelta(0)),
                 f"{negotiation.account} has reached its cap of {cap} messages a day.",
             )
         batch = list(outbox.queued(negotiation))
-        notice = "" if negotiation.spoke_at else wording.compose(negotiation, "notice")
+        notice = "" if negotiation.spoke_at else playbooks.compose(negotiation, "notice")
 
         def on_start() -> None:
-            pacing.count_message(negotiation)
+            accounts.count_message(negotiation)
             outbox.queued(negotiation).update(sent_by=task, notice="")
             negotiation.messages.filter(pk=batch[-1].pk).update(notice=notice)
 

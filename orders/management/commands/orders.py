@@ -1,3 +1,5 @@
+"""The `orders` command: proposes, decides and lists orders, and adds venues."""
+
 import sys
 from argparse import ArgumentParser
 from functools import partial

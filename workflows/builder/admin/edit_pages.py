@@ -17,8 +17,7 @@ from workflows.builder.admin.graph import before_url, insert_url, listed, step_u
 from workflows.builder.edits import Gap
 from workflows.builder.fixes import fixes_for
 from workflows.builder.forms.settings import change_settings
-from workflows.builder.forms.steps import Filled, change_step, new_step
-from workflows.builder.forms.ways import LABELS
+from workflows.builder.forms.steps import LABELS, Filled, change_step, new_step
 from workflows.builder.sheet import Sheet
 from workflows.language.expressions import functions
 from workflows.language.spelling import code

@@ -1,4 +1,4 @@
-"""Lets the pages of workflows show their drafts."""
+"""A template tag that lists a workflow's drafts on its page."""
 
 from django import template
 from django.db.models import QuerySet

@@ -1,3 +1,5 @@
+"""The console's pages for conversations, where staff read and answer them."""
+
 from typing import Any
 
 from django.contrib import admin

@@ -1,3 +1,5 @@
+"""The console's pages for the routers that send chat messages to workflows."""
+
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from orchestration.core.classifier.text import Speller, data_lines, plain, sentences, words
-from workflows.conversations.classifiers.base import Choice
+from workflows.conversations.classifiers import Choice
 from workflows.conversations.spec import INFORMATION, LONGEST_MESSAGE, UNCERTAIN
 
 _ACKNOWLEDGES = re.compile(r"(?:ok+|okay|k|alright|all right|vale|daccord)\b(?! (?:yes|please))")

@@ -1,4 +1,4 @@
-"""Asks the language model."""
+"""The classifier that asks the language model where a chat message belongs."""
 
 import json
 
@@ -7,7 +7,7 @@ from pydantic import BaseModel, StrictFloat
 from orchestration.core.errors import read
 from orchestration.core.outbound import language_model
 from orchestration.core.outbound.language_model import Said
-from workflows.conversations.classifiers.base import Choice, Question
+from workflows.conversations.classifiers import Choice, Question
 from workflows.conversations.spec import CONTINUE, INFORMATION, UNCERTAIN, RouterSpec
 
 EXAMPLES_SHOWN = 8

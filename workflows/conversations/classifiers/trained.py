@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from orchestration.core.classifier.calibration import Calibrated
-from orchestration.core.classifier.features import Embed, Likeness
+from orchestration.core.classifier.model import Calibrated, Embed, Likeness
 from orchestration.core.classifier.text import plain, sentences, words
-from workflows.conversations.classifiers import dialogue
-from workflows.conversations.classifiers.base import ASSISTANT, Choice, Question
+from workflows.conversations.classifiers import ASSISTANT, Choice, Question, dialogue
 from workflows.conversations.classifiers.dialogue import (
     NOTHING,
     Judge,

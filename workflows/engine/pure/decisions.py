@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from orchestration.core.errors import Invalid
-from orchestration.core.util.fingerprints import fingerprint
+from orchestration.core.util.exact_json import fingerprint
 from orchestration.core.util.values import require_storable, size_exceeds
 from orchestration.core.util.words import describe, shorten
 from workflows.language.paths import MISSING, PATCHABLE_ROOTS, apply_patch, lookup

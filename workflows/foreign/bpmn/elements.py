@@ -1,4 +1,4 @@
-"""XML as a tree that remembers its lines. With no DOCTYPE, nothing expands or is fetched."""
+"""Parses a BPMN file's XML into a tree that remembers its lines, and expands no entity."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

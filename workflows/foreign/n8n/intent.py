@@ -1,4 +1,4 @@
-"""Whether dropping items at a branch looks deliberate. Each answer is a sentence, or empty."""
+"""Guesses whether an n8n branch that drops its items does so on purpose."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice

@@ -1,4 +1,4 @@
-"""What a node does, as far as its type and parameters tell. An unknown type is an opaque step."""
+"""Tells what an n8n node does, as far as its type and parameters show."""
 
 import json
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Layered layout, top to bottom: rank, order, place, then route."""
+"""Lays a diagram out from top to bottom: rows, then columns, then arrows."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""What a layout is made of, in whole pixels."""
+"""The boxes, routes and points of a finished diagram layout, in whole pixels."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,13 +1,21 @@
-"""How values compare: numbers by value, two times as instants, and different kinds not at all."""
+"""How expressions compare values: numbers by value, and RFC 3339 times as exact instants."""
 
+import math
 import operator
+import re
 from collections.abc import Callable, Hashable
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
-from workflows.language.expressions.instants import read_instant, write_instant
-from workflows.language.expressions.numbers import UNROUNDED, require_number
+from workflows.language.expressions.numbers import UNROUNDED, Number, require_number
 from workflows.language.expressions.values import Scope, kind_of
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SECOND = timedelta(seconds=1)
+_TIME = re.compile(
+    r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(\.\d{1,20})?(?:[Zz]|([-+]\d\d:[0-5]\d))", re.ASCII
+)
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -20,6 +28,33 @@ _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
 }
 _EQUATABLE = {"number", "text", "boolean", "list", "object"}
 _TIME_COST = 16
+
+
+def read_instant(text: str) -> Number | None:
+    found = _TIME.fullmatch(text)
+    if found is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(found[1] + (found[3] or "Z")).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+    seconds = (moment - _EPOCH) // _SECOND
+    return UNROUNDED.add(seconds, Decimal(found[2])) if found[2] else seconds
+
+
+def write_instant(seconds: Number) -> str:
+    """In UTC, with a fraction only if there is one. Past the year 9999 it is an OverflowError."""
+    whole = math.floor(seconds)
+    fraction = f"{UNROUNDED.subtract(seconds, whole):f}"[1:22].rstrip("0").rstrip(".")
+    return f"{(_EPOCH + whole * _SECOND).isoformat().removesuffix('+00:00')}{fraction}Z"
+
+
+def as_instant(moment: datetime) -> Decimal:
+    return UNROUNDED.scaleb((moment - _EPOCH) // timedelta(microseconds=1), -6)
+
+
+def as_datetime(seconds: Number) -> datetime:
+    return _EPOCH + timedelta(microseconds=math.floor(UNROUNDED.scaleb(seconds, 6)))
 
 
 class Mismatch(Exception):

@@ -1,4 +1,4 @@
-"""The parts of an expression that are true, false or unknown."""
+"""The nodes of a parsed expression that are true, false or unknown: and, or, not and tests."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""What is known of a value before a run, from a JSON Schema or from how it is written."""
+"""The possible types of an expression's value before a run, as the checker infers them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

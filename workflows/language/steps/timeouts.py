@@ -6,9 +6,9 @@ from orchestration.core.errors import Invalid
 from orchestration.core.util.durations import LONGEST, format_duration, parse_duration
 from orchestration.core.util.words import shorten
 from workflows.language import typed_values
+from workflows.language.expressions.comparisons import as_datetime
 from workflows.language.expressions.functions.registry import Accepts
 from workflows.language.expressions.functions.times import read_duration, read_time
-from workflows.language.expressions.instants import as_datetime
 from workflows.language.expressions.values import BadValue, Unknown, objection
 from workflows.language.form_fields import TEMPLATE, Field, Part
 from workflows.language.outline import StepOutline

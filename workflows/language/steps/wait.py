@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from orchestration.core.util.durations import format_duration
+from workflows.language.expressions.comparisons import read_instant
 from workflows.language.expressions.functions.registry import Accepts
 from workflows.language.expressions.functions.times import read_time
-from workflows.language.expressions.instants import read_instant
 from workflows.language.form_fields import TEMPLATE, Field, Part, WayFields
 from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section

@@ -1,3 +1,5 @@
+"""The `trigger` command: lists and shows triggers, and switches them on and off."""
+
 from argparse import ArgumentParser
 
 from orchestration.core.management import base

@@ -1,3 +1,5 @@
+"""The `workflow` command: checks, publishes, simulates, draws and starts workflows."""
+
 import json
 import sys
 from argparse import ArgumentParser
@@ -22,8 +24,8 @@ from workflows.engine.runtime.new_runs import require_input
 from workflows.foreign import diagram
 from workflows.graph import draw
 from workflows.language import preview
+from workflows.language.expressions.comparisons import as_datetime, read_instant
 from workflows.language.expressions.functions import registered
-from workflows.language.expressions.instants import as_datetime, read_instant
 from workflows.language.reader import load
 from workflows.language.schema import workflow_schema
 from workflows.lint import command, files

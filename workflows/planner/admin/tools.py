@@ -23,8 +23,8 @@ from orchestration.core.models import Connection
 from orchestration.core.util import exact_json
 from orchestration.core.util.values import parse_json
 from workflows.planner.models import HttpTool
-from workflows.planner.tools import search, setup, weather
-from workflows.planner.tools.http_spec import NAME, HttpToolSpec
+from workflows.planner.tools import http_tools, search, weather
+from workflows.planner.tools.http_tools import NAME, HttpToolSpec
 from workflows.planner.tools.search import SEARCH_WEB
 from workflows.planner.tools.toolbox import Tool, toolbox_of
 
@@ -157,14 +157,15 @@ def _url(name: str, action: str) -> str:
 
 def _save_dialog(tool: HttpTool | None, data: QueryDict | None) -> Dialog:
     def save(given: dict[str, Any], actor: Actor) -> str:
-        return f"Saved the tool {setup.save_tool(definition=given, actor=actor, is_new=not tool)}."
+        saved = http_tools.save_tool(definition=given, actor=actor, is_new=not tool)
+        return f"Saved the tool {saved}."
 
     return Dialog(
         label="Edit" if tool else "Add an HTTP tool",
         confirm="Save",
         text="One request through a connection. Whoever may use connections can ask for it.",
         url=_url(tool.name, "edit") if tool else reverse("admin:planner_httptool_add"),
-        permission=setup.PERMISSION,
+        permission=http_tools.PERMISSION,
         form=HttpToolForm(data, tool),
         tone="plain" if tool else "primary",
         perform=save,
@@ -174,11 +175,11 @@ def _save_dialog(tool: HttpTool | None, data: QueryDict | None) -> Dialog:
 
 def _dialogs(tool: Tool, data: QueryDict | None = None) -> list[Dialog]:
     def remove(given: dict[str, Any], actor: Actor) -> str:
-        setup.remove_tool(name=tool.name, actor=actor)
+        http_tools.remove_tool(name=tool.name, actor=actor)
         return f"Removed the tool {tool.name}."
 
     def connect(given: dict[str, Any], actor: Actor) -> str:
-        setup.connect(allow_private=given.pop("allow_private"), urls=given, actor=actor)
+        http_tools.connect(allow_private=given.pop("allow_private"), urls=given, actor=actor)
         return f"{tool.name} is ready."
 
     if tool.spec:
@@ -186,12 +187,12 @@ def _dialogs(tool: Tool, data: QueryDict | None = None) -> list[Dialog]:
             label="Remove",
             text=f"No new plan can call {tool.name}. Those that are running keep their requests.",
             url=_url(tool.name, "remove"),
-            permission=setup.PERMISSION,
+            permission=http_tools.PERMISSION,
             form=Form(data),
             tone="danger",
             perform=remove,
         )
-        return [_save_dialog(setup.find_tool(tool.name), data), removal]
+        return [_save_dialog(http_tools.find_tool(tool.name), data), removal]
     absent = [
         name for name in tool.connections if not Connection.objects.filter(name=name).exists()
     ]

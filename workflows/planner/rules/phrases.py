@@ -9,7 +9,7 @@ from workflows.language.templates import paths_in
 from workflows.planner import labels
 from workflows.planner.rules.frames import Draft
 from workflows.planner.steps import PLACEHOLDER, CannotPlan, as_literal, value_of
-from workflows.planner.tools.http_spec import HttpToolSpec
+from workflows.planner.tools.http_tools import HttpToolSpec
 from workflows.planner.tools.search import SEARCH_WEB
 from workflows.planner.tools.toolbox import Toolbox
 from workflows.planner.wording import language_of

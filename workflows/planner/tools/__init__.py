@@ -1,1 +1,1 @@
-"""What a plan can call."""
+"""The tools that a plan can call."""

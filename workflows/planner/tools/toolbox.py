@@ -1,4 +1,4 @@
-"""The tools of this installation, as one asker meets them."""
+"""Lists the tools that a plan may call for one user, with their schemas."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from orchestration.core.errors import Forbidden
 from orchestration.core.models import Connection, Team
 from workflows.planner.models import HttpTool
 from workflows.planner.tools import weather
-from workflows.planner.tools.http_spec import HttpToolSpec
+from workflows.planner.tools.http_tools import HttpToolSpec
 from workflows.planner.tools.http_value import HTTP_VALUE
 from workflows.planner.tools.search import SEARCH_WEB
 

@@ -1,3 +1,5 @@
+"""The `alert` command: adds, lists and tests the routes of a team's alerts."""
+
 from argparse import ArgumentParser
 
 from orchestration.core.inbox import delivery

@@ -1,3 +1,5 @@
+"""The `contact` command: erases a person's data."""
+
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import asdict

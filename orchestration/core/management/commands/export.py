@@ -1,3 +1,5 @@
+"""The `export` command: writes the audit log or incidents as CSV."""
+
 import os
 from argparse import ArgumentParser
 from collections.abc import Iterable

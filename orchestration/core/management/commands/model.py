@@ -1,3 +1,5 @@
+"""The `model` command: sets up and tests the language model."""
+
 from argparse import ArgumentParser
 
 from orchestration.core.management import base

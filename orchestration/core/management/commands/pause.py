@@ -1,3 +1,5 @@
+"""The `pause` command: holds outbound work, all of it or one scope."""
+
 from argparse import ArgumentParser
 
 from orchestration.core.management import base

@@ -1,3 +1,5 @@
+"""The `prune` command: removes data that is past the retention period."""
+
 from argparse import ArgumentParser
 
 from django.conf import settings

@@ -1,3 +1,5 @@
+"""The `resume` command: lifts a pause."""
+
 from orchestration.core.management import base
 from orchestration.core.management.commands import pause
 from orchestration.core.models import Hold

@@ -1,3 +1,5 @@
+"""The `team` command: adds and lists teams, and hands over on-call duty."""
+
 from argparse import ArgumentParser
 from typing import Any
 

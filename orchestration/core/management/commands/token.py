@@ -1,3 +1,5 @@
+"""The `token` command: creates, lists and revokes API tokens."""
+
 from argparse import ArgumentParser
 
 from knox.models import AuthToken

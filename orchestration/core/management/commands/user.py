@@ -1,3 +1,5 @@
+"""The `user` command: adds, lists and offboards users."""
+
 import secrets
 from argparse import ArgumentParser
 from typing import Any

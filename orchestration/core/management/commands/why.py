@@ -1,3 +1,5 @@
+"""The `why` command: explains where a run, an order or other work stands."""
+
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import asdict

@@ -1,3 +1,5 @@
+"""The `worker` command: runs a supervised django-q2 cluster."""
+
 from argparse import ArgumentParser
 
 from django.conf import settings

@@ -1,4 +1,4 @@
-"""Judges a 2xx body: by the user's own rules, and then by its format."""
+"""Judges a response's body: whether a 2xx hides a failure, and what kind an error is."""
 
 import re
 from collections.abc import Sequence
@@ -6,15 +6,33 @@ from dataclasses import replace
 from typing import Any
 
 from orchestration.core.outbound.http_arguments import SoftErrorRule
-from orchestration.core.outbound.soft_errors import documents, envelopes, notices, parsing
-from orchestration.core.outbound.soft_errors.members import Members
+from orchestration.core.outbound.soft_errors import documents, envelopes, parsing, phrases
+from orchestration.core.outbound.soft_errors.members import (
+    CODE,
+    ERROR,
+    ERROR_CODE,
+    Members,
+    first_leaves,
+    message_in,
+)
 from orchestration.core.outbound.soft_errors.parsing import NOT_JSON
-from orchestration.core.outbound.soft_errors.verdict import SoftError, failure, one_line
+from orchestration.core.outbound.soft_errors.verdict import (
+    SoftError,
+    failure,
+    one_line,
+    says_no_credit,
+)
 from orchestration.core.util.words import as_text
 
 _ABSENT: Any = object()
 _CONTENT = re.compile(r"csv|tab-separated|markdown|script|css|calendar|yaml|text/x-|image/|pdf")
 _LOG_MEMBERS = frozenset({"timestamp", "time", "ts", "level", "id"})
+_PAYMENT_REQUIRED = 402
+_OUR_ACCOUNT = re.compile(
+    r"credits?\b|quota|billing|subscription|\bplan\b|trial|your (?:account|balance)|top up"
+    r"|insufficient balance|余额不足|^\W*(?:402\W*)*payment required\W*(?:402\W*)?$"
+)
+_BINARY = re.compile(r"image/|audio/|video/|pdf|zip")
 
 
 def first_match(rules: Sequence[SoftErrorRule], body: str, data: Any) -> SoftErrorRule | None:
@@ -106,17 +124,17 @@ def _judge_other(text: str, content_type: str) -> SoftError | None:
         return envelopes.judge(pairs)
     if text.startswith(("{", '["')):
         return None
-    if _CONTENT.search(content_type) and ("\n" in text or not notices.names_the_call(text)):
+    if _CONTENT.search(content_type) and ("\n" in text or not phrases.names_the_call(text)):
         return None
     return _judge_text(text)
 
 
 def _judge_text(text: str) -> SoftError | None:
-    if not notices.is_notice(text):
+    if not phrases.is_notice(text):
         return None
     # A traceback gives its cause last.
     said = text.rpartition("\n")[2] if text.startswith("Traceback") else text
-    return failure(said, started=notices.is_crash(text))
+    return failure(said, started=phrases.is_crash(text))
 
 
 def _judge_event(name: str, data: str) -> SoftError | None:
@@ -132,3 +150,54 @@ def _judge_end_of_stream(last: Any) -> SoftError | None:
         return None
     error = envelopes.judge(last)
     return replace(error, rate_limit=False) if error else None
+
+
+def out_of_credit(status: int, body: str) -> bool:
+    """Whether our account with the provider is spent, so that every call would fail."""
+    if not 400 <= status < 500:
+        return False
+    data = parsing.load_json(parsing.trim(body))
+    if data is NOT_JSON:
+        said = parsing.parse(body).text
+    else:
+        said = "; ".join(value[:500] for _, value in first_leaves(data) if isinstance(value, str))
+    words = phrases.plain(said)
+    if says_no_credit(words):
+        return True
+    if status != _PAYMENT_REQUIRED or phrases.SOMEONE_ELSES_MONEY.search(words):
+        return False
+    return bool(_OUR_ACCOUNT.search(words))
+
+
+def explain(body: str, content_type: str = "") -> str:
+    """The partner's own error message in at most 200 characters, or "" if it gave none."""
+    text = parsing.trim(body)
+    data = parsing.load_json(text)
+    if data is not NOT_JSON:
+        return one_line(_message(data))
+    if text.startswith("<"):
+        document = parsing.parse(text)
+        if documents.is_html(document):
+            return one_line(next(iter(documents.headlines(document)), document.text))
+        return one_line(_message(document.as_data()))
+    if pairs := parsing.load_pairs(text):
+        return one_line(_message(pairs))
+    if "\0" in text or parsing.is_cut_off_json(text) or _BINARY.search(content_type.lower()):
+        return ""
+    return one_line(text)
+
+
+def _message(data: object) -> str:
+    if not isinstance(data, dict):
+        return message_in(data)
+    members = Members(data)
+    if said := message_in({"detail": data.get("detail")}) or members.message:
+        return said
+    for name, value in first_leaves(dict(members.named(ERROR))):
+        if isinstance(value, str) and value.strip():
+            return value if CODE.fullmatch(name) or name == "type" else f"{name}: {value}"
+    for key, value in data.items():
+        if isinstance(value, list) and value and isinstance(value[0], str):
+            return f"{key}: {value[0]}"
+    codes = members.named(ERROR_CODE) + members.named(CODE)
+    return next((value for _, value in codes if isinstance(value, str)), "")

@@ -1,9 +1,9 @@
-"""Judges HTML pages by their headlines, and XML documents by their envelopes."""
+"""Looks for an error in an HTML page's headlines, or in an XML document's envelope."""
 
 import re
 from itertools import islice
 
-from orchestration.core.outbound.soft_errors import envelopes, notices
+from orchestration.core.outbound.soft_errors import envelopes, phrases
 from orchestration.core.outbound.soft_errors.parsing import Element
 from orchestration.core.outbound.soft_errors.phrases import any_of, pattern, plain
 from orchestration.core.outbound.soft_errors.verdict import SoftError, failure, one_line
@@ -35,7 +35,7 @@ def is_html(document: Element) -> bool:
 
 def judge_page(page: Element) -> SoftError | None:
     text = page.text
-    if notices.is_crash(text):
+    if phrases.is_crash(text):
         return failure(text)
     if len(text) > _LONGEST_STAND_IN or _EXPLAINS.search(text.lower()):
         return None
@@ -43,7 +43,7 @@ def judge_page(page: Element) -> SoftError | None:
     detail = " ".join(element.text for element in islice(page.find("p"), 5))
     for line in lines:
         # Part of a title is weak evidence when the page goes on to something else.
-        may_split = line == lines[-1] or not detail or notices.complains(plain(detail))
+        may_split = line == lines[-1] or not detail or phrases.complains(plain(detail))
         for part in (line, *(_HEADLINE_PARTS.split(line)[:6] if may_split else ())):
             words = _FILLER.sub("", plain(part)) or plain(part)
             reason = f"a page in place of data: {line}"
@@ -57,7 +57,7 @@ def judge_page(page: Element) -> SoftError | None:
                 return SoftError("persistent", one_line(f"a sign-in page in place of data: {line}"))
     if all(_AMBIGUOUS.fullmatch(_first_part(line)) for line in lines[-1:]):
         detail = detail or text
-        if notices.is_notice(detail) or _OUTAGE.match(plain(detail)):
+        if phrases.is_notice(detail) or _OUTAGE.match(plain(detail)):
             return failure(f"a page in place of data: {detail}", text)
     if _COME_BACK.search(plain(detail)) and _INTERRUPTION.search(plain(text)):
         return SoftError("transient", one_line(f"a page in place of data: {text}"))

@@ -1,10 +1,10 @@
-"""Judges structured data: finds the envelope, and leaves alone the data inside it."""
+"""Looks for an error in the envelope of a JSON response, and not in the data that it holds."""
 
 from dataclasses import replace
 from typing import Any
 
 from orchestration.core.outbound.soft_errors import members as roles
-from orchestration.core.outbound.soft_errors import notices, signals
+from orchestration.core.outbound.soft_errors import phrases, signals
 from orchestration.core.outbound.soft_errors.members import Members, first_leaves, message_in
 from orchestration.core.outbound.soft_errors.parsing import NOT_JSON, load_json
 from orchestration.core.outbound.soft_errors.phrases import any_of, pattern
@@ -159,7 +159,7 @@ def _is_one_answer(value: Any) -> bool:
     if not isinstance(value, list) or len(value) != 1 or not isinstance(value[0], dict):
         return False
     members = Members(value[0])
-    return bool(members.named(roles.ERROR)) and notices.complains(members.message.lower())
+    return bool(members.named(roles.ERROR)) and phrases.complains(members.message.lower())
 
 
 def _judge_mutations(data: dict[str, Any]) -> SoftError | None:

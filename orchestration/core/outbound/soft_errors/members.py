@@ -1,4 +1,4 @@
-"""What the members of an object are for, judged by their names."""
+"""Tells from the names in a JSON response which fields are statuses, codes or messages."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The ways in which one object can say that the call failed. Each returns what it saw."""
+"""The ways in which one JSON object in a 2xx response can say that the call failed."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from orchestration.core.outbound.soft_errors import members as roles
-from orchestration.core.outbound.soft_errors import notices, phrases
+from orchestration.core.outbound.soft_errors import phrases
 from orchestration.core.outbound.soft_errors.members import Members, as_flag, as_number, is_filled
 from orchestration.core.outbound.soft_errors.phrases import any_of, pattern, plain
 
@@ -60,7 +60,7 @@ def failed_flag(members: Members) -> str | None:
         words = plain(members.message)
         if phrases.NOTHING_MATCHED.search(words) or phrases.SUCCESS.search(words):
             continue
-        if notices.complains(words) or (name == "status" and as_number(value) is None):
+        if phrases.complains(words) or (name == "status" and as_number(value) is None):
             return _quote(members, name)
     return None
 
@@ -100,7 +100,7 @@ def failed_status(members: Members) -> str | None:
         if _THING_FAILED.fullmatch(word) and members.substance <= bool(members.message):
             return _quote(members, name)
         if _THING_STATE.fullmatch(word) and members.substance <= 1:
-            is_notice = notices.names_the_call if members.subject else notices.is_notice
+            is_notice = phrases.names_the_call if members.subject else phrases.is_notice
             if is_notice(members.message) or members.named(roles.RETRY_DELAY):
                 return _quote(members, name)
     return None
@@ -110,11 +110,11 @@ def failed_code(members: Members) -> str | None:
     if _is_record(members) or declares_success(members):
         return None
     words = plain(members.message)
-    complains = notices.complains(words)
+    complains = phrases.complains(words)
     if phrases.NOTHING_MATCHED.search(words) or (phrases.SUCCESS.search(words) and not complains):
         return None
     # A code with its description is as likely to be an entry of a code list.
-    if members.values.keys() == {"code", "description"} and not notices.names_the_call(words):
+    if members.values.keys() == {"code", "description"} and not phrases.names_the_call(words):
         return None
     bare = not members.subject and not members.has_payload
     for name, value in members.named(roles.CODE):
@@ -123,7 +123,7 @@ def failed_code(members: Members) -> str | None:
             is_symbol = (
                 isinstance(value, str) and name.endswith(("code", "cd")) and is_filled(value)
             )
-            failed = is_symbol and bare and (complains or notices.complains(plain(value)))
+            failed = is_symbol and bare and (complains or phrases.complains(plain(value)))
         elif number in _SUCCESS_CODES:
             # Services disagree on whether 0 or 1 means success, so the message decides.
             failed = number in (0, 1, 100) and complains and not members.has_payload
@@ -169,11 +169,11 @@ def notice_instead_of_data(members: Members) -> str | None:
     for name, value in members.named(roles.MESSAGE):
         # Text and descriptions are as often the data that was asked for.
         is_remark = name not in ("text", "description") and isinstance(value, str)
-        if is_remark and notices.is_notice(value.strip()):
+        if is_remark and phrases.is_notice(value.strip()):
             return f'"{members.spelling[name]}" stands in place of data'
     for name in ("result", "response", "status"):
         value = members.values.get(name)
-        if isinstance(value, str) and " " in value and notices.names_the_call(value):
+        if isinstance(value, str) and " " in value and phrases.names_the_call(value):
             return _quote(members, name)
     return None
 
@@ -209,7 +209,7 @@ def _is_record(members: Members) -> bool:
     if not states or not (members.has_identity or members.has_history):
         return False
     if any(_CALL_FAILED.fullmatch(word) for word in states):
-        was_refused = notices.names_the_call(members.message) or "not found" in plain(
+        was_refused = phrases.names_the_call(members.message) or "not found" in plain(
             members.message
         )
         return not was_refused and (members.names_work or members.substance > 1)
@@ -257,13 +257,13 @@ def _reports_error(value: Any, depth: int = 0) -> bool:
     if any(code not in (None, 0, 200) for code in codes):
         return True
     if any(code is not None for code in codes):
-        return notices.complains(plain(members.message))
+        return phrases.complains(plain(members.message))
     return any(_reports_error(inner, depth + 1) for inner in members.values.values())
 
 
 def _reads_as_success(text: str) -> bool:
     words = plain(text)
-    return bool(phrases.SUCCESS.match(words)) and not notices.complains(words)
+    return bool(phrases.SUCCESS.match(words)) and not phrases.complains(words)
 
 
 def _is_logged(item: Any) -> bool:

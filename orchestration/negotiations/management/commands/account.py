@@ -1,3 +1,5 @@
+"""The `account` command: adds, changes and lists our Steam accounts."""
+
 from argparse import ArgumentParser, BooleanOptionalAction
 
 from orchestration.core.inbox import alerts

@@ -1,3 +1,5 @@
+"""The `negotiation` command: starts, imports, lists and steers negotiations."""
+
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import asdict

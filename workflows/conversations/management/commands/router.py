@@ -1,3 +1,5 @@
+"""The `router` command: publishes, lists and evaluates routers."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import get_args

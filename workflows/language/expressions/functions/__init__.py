@@ -1,10 +1,8 @@
 """The functions that expressions can call. An app adds its own with `register`."""
 
 from workflows.language.expressions.functions import (  # noqa: F401 - they register themselves
-    dates,
     formats,
     lists,
-    money,
     numbers,
     text,
     times,

@@ -1,4 +1,4 @@
-"""Functions that read and write JSON, CSV, XML and the usual encodings."""
+"""Expression functions that read and write JSON, CSV, XML and the usual encodings."""
 
 import csv
 import hashlib

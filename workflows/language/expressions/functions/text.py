@@ -1,4 +1,4 @@
-"""Functions of text."""
+"""Expression functions for text."""
 
 from functools import lru_cache
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The `ask` command: plans and answers a question."""
+
 import sys
 import time
 from argparse import ArgumentParser

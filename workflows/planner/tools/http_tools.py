@@ -1,22 +1,31 @@
-"""An HTTP tool, as staff define it."""
+"""HTTP tools, as staff define them for the planner: their settings, and saving them."""
 
 import re
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
+from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
+from orchestration.core import actions
 from orchestration.core.actions import Request
-from orchestration.core.errors import as_value_error
+from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid, NotFound, Refused, as_value_error, read
+from orchestration.core.models import Subject
+from orchestration.core.outbound import connections
 from orchestration.core.outbound.http import addresses
 from orchestration.core.outbound.http_arguments import is_write
+from orchestration.core.people import audit
 from workflows.language.templates import malformed_placeholder, paths_in, render, texts_in
+from workflows.planner.models import HttpTool
 from workflows.planner.steps import PLACEHOLDER
 from workflows.planner.tools.http_value import HTTP_VALUE
+from workflows.planner.tools.search import SEARCH_WEB
 
 NAME = r"[a-z][a-z0-9_]{0,49}"
 _TYPES: dict[str, Any] = {"text": str, "number": int | float, "boolean": bool}
+PERMISSION = "planner.change_httptool"
 
 
 class Argument(BaseModel):
@@ -107,3 +116,56 @@ class HttpToolSpec(BaseModel):
 def _quote_around_placeholders(text: str) -> str:
     pieces = PLACEHOLDER.split(text)
     return "".join(each if index % 2 else quote(each, safe="") for index, each in enumerate(pieces))
+
+
+def find_tool(name: str) -> HttpTool:
+    if tool := HttpTool.objects.filter(name=name).first():
+        return tool
+    raise NotFound("unknown_tool", f"There is no HTTP tool named {name!r}.")
+
+
+@transaction.atomic
+def save_tool(*, definition: Mapping[str, Any], actor: Actor, is_new: bool = True) -> HttpTool:
+    """A plan that has started keeps the request that it was made with."""
+    actor.require(PERMISSION)
+    spec = read(HttpToolSpec, definition)
+    taken = is_new and HttpTool.objects.filter(name=spec.name).exists()
+    if taken or spec.name in actions.registered():
+        raise Refused("exists", f"There is a tool or an action named {spec.name} already.")
+    if spec.alternative not in ("", SEARCH_WEB.name):
+        other = HttpToolSpec(**find_tool(spec.alternative).definition)
+        if (
+            other.writes
+            or other.name == spec.name
+            or other.arguments.keys() - spec.arguments.keys()
+        ):
+            raise Invalid(
+                "bad_alternative",
+                "An alternative must be another tool that only reads, and that needs no argument "
+                "which this one lacks.",
+            )
+    saved = {
+        "connection": connections.find_for(spec.connection, ""),
+        "definition": spec.model_dump(mode="json"),
+    }
+    tool, _ = HttpTool.objects.update_or_create(name=spec.name, defaults=saved)
+    what = f"{spec.method} {spec.path} on {spec.connection}" + (
+        " (a read)" if not spec.writes else ""
+    )
+    audit.record("tool.saved", subject=Subject("tool", spec.name), actor=actor, after=what)
+    return tool
+
+
+@transaction.atomic
+def remove_tool(*, name: str, actor: Actor) -> None:
+    actor.require(PERMISSION)
+    if user := HttpTool.objects.filter(definition__alternative=name).first():
+        raise Refused("in_use", f"{name} is the alternative of {user}. Change that first.")
+    find_tool(name).delete()
+    audit.record("tool.removed", subject=Subject("tool", name), actor=actor)
+
+
+@transaction.atomic
+def connect(*, urls: Mapping[str, str], allow_private: bool, actor: Actor) -> None:
+    for name, url in urls.items():
+        connections.add_connection(name=name, url=url, allow_private=allow_private, actor=actor)

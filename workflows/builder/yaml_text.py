@@ -1,9 +1,10 @@
-"""Changes the values in a YAML text, and leaves its comments and other lines alone.
+"""Writes YAML, and changes the values in a YAML text while leaving its other lines alone.
 
 Loading and dumping with a round-trip library refolds and requotes lines that nobody edited, and
 moves comments when a key is removed. So only its parser is used, to learn where things are.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,14 +15,70 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
 from orchestration.core.errors import Invalid
-from workflows.builder.text import writer
+from orchestration.core.util import exact_json
 from workflows.language.document import read_document
 from workflows.language.findings import Unusable
 from workflows.language.parser import is_json
 from workflows.language.tree import same
 
+LONGEST_INLINE = 80
+# Plain in a mapping or a list, in either style, and in both versions of YAML.
+_PLAIN = re.compile(r"[\w/](?:[\w/.=<>!'()+\- ]*[\w/.')])?")
 _MOST_PASSES = 200
 _GAP = re.compile(r"(?:\s|#.*)*")
+
+
+def scalar(value: Any) -> str:
+    is_plain = isinstance(value, str) and _PLAIN.fullmatch(value)
+    if is_plain and read_document(f"k: {value}").value == {"k": value}:
+        return str(value)
+    if isinstance(value, float):
+        return repr(exact_json.ExactNumber(value))
+    return "".join(map(_visible, json.dumps(value, ensure_ascii=False)))
+
+
+def _visible(character: str) -> str:
+    point = ord(character)
+    if character.isprintable():
+        return character
+    return f"\\u{point:04x}" if point < 0x10000 else f"\\U{point:08x}"
+
+
+def inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{scalar(key)}: {inline(value[key])}" for key in value) + "}"
+    return f"[{', '.join(map(inline, value))}]" if isinstance(value, list) else scalar(value)
+
+
+def is_short(value: Any) -> bool:
+    if not isinstance(value, dict | list) or not value:
+        return True
+    inner = value.values() if isinstance(value, dict) else value
+    is_flat = not any(isinstance(each, dict | list) for each in inner)
+    return is_flat and len(inline(value)) <= LONGEST_INLINE
+
+
+def after_key(value: Any, column: int) -> str:
+    """What follows the colon of a key that stands at this column."""
+    if is_short(value):
+        return f" {inline(value)}"
+    return "\n" + " " * (column + 2) + block(value, column + 2)
+
+
+def block_entry(key: str | None, value: Any, column: int) -> str:
+    """One entry of a block: of a list, if it has no key. Its first line is not indented."""
+    if key is not None:
+        return f"{scalar(key)}:{after_key(value, column)}"
+    return f"- {inline(value) if is_short(value) else block(value, column + 2)}"
+
+
+def block(value: dict[str, Any] | list[Any], column: int) -> str:
+    pairs = value.items() if isinstance(value, dict) else ((None, each) for each in value)
+    return ("\n" + " " * column).join(block_entry(key, each, column) for key, each in pairs)
+
+
+def document(value: dict[str, Any]) -> str:
+    return block(value, 0) + "\n"
 
 
 class _Edit(NamedTuple):
@@ -42,7 +99,7 @@ def as_yaml(source: str) -> str:
     """JSON has no comments to lose, and is rewritten whole."""
     text = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     value = value_of(text) if is_json(text) else None
-    return writer.document(value) if isinstance(value, dict) else text
+    return document(value) if isinstance(value, dict) else text
 
 
 def rewrite(source: str, wanted: dict[str, Any]) -> str:
@@ -90,7 +147,7 @@ class _Rewriter:
         old_values = list(old.values()) if isinstance(old, dict) else old
         if renames := _renames(old, new):  # which keep their comments
             for at, key in renames.items():
-                yield _Edit(entries[at].start, entries[at].key_end, writer.scalar(key))
+                yield _Edit(entries[at].start, entries[at].key_end, scalar(key))
         elif swap := _swap(old, new):
             one, other = (self._span(entries[at], in_flow) for at in swap)
             yield _Edit(*one, self.text[slice(*other)])
@@ -117,18 +174,18 @@ class _Rewriter:
             yield from self.edits(entry.node, old, new, in_flow)
         elif keyed:
             column = self._column(entry.start)
-            text = f" {writer.inline(new)}" if in_flow else writer.after_key(new, column)
+            text = f" {inline(new)}" if in_flow else after_key(new, column)
             yield _Edit(entry.key_end, entry.end, f":{text}")
         else:
             column = self._column(entry.start)
-            text = writer.inline(new) if in_flow else writer.entry(None, new, column)
+            text = inline(new) if in_flow else block_entry(None, new, column)
             yield _Edit(entry.start, entry.end, text)
 
     def _outgrows(self, entry: _Entry, new: Any) -> bool:
         """One line in brackets, which has no comment inside, becomes a block once it is long."""
         written = self.text[entry.node.start_mark.index : entry.end]
-        room = max(len(written) + 20, writer.LONGEST_INLINE)
-        return "\n" not in written and len(writer.inline(new)) > room
+        room = max(len(written) + 20, LONGEST_INLINE)
+        return "\n" not in written and len(inline(new)) > room
 
     def _inserted(
         self, pairs: list[Any], before: _Entry | None, first: _Entry, in_flow: bool
@@ -136,10 +193,10 @@ class _Rewriter:
         column = self._column(first.start)
         if in_flow:
             joint = ", "
-            texts = [writer.inline({k: v} if k is not None else [v])[1:-1] for k, v in pairs]
+            texts = [inline({k: v} if k is not None else [v])[1:-1] for k, v in pairs]
         else:
             joint = "\n" + " " * column
-            texts = [writer.entry(key, value, column) for key, value in pairs]
+            texts = [block_entry(key, value, column) for key, value in pairs]
         if before is None:
             at = first.start if in_flow else self._comments_above(first.start)
             return _Edit(at, at, joint.join(texts) + joint)

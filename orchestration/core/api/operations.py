@@ -1,15 +1,39 @@
+"""The REST routes that post events, pause and resume work, and read the audit log."""
+
 from typing import Any
 
 import django_filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orchestration.core.api.base import Input, Routes
+from orchestration.core.api.base import Input, ReasonInput, Routes
 from orchestration.core.inbound import events
-from orchestration.core.models import Event
+from orchestration.core.models import AuditEntry, Event, Hold
+from orchestration.core.outbound import pauses
 from orchestration.core.util.exact_json import as_key
+
+
+class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
+    user = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = AuditEntry
+        fields = [
+            *("id", "at", "event", "subject_type", "subject_id"),
+            *("user", "channel", "before", "after", "reason"),
+        ]
+
+
+class AuditRoutes(Routes):
+    """Every transition and human act."""
+
+    queryset = AuditEntry.objects.select_related("user")
+    serializer_class = AuditEntrySerializer
+    filterset_fields = ["event", "subject_type", "subject_id", "channel"]
+    view_permission = "core.view_auditentry"
 
 
 class EventSerializer(serializers.ModelSerializer[Event]):
@@ -62,3 +86,36 @@ class EventRoutes(Routes):
     def create(self, request: Request) -> Response:
         """Posts an event. It is kept until one run consumes it, unless it is a broadcast."""
         return self.show(events.post_event(actor=self.actor, **self.read(EventInput)), 201)
+
+
+class PauseSerializer(serializers.ModelSerializer[Hold]):
+    placed_by = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Hold
+        fields = ["scope", "reason", "placed_by", "placed_at", "until"]
+
+
+class PauseInput(ReasonInput):
+    scope = serializers.CharField(
+        help_text="all, or KIND:NAME for a connection, workflow, venue or account.", max_length=150
+    )
+
+
+class PauseRoutes(Routes):
+    """Holds on outbound work."""
+
+    queryset = Hold.objects.select_related("placed_by")
+    serializer_class = PauseSerializer
+    view_permission = "core.view_hold"
+
+    @extend_schema(request=PauseInput, responses={201: PauseSerializer})
+    def create(self, request: Request) -> Response:
+        """Pauses outbound work."""
+        return self.show(pauses.pause(actor=self.actor, **self.read(PauseInput)), 201)
+
+    @extend_schema(request=PauseInput)
+    @action(detail=False, methods=["post"])
+    def resume(self, request: Request) -> Response:
+        """Lifts a pause."""
+        return self.show(pauses.resume(actor=self.actor, **self.read(PauseInput)))
