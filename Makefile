@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # pip compiles no editable package, and where Python may write no bytecode each start would do it.
 COMPILE := $(BIN)/python -m compileall -q opsconsole orchestration orders workflows
 
-.PHONY: run test lint check chaos bench scale idle scaling plans checking expressions lock
+.PHONY: run test test-all lint check chaos bench scale idle scaling plans checking expressions lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST) -m 'not slow'
+
+test-all: .venv/.dev
+	$(PYTEST)
 
 lint: export OPSCONSOLE_STATELESS = 1
 lint: .venv/.dev
@@ -18,6 +22,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry .
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
 check: lint test

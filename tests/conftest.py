@@ -20,6 +20,17 @@ from tests.support.steam import Steam
 from tests.support.talks import Talks
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses among them
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.nodeid.startswith(("tests/browser/", "tests/live/")):
+            item.add_marker("slow")
+    if not os.environ.get("TEST_DATABASE_URL"):
+        unfit = [item for item in items if item.get_closest_marker("postgresql")]
+        config.hook.pytest_deselected(items=unfit)
+        items[:] = [item for item in items if item not in unfit]
+
+
 def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and os.environ.get("CI"):

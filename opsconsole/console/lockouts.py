@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from axes.utils import reset  # type: ignore[import-untyped]
+from axes.utils import reset
 from django.conf import settings
 from django.contrib import admin
 from django.db import transaction

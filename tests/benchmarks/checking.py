@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.foreign.files import element, export, holds, machine, node, process, task
+from tests.workflows.foreign.files import element, export, holds, machine, node, process, task
 
 STEPS, RUNS = 2000, 5
 

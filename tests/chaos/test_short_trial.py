@@ -9,6 +9,7 @@ from tests.chaos.faults import IDLE_KILL, KINDS
 from tests.chaos.trial import run_trial
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_the_promise_holds_under_each_kind_of_fault(tmp_path):
     short = plan.Plan(seed=6, runs=120, faults=len(KINDS), lease=3, pace=8, misdeeds=20)

@@ -1,5 +1,7 @@
 """Real clusters that compete for one schedule, and for one run's items."""
 
+import pytest
+
 from tests.support.definitions import body, child, for_each, post, source, wait_for
 from tests.support.site import until
 
@@ -11,7 +13,8 @@ def two_clusters(site, partner):
     until(lambda: site.workers() == 2)
 
 
-def test_13_two_clusters_fire_each_instant_once(site, partner):
+@pytest.mark.field_fault(13)
+def test_two_clusters_fire_each_instant_once(site, partner):
     two_clusters(site, partner)
     tick = post("/tick", {"due": "{{ run.scheduled_for }}"})
     site.post("workflows/", source=source(top={"triggers": [{"cron": "* * * * * *"}]}, tick=tick))

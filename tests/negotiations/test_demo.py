@@ -1,3 +1,4 @@
+import pytest
 from django.test import Client
 from django.utils import timezone
 
@@ -31,6 +32,7 @@ class OnOurClock(PretendSteam):
         assert Client().post(path, body, "application/json", headers=headers).status_code == 200
 
 
+@pytest.mark.slow
 def test_the_demos_contacts_take_every_branch(engine):
     with OnOurClock() as steam:
         negotiations.install(steam)

@@ -61,6 +61,7 @@ def test_approving_from_the_inbox_needs_the_digest(desk, engine, api, console):
     assert set(Order.objects.values_list("status", flat=True)) == {"approved"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("side", "actions"), [("buy", ["cancel"]), ("sell", ["retry", "cancel"])])
 def test_a_failed_order_offers_only_what_is_legal(desk, api, side, actions):
     desk.in_state("failed", side)

@@ -59,7 +59,8 @@ def test_a_buy_is_a_limit_order_that_cannot_cost_more_than_was_approved(desk, ex
 
 
 @pytest.mark.parametrize("fault", ["timeout", DROP, GATEWAY])
-def test_19_an_order_that_the_exchange_took_is_found_and_not_sent_again(
+@pytest.mark.field_fault(19)
+def test_an_order_that_the_exchange_took_is_found_and_not_sent_again(
     desk, engine, exchange, partner, monkeypatch, fault
 ):
     desk.price("1.25")
@@ -139,7 +140,8 @@ def test_a_list_that_may_be_cut_off_does_not_show_absence(desk, engine, exchange
 
 
 @pytest.mark.parametrize("amount", ["172.1", "all"])
-def test_20_a_retry_sells_only_the_unfilled_rest(desk, engine, exchange, amount):
+@pytest.mark.field_fault(20)
+def test_a_retry_sells_only_the_unfilled_rest(desk, engine, exchange, amount):
     holding(desk, exchange)
     exchange.plan(filled="24.4", status="CANCELED")
     order = desk.place(desk.sell(amount=amount))
@@ -154,7 +156,8 @@ def test_20_a_retry_sells_only_the_unfilled_rest(desk, engine, exchange, amount)
     assert (desk.fresh(order).status, held()) == ("executed", Decimal("39.6"))
 
 
-def test_21_positions_come_from_fills(desk, exchange):
+@pytest.mark.field_fault(21)
+def test_positions_come_from_fills(desk, exchange):
     holding(desk, exchange, "12.3")
     assert desk.place(desk.sell(amount="396")).status == "failed"
     assert desk.place(desk.sell()).filled == Decimal("12.3")
@@ -162,7 +165,8 @@ def test_21_positions_come_from_fills(desk, exchange):
 
 
 @pytest.mark.parametrize(("honoured", "kind"), [(True, "needs_review"), (False, "unknown_outcome")])
-def test_22_an_open_remainder_has_a_deadline_and_an_owner(desk, engine, exchange, honoured, kind):
+@pytest.mark.field_fault(22)
+def test_an_open_remainder_has_a_deadline_and_an_owner(desk, engine, exchange, honoured, kind):
     holding(desk, exchange)
     exchange.honours_cancels = honoured
     exchange.plan(filled="20", status="PARTIALLY_FILLED")

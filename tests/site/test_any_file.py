@@ -12,11 +12,11 @@ from orchestration.core.management.commands.connection import classify_file
 from orchestration.core.util.values import require_storable
 from orchestration.negotiations import facts, rules
 from orchestration.negotiations.imports.files import read_file
-from tests.conversations.test_routers import SMALL
-from tests.foreign import test_asl, test_bpmn, test_n8n
 from tests.site.walking import EFFORT, MARKUP
 from tests.support.site import ROOT
 from tests.support.talks import OTHER, THEM
+from tests.workflows.conversations.test_routers import SMALL
+from tests.workflows.foreign import test_bpmn, test_n8n, test_step_functions
 from workflows import graph
 from workflows.conversations import evaluation
 from workflows.conversations.spec import read_router
@@ -60,7 +60,7 @@ def indented(value):
 SAMPLES = {
     "workflow": (workflow, (ROOT / "workflows/examples/checkout.yaml").read_text() + "# café\n"),
     "n8n": (workflow, indented(test_n8n.polling() | {"name": "café"})),
-    "step functions": (workflow, indented(test_asl.polling() | {"Comment": "café"})),
+    "step functions": (workflow, indented(test_step_functions.polling() | {"Comment": "café"})),
     "bpmn": (workflow, test_bpmn.inside(test_bpmn.boundary("sub", name="café")) + "\n"),
     "router": (router, ROUTER),
     "contacts in JSON": (contacts, indented(CONTACTS)),

@@ -40,6 +40,7 @@ def test_the_chart_counts_runs_by_when_they_started(engine):
     assert dashboard.build("fortnight").tallest == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "rows"),
     [

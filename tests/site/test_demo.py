@@ -1,3 +1,4 @@
+import pytest
 from django.utils import timezone
 
 from opsconsole.demo import partner as demo_partner
@@ -7,6 +8,7 @@ from tests.support.engine import Engine
 from workflows.models import Run
 
 
+@pytest.mark.slow
 def test_the_demo_really_runs_the_examples_and_can_be_installed_twice(clock, admin):
     engine = Engine(clock, admin)
     with demo_partner.Sandbox() as earlier:

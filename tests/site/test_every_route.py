@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.site import people
 from tests.site.calls import call_for, sound_calls
 from tests.site.walking import every_route, match, undone
@@ -25,6 +27,7 @@ def knock(client, method, url, body, partners):
     return response, changes + [f"status {response.status_code}"] * (not is_fine)
 
 
+@pytest.mark.slow
 def test_every_route_as_everyone(everything, staff, partner, talks):
     clients, partners, calls = people.programs(staff), (partner, talks.steam), sound_calls()
     browser = people.browsers(staff)["admin"]

@@ -28,6 +28,7 @@ def counted(act):
     return len(seen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "most"),
     [

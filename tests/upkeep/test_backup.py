@@ -290,6 +290,7 @@ def test_a_backup_overwrites_only_a_backup_when_told_and_only_once_whole(
     assert file.read_bytes() != earlier
 
 
+@pytest.mark.slow
 def test_an_older_sqlite_backup_is_migrated_into_this_database(restart, tmp_path, file):
     """On PostgreSQL, this is also the move from SQLite."""
     (tmp_path / "old").mkdir()

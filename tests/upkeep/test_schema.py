@@ -35,6 +35,7 @@ def cycle(monkeypatch):
     ledger.record_applied("orders", "0001_initial")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("running", [False, True], ids=["at start", "while running"])
 @pytest.mark.parametrize(
     ("migration", "change", "mend", "said"),

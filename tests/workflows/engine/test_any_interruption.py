@@ -206,6 +206,7 @@ class World:
         raise AssertionError("it never came to rest")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_is_lost_or_done_twice(engine, partner, console, seed, monkeypatch):
     monkeypatch.setattr(random, "random", lambda: 0)

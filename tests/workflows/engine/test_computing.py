@@ -26,7 +26,8 @@ def output_of(run):
     return Run.objects.get(pk=run.pk).output
 
 
-def test_23_numbers_keep_their_digits_all_the_way_through(engine, api, console, partner):
+@pytest.mark.field_fault(23)
+def test_numbers_keep_their_digits_all_the_way_through(engine, api, console, partner):
     numbers = (
         '{"rate": 0.00003127, "price": 19.90, '
         '"long": 1.234567890123456789, "id": 9223372036854775807}'
@@ -52,7 +53,8 @@ def test_23_numbers_keep_their_digits_all_the_way_through(engine, api, console, 
     assert "0.00003127" in page and "19.90" in page and "e-05" not in page
 
 
-def test_24_times_compare_as_instants(engine):
+@pytest.mark.field_fault(24)
+def test_times_compare_as_instants(engine):
     given = {"placed": "2027-03-26T23:30:00-05:00", "cutoff": "2027-03-27T01:00:00Z"}
     late = {"if": "input.placed > input.cutoff", "then": "done", "else": "lost", "unknown": "lost"}
     assert engine.status(engine.run(given, late=late)) == "succeeded"

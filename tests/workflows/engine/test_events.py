@@ -19,7 +19,8 @@ def post(engine, key="7", data=None):
     engine.work()
 
 
-def test_12_an_event_that_came_early_is_kept_and_consumed_once(engine):
+@pytest.mark.field_fault(12)
+def test_an_event_that_came_early_is_kept_and_consumed_once(engine):
     post(engine, data={"n": 1})
     first = engine.run({"id": 7}, hear=HEAR, out=OUT)
     second = engine.start(id="7")

@@ -76,7 +76,8 @@ def test_branches_run_side_by_side(engine):
     assert engine.status(run) == "succeeded"
 
 
-def test_18_an_approval_inside_a_branch_blocks_wherever_it_is(engine, partner):
+@pytest.mark.field_fault(18)
+def test_an_approval_inside_a_branch_blocks_wherever_it_is(engine, partner):
     inner = for_each(body(sign=approve(approved="pay"), pay=post("/pay")))
     run = engine.run(
         {"items": ["x"]}, fan=parallel({"a": body(each=inner), "b": body(go=get("/b"))})

@@ -12,15 +12,16 @@ from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Connection, Incident, Job
 from orchestration.core.queue import leases
 from orchestration.core.subjects import Decision
-from tests.foreign.files import element, process
 from tests.support.commands import manage
 from tests.support.definitions import approve, get, lookup, post, source
+from tests.workflows.foreign.files import element, process
 from workflows.builder import services as builder_services
 from workflows.engine.pure import machine
 from workflows.models import Run, Strand
 
 
-def test_01_a_timer_that_raises_on_waking_gets_an_owner(engine, monkeypatch):
+@pytest.mark.field_fault(1)
+def test_a_timer_that_raises_on_waking_gets_an_owner(engine, monkeypatch):
     run = engine.run(nap={"wait": "1h", "next": "done"})
     with monkeypatch.context() as broken:
         broken.setattr(machine, "advance", lambda at: 1 / 0)
@@ -32,7 +33,8 @@ def test_01_a_timer_that_raises_on_waking_gets_an_owner(engine, monkeypatch):
     assert engine.status(run) == "succeeded"
 
 
-def test_02_a_wait_longer_than_the_deadline_warns_and_fires_once(engine):
+@pytest.mark.field_fault(2)
+def test_a_wait_longer_than_the_deadline_warns_and_fires_once(engine):
     published = engine.publish(nap={"wait": "65s", "next": "done"}, top={"deadline": "6s"})
     assert "deadline-conflict" in [finding.code for finding in published.report.findings]
     run = engine.start()
@@ -42,7 +44,8 @@ def test_02_a_wait_longer_than_the_deadline_warns_and_fires_once(engine):
     assert [incident.kind for incident in Incident.objects.all()] == ["escalation"]
 
 
-def test_03_what_a_killed_worker_held_expires(engine, partner):
+@pytest.mark.field_fault(3)
+def test_what_a_killed_worker_held_expires(engine, partner):
     partner.script("/list", (200, {"items": []}))
     engine.publish(ship=post("/ship", key="the-only-one", verify=lookup()))
     holder = engine.start()
@@ -56,7 +59,8 @@ def test_03_what_a_killed_worker_held_expires(engine, partner):
     assert len(partner.sent("/ship")) == 1
 
 
-def test_04_a_retrying_run_does_not_look_healthy(engine, partner, api, console):
+@pytest.mark.field_fault(4)
+def test_a_retrying_run_does_not_look_healthy(engine, partner, api, console):
     partner.script("/read", (503, {"error": "warming up"}))
     retrying = engine.run(read=get("/read"))
     engine.run(nap={"wait": "1h", "next": "done"})
@@ -72,7 +76,8 @@ def test_04_a_retrying_run_does_not_look_healthy(engine, partner, api, console):
     assert "Attempt 2: HTTP 503: warming up" in page.text
 
 
-def test_05_leases_renew_while_a_call_is_in_flight(engine, partner, settings, monkeypatch):
+@pytest.mark.field_fault(5)
+def test_leases_renew_while_a_call_is_in_flight(engine, partner, settings, monkeypatch):
     settings.OPSCONSOLE_LEASE = 2
     renewed, renew, rivals = threading.Event(), leases.renew, []
 
@@ -89,7 +94,8 @@ def test_05_leases_renew_while_a_call_is_in_flight(engine, partner, settings, mo
     assert run.trunk.results["mail"]["body"] == {"renewed": True}
 
 
-def test_05_a_stale_workers_result_is_refused(engine, partner):
+@pytest.mark.field_fault(5)
+def test_a_stale_workers_result_is_refused(engine, partner):
     engine.publish(mail=post("/mail", next="log"), log=post("/log"))
     run = engine.start()
     engine.answer_late()
@@ -99,7 +105,8 @@ def test_05_a_stale_workers_result_is_refused(engine, partner):
     assert run.history.filter(kind="late").count() == 1
 
 
-def test_06_one_malformed_item_does_not_hold_up_the_rest(engine):
+@pytest.mark.field_fault(6)
+def test_one_malformed_item_does_not_hold_up_the_rest(engine):
     engine.publish(first={"set": {"a": 1}, "next": "done"})
     started = [engine.start() for _ in range(9)]
     bad = started.pop(4)
@@ -111,7 +118,8 @@ def test_06_one_malformed_item_does_not_hold_up_the_rest(engine):
     assert engine.status(bad) == "cancelled"
 
 
-def test_06_an_item_that_kills_its_worker_three_times_gets_an_incident(engine, monkeypatch):
+@pytest.mark.field_fault(6)
+def test_an_item_that_kills_its_worker_three_times_gets_an_incident(engine, monkeypatch):
     class Killed(BaseException):
         pass
 
@@ -132,7 +140,8 @@ def test_06_an_item_that_kills_its_worker_three_times_gets_an_incident(engine, m
     assert {engine.status(run) for run in started} == {"succeeded"}
 
 
-def test_07_what_cannot_be_stored_is_replaced_and_noted(engine, partner):
+@pytest.mark.field_fault(7)
+def test_what_cannot_be_stored_is_replaced_and_noted(engine, partner):
     body = b'{"text": "a\\u0000b\\ud800", "k\\u0000": NaN, "deep": ' + b"[" * 90 + b"]" * 90 + b"}"
     partner.script("/read", (200, body))
     run = engine.run(read=get("/read"))
@@ -143,7 +152,8 @@ def test_07_what_cannot_be_stored_is_replaced_and_noted(engine, partner):
         assert note in engine.story(run)
 
 
-def test_08_values_that_together_are_too_large_block_until_trimmed(engine, partner):
+@pytest.mark.field_fault(8)
+def test_values_that_together_are_too_large_block_until_trimmed(engine, partner):
     partner.script("/big", (200, {"blob": "x" * (1024 * 1024 - 20)}))
     steps = {
         name: get("/big", next=then) for name, then in zip("abcd", [*"bcd", "done"], strict=True)
@@ -157,13 +167,15 @@ def test_08_values_that_together_are_too_large_block_until_trimmed(engine, partn
     assert (engine.status(run), len(partner.requests)) == ("succeeded", 4)
 
 
-def test_08_a_set_cannot_multiply_data_past_the_limit(engine):
+@pytest.mark.field_fault(8)
+def test_a_set_cannot_multiply_data_past_the_limit(engine):
     copies = {f"copy{n}": "{{ input.blob }}" for n in range(2000)}
     run = engine.run({"blob": "x" * 900_000}, copy={"set": copies, "next": "done"})
     assert (engine.incident(run).code, run.trunk.vars) == ("data_too_large", {})
 
 
-def test_09_a_bulk_retry_says_queued_and_the_history_says_what_came_of_it(engine, partner):
+@pytest.mark.field_fault(9)
+def test_a_bulk_retry_says_queued_and_the_history_says_what_came_of_it(engine, partner):
     partner.script("/pay", lambda request: (201, {}) if mended and request.json["n"] else (422, {}))
     mended = False
     engine.publish(pay=post("/pay", {"n": "{{ input.n }}"}))
@@ -183,7 +195,8 @@ def test_09_a_bulk_retry_says_queued_and_the_history_says_what_came_of_it(engine
     assert "Rerun, attempt 1 of 3: persistent" in engine.story(hopeless)
 
 
-def test_10_a_provider_out_of_credit_is_one_incident_and_its_calls_pause(engine, partner):
+@pytest.mark.field_fault(10)
+def test_a_provider_out_of_credit_is_one_incident_and_its_calls_pause(engine, partner):
     said = {"error": {"code": "insufficient_quota", "message": "You exceeded your current quota"}}
     partner.script("/ask", (429, said))
     first = engine.run(ask=post("/ask"))
@@ -200,7 +213,8 @@ def test_10_a_provider_out_of_credit_is_one_incident_and_its_calls_pause(engine,
     assert not Job.objects.exists()
 
 
-def test_11_only_an_authenticated_post_decides(engine, alerts_sent, console, api):
+@pytest.mark.field_fault(11)
+def test_only_an_authenticated_post_decides(engine, alerts_sent, console, api):
     run = engine.run(sign=approve())
     incident = engine.incident(run)
     link = alerts_sent()[0]["message"].splitlines()[-1]
@@ -221,7 +235,8 @@ def test_11_only_an_authenticated_post_decides(engine, alerts_sent, console, api
     assert engine.status(run) == "succeeded"
 
 
-def test_30_a_schedule_on_either_kind_of_day_warns_wherever_it_is_published(
+@pytest.mark.field_fault(30)
+def test_a_schedule_on_either_kind_of_day_warns_wherever_it_is_published(
     engine, api, console, tmp_path
 ):
     text = source(top={"triggers": [{"cron": "0 9 1-7 * 1"}]}, out={"end": "succeeded"})
@@ -241,7 +256,8 @@ def test_30_a_schedule_on_either_kind_of_day_warns_wherever_it_is_published(
         assert "fires on either" in shown
 
 
-def test_31_a_bpmn_process_that_calls_itself_is_an_unbounded_loop(console, tmp_path):
+@pytest.mark.field_fault(31)
+def test_a_bpmn_process_that_calls_itself_is_an_unbounded_loop(console, tmp_path):
     call = element("callActivity", "again", calledElement="p")
     file = tmp_path / "again.bpmn"
     file.write_text(

@@ -131,6 +131,7 @@ def ending(started, partner):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compete", [False, True], ids=["apart", "competing"])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_groups_and_single_turns_end_alike(engine, partner, monkeypatch, seed, compete):

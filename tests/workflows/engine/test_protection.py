@@ -121,6 +121,7 @@ def test_a_provider_out_of_credit_gives_way_to_a_fallback(engine, partner):
     assert engine.status(engine.run(read=get("/a", fallback=[spare]))) == "succeeded"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "answer"),
     [
@@ -129,7 +130,7 @@ def test_a_provider_out_of_credit_gives_way_to_a_fallback(engine, partner):
         pytest.param(post("/x", key="{{ input.n }}"), (422, {}), id="refusals"),
     ],
 )
-def test_500_runs_failing_on_one_connection_are_one_row_and_one_alert_of_each_urgency(
+def test_five_hundred_runs_failing_on_one_connection_are_one_row_and_one_alert_of_each_urgency(
     engine, partner, alerts_sent, step, answer
 ):
     partner.script("/x", answer)

@@ -187,6 +187,7 @@ def stopped_in_doubt(engine, partner, **more):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("found", "review", "sent"),
     [

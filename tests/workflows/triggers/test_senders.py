@@ -81,13 +81,15 @@ def test_stripe_may_sign_with_two_secrets_while_it_rolls_one(hook):
     assert hook(scheme="stripe").post(BODY, headers).status_code == 200
 
 
-def test_25_a_json_list_starts_a_run(hook):
+@pytest.mark.field_fault(25)
+def test_a_json_list_starts_a_run(hook):
     hook = hook()
     assert hook.send([{"event": "delivered"}]).status_code == 201
     assert hook.inputs() == [{"items": [{"event": "delivered"}]}]
 
 
-def test_25_slack_gets_its_challenge(hook):
+@pytest.mark.field_fault(25)
+def test_slack_gets_its_challenge(hook):
     hook = hook(scheme="slack", when="input.event.type = 'message'")
     answer = hook.send({"type": "url_verification", "challenge": "c-1"}, from_slack)
     assert (answer.json(), hook.outcomes()) == ({"challenge": "c-1"}, ["answered"])
