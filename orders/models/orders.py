@@ -3,7 +3,7 @@
 import hashlib
 import json
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
@@ -16,10 +16,6 @@ from orchestration.core.models import AppendOnly, Subject, User
 from orders import money, rules
 from orders.fields import ExactDecimalField
 from orders.models.positions import Position
-
-if TYPE_CHECKING:
-    pass
-
 
 # The states of an attempt that may yet fill.
 LIVE = ["sending", "unknown", "open"]

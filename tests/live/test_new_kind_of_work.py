@@ -30,7 +30,5 @@ def test_it_is_run_watched_shown_and_explained_with_no_edit_outside_its_folder(t
         assert (heavy["cause"], heavy["assignee"]) == ("It is too heavy for the post.", "admin")
         assert site.get(f"incidents/{lost['incident']}/")["kind"] == "stall"
         assert "A parcel of 40 kg" in site.manage("shell", "-c", SHOW_INCIDENT).stdout
-        site.post(
-            f"incidents/{heavy['incident']}/resolve/", action="resolved_manually", note="Done"
-        )
+        site.post(f"incidents/{heavy['incident']}/resolve/", action="resolved_manually", note="Ok")
         assert why(2)["disposition"] == "finished"

@@ -10,6 +10,5 @@ class ToyConfig(AppConfig):
         from orchestration.core.registration import Registration, register
         from tests.toy_app import jobs, subject
 
-        register(
-            Registration(name=self.name, subjects=[subject.ParcelKind()], handlers=[jobs.SEND])
-        )
+        kinds = [subject.ParcelKind()]
+        register(Registration(name=self.name, subjects=kinds, handlers=[jobs.SEND]))

@@ -50,7 +50,12 @@ _MAKING = {"create", "duplicate", "initialize", "initialise"}
 _PAGING = {"cursor", "page", "pages", "paging", "pagination", "offset", "truncated", "more"}
 _PAGING |= {"iterator", "remaining", "continuation", "marker", "evaluated"}
 _WRITING = {"send", "post", "create", "add", "append", "insert", "publish", "reply", "invite"}
+_WRITING |= {"charge", "pay", "refund", "transfer", "book", "reserve", "ship", "submit", "notify"}
+_WRITING |= {"debit", "deduct", "upload", "tweet", "place", "issue", "forward"}
 _READING = {"get", "search", "query", "graphql", "list", "fetch", "find", "check", "read", "status"}
+_READING |= {"completions", "generate", "embeddings", "scrape", "extract", "lookup", "validate"}
+_READING |= {"verify", "token", "login", "translate", "transcriptions", "classify", "analyze"}
+_READING |= {"openai", "anthropic", "perplexity", "generativelanguage", "openrouter", "upsert"}
 
 
 def counters_in(value: Any, assigned: str = "") -> dict[str, int]:
@@ -145,13 +150,6 @@ def excuse_for(flow: Flow, loop: Collection[str]) -> str:
 def _deciding_tests(step: Step, loop: Collection[str]) -> Iterator[Test]:
     if any(way.target not in loop for way in step.ways):
         yield from (test for way in step.ways if way.condition for test in way.condition.tests)
-
-
-_WRITING |= {"charge", "pay", "refund", "transfer", "book", "reserve", "ship", "submit", "notify"}
-_WRITING |= {"debit", "deduct", "upload", "tweet", "place", "issue", "forward"}
-_READING |= {"completions", "generate", "embeddings", "scrape", "extract", "lookup", "validate"}
-_READING |= {"verify", "token", "login", "translate", "transcriptions", "classify", "analyze"}
-_READING |= {"openai", "anthropic", "perplexity", "generativelanguage", "openrouter", "upsert"}
 
 
 def sounds_like_a_write(name: str) -> bool:

@@ -47,7 +47,9 @@ STEP_FUNCTIONS = Tool(
     reach_an_end="Add a Choice that leads to a Succeed or Fail state, or set `End: true`.",
 )
 _LOOKS = {"Choice": "if", "Wait": "wait", "Succeed": "end", "Fail": "end"}
+_LOOKS |= dict.fromkeys(("Task", "Pass", "Parallel", "Map"), "call")
 _SIGNS = {"Equals": "==", "LessThan": "<", "LessThanEquals": "<="}
+_SIGNS |= {"GreaterThan": ">", "GreaterThanEquals": ">=", "Matches": "matches"}
 _COMPARISON = re.compile(rf"(?:String|Numeric|Boolean|Timestamp)({'|'.join(_SIGNS)})(?:Path)?")
 _BODY_KEYS = {"Parallel": "Branches", "Map": "ItemProcessor"}
 _SHAPING = ("Parameters", "Assign", "Output", "ResultSelector", "Arguments")
@@ -108,10 +110,6 @@ def _write(name: str, resource: str, given: dict[str, Any]) -> Write | None:
     is_keyed = re.search(r"Execution\.(Id|Name)", re.sub('"AWS_STEP_FUNC[^,}]*', "", settings))
     doubt = "It passes the execution's id, by which a repeat may be told." if is_keyed else ""
     return Write(f"`{service}:{action}`", doubt)
-
-
-_LOOKS |= dict.fromkeys(("Task", "Pass", "Parallel", "Map"), "call")
-_SIGNS |= {"GreaterThan": ">", "GreaterThanEquals": ">=", "Matches": "matches"}
 
 
 def is_machine(value: dict[str, Any]) -> bool:

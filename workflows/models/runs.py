@@ -2,7 +2,7 @@
 
 import uuid
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -15,8 +15,6 @@ from orchestration.core.models import AppendOnly, Subject, User
 from workflows.language.definition import MAX_DEPTH
 from workflows.models.workflows import Version
 
-if TYPE_CHECKING:
-    pass
 FINISHED = ["succeeded", "failed", "cancelled"]
 ACTIVE = ["running", "waiting", "blocked", "joining"]
 UNDO = "undo"

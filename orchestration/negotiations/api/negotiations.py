@@ -111,7 +111,7 @@ class NegotiationDetailSerializer(NegotiationSerializer):
     earlier_messages = MessageSerializer(many=True)
     messages = MessageSerializer(many=True)
     offers = OfferSerializer(many=True)
-    task_queue = TaskSerializer(source="open_tasks", many=True)
+    tasks = TaskSerializer(source="open_tasks", many=True)
     decisions = DecisionSerializer(source="rulings", many=True)
 
     class Meta(NegotiationSerializer.Meta):

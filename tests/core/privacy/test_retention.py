@@ -237,6 +237,6 @@ def test_a_failure_on_schedule_is_an_alert(engine, monkeypatch):
 def test_what_is_due_is_found_on_an_index_that_leaves_out_the_pruned(db, name):
     if database.vendor == "postgresql":  # which would rather read an empty table whole
         database.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off")
-    (rule,) = (each for each in retention._rules if each.name == name)
+    rule = retention.RULES[name]
     plan = rule.old(timezone.now()).order_by(rule.order, "pk")[: retention.BATCH].explain()
     assert f"{name[:-1]}_prunable" in plan

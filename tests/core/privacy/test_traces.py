@@ -64,7 +64,7 @@ def column(model, path):
 
 def test_every_column_of_free_text_is_searched():
     searches = [
-        *((place.rows().model, place.fields) for place in erasure._places),
+        *((place.rows().model, place.fields) for place in erasure.PLACES.values()),
         (Run, privacy.RUN_FIELDS),
         (HistoryEntry, privacy.HISTORY_FIELDS),
         (Strand, privacy.STRAND_FIELDS),

@@ -66,7 +66,8 @@ def test_it_is_run_and_explained(engine):
     run = engine.run(tea=TEA, pour=POUR)
     assert (engine.status(run), engine.why(run).cause) == ("waiting", "The tea is steeping.")
     engine.next_timer()
-    assert (engine.status(run), engine.fresh(run).output) == ("succeeded", 30)
+    run.refresh_from_db()
+    assert (run.status, run.output) == ("succeeded", 30)
 
 
 def test_it_is_added_in_the_builder(editing):  # noqa: F811
