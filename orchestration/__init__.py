@@ -1,1 +1,1 @@
-"""Background work that is independent of any one workflow."""
+"""Holds the core app and the negotiations app."""

@@ -1,4 +1,4 @@
-"""The orders chat: a fixed grammar, not a model. It never guesses an id."""
+"""Answers chat commands that list and decide orders, by a fixed grammar that guesses no id."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Retention and erasure for orders. Orders, fills and positions are accounts, and are kept."""
+"""Prunes expired bulk approvals. Erasure reports the orders that name a person, and keeps them."""
 
 from orchestration.core.privacy.erasure import Place
 from orchestration.core.privacy.retention import Rule

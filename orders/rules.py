@@ -1,4 +1,4 @@
-"""What may be done to an order, and what to do instead. No database, no clock."""
+"""Pure rules: which changes to an order are allowed, the trading limits, and when to exit."""
 
 from dataclasses import dataclass
 from decimal import Decimal

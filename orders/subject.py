@@ -1,4 +1,4 @@
-"""Orders and positions as kinds of work: their "why", and how their incidents are resolved."""
+"""Explains the status of an order or a position, and applies the ways to resolve its incidents."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

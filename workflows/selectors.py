@@ -1,4 +1,4 @@
-"""Finds published workflows, their versions, and the strand that speaks for a run."""
+"""Finds published workflows and their versions, and the branch of a run that needs attention."""
 
 from django.db.models import Case, QuerySet, Value, When
 

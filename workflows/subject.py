@@ -1,4 +1,4 @@
-"""Runs as a kind of work: their status, how their incidents are resolved, and their counts."""
+"""Tells core how a run stands, how its incidents are resolved, and how runs are counted."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace

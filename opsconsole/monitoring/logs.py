@@ -1,4 +1,4 @@
-"""Logs go to standard error, as text or as JSON. gunicorn's master has no Django settings."""
+"""Formats logs as text or JSON for standard error, without needing Django's settings."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""The interface of a kind of work, such as runs or orders: its status and its resolutions."""
+"""The base class by which an app explains its work and resolves its incidents for core."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence

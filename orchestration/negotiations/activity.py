@@ -1,4 +1,4 @@
-"""Records a contact's messages and trade offers, and withdraws what those make wrong."""
+"""Records a contact's messages and offers, and withdraws queued work that is now out of date."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""Negotiations as a kind of work: their "why", their incidents, and how they are counted."""
+"""Tells core how a negotiation stands, how its incidents are resolved, and how to count them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

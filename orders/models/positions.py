@@ -1,4 +1,4 @@
-"""Venues, the positions held at them, prices, and the trading rules."""
+"""The models for venues, positions with their latest prices, and the trading rules."""
 
 from datetime import timedelta
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""The exchanges that can be added, by their ccxt ids, and where they differ from ccxt's word."""
+"""The exchanges that can be added, and the corrections to what ccxt reports about them."""
 
 # Tests send each of these an order whose answer is lost. ccxt's others lack a list of orders or a
 # market sell, sign with a wallet, or give their limits in other units.

@@ -1,4 +1,7 @@
-"""One-click fixes. None declares a write `idempotent`, or leads `unknown` past an approval."""
+"""Suggests one-click fixes for a draft's faults.
+
+None declares a write `idempotent`, or leads `unknown` past an approval.
+"""
 
 import math
 import re

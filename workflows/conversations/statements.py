@@ -1,4 +1,4 @@
-"""Finds what a message states, denies or answers, so that a flow takes no mere mention.
+"""Splits a chat message into clauses, and tells statements from questions and denials.
 
 A clause states something only if it has a known form. Whatever is missed is asked for again.
 """

@@ -1,4 +1,4 @@
-"""A plan's steps. They are stored as JSON, so a new field needs a default."""
+"""The data classes of a plan's steps. They are stored as JSON, so a new field needs a default."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

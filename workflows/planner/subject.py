@@ -1,4 +1,4 @@
-"""Plans as a kind of work: their "why", and how their incidents are resolved."""
+"""Explains a plan's status, and offers and applies the ways to resolve its incidents."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The log of a webhook's deliveries, and the incident under which unusable ones are kept."""
+"""Logs a webhook's deliveries, and keeps those that failed so that staff can replay them."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""Triggers as a kind of work: their "why", and how their incidents are resolved."""
+"""Explains a trigger's status, and offers and applies the ways to resolve its incidents."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""The keys of erasure's hashes, and the erasures that have yet to finish."""
+"""The models for erasure: keys for hashing erased values, and erasures still to be finished."""
 
 from django.db import models
 

@@ -1,4 +1,4 @@
-"""Empties the incidents, alerts and ledger results of finished work, for retention and erasure."""
+"""Clears the text of resolved incidents, their alerts and write attempts, for privacy."""
 
 from collections.abc import Collection
 from datetime import datetime

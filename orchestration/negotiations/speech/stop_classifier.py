@@ -1,4 +1,4 @@
-"""The routers' classifier, fitted to stops. It imports SciPy, so import it late."""
+"""Estimates whether a contact's message asks us to stop. It imports SciPy, so import it late."""
 
 from collections.abc import Mapping
 

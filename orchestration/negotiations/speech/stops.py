@@ -1,4 +1,4 @@
-"""Whether a contact asks us to stop. An opt-out is for good, so what is unsure goes to a person."""
+"""Detects whether a contact asks us to stop writing. A person decides the unclear cases."""
 
 import logging
 import re

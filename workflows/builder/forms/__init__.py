@@ -1,1 +1,1 @@
-"""The builder's forms. Their shape follows the file and the typing, so they are not Django's."""
+"""The builder's forms, which are not Django forms because their fields vary with the draft."""

@@ -1,4 +1,4 @@
-"""Chooses the examples that teach each of a router's questions, and fits a model to them."""
+"""Chooses training examples for each decision that a chat router makes, and trains its models."""
 
 from collections import Counter
 from collections.abc import Iterable

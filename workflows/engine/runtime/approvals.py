@@ -1,4 +1,4 @@
-"""Keeps a patch, or one person alone, from getting round an approval."""
+"""Checks who may approve a step, and who may edit a run's data when it affects an approval."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""Words the reasons why a run needs a person, each with its evidence."""
+"""Writes the explanation and evidence that a person sees when a run needs their help."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The things that a question's clause asks about, and the plan that is built up from them."""
+"""Groups the words of a question into the things it asks about, and collects the plan's steps."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

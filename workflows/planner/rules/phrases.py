@@ -1,4 +1,4 @@
-"""Plans a clause that is one tool's own phrase: an HTTP tool's, a search or a notice."""
+"""Plans the part of a question that asks for a web search, a team notice or an HTTP tool."""
 
 import re
 from itertools import product

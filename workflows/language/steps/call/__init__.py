@@ -1,4 +1,4 @@
-"""The `call` step: sends a request or runs another action, safely and at most once."""
+"""The `call` step: sends a request or runs another action, with retries and fallbacks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
