@@ -5,7 +5,7 @@ from tests.support.site import Site
 FREEZE = """
 import os, psycopg
 from django.db import connection
-from orchestration.core.queue.impatience import short_lock_waits
+from orchestration.core.db.lock_timeouts import short_lock_waits
 
 rival = psycopg.connect(os.environ["DATABASE_URL"], autocommit=True, options="-c lock_timeout=40s")
 for key, unread in enumerate([b"", b"SELECT repeat('x', 30000000)"]):

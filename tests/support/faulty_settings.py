@@ -19,7 +19,9 @@ class Faults(AppConfig):
 
         faults = os.environ.get("TEST_FAULTS", "").split()
         if "no-ledger-guard" in faults:
-            calls._obstacle = lambda *args: None
+            # A row that a rival has locked must still be waited for, or there is none to write to.
+            obstacle = calls._obstacle
+            calls._obstacle = lambda call, row, erased: None if row else obstacle(call, row, erased)
         if "poison" in faults:
             advance = machine.advance
             machine.advance = lambda at: (

@@ -300,13 +300,13 @@ from django.core.management import call_command
 from django.db import connection
 from orchestration.core.actors import ENGINE
 from orchestration.core.outbound import connections
-from workflows import publishing, runs
+from workflows import runs, services
 call_command("migrate")
 call_command("team", "add", "ops")
 connections.add_connection(
     name="partner", url="https://bank.example", auth="bearer", secret="hush", actor=ENGINE
 )
-publishing.publish(source={source(pay=post("/pay"))!r}, actor=ENGINE)
+services.publish(source={source(pay=post("/pay"))!r}, actor=ENGINE)
 runs.start_run(workflow="flow", input={{"note": {ODD!r}}}, actor=ENGINE)
 connection.cursor().execute("CREATE TABLE notes (text)")
 call_command("migrate", "sessions", "zero")

@@ -3,6 +3,7 @@
 from typing import Any
 
 import django_filters
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -105,9 +106,13 @@ class PauseInput(ReasonInput):
 class PauseRoutes(Routes):
     """Holds on outbound work."""
 
-    queryset = Hold.objects.select_related("placed_by")
+    queryset = Hold.with_ended.none()  # it only names the model
     serializer_class = PauseSerializer
     view_permission = "core.view_hold"
+
+    def get_queryset(self) -> QuerySet[Hold]:
+        # Made for each request, since which pauses are in force depends on the time.
+        return Hold.objects.select_related("placed_by")
 
     @extend_schema(request=PauseInput, responses={201: PauseSerializer})
     def create(self, request: Request) -> Response:

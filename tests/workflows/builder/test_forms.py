@@ -4,7 +4,6 @@ import pytest
 
 import workflows
 from orchestration.core import actions
-from workflows.language import steps as language
 from workflows.language.steps.base import KINDS
 
 EXAMPLES = sorted(Path(workflows.__file__).parent.glob("examples/**/*.yaml"))
@@ -29,8 +28,9 @@ def with_condition(text):
     )
 
 
-def test_every_kind_of_step_has_a_form():
-    assert set(KINDS) == set(language.KINDS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_step_has_a_form(editing, kind):
+    assert f"f.{kind}" in " ".join(editing().open("insert", first="", kind=kind).data)
 
 
 @pytest.mark.slow
@@ -244,7 +244,8 @@ def test_a_bad_value_is_named_and_kept(editing, typed):
 @pytest.mark.slow
 @pytest.mark.parametrize("junk", ["5", "[1]", "{a: [1]}", "[{a: 1}]", "text", "{}", "~"])
 def test_no_malformed_value_breaks_a_page(editing, junk):
-    keys = {key for kind in language.KINDS.values() for key in kind.keys} | {"limit", "owner"}
+    keys = {key for kind in KINDS.values() for key in kind.keys} - set(KINDS)
+    keys |= {"limit", "owner"}
     steps = [
         f"  {kind}: {{{kind}: {junk}, {', '.join(f'{key}: {junk}' for key in sorted(keys))}}}\n"
         for kind in KINDS

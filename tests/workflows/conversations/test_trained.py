@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from workflows.conversations.classifiers import Question, Said, trained
+from workflows.conversations.classifiers import Question, Said, lessons
 from workflows.conversations.classifiers.trained import Trained
 from workflows.conversations.spec import RouterSpec, read_router, shipped_source
 
@@ -147,7 +147,7 @@ def test_an_example_is_obeyed_however_it_is_worded():
 
 
 def test_a_huge_router_keeps_its_small_flows(monkeypatch):
-    monkeypatch.setattr(trained, "_MOST_LEARNED", 20)
+    monkeypatch.setattr(lessons, "_MOST_LEARNED", 20)
     hires = [f"hire a tandem for {number} days" for number in range(100)]
     shop = Trained(router(repair=REPAIRS, hire=hires))
     assert heard(shop, "please repair my bike") == "repair"

@@ -60,6 +60,7 @@ def test_it_is_shown_until_it_ends(engine, limited, console, api):
     assert api.get("/api/v1/pauses/").json()["results"][0]["until"] == "2030-03-04T09:02:00Z"
     engine.later("2m")
     assert "Nothing is paused" in console.get(page).text
+    assert api.get("/api/v1/pauses/").json()["results"] == []
     with pytest.raises(Refused, match="is not paused"):
         pauses.resume(scope=SCOPE, actor=engine.actor)
 
