@@ -2,9 +2,11 @@
 
 import os
 import re
-import ssl
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
@@ -19,6 +21,7 @@ ACCEPT_ENCODING = {"Accept-Encoding": "gzip, deflate"}
 MOST_IDLE = 200
 # Short, because a write on a connection that the partner is closing has an unknown fate.
 IDLE_SECONDS = 1
+_idle_lock = threading.Lock()
 _CODINGS = {"gzip", "deflate", "identity", ""}
 _BREAKS_A_LINE = re.compile(r"[\0\r\n]")
 _ZONE = re.compile(r"%[^\]]*(?=\])")  # of an IPv6 address; it means nothing to the partner
@@ -55,25 +58,46 @@ class Answer:
 
 
 @cache
-def _pool(pid: int, allow_private: bool, tls: ssl.SSLContext | None) -> httpcore2.ConnectionPool:
-    return httpcore2.ConnectionPool(
-        ssl_context=tls,
-        max_connections=None,
-        max_keepalive_connections=MOST_IDLE,
-        keepalive_expiry=IDLE_SECONDS,
+def _idle_pools(pid: int) -> deque[tuple[tuple[object, ...], httpcore2.ConnectionPool, float]]:
+    """Each with where it leads and when it expires, oldest first. A fork shares none."""
+    return deque()
+
+
+@contextmanager
+def _pool_to(url: httpx2.URL, *, allow_private: bool) -> Iterator[httpcore2.ConnectionPool]:
+    """Lends a pool of one connection.
+
+    A shared pool looks at all its connections twice for each request, which doubles the processor
+    time when a hundred are open.
+    """
+    idle, to = _idle_pools(os.getpid()), (url.raw_scheme, url.raw_host, url.port, allow_private)
+    with _idle_lock:
+        while idle and (len(idle) > MOST_IDLE or idle[0][2] < time.monotonic()):
+            idle.popleft()[1].close()
+        place = next((at for at in range(-1, -len(idle) - 1, -1) if idle[at][0] == to), None)
+        pool = None if place is None else idle[place][1]
+        if place is not None:
+            del idle[place]
+    pool = pool or httpcore2.ConnectionPool(
+        ssl_context=sockets.tls_context() if url.scheme == "https" else None,
         network_backend=sockets.Backend(allow_private=allow_private),
     )
+    yield pool  # after an error, httpcore has closed its connection
+    with _idle_lock:
+        idle.append((to, pool, time.monotonic() + IDLE_SECONDS))
 
 
 def exchange(
     request: Request, *, allow_private: bool, deadline: float, most_bytes: int = MAX_MESSAGE_BYTES
 ) -> Answer:
     """Follows no redirect, keeps no cookie and uses no proxy."""
-    tls = sockets.tls_context() if request.url.scheme == "https" else None
-    pool, message = _pool(os.getpid(), allow_private, tls), _message(request)
+    message = _message(request)
     sockets.attempt.set(attempt := sockets.Attempt(deadline))
     try:
-        with closing(_send(pool, message, attempt)) as response:
+        with (
+            _pool_to(request.url, allow_private=allow_private) as pool,
+            closing(_send(pool, message, attempt)) as response,
+        ):
             attempt.has_head = True
             answer = _read(response, most_bytes)
             response.extensions["network_stream"].note_answered()
