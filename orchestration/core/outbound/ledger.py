@@ -24,10 +24,8 @@ INTENT, UNDONE, REPLAYED = "intent", "undone", "replayed"
 REPEATS = 3
 REPEAT_WINDOW = timedelta(hours=1)
 _FAILURES = (Verdict.TRANSIENT, Verdict.PERSISTENT, Verdict.UNKNOWN)
-_CHANGING = [
-    *("subject_type", "subject_id", "strand", "state", "fingerprint", "idempotency_key"),
-    *("result", "may_leave_until", "changed_at"),
-]
+_NAMING = ("id", "connection", "key")
+_CHANGING = [each.name for each in Effect._meta.concrete_fields if each.name not in _NAMING]
 
 Name = tuple[str, str]  # a write's connection and key
 
@@ -114,10 +112,10 @@ def intend(
 
 def lock_intended(intents: Sequence[Entry]) -> dict[int, Effect]:
     """By id, the effects of these intents."""
+    if not intents:
+        return {}
     rows = Effect.objects.filter(pk__anyof=[intent.effect.pk for intent in intents])
-    return (
-        {effect.pk: effect for effect in rows.order_by("pk").select_for_update()} if intents else {}
-    )
+    return {effect.pk: effect for effect in rows.order_by("pk").select_for_update()}
 
 
 def is_in_doubt_for(effect: Effect, sender: Subject, strand: str) -> bool:

@@ -3,12 +3,12 @@
 import os
 import re
 import threading
-import time
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import httpcore2
 import httpx2
@@ -21,7 +21,6 @@ ACCEPT_ENCODING = {"Accept-Encoding": "gzip, deflate"}
 MOST_IDLE = 200
 # Short, because a write on a connection that the partner is closing has an unknown fate.
 IDLE_SECONDS = 1
-_idle_lock = threading.Lock()
 _CODINGS = {"gzip", "deflate", "identity", ""}
 _BREAKS_A_LINE = re.compile(r"[\0\r\n]")
 _ZONE = re.compile(r"%[^\]]*(?=\])")  # of an IPv6 address; it means nothing to the partner
@@ -57,50 +56,68 @@ class Answer:
     unknown_coding: str = ""  # the Content-Encoding, if that kept the body from being read
 
 
-@cache
-def _idle_pools(pid: int) -> deque[tuple[tuple[object, ...], httpcore2.ConnectionPool, float]]:
-    """Each with where it leads and when it expires, oldest first. A fork shares none."""
-    return deque()
+class _Destination(NamedTuple):
+    scheme: bytes
+    host: bytes
+    port: int
+    allow_private: bool
 
 
-@contextmanager
-def _pool_to(url: httpx2.URL, *, allow_private: bool) -> Iterator[httpcore2.ConnectionPool]:
-    """Lends a pool of one connection.
+class _Idle:
+    """Open connections that can be used again.
 
-    A shared pool looks at all its connections twice for each request, which doubles the processor
-    time when a hundred are open.
+    httpcore's own pool looks at all its connections twice for each request, which doubles the
+    processor time of a request when a hundred are open.
     """
-    idle, to = _idle_pools(os.getpid()), (url.raw_scheme, url.raw_host, url.port, allow_private)
-    with _idle_lock:
-        while idle and (len(idle) > MOST_IDLE or idle[0][2] < time.monotonic()):
-            idle.popleft()[1].close()
-        place = next((at for at in range(-1, -len(idle) - 1, -1) if idle[at][0] == to), None)
-        pool = None if place is None else idle[place][1]
-        if place is not None:
-            del idle[place]
-    pool = pool or httpcore2.ConnectionPool(
-        ssl_context=sockets.tls_context() if url.scheme == "https" else None,
-        network_backend=sockets.Backend(allow_private=allow_private),
-    )
-    yield pool  # after an error, httpcore has closed its connection
-    with _idle_lock:
-        idle.append((to, pool, time.monotonic() + IDLE_SECONDS))
+
+    def __init__(self) -> None:
+        self._oldest_first: OrderedDict[httpcore2.HTTPConnection, _Destination] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def take(self, to: _Destination) -> httpcore2.HTTPConnection:
+        """The newest that leads there, or else a new one."""
+        with self._lock:
+            idle = self._oldest_first
+            while idle and (len(idle) > MOST_IDLE or next(iter(idle)).has_expired()):
+                idle.popitem(last=False)[0].close()
+            for connection, its_end in reversed(idle.items()):
+                if its_end == to:
+                    del idle[connection]
+                    return connection
+        return httpcore2.HTTPConnection(
+            httpcore2.Origin(to.scheme, to.host, to.port),
+            ssl_context=sockets.tls_context() if to.scheme == b"https" else None,
+            keepalive_expiry=IDLE_SECONDS,
+            network_backend=sockets.Backend(allow_private=to.allow_private),
+        )
+
+    def keep(self, connection: httpcore2.HTTPConnection, to: _Destination) -> None:
+        if connection.is_idle():
+            with self._lock:
+                self._oldest_first[connection] = to
+
+
+@cache
+def _idle(pid: int) -> _Idle:
+    return _Idle()
 
 
 def exchange(
     request: Request, *, allow_private: bool, deadline: float, most_bytes: int = MAX_MESSAGE_BYTES
 ) -> Answer:
     """Follows no redirect, keeps no cookie and uses no proxy."""
-    message = _message(request)
+    message, idle = _message(request), _idle(os.getpid())
+    origin = message.url.origin
+    to = _Destination(origin.scheme, origin.host, origin.port, allow_private)
     sockets.attempt.set(attempt := sockets.Attempt(deadline))
     try:
-        with (
-            _pool_to(request.url, allow_private=allow_private) as pool,
-            closing(_send(pool, message, attempt)) as response,
-        ):
+        while (response := _send(connection := idle.take(to), message, attempt)) is None:
+            connection.close()
+        with closing(response):
             attempt.has_head = True
             answer = _read(response, most_bytes)
             response.extensions["network_stream"].note_answered()
+        idle.keep(connection, to)
         return answer
     except TimeoutError as error:
         detail = "Timed out waiting for an answer" if attempt.sent else "Timed out connecting"
@@ -113,22 +130,20 @@ def exchange(
 
 
 def _send(
-    pool: httpcore2.ConnectionPool, message: httpcore2.Request, attempt: sockets.Attempt
-) -> httpcore2.Response:
-    """httpcore takes bytes left over from one answer for the next, before that request has left.
+    connection: httpcore2.HTTPConnection, message: httpcore2.Request, attempt: sockets.Attempt
+) -> httpcore2.Response | None:
+    """None if an old connection turned out to be unusable before anything had left.
 
-    Such a connection is closed, and the request goes out on another.
+    The partner may have closed it. Or it holds bytes that were left over from the last answer,
+    which httpcore takes for this one.
     """
-    while True:
-        try:
-            response = pool.handle_request(message)
-        except httpcore2.RemoteProtocolError:
-            if attempt.sent:
-                raise
-        else:
-            if attempt.sent:
-                return response
-            response.close()
+    try:
+        response = connection.handle_request(message)
+    except (httpcore2.ConnectionNotAvailable, httpcore2.RemoteProtocolError):
+        if attempt.sent:
+            raise
+        return None
+    return response if attempt.sent else None
 
 
 def _cause(error: Exception, attempt: sockets.Attempt) -> str:
