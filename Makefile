@@ -14,7 +14,7 @@ test: .venv/.dev
 	$(PYTEST) -m 'not slow'
 
 test-all: .venv/.dev
-	$(PYTEST)
+	$(PYTEST) $(OPTIONS)
 
 lint: export OPSCONSOLE_STATELESS = 1
 lint: .venv/.dev
