@@ -139,7 +139,7 @@ def _with_known_key(work: Work, command: Send) -> Send:
         return command
     visit, targets = CallVisit(work.at), {each.target for each in command.alternatives}
     visit.progress.uses_float_key = ledger.is_known(targets, command.float_key)
-    return visit.need()
+    return visit.next_send()
 
 
 def _follow(work: Work, command: Send, begun: calls.Begun) -> Next:

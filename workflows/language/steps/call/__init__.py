@@ -194,7 +194,7 @@ class Call(CallSettings):
             return AwaitChild(visit.progress.child)
         assert not at.cursor.in_flight, "a call in flight must be answered first"
         if not visit.is_too_late_to_resend():
-            return visit.need()
+            return visit.next_send()
         visit.find_out()
         return None
 

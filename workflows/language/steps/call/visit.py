@@ -55,7 +55,7 @@ class CallVisit:
     def writes(self) -> bool:
         return not self._looking and self._request.writes
 
-    def need(self) -> Send:
+    def next_send(self) -> Send:
         return requests.fill(self.at, self.step, self.progress, looking=self._looking)
 
     def is_too_late_to_resend(self) -> bool:
@@ -96,7 +96,7 @@ class CallVisit:
         self.at.move(Phase.CHILD)
 
     def key_conflict(self, other: str) -> None:
-        self.at.ask(requests.key_conflict(self.at, self._request, str(self.need().key), other))
+        self.at.ask(requests.key_conflict(self.at, self._request, str(self.next_send().key), other))
 
     def answered(self, outcome: Outcome, *, spared: bool = False, check: bool = True) -> None:
         """`spared` says that an open breaker stands for this failure, so it need not count."""
