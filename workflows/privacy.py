@@ -134,7 +134,8 @@ class Family(Holding):
         whose = "was made for them" if is_theirs else "names them, so all of its data goes"
         first = "It is cancelled first." if is_theirs else "It must end first."
         self.summary = f"{run} of {run.version.workflow} {whose}."
-        self.summary += f" {first}" if not run.is_finished else ""
+        if not run.is_finished:
+            self.summary += f" {first}"
 
     def lock(self) -> None:
         Batch().lock_runs([self.root_id])

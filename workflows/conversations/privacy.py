@@ -59,7 +59,8 @@ class Chat(Holding):
     def __init__(self, conversation: Conversation) -> None:
         self.conversation, self.subject = conversation, conversation.subject
         self.summary = f"{conversation}. Messages: {conversation.messages.count():,}."
-        self.summary += " It is closed first." if conversation.lapses_at else ""
+        if conversation.lapses_at:
+            self.summary += " It is closed first."
 
     def lock(self) -> None:
         self.conversation = expiry.find_conversation(self.subject.id, lock=True)

@@ -98,7 +98,8 @@ def teach(*, name: str, message_id: int, label: str | None, actor: Actor) -> Mes
             if other != label and message.text in examples and len(examples) > 1:
                 examples.remove(message.text)
         chosen = flows[message.active_before]["details"] if label == CONTINUE else lists[str(label)]
-        chosen += [message.text] if message.text not in chosen else []
+        if message.text not in chosen:
+            chosen.append(message.text)
 
     if label is not None:
         if label not in (labels := labels_for(router.spec, message)):

@@ -8,8 +8,6 @@ from workflows.language.expressions import checks, grammar, nodes
 from workflows.language.expressions.values import Clock, Scope, Unknown
 from workflows.language.paths import lookup
 
-MAX_CONDITION_LENGTH = grammar.MAX_LENGTH
-
 
 @dataclass(frozen=True)
 class Evaluation:

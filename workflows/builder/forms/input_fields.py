@@ -174,7 +174,8 @@ def _rebuilt(old: Schema, fields: list[Schema]) -> Schema:
         needed = [each["names"] for each in inner if each["required"]]
         before = [each["names"] for each in leaves(holder, ()) if each["required"]]
         stays = is_group and name in listed and bool(needed or not before)
-        required += [name] if stays or any(each not in before for each in needed) else []
+        if stays or any(each not in before for each in needed):
+            required.append(name)
     schema["required"] = sorted(required, key=lambda name: [*listed, name].index(name))
     return {
         key: value

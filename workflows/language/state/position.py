@@ -132,6 +132,10 @@ class Position:
         self.data["failures"] = {**self.data.get("failures", {}), self.cursor.step: failure}
         self.size_checked = False
 
+    def forget_results(self, step_ids: Collection[str]) -> None:
+        results = self.data["steps"]
+        self.data["steps"] = {name: each for name, each in results.items() if name not in step_ids}
+
     def forget_failures(self, step_ids: Collection[str]) -> None:
         if failures := self.data.get("failures"):
             self.data["failures"] = {

@@ -159,8 +159,7 @@ def visit_name(cursor: Cursor) -> str:
 
 
 def path_of(at: Position, slot: int) -> str:
-    assert at.cursor.fan is not None
-    return f"{digest([at.cursor.path, at.cursor.step, at.cursor.fan.visit, slot])}."
+    return f"{digest([at.cursor.path, at.cursor.step, _progress(at).visit, slot])}."
 
 
 def digest(value: Any) -> str:

@@ -93,10 +93,9 @@ class Parallel(Fan):
     def start(self, at: Position) -> None:
         super().start(at)
         # An earlier visit's events and failures must not pass for those of this one.
-        outer, results = at.workflow.bodies[at.cursor.scope].steps, at.data["steps"]
+        outer = at.workflow.bodies[at.cursor.scope].steps
         inner = [step for step in self._handed_back() if step.id not in outer]
-        stale = {step.id for step in inner if isinstance(step, WaitFor)}
-        at.data["steps"] = {name: each for name, each in results.items() if name not in stale}
+        at.forget_results({step.id for step in inner if isinstance(step, WaitFor)})
         at.forget_failures({step.id for step in inner})
 
     def _handed_back(self) -> Iterator[Step]:

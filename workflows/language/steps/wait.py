@@ -35,8 +35,18 @@ _TIME = Accepts(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wait(Onward):
-    name, example, waits = "wait", "5m", True
+class _Timer(Onward):
+    """A kind of step that sleeps, and then goes on."""
+
+    waits = True
+
+    def proceed(self, at: Position) -> None:
+        at.leave("next", self.next, "done", "The wait is over.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wait(_Timer):
+    name, example = "wait", "5m"
     keys = {"wait": duration_key("How long to wait. It may hold {{ }}."), "next": WAY_ON}
     title, about, first_name = "Wait", "Pauses for a set time.", "pause"
 
@@ -76,17 +86,14 @@ class Wait(Onward):
         at.move(Phase.SLEEP, end_of(at, self.duration, may_be_zero=True))
         at.note("waiting", f"Waiting {length_in_words(at.cursor, self.duration)}.")
 
-    def proceed(self, at: Position) -> None:
-        at.leave("next", self.next, "done", "The wait is over.")
-
     def wait_reason(self, cursor: Cursor) -> WaitReason:
         length = length_in_words(cursor, self.duration)
         return WaitReason(f"It is waiting {length}, as its step says.", cursor.last_choice)
 
 
 @dataclass(frozen=True, kw_only=True)
-class WaitUntil(Onward):
-    name, example, waits = "wait_until", '"{{ input.due_at }}"', True
+class WaitUntil(_Timer):
+    name, example = "wait_until", '"{{ input.due_at }}"'
     keys = {"wait_until": text_key("The time to wait for, usually as {{ }}."), "next": WAY_ON}
     title, about, first_name = "Wait until", "Pauses until a date and time.", "until"
 
@@ -122,9 +129,6 @@ class WaitUntil(Onward):
         else:
             at.note("waiting", f"Waiting until {utc(until)}.")
             at.move(Phase.SLEEP, until)
-
-    def proceed(self, at: Position) -> None:
-        at.leave("next", self.next, "done", "The wait is over.")
 
     def wait_reason(self, cursor: Cursor) -> WaitReason | None:
         if cursor.wake_at is None:

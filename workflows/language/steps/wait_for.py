@@ -98,10 +98,10 @@ class WaitFor(Onward):
         at.leave("next", self.next, "done", f"The event {self.event} came.")
 
     def time_out(self, at: Position) -> None:
-        cursor, results = at.cursor, at.data["steps"]
+        cursor = at.cursor
         text = f"No {self._awaited(cursor)} came within {length_in_words(cursor, self.timeout)}."
         # Or an earlier visit's event would pass for this one's.
-        at.data["steps"] = {name: each for name, each in results.items() if name != self.id}
+        at.forget_results([self.id])
         cursor.last_choice, cursor.event_key = {"facts": {f"Wait at {self.id}": text}}, ""
         at.leave("on_timeout", self.on_timeout, "timeout", text)
 

@@ -130,19 +130,22 @@ class _TreeBuilder(HTMLParser):
             raise ValueError("Enough has been read.")
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.handle_startendtag(tag, attrs)
-        element = self.open[-1].content[-1]
-        if isinstance(element, Element) and tag not in _NEVER_CLOSED and len(self.open) < _DEEPEST:
+        element = self._add(tag, attrs)
+        if tag not in _NEVER_CLOSED and len(self.open) < _DEEPEST:
             self.open.append(element)
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._add(tag, attrs)
+
+    def _add(self, tag: str, attrs: list[tuple[str, str | None]]) -> Element:
         self._count()
         attributes = {
             _local(name): value[:_LONGEST_TEXT]
             for name, value in attrs
             if value is not None and not name.startswith(("xmlns", "xsi:", "xml:"))
         }
-        self.open[-1].content.append(Element(_local(tag), attributes))
+        self.open[-1].content.append(element := Element(_local(tag), attributes))
+        return element
 
     def handle_endtag(self, tag: str) -> None:
         self._count()
