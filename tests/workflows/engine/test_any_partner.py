@@ -48,13 +48,15 @@ class Stripe:
     """Keeps the first answer for each key, and says 409 while that request is still running.
 
     A request may take for ever, with one exception, which is what `verify.after` promises. If it
-    was reported absent, and no 409 gave it away, it is dropped once the work leaves its key.
+    was reported absent, and no 409 gave it away, it is dropped once the work leaves its key. If
+    it has landed unseen by then, only other data or another partner excuses leaving that key.
     """
 
     def __init__(self, partner):
         self.journey, self.ending, self.can_list = "plain", "paid", True
         self.payments, self.stored, self.running, self.on_the_way = 0, {}, {}, []
         self.said_in_use, self.said_absent, self.fates = set(), set(), []
+        self.bodies, self.landed_unseen = {}, set()
         partner.script("/pay", self.receive)
         partner.script("/other", self.pay_elsewhere)
         partner.script("/list", self.list_payments)
@@ -62,6 +64,8 @@ class Stripe:
     def receive(self, request):
         self.fates.append((request.key, self.journey, self.ending))
         self.drop_the_absent(but=request.key)
+        self.excuse_the_unseen(unless_like=request.json)
+        self.bodies[request.key] = request.json
         if self.journey in TURNED_AWAY:
             return TURNED_AWAY[self.journey]
         if self.journey == "late":
@@ -84,6 +88,8 @@ class Stripe:
     def finish(self, key):
         answer, pays = ENDINGS[self.running.pop(key)]
         self.stored[key], self.payments = (answer, timezone.now()), self.payments + pays
+        if pays and key in self.said_absent - self.said_in_use:
+            self.landed_unseen.add(key)
         return answer
 
     def catch_up(self):
@@ -94,6 +100,7 @@ class Stripe:
 
     def count_payments(self):
         self.said_absent |= {*self.running, *dict(self.on_the_way)}
+        self.landed_unseen.clear()
         return self.payments
 
     def drop_the_absent(self, *, but=None):
@@ -101,8 +108,15 @@ class Stripe:
         self.running = {key: ending for key, ending in self.running.items() if key not in dropped}
         self.on_the_way = [each for each in self.on_the_way if each[0] not in dropped]
 
+    def excuse_the_unseen(self, *, unless_like=None):
+        """No engine could know of a payment that landed after the last word on it was "absent"."""
+        excused = {key for key in self.landed_unseen if self.bodies[key] != unless_like}
+        self.landed_unseen -= excused
+        self.payments -= len(excused)
+
     def pay_elsewhere(self, request):
         self.drop_the_absent()
+        self.excuse_the_unseen()
         self.payments += 1
         return DROP if self.journey == "answer lost" else PAID
 
@@ -146,8 +160,6 @@ class Payments(RuleBasedStateMachine):
             else:
                 self.check_the_end()
                 self.begin_a_payment()
-            if "Turning to fallback" in self.engine.story(self.runs[-1]):
-                self.stripe.drop_the_absent()
             self.nothing_is_paid_twice()
 
     @precondition(lambda self: self.stripe.on_the_way)
