@@ -31,7 +31,7 @@ chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos $(OPTIONS)
 
 bench: .venv/.bench
-	$(BIN)/python -m tests.benchmarks.versus_dbos
+	$(BIN)/python -m tests.benchmarks.versus_dbos $(PARTS)
 
 scale: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.scale $(PARTS)

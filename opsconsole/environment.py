@@ -104,16 +104,11 @@ def database(home: Path, url: str) -> dict[str, Any]:
             "Unset it to use SQLite."
         )
     try:
-        config = dict(dj_database_url.parse(url, conn_max_age=None, conn_health_checks=True))
+        return dict(dj_database_url.parse(url, conn_max_age=None, conn_health_checks=True))
     except ValueError as error:
         raise ImproperlyConfigured(
             "DATABASE_URL cannot be read. Percent-encode special characters in the password."
         ) from error
-    # The locks of a process that froze, or whose machine died, must not last for ever.
-    # Compiling a query takes longer than any of ours does.
-    options: Any = config.setdefault("OPTIONS", {})
-    options.setdefault("options", "-c idle_in_transaction_session_timeout=60s -c jit=off")
-    return config
 
 
 def sqlite(name: str) -> dict[str, Any]:

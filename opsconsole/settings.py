@@ -25,6 +25,9 @@ OPSCONSOLE_PING_URL = "" if OPSCONSOLE_DEMO else environment.address("OPSCONSOLE
 OPSCONSOLE_PROXIES = environment.whole_number("OPSCONSOLE_PROXIES", 0, least=0)
 OPSCONSOLE_API_RATE = environment.whole_number("OPSCONSOLE_API_RATE", 6000, least=0)
 OPSCONSOLE_STRANGER_RATE = environment.whole_number("OPSCONSOLE_STRANGER_RATE", 600, least=0)
+OPSCONSOLE_TRACING = not environment.flag("OTEL_SDK_DISABLED") and any(
+    os.environ.get(f"OTEL_EXPORTER_OTLP_{name}") for name in ("ENDPOINT", "TRACES_ENDPOINT")
+)
 OPSCONSOLE_LANES = ["orchestration", "messages", "follow-ups", "escalation", "orders", "ai"]
 
 _is_stateless = environment.flag("OPSCONSOLE_STATELESS")
@@ -136,13 +139,6 @@ AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]  # passwords get
 AXES_DISABLE_ACCESS_LOG = True  # it would grow for ever
 AXES_ENABLE_ADMIN = False
 AXES_VERBOSE = False
-
-# Rate limits. Apart, so that a crowd of strangers cannot push the tokens' counts out.
-_in_memory = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
-CACHES = {
-    name: {**_in_memory, "LOCATION": name, "OPTIONS": {"MAX_ENTRIES": 10_000}}
-    for name in ("default", "tokens", "strangers")
-}
 
 ROOT_URLCONF = "opsconsole.urls"
 WSGI_APPLICATION = "opsconsole.wsgi.application"

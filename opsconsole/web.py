@@ -6,6 +6,9 @@ from gunicorn import glogging  # type: ignore[import-untyped]
 
 from opsconsole.monitoring import logs
 
+# Imported before the web processes are forked, so that they share its counts.
+from orchestration.core.util import shared_counts  # noqa: F401
+
 
 class Logger(glogging.Logger):  # type: ignore[misc]
     """Hands gunicorn's lines to our handler, in the master process too."""

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 import pytest
 import time_machine
 from django.contrib.auth.models import Group
-from django.core.cache import caches
 from rest_framework.test import APIClient
 
 from orchestration.core.actors import ENGINE, Actor
@@ -13,6 +12,7 @@ from orchestration.core.models import User
 from orchestration.core.monitoring import watchdog
 from orchestration.core.outbound import connections
 from orchestration.core.people import teams, users
+from orchestration.core.util import shared_counts
 from tests.support.engine import Engine
 from tests.support.partner import Partner
 from tests.support.site import Site
@@ -40,7 +40,7 @@ def pytest_sessionfinish(session):
 @pytest.fixture(autouse=True)
 def fresh_rate_limits():
     """With the clock stopped, all tests would share one minute."""
-    caches["strangers"].clear()
+    shared_counts.STRANGERS.clear()
 
 
 @pytest.fixture

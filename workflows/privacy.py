@@ -20,7 +20,15 @@ from workflows.engine.runtime.batch import Batch, save
 from workflows.language.definition import CHILD_RUN
 from workflows.language.steps.call import Call
 from workflows.language.steps.wait_for import WaitFor
-from workflows.models import Firing, HistoryEntry, Run, Strand, Version, WebhookDelivery
+from workflows.models import (
+    Firing,
+    HistoryEntry,
+    OverflowValue,
+    Run,
+    Strand,
+    Version,
+    WebhookDelivery,
+)
 from workflows.triggers import deliveries
 
 RUN_FIELDS = ("input", "output", "ending", "label", "last_error", "stopping", "webhook")
@@ -186,6 +194,7 @@ def find(person: Person) -> None:
         *traces.search(Run.objects.all(), *RUN_FIELDS),
         *traces.search(HistoryEntry.objects.all(), *HISTORY_FIELDS, give="run"),
         *traces.search(Strand.objects.all(), *STRAND_FIELDS, give="run"),
+        *traces.search(OverflowValue.objects.all(), "name", "value", give="strand__run"),
     }
     roots = Run.objects.filter(pk__anyof=named).values(root_or_self=Coalesce("root", "pk"))
     for root_id in listed.filter(pk__in=roots).order_by("pk").values_list("pk", flat=True):

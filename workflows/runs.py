@@ -18,10 +18,10 @@ from workflows.selectors import find_version
 
 
 @transaction.atomic
-def start_run(*, workflow: str, input: Any, actor: Actor) -> Run:
+def start_run(*, workflow: str, input: Any, actor: Actor, traceparent: str = "") -> Run:
     actor.require(new_runs.PERMISSION)
     new_runs.require_input(input)
-    return new_runs.start(find_version(workflow), input, actor)
+    return new_runs.start(find_version(workflow), input, actor, traceparent=traceparent)
 
 
 @transaction.atomic

@@ -1,9 +1,30 @@
 """Finds published workflows and their versions, and the branch of a run that needs attention."""
 
-from django.db.models import Case, QuerySet, Value, When
+from collections.abc import Collection
+from typing import Any
 
+from django.db.models import QuerySet
+
+from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid, NotFound
-from workflows.models import Run, Strand, StrandState, Version, Workflow
+from orchestration.core.models import Team
+from workflows.models import Run, Strand, Version, Workflow
+
+_VERSIONS = """
+    SELECT {columns} FROM workflows_version
+    JOIN workflows_workflow ON workflows_workflow.id = workflow_id
+    JOIN core_team ON core_team.id = owner_id
+"""
+_CURRENT = "workflows_version.id = current_id AND name = %s AND NOT unlisted"
+# Of those that wait for children, the latest is the innermost.
+_FOREMOST = """
+    SELECT {columns} FROM workflows_strand WHERE run_id = %s AND active = TRUE
+    ORDER BY
+        CASE WHEN state = 'blocked' THEN 0 WHEN state = 'joining' THEN 4 WHEN last_error > '' THEN 1
+             WHEN state = 'running' THEN 2 ELSE 3 END,
+        CASE WHEN state = 'joining' THEN -id ELSE id END
+    LIMIT 1
+"""
 
 
 def listed() -> QuerySet[Workflow]:
@@ -26,9 +47,9 @@ def current_name(name: str) -> str:
 
 def find_version(name: str, number: int | None = None) -> Version:
     """The current version, unless another is asked for."""
-    # The source can be large, and starting a run does not read it.
-    with_current = listed().select_related("current").defer("current__source")
-    workflow = with_current.filter(name=name).first() or named(name)
+    if not number and (current := _versions(_CURRENT, name)):
+        return current[0]
+    workflow = named(name)
     if workflow is None or workflow.current is None:
         raise Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
     version = workflow.versions.filter(number=number).first() if number else workflow.current
@@ -37,18 +58,22 @@ def find_version(name: str, number: int | None = None) -> Version:
     return version
 
 
+def versions_by_id(ids: Collection[int]) -> dict[int, Version]:
+    found = _versions("workflows_version.id IN %s", set(ids)) if ids else []
+    return {version.pk: version for version in found}
+
+
+def _versions(condition: str, *values: Any) -> list[Version]:
+    """With their workflows and owners, and without their sources, which can be large."""
+    models, statement = (Version, Workflow, Team), f"{_VERSIONS} WHERE {condition}"
+    found = bulk.select_joined(models, statement, *values, without=("source",))
+    for version, workflow, owner in found:
+        version.workflow, version.owner = workflow, owner
+    return [version for version, _, _ in found]
+
+
 def foremost(run: Run) -> Strand | None:
-    """The active strand that most needs attention."""
-    urgency = Case(
-        When(state=StrandState.BLOCKED, then=Value(0)),
-        When(state=StrandState.JOINING, then=Value(4)),
-        When(last_error__gt="", then=Value(1)),
-        When(state=StrandState.RUNNING, then=Value(2)),
-        default=Value(3),
-    )
-    active = Strand.objects.filter(run=run, active=True).defer(
-        "vars", "results", "failures", "given", "cursor"
-    )
-    # Of those that wait for children, the latest is the innermost.
-    innermost = Case(When(state=StrandState.JOINING, then="pk"), default=Value(0))
-    return active.order_by(urgency, innermost.desc(), "pk").first()
+    """The active strand that most needs attention, without its data."""
+    data = ("vars", "results", "failures", "given", "cursor", "output")
+    found = bulk.select(Strand, _FOREMOST, run.pk, without=data)
+    return found[0] if found else None

@@ -1,6 +1,6 @@
 """Actions: the named things that a workflow can call. Each app registers its own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -36,6 +36,7 @@ class Invocation:
     connection: Any = None  # the Connection named by the `connection` argument
     team: Any = None  # the Team that owns the work
     subject: Any = None  # the Subject that it is done for, such as a run
+    traceparent: str = ""  # the header of that name, if the work is traced
 
 
 def never(arguments: Mapping[str, Any]) -> bool:
@@ -71,6 +72,11 @@ class Action:
     body_escape: Callable[[Mapping[str, Any]], Callable[[str], str] | None] = lambda arguments: None
     # Its result depends on its arguments alone and it changes nothing, so a simulation runs it.
     is_pure: bool = False
+    # Its calls at once, over all workers, since each may hold a database session. None is for an
+    # action that uses no session, whose calls count towards its connection's limit.
+    max_in_flight: int | None = 20
+    # It always ends by its deadline, so nothing needs to watch it.
+    is_bounded: bool = False
 
     def check(self, arguments: Mapping[str, Any]) -> BaseModel:
         try:
@@ -93,6 +99,11 @@ def register(action: Action) -> None:
 def registered() -> Mapping[str, Action]:
     """Those that a workflow can call."""
     return _public
+
+
+def every() -> Iterable[Action]:
+    """With those that are internal."""
+    return _every.values()
 
 
 def named(name: str) -> Action:

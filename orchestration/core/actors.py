@@ -33,7 +33,10 @@ class Actor:
         return "the command line" if self.channel == "command" else "opsconsole"
 
     def may(self, permission: str) -> bool:
-        return self.user is None or self.user.has_perm(permission)
+        if (user := self.user) is None:
+            return True
+        by_role = user.is_active and (user.is_superuser or permission in user.role_permissions)
+        return by_role or user.has_perm(permission)
 
     def require(self, permission: str) -> None:
         if self.may(permission):

@@ -19,7 +19,7 @@ class CoreConfig(AppConfig):
     verbose_name = "Operations"
 
     def ready(self) -> None:
-        from orchestration.core.db import sqlite_fairness
+        from orchestration.core.db import sessions, sqlite_fairness
         from orchestration.core.inbox import delivery, incidents, notify_action, selectors
         from orchestration.core.models import Connection
         from orchestration.core.outbound import client, connections, language_model
@@ -53,6 +53,7 @@ class CoreConfig(AppConfig):
         )
         register(registration)
         register_converter(_IdConverter, "id")
+        connection_created.connect(sessions.set_up)
         connection_created.connect(sqlite_fairness.install)
         post_migrate.connect(_install_defaults)
         post_migrate.connect(_install_schedule, sender=self)

@@ -2,12 +2,14 @@
 
 import hmac
 import secrets
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 
 from orchestration.core.crypto import encryption, keys
+from orchestration.core.db import bulk
 from orchestration.core.models import Delivery, Effect, EffectState, HashKey, StoredAnswer
 
 PREFIX = "erased "  # before a hash that stands in a column of keys
@@ -25,8 +27,8 @@ EFFECT_KEYS = "effect keys"
 
 def existing(purpose: str) -> Hasher | None:
     """None if nothing was ever hashed for this purpose."""
-    stored = HashKey.objects.filter(purpose=purpose).first()
-    return _hasher(stored) if stored else None
+    stored = bulk.select(HashKey, "SELECT {columns} FROM core_hashkey WHERE purpose = %s", purpose)
+    return _hasher(stored[0]) if stored else None
 
 
 def created(purpose: str) -> Hasher:
@@ -55,15 +57,41 @@ def erase_request_keys(rows: QuerySet[Row]) -> None:
 def claim_request_key(
     model: type[Row], key: str, defaults: dict[str, Any], **scope: Any
 ) -> tuple[Row, bool]:
-    """The key's row, and whether it is new. A rival waits on the unique index until the commit."""
-    row, first = model.objects.get_or_create(key=key, defaults=defaults, **scope)
+    """`claim_request_keys`, for one."""
+    return claim_request_keys([model(key=key, **defaults, **scope)])[0]
+
+
+def claim_request_keys(rows: Sequence[Row]) -> list[tuple[Row, bool]]:
+    """For each unsaved row, the row that has its key, and whether that is itself.
+
+    A rival waits on the unique index until the commit.
+    """
+    if not rows:
+        return []
+    unique = ("user_id" if isinstance(rows[0], StoredAnswer) else "endpoint", "key")
+    name_of = attrgetter(*unique)
+    firsts = {name_of(row): row for row in reversed(rows)}
+    # In one order everywhere, or two rivals could each wait for the other.
+    bulk.insert_absent([firsts[name] for name in sorted(firsts)], unique)
     # Only after the insert, which waits for an erasure that is renaming the earlier row.
-    if first and (hasher := existing(REQUEST_KEYS)):
-        erased = model.objects.filter(key=PREFIX + hasher(key), **scope)
-        if earlier := erased.first():
-            row.delete()
-            return earlier, False
-    return row, first
+    hasher, earlier = existing(REQUEST_KEYS), {}
+    for (scope, key), row in firsts.items():
+        if not row.pk:
+            earlier[scope, key] = scope, key
+        elif hasher:
+            earlier[scope, PREFIX + hasher(key)] = scope, key
+    if earlier:
+        among = {f"{unique[0]}__in": {scope for scope, _ in earlier}}
+        for found in type(rows[0]).objects.filter(key__anyof=[k for _, k in earlier], **among):
+            if name := earlier.get(name_of(found)):
+                if firsts[name].pk:
+                    firsts[name].delete()
+                firsts[name] = found
+    # One that was in the way can have been erased or pruned since.
+    if gone := [name for name, row in firsts.items() if not row.pk]:
+        again = claim_request_keys([firsts[name] for name in gone])
+        firsts |= {name: row for name, (row, _) in zip(gone, again, strict=True)}
+    return [(firsts[name_of(row)], firsts[name_of(row)] is row) for row in rows]
 
 
 def erase_effect_keys(effects: Iterable[Effect], *, can_recur: bool = True) -> None:

@@ -79,6 +79,7 @@ ACTION = Action(
     perform=_perform,
     permission="orders.approve_order",
     internal=True,
+    max_in_flight=None,
 )
 
 

@@ -16,7 +16,8 @@ SETTINGS = json.loads(os.environ["BENCH_SETTINGS"])
 VERSION = "bench"
 
 
-def serve():
+def launch():
+    """Returns the workflow that handles an order."""
     config = {"name": "bench", "system_database_url": URL, "sys_db_pool_size": SETTINGS["pool"]}
     DBOS(
         config=config
@@ -46,15 +47,26 @@ def serve():
         for step in range(timing.STEPS):
             write(number, f"{DBOS.workflow_id}-{step}")
 
+    @DBOS.step()
+    def add_up(order):
+        return sum(line["price"] * line["quantity"] for line in order["lines"])
+
+    @DBOS.workflow(name="door")
+    def handle_order(order):
+        total = add_up(order)
+        write(order["number"], f"{DBOS.workflow_id}-reserve")
+        write(total, f"{DBOS.workflow_id}-charge")
+
     DBOS.launch()
-    DBOS.register_queue(
-        "bench",
-        worker_concurrency=SETTINGS["concurrency"],
-        polling_interval_sec=SETTINGS["poll"],
-        on_conflict="always_update",
-    )
+    if "poll" in SETTINGS:
+        DBOS.register_queue(
+            "bench",
+            worker_concurrency=SETTINGS["concurrency"],
+            polling_interval_sec=SETTINGS["poll"],
+            on_conflict="always_update",
+        )
     print("ready", flush=True)
-    threading.Event().wait()
+    return handle_order
 
 
 def time_it():
@@ -76,4 +88,8 @@ def time_it():
     assert not has("status <> 'SUCCESS'")
 
 
-serve() if sys.argv[1] == "worker" else time_it()
+if __name__ == "__main__":
+    if sys.argv[1] == "worker":
+        launch()
+        threading.Event().wait()
+    time_it()

@@ -1,19 +1,12 @@
 """Times a `for_each` on a real cluster at two sizes. TEST_DATABASE_URL selects PostgreSQL."""
 
-import re
 import tempfile
 import time
 from datetime import datetime
-from pathlib import Path
 
+from tests.benchmarks.processes import megabytes
 from tests.support.definitions import body, for_each, source
-from tests.support.site import Site, family
-
-
-def peak_megabytes(pid):
-    """The most that any one of its processes has held."""
-    reports = (Path(f"/proc/{each}/status").read_text() for each in family(pid))
-    return max(int(re.search(r"VmHWM:\s+(\d+)", each)[1]) for each in reports) / 1024
+from tests.support.site import Site
 
 
 def main():
@@ -30,7 +23,7 @@ def main():
             began, ended = (
                 datetime.fromisoformat(done[0][key]) for key in ("started_at", "finished_at")
             )
-            seconds, memory = (ended - began).total_seconds(), peak_megabytes(process.pid)
+            seconds, memory = (ended - began).total_seconds(), megabytes(process.pid)
             print(
                 f"{count:,} items: {seconds:.1f} s; the largest process peaked at {memory:.0f} MB"
             )

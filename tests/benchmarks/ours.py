@@ -6,18 +6,34 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 
+import psycopg
+
+from tests.benchmarks import door
 from tests.benchmarks.timing import STEPS
-from tests.support.definitions import post, source
+from tests.support.definitions import body, child, for_each, get, post, source
 from tests.support.site import ROOT, Site, until
 
-_OPERATOR = """
+_SET_UP = """
+import json
 from django.contrib.auth.models import Group
+from orchestration.core.actors import Actor
 from orchestration.core.models import User
-User.objects.create_superuser("admin")
+from orchestration.core.outbound.connections import add_connection
+from orchestration.core.people.teams import add_team
+from workflows.services import publish
+from workflows.triggers.services import renew_secret
+
+given = json.loads(GIVEN)
+admin = Actor(User.objects.create_superuser("admin"), "command")
 user = User.objects.create(username="operator", is_staff=True)
-user.groups.add(Group.objects.get(name="operator"))
+user.groups.set(Group.objects.filter(name__in=["operator", "author"]))
+add_team(slug="ops", members=[user], actor=admin)
+for name in ("partner", "other"):
+    add_connection(name=name, url=given["partner"], allow_private=True, actor=admin)
+for source in given["sources"]:
+    publish(source=source, actor=Actor.at_shell("operator"))
+renew_secret(trigger_id="orders", secret=given["secret"], actor=admin)
 """
 
 
@@ -31,24 +47,68 @@ def slow_partner():
             process.kill()
 
 
-def _five(step):
-    names = [f"s{number}" for number in range(STEPS)]
+def _chain(step, count=STEPS):
+    names = [f"s{number}" for number in range(count)]
     return {name: step | {"next": to} for name, to in zip(names, [*names[1:], "done"], strict=True)}
+
+
+def _through(connection, step):
+    return step | {"with": step["with"] | {"connection": connection}}
+
+
+def _workflows():
+    write = post("/write", {"number": "{{ input.number }}"}, idempotent=True)
+    total = "{{ sum([line.price * line.quantity for line in input.lines]) }}"
+    charge = post("/write", {"total": "{{ vars.total }}"}, idempotent=True)
+    hook = {"triggers": [{"webhook": "orders"}]}
+
+    def keep(sku):
+        out = {"end": "succeeded", "output": "{{ vars.sku }}"}
+        return {"keep": {"set": {"sku": sku}, "next": "out"}, "out": out}
+
+    return [
+        source("steps", **_chain({"set": {"x": 1}})),
+        source("http", **_chain(write)),
+        source(
+            "door",
+            top=hook,
+            add={"set": {"total": total}, "next": "reserve"},
+            reserve=write | {"next": "charge"},
+            charge=charge,
+        ),
+        source("item", **keep("{{ input.sku }}")),
+        source("inline", each=for_each(body(**keep("{{ item.sku }}")))),
+        source("in-children", each=for_each(body(run=child("item", {"sku": "{{ item.sku }}"})))),
+        *(source(f"large-{count}", **_chain(get("/large"), count)) for count in (10, 40)),
+        source("crawl", crawl=get("/crawl")),
+        source("lone", write=_through("other", post("/write", idempotent=True))),
+    ]
+
+
+class BenchSite(Site):
+    _watcher = None
+
+    def ask(self, query, *values):
+        """One value, straight from PostgreSQL."""
+        url = self.environment["DATABASE_URL"]
+        self._watcher = self._watcher or psycopg.connect(
+            url, autocommit=True, prepare_threshold=None
+        )
+        return self._watcher.execute(query, values or None).fetchone()[0]
+
+    def is_idle(self):
+        unfinished = "SELECT MIN(id) FROM workflows_run WHERE status = %s"
+        return not (self.ask(unfinished, "running") or self.ask(unfinished, "waiting"))
 
 
 @contextmanager
 def installation(server, partner):
     """On SQLite, if there is no server."""
     os.environ["TEST_DATABASE_URL"] = server or ""
-    with tempfile.TemporaryDirectory() as folder, Site(folder) as site:
+    with tempfile.TemporaryDirectory() as folder, BenchSite(folder) as site:
         site.manage("migrate")
-        site.manage("shell", "-v0", "-c", _OPERATOR)
-        site.manage("team", "add", "ops", "--member", "operator")
-        site.manage("connection", "add", "partner", "--url", partner, "--allow-private")
-        write = post("/write", {"number": "{{ input.number }}"}, idempotent=True)
-        for name, step in (("steps", {"set": {"x": 1}}), ("http", write)):
-            (file := Path(folder, "flow.json")).write_text(source(name, **_five(step)))
-            site.manage("workflow", "publish", file)
+        given = json.dumps({"partner": partner, "sources": _workflows(), "secret": door.SECRET})
+        site.manage("shell", "-v0", "-c", _SET_UP.replace("GIVEN", repr(given)))
         yield site
 
 

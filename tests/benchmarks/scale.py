@@ -1,26 +1,14 @@
 """Measures what could grow: pages and throughput at a million runs, idling, memory and clusters."""
 
-import os
 import statistics
 import sys
 import time
-from pathlib import Path
 
 from tests.benchmarks import ours
+from tests.benchmarks.processes import cpu_seconds, megabytes
 from tests.support.postgres import Postgres
-from tests.support.site import family
 
 IDLE_SECONDS = 60
-
-
-def cpu_seconds(pid):
-    fields = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2] for each in family(pid))
-    return sum(sum(map(int, each.split()[11:13])) for each in fields) / os.sysconf("SC_CLK_TCK")
-
-
-def largest_process(pid):
-    pages = (int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in family(pid))
-    return round(max(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20)
 
 
 def rate(site, work="steps", cluster_count=1):
@@ -48,7 +36,9 @@ def memory(site):
     with ours.clusters(site) as (worker,):
         for done in range(20_000, 100_001, 20_000):
             ours.run_module(site, "our_client", "steps", 20_000)
-            print(f"After {done:,} runs: {largest_process(worker.pid)} MB in the largest process")
+            print(
+                f"After {done:,} runs: {megabytes(worker.pid, 'VmRSS')} MB in the largest process"
+            )
 
 
 def both_rates(site, count=1):

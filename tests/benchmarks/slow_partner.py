@@ -1,11 +1,13 @@
 """A partner that answers each write after 50 ms, and costs little itself.
 
 It prints its port. `GET /count` gives how many writes came, and how many different keys they had.
+`GET /crawl` takes 10 s, and `GET /large` gives 20 KB that cannot be compressed.
 """
 
 import asyncio
 import json
 import re
+import secrets
 
 DELAY = 0.05
 keys = []
@@ -29,12 +31,17 @@ class Partner(asyncio.Protocol):
         if not end or len(body) < int(length[1] if length else 0):
             return
         self.held = b""
-        if head.startswith(b"GET"):
+        later = asyncio.get_running_loop().call_later
+        if head.startswith(b"GET /crawl"):
+            later(10, self.transport.write, answer('{"id": 1}'))
+        elif head.startswith(b"GET /large"):
+            self.transport.write(answer(json.dumps({"text": secrets.token_urlsafe(15_000)})))
+        elif head.startswith(b"GET"):
             self.transport.write(answer(json.dumps([len(keys), len(set(keys))])))
             keys.clear()
         else:
             keys.append(re.search(rb"(?i)idempotency-key: (\S+)", head)[1])
-            asyncio.get_running_loop().call_later(DELAY, self.transport.write, answer('{"id": 1}'))
+            later(DELAY, self.transport.write, answer('{"id": 1}'))
 
 
 async def main():

@@ -34,6 +34,10 @@ class Postgres:
         self.stop()
         shutil.rmtree(self.folder)
 
+    @property
+    def pid(self):
+        return int((self.folder / "db/postmaster.pid").read_text().split()[0])
+
     def start(self):
         settings = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
         self._run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", settings)

@@ -13,6 +13,7 @@ from orchestration.core import subjects
 from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
 from orchestration.core.api.lists import OldestFirst
 from workflows import runs
+from workflows.api import run_batches
 from workflows.api.workflows import WorkflowFilter
 from workflows.models import HistoryEntry, Run, Strand, StrandState
 
@@ -104,9 +105,20 @@ class RunRoutes(RetrieveModelMixin, Routes):
         """Starts a run of a workflow's current version."""
         given = self.read(StartInput)
         run = runs.start_run(
-            workflow=given["workflow"], input=given.get("input", {}), actor=self.actor
+            workflow=given["workflow"],
+            input=given.get("input", {}),
+            actor=self.actor,
+            traceparent=request.headers.get("traceparent", ""),
         )
         return self.show(run, 201)
+
+    @extend_schema(request=run_batches.BatchSchema, responses=run_batches.BatchResultsSerializer)
+    @action(detail=False, methods=["post"])
+    def batch(self, request: Request) -> Response:
+        """Starts up to 1,000 runs, with a result for each. A repeated `key` starts nothing."""
+        items = self.read(run_batches.BatchInput)["runs"]
+        traceparent = request.headers.get("traceparent", "")
+        return Response(run_batches.start(items, self.actor, traceparent))
 
     @extend_schema(responses=WhySerializer)
     @action(detail=True)

@@ -126,5 +126,6 @@ SAY = Action(
     perform=_say,
     permission=SEND,
     in_transaction=True,
+    is_bounded=True,
     is_tool=False,
 )

@@ -1,8 +1,9 @@
 """Runs, their strands (one for each line of progress), and their history."""
 
 import uuid
+from collections.abc import Collection, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
@@ -17,6 +18,7 @@ from workflows.models.workflows import Version
 
 FINISHED = ["succeeded", "failed", "cancelled"]
 ACTIVE = ["running", "waiting", "blocked", "joining"]
+OVERFLOWING = ("vars", "results")
 UNDO = "undo"
 STANDING = "standing"  # marks a write of a cancelled run, whose undo will never run
 
@@ -34,7 +36,7 @@ class Run(models.Model):
     # A worker's turn saves every other plain column. These are set once, or by their own services.
     NOT_SAVED_BY_TURNS = (
         *("input", "input_token", "label", "unlisted", "started_through", "started_at"),
-        *("deadline_at", "pruned_at", "scheduled_for", "webhook", "depth", "lineage"),
+        *("deadline_at", "pruned_at", "scheduled_for", "webhook", "depth", "lineage", "trace"),
     )
 
     version = models.ForeignKey(Version, models.PROTECT, related_name="runs")
@@ -63,6 +65,7 @@ class Run(models.Model):
     trigger = models.ForeignKey("Trigger", models.PROTECT, null=True, related_name="runs")
     scheduled_for = models.DateTimeField(null=True)
     webhook = ExactJSONField(null=True)  # the headers and query of the delivery that started it
+    trace = models.JSONField(null=True)  # its ids in OpenTelemetry, if it is traced
     # On a root: the ids of users who changed its data, or a descendant's.
     changed_by = models.JSONField(default=list)
 
@@ -124,6 +127,11 @@ class Run(models.Model):
         return Subject("run", str(self.pk))
 
     @property
+    def share(self) -> str:
+        """Under a backlog, each workflow gets an equal share of the workers. Plans count as one."""
+        return "unlisted runs" if self.unlisted else f"workflow {self.version.workflow_id}"
+
+    @property
     def is_finished(self) -> bool:
         return self.finished_at is not None
 
@@ -180,6 +188,7 @@ class Strand(models.Model):
     vars = OrderedJSONField(default=dict)
     results = OrderedJSONField(default=dict)
     failures = OrderedJSONField(default=dict)
+    has_overflow = models.BooleanField(default=False, db_default=False)  # see `OverflowValue`
     # A reply is acted on only if this has not changed since its call began.
     revision = models.PositiveBigIntegerField(default=0)
     in_flight = models.BooleanField(default=False)
@@ -206,6 +215,20 @@ class Strand(models.Model):
     def __str__(self) -> str:
         return f"Strand {self.pk}"
 
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Any) -> Self:
+        strand = super().from_db(db, field_names, values)
+        if (roots := [each for each in OVERFLOWING if each in field_names]) and strand.has_overflow:
+            found = list(OverflowValue.objects.filter(strand=strand.pk))
+            strand.add_overflow(each for each in found if each.column in roots)
+            if not found:  # a worker has just moved them back
+                strand.refresh_from_db(fields=[*roots, "has_overflow"])
+        return strand
+
+    def add_overflow(self, values: Iterable["OverflowValue"]) -> None:
+        for each in values:
+            getattr(self, each.column)[each.name] = each.value
+
     @property
     def key(self) -> str:
         """How jobs, incidents and effects name it."""
@@ -213,6 +236,27 @@ class Strand(models.Model):
 
     def enter(self, state: str) -> None:
         self.state, self.active = state, state in ACTIVE
+
+
+class OverflowValue(models.Model):
+    """A variable or result that a strand wrote after that column of its own had grown large.
+
+    Changing the column would write all of it again at each step. A `Strand` is read with these
+    laid over it, and they move into its columns when it ends.
+    """
+
+    strand = models.ForeignKey(Strand, models.CASCADE, related_name="+", db_index=False)
+    column = models.CharField(max_length=10)  # one of OVERFLOWING
+    name = models.TextField()
+    value = OrderedJSONField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["id"]
+        indexes = [models.Index(fields=["strand"], name="overflow_by_strand")]
+
+    def __str__(self) -> str:
+        return f"{self.column}.{self.name}"
 
 
 class HistoryEntry(AppendOnly):

@@ -26,12 +26,10 @@ def current_steps(plan: Plan) -> list[Step]:
 def judged(steps: Sequence[Step], run: Run) -> list[Step]:
     results: dict[str, Any] = {}
     under_way: dict[str, str] = {}
-    for own, step_id, state, active in run.strands.values_list(
-        "results", "step", "state", "active"
-    ):
-        results |= own
-        if active and state != StrandState.JOINING:
-            under_way[step_id.partition("-")[0]] = state
+    for strand in run.strands.only("run", "results", "has_overflow", "step", "state", "active"):
+        results |= strand.results
+        if strand.active and strand.state != StrandState.JOINING:
+            under_way[strand.step.partition("-")[0]] = strand.state
     errors: defaultdict[str, list[str]] = defaultdict(list)
     gave_up, sent = set[str](), set[str]()
     told = run.history.filter(kind__in=["fallback", "failure", "sending"])

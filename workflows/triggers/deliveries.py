@@ -1,10 +1,12 @@
 """Logs a webhook's deliveries, and keeps those that failed so that staff can replay them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
 from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.db import bulk, sql
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind
@@ -20,14 +22,27 @@ _CHANGED_NOTHING = (Outcome.REFUSED, Outcome.IGNORED, Outcome.REPEAT, Outcome.AN
 
 
 def log(delivery: WebhookDelivery, outcome: Outcome, detail: str = "") -> None:
-    delivery.outcome, delivery.detail = outcome, make_storable(shorten(detail, 1000))[0]
-    if outcome not in (Outcome.KEPT, Outcome.IGNORED):
-        delivery.body = delivery.facts = None
+    _conclude(delivery, outcome, detail)
     delivery.save()
     if outcome in _CHANGED_NOTHING:
         alike = delivery.trigger.deliveries.filter(outcome=outcome)
         if oldest := alike.order_by("-pk").values_list("pk", flat=True)[MOST_LOGGED:].first():
             alike.filter(pk__lte=oldest).delete()
+
+
+def log_used(used: Sequence[tuple[WebhookDelivery, str]], outcome: Outcome) -> None:
+    """As `log`, for deliveries that started a run or posted an event, each with its detail."""
+    for delivery, detail in used:
+        _conclude(delivery, outcome, detail)
+        if delivery.pk:  # it was kept, and is replayed
+            delivery.save()
+    bulk.insert([delivery for delivery, _ in used if not delivery.pk])
+
+
+def _conclude(delivery: WebhookDelivery, outcome: Outcome, detail: str) -> None:
+    delivery.outcome, delivery.detail = outcome, make_storable(shorten(detail, 1000))[0]
+    if outcome not in (Outcome.KEPT, Outcome.IGNORED):
+        delivery.body = delivery.facts = None
 
 
 def kept(trigger: Trigger) -> QuerySet[WebhookDelivery]:
@@ -47,13 +62,19 @@ def keep(delivery: WebhookDelivery, reason: str) -> None:
     update_incident(delivery.trigger)
 
 
-def supersede(delivery: WebhookDelivery) -> None:
-    """The sender has sent it again, and now it was used."""
-    same = Q(sender_id=delivery.sender_id) if delivery.sender_id else Q(digest=delivery.digest)
-    earlier = kept(delivery.trigger).filter(same)
+def supersede(arrived: Sequence[WebhookDelivery]) -> None:
+    """Lets go of kept deliveries that their sender has sent again, if they were used this time."""
+    trigger = arrived[0].trigger
+    any_kept = "SELECT 1 FROM workflows_webhookdelivery WHERE trigger_id = %s AND outcome = 'kept'"
+    if not sql.run(f"{any_kept} LIMIT 1", trigger.pk):
+        return
+    used = [each for each in arrived if each.outcome in (Outcome.STARTED, Outcome.POSTED)]
+    same = Q(sender_id__in=[each.sender_id for each in used if each.sender_id])
+    same |= Q(digest__in=[each.digest for each in used if not each.sender_id])
     detail = "It could not be used, but the sender's later delivery of it was."
+    earlier = kept(trigger).filter(same)
     if earlier.update(outcome=Outcome.REPEAT, detail=detail, body=None, facts=None):
-        update_incident(delivery.trigger)
+        update_incident(trigger)
 
 
 def dismiss(trigger: Trigger) -> None:

@@ -1,6 +1,7 @@
 """Starts a run or posts an event from a signed webhook, once however often it is delivered."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -9,6 +10,8 @@ from django.db import transaction
 from orchestration.core import erased_keys
 from orchestration.core.actors import Actor
 from orchestration.core.crypto import encryption
+from orchestration.core.db import bulk
+from orchestration.core.db.group_commit import GroupCommit
 from orchestration.core.errors import Forbidden, Invalid, Refused, Unsigned
 from orchestration.core.inbound import events, webhooks
 from orchestration.core.inbox import alerts
@@ -17,9 +20,9 @@ from orchestration.core.util.exact_json import as_key
 from orchestration.core.util.values import make_storable
 from workflows.engine.runtime import new_runs
 from workflows.language import templates
+from workflows.language.definition import Webhook
 from workflows.language.expressions.values import Unknown
 from workflows.models import Trigger, WebhookDelivery
-from workflows.selectors import find_version
 from workflows.triggers import deliveries, jobs, senders, services
 from workflows.triggers.deliveries import Outcome
 from workflows.triggers.incoming import Incoming, as_input
@@ -30,6 +33,14 @@ SAME_BODY_WITHIN = timedelta(days=1)
 BY_BODY = "hook-body:"
 
 
+@dataclass(eq=False)
+class _Arrival:
+    delivery: WebhookDelivery
+    note: str = ""
+    traceparent: str = ""
+    result: Answer | Refused | None = None
+
+
 def receive(*, name: str, body: bytes, headers: Mapping[str, str]) -> dict[str, Any]:
     """`answer`, for a caller that wants only its JSON."""
     said = answer(name=name, body=body, headers=headers).body
@@ -38,26 +49,39 @@ def receive(*, name: str, body: bytes, headers: Mapping[str, str]) -> dict[str, 
 
 def answer(*, name: str, body: bytes, headers: Mapping[str, str], query: str = "") -> Answer:
     """Acts on a delivery, logs it, and returns what its sender expects to hear."""
-    trigger = services.webhooks().filter(name=name).first()
-    if trigger is None:
-        raise senders.refusal(senders.NO_MATCH)
     lowered = {header.lower(): value for header, value in headers.items()}
-    incoming = Incoming(body=body, headers=lowered, query=query, url=alerts.link(str(trigger.path)))
-    delivery = WebhookDelivery(trigger=trigger, size=len(body))
     try:
-        secrets = _verify(trigger, incoming)
-        with transaction.atomic():
-            delivery.trigger = services.find_trigger(trigger.pk, lock=True)
-            result = _accept(delivery, incoming, secrets)
+        result = _groups.do(name, Incoming(body=body, headers=lowered, query=query))
     except Refused as refusal:
-        is_unkeyed = isinstance(refusal, Unsigned) and not trigger.sealed_secret
-        log_refusal(
-            name, "The webhook has no secret yet." if is_unkeyed else refusal.detail, len(body)
-        )
+        log_refusal(name, refusal.detail, len(body))
         raise
     if isinstance(result, Refused):
         raise result
     return result
+
+
+def _answer_all(name: str, requests: Sequence[Incoming]) -> list[Answer | Refused]:
+    """A refusal is returned, and not raised, once it has been logged or its delivery kept."""
+    trigger = services.find_webhook(name)
+    if trigger is None:
+        return [senders.refusal(senders.NO_MATCH) for _ in requests]
+    sender, url = senders.sender_of(trigger.webhook.scheme), alerts.link(str(trigger.path))
+    sealed = [trigger.sealed_secret, trigger.sealed_old_secret if trigger.keeps_old_secret else ""]
+    secrets = [encryption.unseal(each) for each in sealed if each]
+    arrivals = [_read(replace(each, url=url, notes=[]), sender, secrets) for each in requests]
+    with transaction.atomic():
+        if signed := [each for each in arrivals if not isinstance(each.result, Unsigned)]:
+            trigger = services.lock_webhook(trigger.pk)
+        for each in arrivals:
+            each.delivery.trigger = trigger
+            if isinstance(each.result, Unsigned):
+                reason = each.result.detail if secrets else "The webhook has no secret yet."
+                deliveries.log(each.delivery, Outcome.REFUSED, reason)
+        _accept(signed, sender)
+    return [each.result for each in arrivals if each.result]
+
+
+_groups = GroupCommit(_answer_all)
 
 
 def log_refusal(name: str, reason: str, size: int) -> None:
@@ -74,7 +98,7 @@ def replay(trigger: Trigger, actor: Actor) -> None:
             if not delivery.is_readable:
                 raise Invalid("unreadable", delivery.detail)
             with transaction.atomic():
-                _use(delivery, f"Replayed by {actor}.")
+                _use([_Arrival(delivery, f"Replayed by {actor}.")])
             used += 1
         except (Invalid, Forbidden) as refusal:
             reason = refusal.detail
@@ -84,47 +108,58 @@ def replay(trigger: Trigger, actor: Actor) -> None:
     deliveries.update_incident(trigger, actor)
 
 
-def _verify(trigger: Trigger, incoming: Incoming) -> list[str]:
-    """Returns the secrets that are in force."""
-    sealed = [trigger.sealed_secret, trigger.sealed_old_secret if trigger.keeps_old_secret else ""]
-    secrets = [encryption.unseal(each) for each in sealed if each]
+def _read(incoming: Incoming, sender: Sender, secrets: list[str]) -> _Arrival:
+    """Checks its signature and reads its body, which needs no lock."""
+    arrival = _Arrival(delivery := WebhookDelivery(size=len(incoming.body)))
+    if refusal := _refuse_signature(incoming, sender, secrets):
+        arrival.result = refusal
+        return arrival
+    hidden = [sender.scheme.header, sender.scheme.query]
+    delivery.facts = incoming.facts(hidden=hidden, secrets=secrets)
+    delivery.digest = senders.body_digest(incoming)
+    try:
+        delivery.body = sender.read(incoming)
+    except Invalid as unreadable:
+        delivery.body = make_storable(incoming.body.decode(errors="replace"))[0]
+        delivery.is_readable, arrival.result = False, unreadable
+    delivery.sender_id = webhooks.usable_id(sender.delivery_id(incoming, delivery.body))
+    arrival.result = sender.handshake(incoming, delivery.body) or arrival.result
+    arrival.note, arrival.traceparent = " ".join(incoming.notes), incoming.header("traceparent")
+    return arrival
+
+
+def _refuse_signature(incoming: Incoming, sender: Sender, secrets: list[str]) -> Unsigned | None:
     refusals = []
     for secret in secrets:
         try:
-            senders.sender_of(trigger.webhook.scheme).verify(incoming, secret)
+            sender.verify(incoming, secret)
         except Unsigned as refusal:
             refusals.append(refusal)
         else:
-            return secrets
-    raise refusals[0] if refusals else senders.refusal(senders.NO_MATCH)
+            return None
+    return refusals[0] if refusals else senders.refusal(senders.NO_MATCH)
 
 
-def _accept(delivery: WebhookDelivery, incoming: Incoming, secrets: list[str]) -> Answer | Refused:
-    """A refusal is returned, and not raised, if the delivery has been kept in spite of it."""
-    scheme = delivery.trigger.webhook.scheme
-    sender = senders.sender_of(scheme)
-    delivery.facts = incoming.facts(hidden=[scheme.header, scheme.query], secrets=secrets)
-    delivery.digest = senders.body_digest(incoming)
-    unreadable = None
-    try:
-        delivery.body = sender.read(incoming)
-    except Invalid as refusal:
-        delivery.body = make_storable(incoming.body.decode(errors="replace"))[0]
-        delivery.is_readable, unreadable = False, refusal
-    delivery.sender_id = webhooks.usable_id(sender.delivery_id(incoming, delivery.body))
-    if handshake := sender.handshake(incoming, delivery.body):
-        deliveries.log(delivery, Outcome.ANSWERED, "The sender was testing the address.")
-        return handshake
-    if unreadable:
-        return _keep(delivery, sender, unreadable)
+def _accept(signed: Sequence[_Arrival], sender: Sender) -> None:
+    """Gives each its result."""
+    for each in signed:
+        if isinstance(each.result, Answer):
+            deliveries.log(each.delivery, Outcome.ANSWERED, "The sender was testing the address.")
+        elif each.result:
+            each.result = _keep(each.delivery, sender, each.result)
+    if not (usable := [each for each in signed if each.result is None]):
+        return
     try:
         with transaction.atomic():
-            result = _use(delivery, " ".join(incoming.notes))
+            answers = _use(usable)
     except (Invalid, Forbidden) as refusal:
-        return _keep(delivery, sender, refusal)
-    if delivery.outcome in (Outcome.STARTED, Outcome.POSTED):
-        deliveries.supersede(delivery)
-    return sender.acknowledge(result)
+        if len(usable) > 1:
+            raise  # which of them it was shows when each is taken alone
+        usable[0].result = _keep(usable[0].delivery, sender, refusal)
+        return
+    for each, said in zip(usable, answers, strict=True):
+        each.result = sender.acknowledge(said)
+    deliveries.supersede([each.delivery for each in usable])
 
 
 def _keep(delivery: WebhookDelivery, sender: Sender, refusal: Refused) -> Answer | Refused:
@@ -138,74 +173,105 @@ def _keep(delivery: WebhookDelivery, sender: Sender, refusal: Refused) -> Answer
     return refusal if sender.wants_refusals else sender.acknowledge({"outcome": Outcome.KEPT.value})
 
 
-def _use(delivery: WebhookDelivery, note: str = "") -> dict[str, Any]:
-    """Raises Invalid or Forbidden if it cannot be used. Then it may be sent or replayed later."""
-    webhook = delivery.trigger.webhook
-    data = {"input": as_input(delivery.body), "run": {"webhook": delivery.facts}}
-    if webhook.when:
-        evaluation = webhook.when.evaluate(data, lambda: delivery.received_at)
-        if evaluation.value is None:
-            raise Invalid("when_unknown", f"Its `when` is unknown: {evaluation.reason}.")
-        if not evaluation.value:
-            deliveries.log(
-                delivery, Outcome.IGNORED, f"`{webhook.when.text}` is false. {note}".strip()
+def _use(arrivals: Sequence[_Arrival]) -> list[dict[str, Any]]:
+    """Raises Invalid or Forbidden if one cannot be used. Then it may be sent or replayed later."""
+    webhook = arrivals[0].delivery.trigger.webhook
+    wanted = [each for each in arrivals if _is_wanted(each, webhook)]
+    claims = dict(zip(wanted, _claim([each.delivery for each in wanted], webhook), strict=True))
+    firsts = {each: claim for each, (claim, is_first) in claims.items() if is_first}
+    for claim, said in zip(firsts.values(), _act(list(firsts), webhook), strict=True):
+        claim.answer = said
+    bulk.update(list(firsts.values()), ["answer", "received_at"])
+    for each, (claim, is_first) in claims.items():
+        delivery = each.delivery
+        delivery.run_id, delivery.event_id = claim.answer.get("id"), claim.answer.get("event")
+        if not is_first:
+            deliveries.log(delivery, Outcome.REPEAT, each.note)
+    outcome = Outcome.POSTED if webhook.event else Outcome.STARTED
+    deliveries.log_used([(each.delivery, each.note) for each in firsts], outcome)
+    ignored = {"outcome": Outcome.IGNORED.value}
+    return [dict(claims[each][0].answer if each in claims else ignored) for each in arrivals]
+
+
+def _data_of(delivery: WebhookDelivery) -> dict[str, Any]:
+    return {"input": as_input(delivery.body), "run": {"webhook": delivery.facts}}
+
+
+def _is_wanted(arrival: _Arrival, webhook: Webhook) -> bool:
+    """One that is not is logged as ignored."""
+    if not webhook.when:
+        return True
+    delivery = arrival.delivery
+    evaluation = webhook.when.evaluate(_data_of(delivery), lambda: delivery.received_at)
+    if evaluation.value is None:
+        raise Invalid("when_unknown", f"Its `when` is unknown: {evaluation.reason}.")
+    if not evaluation.value:
+        detail = f"`{webhook.when.text}` is false. {arrival.note}".strip()
+        deliveries.log(delivery, Outcome.IGNORED, detail)
+    return evaluation.value
+
+
+def _claim(arrived: Sequence[WebhookDelivery], webhook: Webhook) -> list[tuple[Delivery, bool]]:
+    """For each, the row that holds the first answer to it, and whether it is the first."""
+    rows = []
+    for delivery in arrived:
+        own_id = _fill("id", webhook.id, delivery) if webhook.id else ""
+        key, name = webhooks.usable_id(own_id) or delivery.sender_id, delivery.trigger.name
+        rows.append(
+            Delivery(endpoint=f"hook:{name}", key=key)
+            if key
+            else Delivery(
+                endpoint=BY_BODY + name, key=delivery.digest, received_at=delivery.received_at
             )
-            return {"outcome": Outcome.IGNORED.value}
-    claim, is_first = _claim(
-        delivery, _fill("id", webhook.id, delivery, data) if webhook.id else ""
-    )
-    if is_first:
-        claim.answer = _act(delivery, data)
-        claim.save()
-    delivery.run_id, delivery.event_id = claim.answer.get("id"), claim.answer.get("event")
-    first_outcome = Outcome.POSTED if webhook.event else Outcome.STARTED
-    deliveries.log(delivery, first_outcome if is_first else Outcome.REPEAT, note)
-    return dict(claim.answer)
+        )
+    claims = erased_keys.claim_request_keys(rows)
+    for index, ((claim, _), delivery) in enumerate(zip(claims, arrived, strict=True)):
+        is_stale = delivery.received_at - claim.received_at > SAME_BODY_WITHIN
+        if is_stale and claim.endpoint.startswith(BY_BODY):
+            claim.received_at, claims[index] = delivery.received_at, (claim, True)
+    return claims
 
 
-def _claim(delivery: WebhookDelivery, own_id: str) -> tuple[Delivery, bool]:
-    name = delivery.trigger.name
-    if key := webhooks.usable_id(own_id) or delivery.sender_id:
-        return erased_keys.claim_request_key(Delivery, key, {}, endpoint=f"hook:{name}")
-    arrival = {"received_at": delivery.received_at}
-    claim, is_first = erased_keys.claim_request_key(
-        Delivery, delivery.digest, arrival, endpoint=BY_BODY + name
-    )
-    if delivery.received_at - claim.received_at > SAME_BODY_WITHIN:
-        claim.received_at, is_first = delivery.received_at, True
-    return claim, is_first
-
-
-def _act(delivery: WebhookDelivery, data: dict[str, Any]) -> dict[str, Any]:
-    trigger = delivery.trigger
+def _act(arrivals: Sequence[_Arrival], webhook: Webhook) -> list[dict[str, Any]]:
+    if not arrivals:
+        return []
+    trigger = arrivals[0].delivery.trigger
     _require_on(trigger)
     actor = Actor(trigger.runs_as, "webhook")
-    if wanted := trigger.webhook.event:
-        event = events.post_event(
-            name=wanted.name,
-            key=_fill("key", wanted.key, delivery, data),
-            data=delivery.body,
-            broadcast=wanted.broadcast,
-            actor=actor,
+    if wanted := webhook.event:
+        posted = (
+            events.post_event(
+                name=wanted.name,
+                key=_fill("key", wanted.key, each.delivery),
+                data=each.delivery.body,
+                broadcast=wanted.broadcast,
+                actor=actor,
+            )
+            for each in arrivals
         )
-        return {"event": event.pk}
-    run = new_runs.start(
-        find_version(trigger.workflow.name),
-        data["input"],
-        actor,
-        by=f"the webhook {trigger.name}",
-        trigger=trigger,
-        webhook=delivery.facts,
-    )
-    return {"id": run.pk}
+        return [{"event": event.pk} for event in posted]
+    assert trigger.workflow.current is not None
+    drafts = [
+        new_runs.draft(
+            trigger.workflow.current,
+            as_input(each.delivery.body),
+            actor,
+            by=f"the webhook {trigger.name}",
+            traceparent=each.traceparent,
+            trigger_id=trigger.pk,
+            webhook=each.delivery.facts,
+        )
+        for each in arrivals
+    ]
+    return [{"id": run.pk} for run in new_runs.store(drafts)]
 
 
-def _fill(key: str, template: str, delivery: WebhookDelivery, data: dict[str, Any]) -> str:
+def _fill(key: str, template: str, delivery: WebhookDelivery) -> str:
     try:
         return str(
             templates.render(
                 template,
-                data,
+                _data_of(delivery),
                 escape=str,
                 spell=as_key,
                 no_blanks=True,

@@ -11,9 +11,11 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.crypto import encryption
+from orchestration.core.db import bulk, sql
 from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
 from orchestration.core.inbound import webhooks as signing
 from orchestration.core.inbox import incidents
+from orchestration.core.models import User
 from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from orchestration.core.util.durations import parse_duration
@@ -23,7 +25,7 @@ from workflows.language.findings import Finding
 from workflows.language.spelling import code
 from workflows.language.steps.call import Call
 from workflows.language.steps.end import End
-from workflows.models import Trigger, Workflow
+from workflows.models import Trigger, Version, Workflow
 from workflows.triggers import deliveries, senders
 
 FIRE = "trigger.fire"
@@ -39,6 +41,33 @@ def current() -> QuerySet[Trigger]:
 
 def webhooks() -> QuerySet[Trigger]:
     return current().filter(kind=Trigger.Kind.WEBHOOK)
+
+
+def find_webhook(name: str) -> Trigger | None:
+    found = _with_versions("kind = 'webhook' AND NOT retired AND workflows_trigger.name = %s", name)
+    return found[0] if found else None
+
+
+def lock_webhook(trigger_id: int) -> Trigger:
+    # Apart, because a join would miss a version that was published during the wait for the lock.
+    sql.run("SELECT id FROM workflows_trigger WHERE id = %s FOR NO KEY UPDATE", trigger_id)
+    (trigger,) = _with_versions("workflows_trigger.id = %s", trigger_id)
+    if trigger.runs_as_id:
+        trigger.runs_as = bulk.by_id(User, [trigger.runs_as_id])[trigger.runs_as_id]
+    return trigger
+
+
+def _with_versions(condition: str, value: object) -> list[Trigger]:
+    """With their workflows' current versions."""
+    statement = f"""
+        SELECT {{columns}} FROM workflows_trigger
+        JOIN workflows_workflow ON workflows_workflow.id = workflows_trigger.workflow_id
+        JOIN workflows_version ON workflows_version.id = current_id WHERE {condition}
+    """
+    found = bulk.select_joined((Trigger, Workflow, Version), statement, value, without=("source",))
+    for trigger, workflow, version in found:
+        trigger.workflow, workflow.current, version.workflow = workflow, version, workflow
+    return [trigger for trigger, _, _ in found]
 
 
 def find_trigger(trigger_id: int | str, *, lock: bool = False) -> Trigger:

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
+from opsconsole import environment
 from opsconsole.demo import negotiations, orders, shop, workflows
 from opsconsole.demo.partner import Sandbox
 from opsconsole.demo.steam import PretendSteam
@@ -19,6 +20,10 @@ from opsconsole.demo.weather import PretendWeather
 from orchestration.core.errors import Refused
 from orchestration.core.management import base
 from orchestration.core.models import User
+
+# SQLite has one writer. PostgreSQL allows 100 sessions unless told otherwise, and each of a web
+# process's eight threads has one.
+MOST_ON_SQLITE, MOST_ON_POSTGRESQL, MOST_WEB_PROCESSES = 4, 8, 4
 
 
 class Command(base.Command):
@@ -50,7 +55,8 @@ class Command(base.Command):
                     shop.send_in_background(address, secret)
             connection.close()
 
-            cluster = base.supervised_cluster()
+            drains = os.environ.get("OPSCONSOLE_WORKERS", "").strip() or str(max(_cores(), 2))
+            cluster = base.supervised_cluster(OPSCONSOLE_WORKERS=drains)
             running.callback(cluster.stop)
             web = running.enter_context(_serve(listener))
             running.callback(web.terminate)
@@ -77,6 +83,17 @@ class Command(base.Command):
             )
 
 
+def _cores() -> int:
+    """Those that this process may use, as far as its database can keep them busy."""
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    most = MOST_ON_POSTGRESQL if connection.vendor == "postgresql" else MOST_ON_SQLITE
+    return min(len(allowed) or os.cpu_count() or 1, most)
+
+
+def _web_processes() -> int:
+    return environment.whole_number("WEB_CONCURRENCY", min(_cores(), MOST_WEB_PROCESSES), least=1)
+
+
 def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1", port))
@@ -87,7 +104,7 @@ def _listen(port: int) -> socket.socket:
 
 def _serve(listener: socket.socket) -> "subprocess.Popen[bytes]":
     command = [sys.executable, "-m", "gunicorn", "--config", "python:opsconsole.web"]
-    command += ["--bind", f"fd://{listener.fileno()}", "--workers", "1"]
+    command += ["--bind", f"fd://{listener.fileno()}", "--workers", str(_web_processes())]
     command += ["--log-level", "warning", "--graceful-timeout", "5"]
     return subprocess.Popen(
         command,

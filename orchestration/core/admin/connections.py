@@ -28,7 +28,7 @@ _CREDENTIALS = ["username", "header", "token_url", "scope"]
 
 
 class ConnectionForm(Form):
-    folded = {"rate_limit", "breaker_threshold", "owner", "soft_errors"}
+    folded = {"rate_limit", "max_in_flight", "breaker_threshold", "owner", "soft_errors"}
     folded_label = "Limits and rules"
 
     def __init__(self, data: QueryDict | None, connection: Connection | None) -> None:

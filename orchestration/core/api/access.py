@@ -5,7 +5,6 @@ from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
 
 from django.conf import settings
-from django.core.cache import caches
 from django.http import HttpRequest
 from knox.auth import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
@@ -15,6 +14,7 @@ from rest_framework.response import Response
 
 from orchestration.core.actors import Actor
 from orchestration.core.api import problems
+from orchestration.core.util import shared_counts
 
 WINDOW_SECONDS = 60
 
@@ -40,7 +40,7 @@ def _counted_as(text: str) -> str | None:
 
 
 def count_token(token_id: str) -> None:
-    _count("tokens", token_id, settings.OPSCONSOLE_API_RATE, "with one token")
+    _count(shared_counts.TOKENS, token_id, settings.OPSCONSOLE_API_RATE, "with one token")
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -50,19 +50,19 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if response and response.status_code in turned_away:
         address, limit = address_of(context["request"]), settings.OPSCONSOLE_STRANGER_RATE
         try:
-            _count("strangers", str(address), limit, "without a valid token or signature")
+            _count(
+                shared_counts.STRANGERS, str(address), limit, "without a valid token or signature"
+            )
         except problems.TooManyRequests as excess:
             return problems.handle(excess)
     return response
 
 
-def _count(cache: str, caller: str, limit: int, how: str) -> None:
+def _count(counts: shared_counts.Counts, caller: str, limit: int, how: str) -> None:
     if not limit:
         return
     window, elapsed = divmod(int(time.time()), WINDOW_SECONDS)
-    key = f"{window}:{caller}"
-    caches[cache].add(key, 0, 2 * WINDOW_SECONDS)
-    if caches[cache].incr(key) > limit:
+    if counts.add(f"{window}:{caller}") > limit:
         wait = WINDOW_SECONDS - elapsed
         detail = f"The limit is {limit:,} requests a minute {how}. Try again in {wait} s."
         raise problems.TooManyRequests(detail, wait)

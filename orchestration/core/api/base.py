@@ -23,10 +23,17 @@ from orchestration.core.models import StoredAnswer
 from orchestration.core.subjects import Disposition
 from orchestration.core.util import exact_json
 
+KEY_REUSED = "This {} was used for a different request. Send a new key."
+
+
+def require_key(key: object, name: str) -> None:
+    is_text = isinstance(key, str) and key.strip() and key.isprintable()
+    if not (is_text and len(str(key)) <= erased_keys.LONGEST_REQUEST_KEY):
+        raise Invalid("bad_idempotency_key", f"{name} must be text of 1 to 255 characters.")
+
 
 def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
-    if not (key.strip() and key.isprintable() and len(key) <= erased_keys.LONGEST_REQUEST_KEY):
-        raise Invalid("bad_idempotency_key", "Idempotency-Key must be 1 to 255 characters.")
+    require_key(key, "Idempotency-Key")
     asked = [request.path, request.data]
     fingerprint = exact_json.fingerprint(asked)
     new = {"fingerprint": fingerprint, "about": StoredAnswer.subject_of(request.path)}
@@ -46,7 +53,7 @@ def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
     if not exact_json.matches(stored.fingerprint, asked):
         raise Invalid(
             "idempotency_key_reused",
-            "This Idempotency-Key was used for a different request. Send a new key.",
+            KEY_REUSED.format("Idempotency-Key"),
         )
     return Response(
         exact_json.loads(stored.body),

@@ -1,19 +1,99 @@
 """Reads and writes many rows in one statement.
 
-On PostgreSQL they travel as one JSON value. Django prepares and binds each field of each row on
-its own, which costs a worker more than everything else that it does for a step.
+Django prepares, binds and converts each field of each row on its own, which costs a worker more
+than everything else that it does for a step. So on PostgreSQL, rows are written as one JSON value.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, Generic, TypeVar
+from uuid import UUID
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import Model
+from django.db.models.base import ModelState
 from django.db.models.lookups import In
 
+from orchestration.core.db import sql
 from orchestration.core.util import exact_json
+
+M = TypeVar("M", bound=Model)
+
+
+def _moment(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+# These are selected as text, which is quicker to read here than through the driver and Django.
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    "JSONField": exact_json.loads,
+    "DateTimeField": _moment,
+    "UUIDField": UUID,
+}
+
+
+class _Reader(Generic[M]):
+    """Makes instances of a model from the values of its `columns`."""
+
+    def __init__(self, model: type[M], without: tuple[str, ...]) -> None:
+        fields = [each for each in model._meta.concrete_fields if each.name not in without]
+        types = {each.attname: each.get_internal_type() for each in fields}
+        self._model, self.names = model, list(types)
+        self.columns = ", ".join(
+            ("CAST({} AS text)" if types[each.attname] in _FROM_TEXT else "{}").format(
+                f'{model._meta.db_table}."{each.column}"'
+            )
+            for each in fields
+        )
+        self._parsers = [(name, _FROM_TEXT[of]) for name, of in types.items() if of in _FROM_TEXT]
+
+    def read(self, values: Sequence[Any]) -> M:
+        row, stored = self._model.__new__(self._model), dict(zip(self.names, values, strict=True))
+        state = vars(row)
+        state.update(stored, _state=ModelState(), _stored=stored)
+        for name, parse in self._parsers:
+            if (text := stored[name]) is not None:
+                state[name] = parse(text)
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+        return row
+
+
+_reader: Callable[[type[Any], tuple[str, ...]], _Reader[Any]] = cache(_Reader)
+
+
+def select(model: type[M], statement: str, *values: Any, without: tuple[str, ...] = ()) -> list[M]:
+    """The rows of a statement with `{columns}` for their fields. Those `without` are deferred."""
+    reader = _reader(model, without)
+    rows = sql.run(statement.replace("{columns}", reader.columns), *values)
+    return [reader.read(row) for row in rows]
+
+
+def select_joined(
+    models: Sequence[type[Model]], statement: str, *values: Any, without: tuple[str, ...] = ()
+) -> list[list[Any]]:
+    """Like `select`, for inner joins: each row gives an instance of each model."""
+    readers = [_reader(model, without) for model in models]
+    columns = ", ".join(each.columns for each in readers)
+    return [
+        [each.read([next(rest) for _ in each.names]) for each in readers]
+        for rest in map(iter, sql.run(statement.replace("{columns}", columns), *values))
+    ]
+
+
+def by_id(model: type[M], ids: Iterable[int], without: tuple[str, ...] = ()) -> dict[int, M]:
+    statement = f"SELECT {{columns}} FROM {model._meta.db_table} WHERE id IN %s"
+    found = select(model, statement, wanted, without=without) if (wanted := set(ids)) else []
+    return {row.pk: row for row in found}
+
+
+def stored_length(row: Model, name: str) -> int:
+    """The characters that a JSON column had when `select` read it."""
+    return len(vars(row)["_stored"][name])
 
 
 def insert(rows: Sequence[Model]) -> None:
@@ -60,13 +140,11 @@ def insert_values(model: type[Model], values: Sequence[dict[str, Any]]) -> list[
             row.pk for row in model._default_manager.bulk_create([model(**each) for each in values])
         ]
     names = list(values[0])
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {model._meta.db_table} ({_quoted(names)}) "
-            f"{_from_json(model, names)} RETURNING id",
-            [_as_json(values)],
-        )
-        return [pk for (pk,) in cursor.fetchall()]
+    return sql.column(
+        f"INSERT INTO {model._meta.db_table} ({_quoted(names)}) "
+        f"{_from_json(model, names)} RETURNING id",
+        _as_json(values),
+    )
 
 
 def update(rows: Sequence[Model], names: Sequence[str]) -> None:
@@ -75,22 +153,53 @@ def update(rows: Sequence[Model], names: Sequence[str]) -> None:
         update_values(type(rows[0]), _values(rows, ["id", *names]))
 
 
+def update_changed(rows: Iterable[tuple[Model, Sequence[str]]]) -> None:
+    """Writes those of the named columns that differ from what `select` read. Call it once a row."""
+    alike = defaultdict(list)
+    for row, names in rows:
+        now, stored, parsed = vars(row), vars(row)["_stored"], _parsed_columns(type(row))
+        changed = tuple(
+            name
+            for name in names
+            if now[name] is not stored[name] and _differs(now[name], stored[name], parsed.get(name))
+        )
+        if changed:
+            alike[type(row), changed].append(row)
+    for (_, changed), group in alike.items():
+        update(group, changed)
+
+
+@cache
+def _parsed_columns(model: type[Model]) -> dict[str, str]:
+    types = {each.attname: each.get_internal_type() for each in model._meta.concrete_fields}
+    return {name: of for name, of in types.items() if of in _FROM_TEXT}
+
+
+def _differs(value: Any, stored: Any, field_type: str | None) -> bool:
+    if field_type is None or stored is None:
+        return bool(value != stored)
+    if field_type == "JSONField":  # as text, since Python takes 1, 1.0 and true for equal
+        return bool(exact_json.encode(value).decode() != stored)
+    return bool(value != _FROM_TEXT[field_type](stored))
+
+
 def update_values(model: type[Model], values: Sequence[dict[str, Any]]) -> None:
     """Each gives a row's id, and the same columns as the others."""
     if not values:
         return
     meta, names = model._meta, [name for name in values[0] if name != "id"]
+    if connection.vendor == "postgresql":
+        changes = ", ".join(f'"{name}" = given."{name}"' for name in names)
+        sql.run(
+            f"UPDATE {meta.db_table} AS stored SET {changes} "
+            f"FROM json_populate_recordset(NULL::{meta.db_table}, %s) AS given "
+            # The list of ids keeps the planner on the index, whatever it guesses of the JSON.
+            "WHERE stored.id = given.id AND stored.id IN %s",
+            _as_json(values),
+            [row["id"] for row in values],
+        )
+        return
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            changes = ", ".join(f'"{name}" = given."{name}"' for name in names)
-            cursor.execute(
-                f"UPDATE {meta.db_table} AS stored SET {changes} "
-                f"FROM json_populate_recordset(NULL::{meta.db_table}, %s) AS given "
-                # The list of ids keeps the planner on the index, whatever it guesses of the JSON.
-                "WHERE stored.id = given.id AND stored.id = ANY(%s)",
-                [_as_json(values), [row["id"] for row in values]],
-            )
-            return
         fields: list[Any] = [meta.get_field(name) for name in (*names, "id")]
         changes = ", ".join(f'"{name}" = %s' for name in names)
         cursor.executemany(
@@ -102,6 +211,7 @@ def update_values(model: type[Model], values: Sequence[dict[str, Any]]) -> None:
         )
 
 
+@cache
 def _columns(model: type[Model]) -> list[str]:
     return [field.attname for field in model._meta.concrete_fields if not field.primary_key]
 
@@ -119,7 +229,7 @@ def _mark_stored(row: Model, pk: int) -> None:
 
 
 def _values(rows: Sequence[Model], names: Sequence[str]) -> list[dict[str, Any]]:
-    return [dict(zip(names, each, strict=True)) for each in map(attrgetter(*names), rows)]
+    return [{name: each[name] for name in names} for each in map(vars, rows)]
 
 
 def _as_json(values: Sequence[dict[str, Any]]) -> str:

@@ -3,12 +3,12 @@
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import contextmanager
 
 from django.conf import settings
-from django.db import Error, OperationalError, connections
-from django.db.backends.signals import connection_created
+from django.db import OperationalError
+
+from orchestration.core.db import sessions
 
 _LOCK_STATES = {"55P03", "40P01", "40001"}  # lock timeout, deadlock, serialization
 
@@ -25,25 +25,11 @@ def short_lock_waits(task: str = "worker") -> Iterator[None]:
     If its process freezes, its own locks go when its leases do. Its session is named, so that
     `pg_stat_activity` says which process holds a lock.
     """
-    ours = connections["default"]
     limits = {
         "lock_timeout": "1s",
         "idle_in_transaction_session_timeout": f"{settings.OPSCONSOLE_LEASE}s",
         "tcp_user_timeout": f"{settings.OPSCONSOLE_LEASE}s",  # frozen with a large result unread
         "application_name": f"opsconsole {task} {socket.gethostname()[:30]} {os.getpid()}",
     }
-
-    def limit(connection: Any, **signal: Any) -> None:
-        if connection is ours and ours.vendor == "postgresql" and ours.connection:
-            changes = ", ".join(f"set_config('{name}', %s, false)" for name in limits)
-            ours.cursor().execute(f"SELECT {changes}", list(limits.values()))
-
-    limit(ours)
-    connection_created.connect(limit)
-    try:
+    with sessions.configured(limits):
         yield
-    finally:
-        connection_created.disconnect(limit)
-        if ours.vendor == "postgresql" and ours.connection:
-            with suppress(Error):
-                ours.cursor().execute("; ".join(f"RESET {name}" for name in limits))

@@ -50,4 +50,5 @@ NOTIFY = Action(
     perform=_notify,
     permission="core.notify",
     in_transaction=True,
+    is_bounded=True,
 )

@@ -7,6 +7,8 @@ from django.utils import timezone
 from orchestration.core.models.base import Subject
 from orchestration.core.models.people import Team, User
 
+IN_FLIGHT = 500  # calls at once, to a partner that has no limit of its own
+
 
 class AuthKind(models.TextChoices):
     NONE = "none", "None"
@@ -52,6 +54,14 @@ class Connection(models.Model):
     next_call_at = models.DateTimeField(null=True, editable=False)
     queue_ends_at = models.DateTimeField(null=True, editable=False)
 
+    max_in_flight = models.PositiveIntegerField(
+        "most calls at once",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(10_000)],
+        help_text=f"Over all workers. The rest wait their turn. Empty means about {IN_FLIGHT}.",
+    )
+
     breaker_threshold = models.PositiveIntegerField(
         "failures in a row that open the breaker",
         default=10,
@@ -73,6 +83,10 @@ class Connection(models.Model):
     @property
     def subject(self) -> Subject:
         return Subject("connection", self.name)
+
+    @property
+    def in_flight_limit(self) -> int:
+        return self.max_in_flight or IN_FLIGHT
 
 
 class HoldsInForce(models.Manager["Hold"]):

@@ -12,10 +12,14 @@ class Job(SubjectRow):
     kind = models.CharField(max_length=60)
     lane = models.CharField(max_length=30)
     strand = models.CharField(max_length=60, blank=True)
+    # Under a backlog, workers divide their time equally among the shares that have jobs due.
+    share = models.CharField(max_length=80, blank=True, db_default="")
     due_at = models.DateTimeField()
     # What it is parked behind (a pause, a breaker, an effect), so that it can be woken early.
     # It stays while a worker looks whether the way is clear.
     held_by = models.CharField(max_length=200, blank=True)
+    # The connection or action among whose calls in flight it has a place.
+    calling = models.CharField(max_length=200, blank=True, db_default="")
     # Bumped by each wake-up, so that one which lands during a lease is not lost.
     wakes = models.PositiveBigIntegerField(default=0)
     lease_until = models.DateTimeField(null=True)
@@ -24,6 +28,10 @@ class Job(SubjectRow):
     crashes = models.PositiveSmallIntegerField(default=0)
     # Turns in a row that asked for another at once, and showed no progress.
     repeats = models.PositiveSmallIntegerField(default=0, db_default=0)
+
+    # The worker that holds it sets these, and they are not stored.
+    has_own_thread = False  # so its turn can hang without holding up any other
+    has_timed_out = False  # an action hung in the turn that is now taken again
 
     class Meta:
         default_permissions = ["view"]
@@ -44,7 +52,15 @@ class Job(SubjectRow):
             models.Index(
                 fields=["lease_until"], condition=Q(lease_until__isnull=False), name="job_leased"
             ),
-            models.Index(fields=["held_by"], condition=~Q(held_by=""), name="job_held"),
+            models.Index(
+                fields=["lane", "share", "due_at"],
+                condition=Q(lease_until__isnull=True),
+                name="job_due_by_share",
+            ),
+            models.Index(
+                fields=["held_by", "share", "due_at"], condition=~Q(held_by=""), name="job_parked"
+            ),
+            models.Index(fields=["calling"], condition=~Q(calling=""), name="job_calling"),
         ]
 
     def __str__(self) -> str:

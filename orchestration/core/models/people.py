@@ -1,16 +1,32 @@
 """Users, teams and the audit log."""
 
+from functools import cached_property
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils import timezone
 
+from orchestration.core.db import sql
 from orchestration.core.models.base import AppendOnly, SubjectRow
 
 ADMINISTRATORS = "administrators"
 
 
+_GRANTED = """
+    SELECT app_label || '.' || codename FROM auth_permission
+    JOIN django_content_type ON django_content_type.id = content_type_id
+    WHERE auth_permission.id IN (
+        SELECT permission_id FROM auth_group_permissions JOIN core_user_groups USING (group_id)
+        WHERE user_id = %s
+    )
+"""
+
+
 class User(AbstractUser):
-    pass
+    @cached_property
+    def role_permissions(self) -> frozenset[str]:
+        """In one plain query, because workers check them before every call."""
+        return frozenset(sql.column(_GRANTED, self.pk))
 
 
 class Team(models.Model):

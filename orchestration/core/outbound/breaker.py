@@ -4,10 +4,10 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.db import bulk
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Connection, IncidentKind, Team
 from orchestration.core.outcomes import Blame, Outcome, Verdict, outage_title
@@ -39,9 +39,14 @@ def lock(name: str) -> Connection:
 
 def lock_all(names: Collection[str], *, if_failing: Collection[str] = ()) -> dict[str, Connection]:
     """Of `if_failing`, it locks only those that have failures to forget."""
-    failing = Q(name__in=if_failing, failures__gt=0, opened_at=None)
-    found = Connection.objects.filter(Q(name__in=names) | failing).order_by("pk")
-    return {each.name: each for each in found.select_for_update()}
+    if not (names or if_failing):
+        return {}
+    statement = (
+        "SELECT {columns} FROM core_connection WHERE name IN %s "
+        "OR (name IN %s AND failures > 0 AND opened_at IS NULL) ORDER BY id FOR UPDATE"
+    )
+    found = bulk.select(Connection, statement, set(names), set(if_failing))
+    return {each.name: each for each in found}
 
 
 def is_failure(outcome: Outcome) -> bool:

@@ -6,8 +6,8 @@ calls costs about as many statements as one.
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache, partial
@@ -20,12 +20,13 @@ from pydantic import BaseModel
 from orchestration.core import actions, erased_keys
 from orchestration.core.actions import Action, Invocation, Request
 from orchestration.core.actors import Actor
+from orchestration.core.db import bulk, storage
 from orchestration.core.errors import Refused
 from orchestration.core.models import Connection, Effect, EffectState, Subject, Team
-from orchestration.core.outbound import breaker, gate, ledger
+from orchestration.core.outbound import breaker, gate, in_flight, ledger, timeouts
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
-from orchestration.core.queue.handlers import Call
+from orchestration.core.queue.handlers import GRACE_SECONDS, Call
 from orchestration.core.util import exact_json
 from orchestration.core.util.values import make_storable
 from orchestration.core.util.words import shorten
@@ -44,6 +45,7 @@ class Sender:
     scopes: Sequence[str] = ()  # pauses that hold it, besides `all` and its connection's
     partner_scope: str = ""  # the one that a Retry-After pauses, if the call has no connection
     revision: int = 0  # the subject's, which a reply must still match
+    traceparent: str = ""
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,7 @@ class _Cleared(NamedTuple):
     action: Action
     arguments: BaseModel
     connection: Connection | None
+    place: in_flight.Place | None
 
 
 def begin(
@@ -131,14 +134,19 @@ def begin(
 
 def begin_all(outgoing: Sequence[Outgoing]) -> list[Begun]:
     """What comes of each call, as if they were begun in turn. An outcome is our own refusal."""
-    find = cache(lambda name: Connection.objects.filter(name=name).first())
+    if not outgoing:
+        return []
+    find = cache(_find_connection)
     checked = [(call, _clear(call, find)) for call in outgoing]
     allowed = [(call, cleared) for call, cleared in checked if isinstance(cleared, _Cleared)]
     rows = ledger.lock_free(
         {name: call.sender.subject for call, _ in allowed for name in call.effect_names}
     )
     erased = erased_keys.erased_effects(rows.values())
-    limits = gate.Gate([(cleared.connection, call.sender.scopes) for call, cleared in allowed])
+    limits = gate.Gate(
+        [(cleared.connection, call.sender.scopes) for call, cleared in allowed],
+        [cleared.place for _, cleared in allowed if cleared.place],
+    )
 
     begun: list[Begun] = []
     for call, cleared in checked:
@@ -152,6 +160,11 @@ def begin_all(outgoing: Sequence[Outgoing]) -> list[Begun]:
     return begun
 
 
+def _find_connection(name: str) -> Connection | None:
+    found = bulk.select(Connection, "SELECT {columns} FROM core_connection WHERE name = %s", name)
+    return found[0] if found else None
+
+
 def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared | Outcome:
     """Refuses a call that its sender may not make, or whose arguments or connection are wrong."""
     try:
@@ -161,21 +174,22 @@ def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared
     except Refused as refusal:
         return refused_here(refusal.detail)
     name = call.request.arguments.get("connection", action.connection or None)
-    connection = None if name is None else find(name)
+    connection = None if name is None else find(str(name))
     if name is not None and connection is None:
         return refused_here(f"There is no connection {name!r}.")
     if connection and connection.reserved_for and not action.internal:
         return refused_here(
             f"The connection {connection} is reserved for {connection.reserved_for}."
         )
-    return _Cleared(action, checked, connection)
+    place = in_flight.place_for(action, connection, call.sender.subject, call.sender.strand)
+    return _Cleared(action, checked, connection, place)
 
 
 def _start(
     call: Outgoing, cleared: _Cleared, limits: gate.Gate, rows: Mapping[ledger.Name, Effect]
 ) -> Started | Held | Outcome:
-    sender, (action, checked, connection) = call.sender, cleared
-    way = limits.admit(connection, sender.scopes, has_failed=call.has_failed)
+    sender, (action, checked, connection, place) = call.sender, cleared
+    way = limits.admit(connection, sender.scopes, has_failed=call.has_failed, place=place)
     if isinstance(way, Held):
         is_down = connection and way.by == breaker.queue_of(connection)
         return refused_here(way.reason) if is_down and not action.waits_out_outages else way
@@ -199,12 +213,14 @@ def _start(
     deadline = send_at + call.timeout.total_seconds()
     idempotency_key = intent.idempotency_key if intent else ""
     invocation = Invocation(
-        checked, sender.actor, deadline, idempotency_key, connection, sender.team, sender.subject
+        *(checked, sender.actor, deadline, idempotency_key, connection),
+        *(sender.team, sender.subject, sender.traceparent),
     )
     perform = partial(
         _perform, action, invocation, send_at, writes=intent is not None, was_in_doubt=was_in_doubt
     )
-    return Started(Call(perform, (way.delay + call.timeout).total_seconds(), ticket), sent_at)
+    seconds = (way.delay + call.timeout).total_seconds()
+    return Started(Call(perform, seconds, ticket, place.target if place else ""), sent_at)
 
 
 def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
@@ -214,6 +230,8 @@ def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
 
 def settle_all(answers: Sequence[Answer]) -> list[Settled]:
     """Records answers. Give them in the order that they came, which a breaker counts by."""
+    if not answers:
+        return []
     rows = ledger.lock_intended([ticket.intent for _, ticket, _ in answers if ticket.intent])
     awaited, came_second = [], []
     for sender, ticket, outcome in answers:
@@ -289,6 +307,17 @@ def _obstacle(
     return None
 
 
+@contextmanager
+def _watched(action: Action, deadline: float) -> Iterator[None]:
+    """A thread's answer is still worth having a little late. A transaction holds locks."""
+    limit = deadline if action.in_transaction else deadline + GRACE_SECONDS
+    with (
+        transaction.atomic() if action.in_transaction else nullcontext(),
+        nullcontext() if action.is_bounded else timeouts.enforced(action.name, limit),
+    ):
+        yield
+
+
 def _perform(
     action: Action, invocation: Invocation, send_at: float, *, writes: bool, was_in_doubt: bool
 ) -> Outcome:
@@ -297,11 +326,13 @@ def _perform(
     if time.monotonic() >= invocation.deadline:
         return Outcome(Verdict.TRANSIENT, "Timed out before it could be sent", blame=Blame.NOBODY)
     try:
-        with transaction.atomic() if action.in_transaction else nullcontext():
+        with _watched(action, invocation.deadline):
             outcome = action.perform(invocation)
     except Refused as refusal:
         outcome = refused_here(refusal.detail)
     except Exception as error:
+        if action.in_transaction and storage.is_write_failure(error):
+            raise  # its whole turn is taken again
         logger.exception("The action %s failed", action.name)
         # Its message could hold a secret, so that stays in the log.
         detail = f"The action raised {type(error).__name__}; the worker's log has the details"

@@ -43,12 +43,17 @@ _PRIVATE_HEADERS = {"set-cookie", "authorization"}
 
 
 def send(
-    connection: Connection, arguments: HttpArguments, *, deadline: float, key: str = ""
+    connection: Connection,
+    arguments: HttpArguments,
+    *,
+    deadline: float,
+    key: str = "",
+    traceparent: str = "",
 ) -> Outcome:
     writes = is_write({"method": arguments.method, "read": arguments.read})
     credentials = Credentials()
     try:
-        request = _build(connection, arguments, key)
+        request = _build(connection, arguments, key, traceparent)
         credentials = credentials_for(connection, deadline)
         answer = _ask(connection, request, credentials, deadline)
         if answer.status == 401 and credentials.may_be_stale:
@@ -103,10 +108,13 @@ def ping(url: str) -> str:
     return f"HTTP {answer.status}" if answer.status >= 300 else ""
 
 
-def _build(connection: Connection, arguments: HttpArguments, key: str) -> transport.Request:
+def _build(
+    connection: Connection, arguments: HttpArguments, key: str, traceparent: str
+) -> transport.Request:
     url = addresses.join(connection.url, arguments.path)
     given = {name: str(value).strip() for name, value in arguments.headers.items()}
-    headers, content = _DEFAULT_HEADERS | given, b""
+    traced = {"traceparent": traceparent} if traceparent else {}
+    headers, content = _DEFAULT_HEADERS | traced | given, b""
     if key:
         headers["Idempotency-Key"] = key
     if arguments.body is not None:
@@ -178,7 +186,13 @@ def _body(text: str) -> Any:
 
 
 def _perform(call: Invocation) -> Outcome:
-    return send(call.connection, call.arguments, deadline=call.deadline, key=call.idempotency_key)
+    return send(
+        call.connection,
+        call.arguments,
+        deadline=call.deadline,
+        key=call.idempotency_key,
+        traceparent=call.traceparent,
+    )
 
 
 def _body_escape(arguments: Mapping[str, Any]) -> Callable[[str], str] | None:
@@ -201,5 +215,7 @@ HTTP = Action(
     literal=frozenset({"connection", "method", "read", "soft_errors"}),
     escapes={"path": partial(quote, safe="")},
     body_escape=_body_escape,
+    max_in_flight=None,
+    is_bounded=True,
     is_tool=False,  # staff say which requests a plan may make, as HTTP tools
 )

@@ -41,6 +41,7 @@ SETTINGS = (
     "scope",
     "soft_errors",
     "rate_limit",
+    "max_in_flight",
     "breaker_threshold",
 )
 RESUME = Resolution(

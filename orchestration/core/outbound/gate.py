@@ -1,4 +1,4 @@
-"""Decides whether a call may leave now, by the pauses, the breaker and the rate limit."""
+"""Decides whether a call may leave now, by the pauses, the breaker and the limits."""
 
 import re
 import time
@@ -14,9 +14,10 @@ from django.utils import timezone
 from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import Connection, Team
-from orchestration.core.outbound import breaker, pauses
+from orchestration.core.outbound import breaker, in_flight, pauses
 from orchestration.core.outcomes import Blame, Outcome
 from orchestration.core.people import teams
+from orchestration.core.queue.jobs import BUSY
 from orchestration.core.util.durations import parse_duration
 
 # A call whose slot is this near waits for it in its thread; the queue is too coarse for that.
@@ -96,14 +97,28 @@ class Counted(NamedTuple):
 class Gate:
     """Locks what could hold some calls, admits them one by one, and then must be saved."""
 
-    def __init__(self, calls: Sequence[tuple[Connection | None, Iterable[str]]]) -> None:
+    def __init__(
+        self,
+        calls: Sequence[tuple[Connection | None, Iterable[str]]],
+        places: Sequence[in_flight.Place] = (),
+    ) -> None:
         scopes = {scope for each in calls for scope in _scopes(*each)}
         self._pauses = pauses.holding(scopes) if calls else []
-        guarded = {each.name for each, _ in calls if each and (each.opened_at or each.rate_limit)}
+        guarded = {
+            each.name
+            for each, _ in calls
+            if each and (each.opened_at or each.rate_limit or each.max_in_flight)
+        }
         self._guarded = breaker.lock_all(guarded) if guarded else {}
+        self._places = in_flight.Places(places)
 
     def admit(
-        self, connection: Connection | None, scopes: Iterable[str], *, has_failed: bool
+        self,
+        connection: Connection | None,
+        scopes: Iterable[str],
+        *,
+        has_failed: bool,
+        place: in_flight.Place | None = None,
     ) -> Pass | Held:
         now, covering = timezone.now(), [pauses.ALL, *_scopes(connection, scopes)]
         if hold := next((each for each in self._pauses if each.scope in covering), None):
@@ -112,10 +127,17 @@ class Gate:
                 pauses.explain(hold),
                 pauses.queue_of(hold),
             )
-        if connection is None or connection.name not in self._guarded:
-            return Pass()
+        if place and not self._places.has_room(place):
+            return Held(now + RECHECK, place.reason, BUSY + place.target)
+        guarded = self._guarded.get(connection.name) if connection else None
+        way = self._admit_guarded(guarded, now, has_failed=has_failed) if guarded else Pass()
+        if place and isinstance(way, Pass):
+            self._places.take(place)
+        return way
 
-        connection = self._guarded[connection.name]
+    def _admit_guarded(
+        self, connection: Connection, now: datetime, *, has_failed: bool
+    ) -> Pass | Held:
         if connection.opened_at and (connection.probe_at is None or now < connection.probe_at):
             reason = f"The connection {connection} is failing, so its breaker is open."
             # Untried calls probe first, or a few bad items could hold the breaker open for all.
@@ -142,7 +164,8 @@ class Gate:
         return Pass(delay, probe=connection.opened_at is not None)
 
     def save(self) -> None:
-        bulk.update(list(self._guarded.values()), ["next_call_at", "queue_ends_at", "probe_at"])
+        changing = ["next_call_at", "queue_ends_at", "probe_at"]
+        bulk.update_changed((each, changing) for each in self._guarded.values())
 
 
 def _scopes(connection: Connection | None, others: Iterable[str]) -> list[str]:

@@ -162,4 +162,5 @@ ACTION = Action(
     permission="core.use_connection",
     internal=True,
     writes=never,
+    max_in_flight=None,
 )

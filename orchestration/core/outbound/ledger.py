@@ -1,7 +1,7 @@
 """The ledger of outside writes. Each write's intent commits here before anything is sent."""
 
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.core import erased_keys
-from orchestration.core.db import bulk
+from orchestration.core.db import bulk, sql
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Attempt, Effect, EffectState, Subject, Team
@@ -114,8 +114,22 @@ def lock_intended(intents: Sequence[Entry]) -> dict[int, Effect]:
     """By id, the effects of these intents."""
     if not intents:
         return {}
-    rows = Effect.objects.filter(pk__anyof=[intent.effect.pk for intent in intents])
-    return {effect.pk: effect for effect in rows.order_by("pk").select_for_update()}
+    return _locked("id IN %s", [intent.effect.pk for intent in intents])
+
+
+def lock_in_doubt_of(senders: Collection[tuple[Subject, str]]) -> dict[tuple[Subject, str], Effect]:
+    """As `lock_in_doubt`, for each subject and strand. The subjects are of one type."""
+    subjects, strands = zip(*senders, strict=True)
+    found = _locked(
+        "subject_type = %s AND subject_id IN %s AND strand IN %s AND state IN %s",
+        *(subjects[0].type, {each.id for each in subjects}, strands, IN_DOUBT),
+    )
+    return {(effect.subject, effect.strand): effect for effect in found.values()}
+
+
+def _locked(condition: str, *values: Any) -> dict[int, Effect]:
+    statement = f"SELECT {{columns}} FROM core_effect WHERE {condition} ORDER BY id FOR UPDATE"
+    return {effect.pk: effect for effect in bulk.select(Effect, statement, *values)}
 
 
 def is_in_doubt_for(effect: Effect, sender: Subject, strand: str) -> bool:
@@ -203,6 +217,14 @@ def record_undone(connection: str, key: str, *, sender: Subject) -> None:
     if effect.state == EffectState.APPLIED:
         effect.state, effect.fingerprint, effect.result = EffectState.NOT_APPLIED, "", None
         _save(effect, UNDONE, f"{str(sender).capitalize()} undid it.")
+
+
+def times_undone(connection: str, keys: Sequence[str]) -> Counter[str]:
+    statement = (
+        "SELECT key FROM core_effect JOIN core_attempt ON effect_id = core_effect.id "
+        "WHERE connection = %s AND key IN %s AND event = %s"
+    )
+    return Counter(sql.column(statement, connection, keys, UNDONE))
 
 
 def record_late(intent: Entry, outcome: Outcome, *, team: Team) -> None:

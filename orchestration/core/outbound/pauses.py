@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.core.actors import Actor
+from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Hold, Subject, Team
@@ -31,7 +32,11 @@ def queue_of(hold: Hold) -> str:
 
 def holding(scopes: Iterable[str]) -> list[Hold]:
     """Locks what it finds, so that a resume cannot miss the job about to park behind it."""
-    return list(Hold.objects.filter(scope__in=[ALL, *scopes]).select_for_update())
+    statement = (
+        "SELECT {columns} FROM core_hold WHERE scope IN %s AND (until IS NULL OR until > %s) "
+        "ORDER BY id FOR UPDATE"
+    )
+    return bulk.select(Hold, statement, [ALL, *scopes], timezone.now())
 
 
 def explain(hold: Hold) -> str:

@@ -9,6 +9,8 @@ from orchestration.core.models import Job
 from orchestration.core.outcomes import Outcome
 from orchestration.core.util.registry import Registry
 
+GRACE_SECONDS = 5.0  # how long past its timeout a call is still waited for
+
 
 @dataclass(frozen=True)
 class Done:
@@ -28,6 +30,8 @@ class Again:
     alone: bool = False
     # The work has moved on, towards a limit of its own, so the count of turns starts anew.
     progressed: bool = False
+    # The next turn runs an app's own code, which could hang, so it is taken in a thread.
+    in_thread: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Call:
     perform: Callable[[], Outcome]
     seconds: float  # after this and a grace period, the next turn is taken with no reply
     ticket: Any = None
+    target: str = ""  # the connection or action among whose calls in flight it counts
 
 
 @dataclass(frozen=True)

@@ -1,39 +1,67 @@
 """Adds, wakes and withdraws jobs, in the caller's transaction."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from django.db import connection
-from django.db.models import QuerySet
 from django.utils import timezone
 
+from orchestration.core.db import sql
 from orchestration.core.models import Job, Subject
+from orchestration.core.queue import wakeups
 from orchestration.core.queue.handlers import HANDLERS
 
-CHANNEL = "opsconsole_jobs"
+BUSY = "busy:"  # begins the `held_by` of a job that waits for a place among calls in flight
+_ROWS_AT_ONCE = 1000
 
 # One statement, so that no wake-up can slip between a look and a write.
 _UPSERT = """
     INSERT INTO core_job
-        (subject_type, subject_id, kind, strand, lane, due_at, held_by, wakes, crashes)
-    VALUES (%s, %s, %s, %s, %s, %s, '', 0, 0)
+        (subject_type, subject_id, kind, strand, lane, share, due_at, held_by, wakes, crashes)
+    VALUES {rows}
     ON CONFLICT (subject_type, subject_id, kind, strand) DO UPDATE SET
         wakes = core_job.wakes + 1,
         due_at = CASE WHEN excluded.due_at < core_job.due_at
                       THEN excluded.due_at ELSE core_job.due_at END
 """
+_ROW = "(%s, %s, %s, %s, %s, %s, %s, '', 0, 0)"
+_PARKED = "FROM core_job WHERE NOT (held_by = '') AND held_by IN %s AND lease_until IS NULL"
+# A locked row is being claimed or woken already; waiting for it could deadlock.
+_RELEASE = f"""
+    WITH chosen AS (SELECT id {_PARKED} FOR UPDATE SKIP LOCKED)
+    UPDATE core_job SET due_at = %s, held_by = '' WHERE id IN chosen RETURNING id
+"""
 
 
-def enqueue(kind: str, *, subject: Subject, strand: str = "", at: datetime | None = None) -> None:
+class Wanted(NamedTuple):
+    """A turn that a handler is to take by `at` (default: now). Its `share` defaults to its kind."""
+
+    kind: str
+    subject: Subject
+    strand: str = ""
+    at: datetime | None = None
+    share: str = ""
+
+
+def enqueue(
+    kind: str, *, subject: Subject, strand: str = "", at: datetime | None = None, share: str = ""
+) -> None:
     """Makes sure that the handler takes a turn by `at` (default: now)."""
-    handler = HANDLERS.get(kind)
-    if handler is None:
-        raise LookupError(f"No handler is registered for {kind!r} jobs.")
-    due_at = connection.ops.adapt_datetimefield_value(at or timezone.now())
-    with connection.cursor() as cursor:
-        cursor.execute(_UPSERT, [*subject, kind, strand, handler.lane, due_at])
-    if at is None:
-        _announce()
+    enqueue_all([Wanted(kind, subject, strand, at, share)])
+
+
+def enqueue_all(wanted: Sequence[Wanted]) -> None:
+    """As `enqueue`, for different jobs."""
+    now = timezone.now()
+    for start in range(0, len(wanted), _ROWS_AT_ONCE):
+        some, values = wanted[start : start + _ROWS_AT_ONCE], list[object]()
+        for kind, subject, strand, at, share in some:
+            if (handler := HANDLERS.get(kind)) is None:
+                raise LookupError(f"No handler is registered for {kind!r} jobs.")
+            values += [*subject, kind, strand, handler.lane, share or kind, at or now]
+        sql.run(_UPSERT.format(rows=", ".join([_ROW] * len(some))), *values)
+    if any(each.at is None for each in wanted):
+        wakeups.announce()
 
 
 def withdraw(
@@ -44,29 +72,22 @@ def withdraw(
     sparing: Collection[Job] = (),
 ) -> None:
     """Deletes jobs for subjects of one type. A worker that holds one has its commit refused."""
-    if named := list(subjects):
-        ids = {subject.id for subject in named}
-        found = Job.objects.filter(subject_type=named[0].type, subject_id__anyof=ids)
-        found = found.filter(kind=kind) if kind else found
-        found = found if strands is None else found.filter(strand__in=strands)
-        found.exclude(pk__anyof=[job.pk for job in sparing]).delete()
+    if not (named := list(subjects)):
+        return
+    tests = {
+        "subject_type = %s": named[0].type,
+        "subject_id IN %s": {subject.id for subject in named},
+        "NOT (id IN %s)": [job.pk for job in sparing],
+        "kind = %s": kind,
+        "strand IN %s": None if strands is None else set(strands),
+    }
+    given = {test: value for test, value in tests.items() if value is not None}
+    sql.run(f"DELETE FROM core_job WHERE {' AND '.join(given)}", *given.values())
 
 
 def release(*held_by: str) -> None:
     """Wakes the jobs parked behind something that has now cleared."""
-    if not _parked(held_by).exists():
-        return
-    # A locked row is being claimed or woken already; waiting for it could deadlock.
-    free = _parked(held_by).select_for_update(skip_locked=True).values("pk")
-    if Job.objects.filter(pk__chosen_by=free).update(due_at=timezone.now(), held_by=""):
-        _announce()
-
-
-def _parked(held_by: Collection[str]) -> QuerySet[Job]:
-    return Job.objects.exclude(held_by="").filter(held_by__anyof=held_by, lease_until=None)
-
-
-def _announce() -> None:
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(f"NOTIFY {CHANNEL}")
+    # The look comes first, because on SQLite even a write of no rows takes the one lock.
+    is_any = held_by and sql.run(f"SELECT 1 {_PARKED} LIMIT 1", held_by)
+    if is_any and sql.run(_RELEASE, held_by, timezone.now()):
+        wakeups.announce()

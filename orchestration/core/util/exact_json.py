@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 from itertools import product
 from typing import Any, Self
 
@@ -62,7 +63,11 @@ def _refuse(value: Any) -> Any:
 
 def encode(value: Any, default: Callable[[Any], Any] = _refuse) -> bytes:
     """Compact UTF-8. `default` converts what JSON has no type for."""
+    return _encoder(default).encode(value)
 
+
+@lru_cache(maxsize=16)
+def _encoder(default: Callable[[Any], Any]) -> msgspec.json.Encoder:
     def convert(item: Any) -> Any:
         if isinstance(item, ExactNumber):
             return msgspec.Raw(repr(item) if math.isfinite(item) else "null")
@@ -70,7 +75,7 @@ def encode(value: Any, default: Callable[[Any], Any] = _refuse) -> bytes:
             return str.__str__(item)  # the plain text of a subclass, such as SafeString
         return float(item) if isinstance(item, float) else default(item)
 
-    return msgspec.json.Encoder(enc_hook=convert, decimal_format="number").encode(value)
+    return msgspec.json.Encoder(enc_hook=convert, decimal_format="number")
 
 
 def dumps(value: Any, *, indent: int = 0, default: Callable[[Any], Any] = _refuse) -> str:

@@ -18,8 +18,32 @@ LONGEST_KEY = 300
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def require_storable(value: Any, field: str = "", _depth: int = 0) -> None:
+def require_storable(value: Any, field: str = "") -> None:
     """Refuses NUL, lone surrogates, NaN, Infinity and deep nesting, naming the field."""
+    if not _is_storable(value):  # naming every field on the way would cost five times as much
+        _refuse_unstorable(value, field, 0)
+
+
+def _is_storable(value: Any) -> bool:
+    level, texts = [value], []
+    for _ in range(MAX_NESTING):
+        below: list[Any] = []
+        for item in level:
+            if isinstance(item, str):
+                texts.append(item)
+            elif isinstance(item, dict):
+                below += item
+                below += item.values()
+            elif isinstance(item, list):
+                below += item
+            elif isinstance(item, float) and not math.isfinite(item):
+                return False
+        if not (level := below):
+            return not any(map(_UNSTORABLE.search, texts))
+    return False
+
+
+def _refuse_unstorable(value: Any, field: str, depth: int) -> None:
     name = field or "The value"
     if isinstance(value, str):
         if found := _UNSTORABLE.search(value):
@@ -29,11 +53,11 @@ def require_storable(value: Any, field: str = "", _depth: int = 0) -> None:
         if not math.isfinite(value):
             raise Invalid("bad_number", f"{name} is NaN or Infinity, or too large to store.")
     elif isinstance(value, dict | list):
-        if _depth >= MAX_NESTING:
+        if depth >= MAX_NESTING:
             raise _too_deep(field.partition(".")[0] or name)
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            require_storable(key, f"A key in {field or 'the value'}")
-            require_storable(item, f"{field}.{key}" if field else str(key), _depth + 1)
+            _refuse_unstorable(key, f"A key in {field or 'the value'}", 0)
+            _refuse_unstorable(item, f"{field}.{key}" if field else str(key), depth + 1)
 
 
 def make_storable(value: Any) -> tuple[Any, list[str]]:

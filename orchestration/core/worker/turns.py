@@ -1,6 +1,7 @@
 """Runs a job's handler in a transaction, and contains whatever goes wrong in it."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,11 +9,12 @@ from functools import partial
 
 from django.db import Error, OperationalError, connection, transaction
 
+from orchestration.core.db import storage
 from orchestration.core.db.lock_timeouts import is_lock_failure
 from orchestration.core.inbox import stalls
 from orchestration.core.models import Job
 from orchestration.core.queue import leases
-from orchestration.core.queue.handlers import HANDLERS, Done, Next, Reply
+from orchestration.core.queue.handlers import HANDLERS, Again, Done, Next, Reply
 from orchestration.core.util.values import make_storable
 from orchestration.core.util.words import shorten
 
@@ -24,7 +26,7 @@ _INBOX_SUBJECTS = ("incident", "alert")  # an incident never begets an incident
 
 
 class DatabaseAway(Exception):
-    """The turn can be taken again once the database is back."""
+    """The turn can be taken again once the database answers, and takes writes."""
 
 
 class Locked(Exception):
@@ -39,6 +41,17 @@ class Turn:
     locked_out: int = 0
     sessions_lost: int = 0
     not_before: float = 0  # on time.monotonic()
+    target: str = ""  # of the call that it follows
+    in_thread: bool = False
+    has_timed_out: bool = False  # the same turn, in a thread, ran past its action's timeout
+
+    def __post_init__(self) -> None:
+        self.is_suspect = self.job.crashes > 0
+
+    def put_off(self) -> None:
+        """For one that met a lock. Each wait is longer, up to five seconds."""
+        self.alone, self.locked_out = True, self.locked_out + 1
+        self.not_before = time.monotonic() + min(0.25 * self.locked_out, 5)
 
     @property
     def can_share(self) -> bool:
@@ -57,7 +70,9 @@ def take_together(turns: Sequence[Turn]) -> Sequence[Next] | None:
         with transaction.atomic():
             following = handler.group_turn([(turn.job, turn.reply) for turn in turns])
             leases.commit(list(zip(jobs, following, strict=True)))
-    except Exception:
+    except Exception as error:
+        if storage.is_write_failure(error):
+            raise DatabaseAway from error
         logger.info("A group of %d %s jobs failed", len(jobs), handler.kind, exc_info=True)
         return None
     return following
@@ -72,7 +87,10 @@ def take_alone(turn: Turn) -> Next:
         except leases.LeaseLost:
             raise
         except Exception as error:
-            _require_database()
+            if turn.job.crashes and storage.is_write_failure(error):
+                with suppress(Error):
+                    leases.acquit(turn.job)
+            _require_database(error)
             # Django reconnects by itself, so a database that answers may still have been away.
             was_cut_off = connection.connection is not session
             turn.sessions_lost += was_cut_off
@@ -98,7 +116,7 @@ def keep_late_reply(turn: Turn) -> None:
         with transaction.atomic():
             handler.late_reply(turn.job, turn.reply)
     except Exception as error:
-        _require_database()
+        _require_database(error)
         if is_lock_failure(error):
             raise Locked from error
         logger.exception("A late reply to %s could not be kept", turn.job)
@@ -115,10 +133,12 @@ def _attempt(turn: Turn) -> Next:
         return _give_up(job, f"It took {job.repeats:,} turns in a row, and got nowhere.")
     if job.crashes:
         leases.presume_crash(job)
+    job.has_own_thread, job.has_timed_out = turn.in_thread, turn.has_timed_out
     with transaction.atomic():
         following = handler.turn(job, turn.reply)
         leases.commit([(job, following)])
-    job.crashes = 0
+    if not (isinstance(following, Again) and following.in_thread):
+        job.crashes = 0
     return following
 
 
@@ -143,13 +163,15 @@ def _end_job(job: Job, report: Callable[[], None]) -> Exception | None:
     except leases.LeaseLost:
         raise
     except Exception as error:
-        _require_database()
+        _require_database(error)
         logger.exception("No incident could be opened for %s", job)
         return error
     return None
 
 
-def _require_database() -> None:
+def _require_database(met: Exception) -> None:
+    if storage.is_write_failure(met):
+        raise DatabaseAway from met
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")

@@ -175,5 +175,5 @@ def _arrive(at: Position) -> None:
             return
         visits.count += 1
     cursor.entered += 1
-    cursor.entry_noted = False
+    cursor.entry_noted, cursor.entered_at = False, at.now if at.is_traced else None
     at.move(Phase.START)

@@ -10,25 +10,27 @@ from datetime import datetime
 from functools import cache, cached_property
 from typing import Any
 
-from django.db.models import Case, QuerySet, When
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from orchestration.core import tracing
 from orchestration.core.actors import ENGINE, Actor
-from orchestration.core.db import bulk
-from orchestration.core.db.fields import InKeyOrder, OrderedJSONField
+from orchestration.core.db import bulk, sql
 from orchestration.core.errors import NotFound
 from orchestration.core.inbox import incidents
-from orchestration.core.models import Incident, IncidentKind, Job, Subject, Team, User
+from orchestration.core.models import Incident, IncidentKind, Job, Team, User
 from orchestration.core.outbound.calls import Sender
 from orchestration.core.people import audit, teams
 from orchestration.core.queue import jobs
+from orchestration.core.util import exact_json
+from workflows.engine.runtime import overflow, spans
 from workflows.language.state.commands import Note
 from workflows.language.state.cursor import Cursor, Phase
-from workflows.language.state.position import Position
+from workflows.language.state.position import MAX_DATA_BYTES, Position
 from workflows.models import (
     ACTIVE,
+    OVERFLOWING,
     UNDO,
     HistoryEntry,
     Run,
@@ -37,10 +39,19 @@ from workflows.models import (
     StrandState,
     Version,
 )
-from workflows.selectors import foremost
+from workflows.selectors import foremost, versions_by_id
 
 ADVANCE, DEADLINE = "run.advance", "run.deadline"
 _MOST_INHERITANCES = 16
+
+_START_PENDING = """
+    WITH chosen AS (
+        SELECT id FROM workflows_strand WHERE parent_id = %s AND state = 'pending'
+        ORDER BY position LIMIT %s
+    )
+    UPDATE workflows_strand SET state = 'running', active = TRUE WHERE id IN chosen
+    RETURNING position, id
+"""
 
 # What branches inherit. Reading a long list again for each of its items would be quadratic.
 _inheritances: OrderedDict[tuple[Any, ...], dict[str, Any]] = OrderedDict()
@@ -62,6 +73,7 @@ class Work:
 
     def __post_init__(self) -> None:
         self.state_before, self._cursor_before = self.strand.state, self.strand.cursor
+        self.data_before = {column: getattr(self.strand, column) for column in OVERFLOWING}
 
     @property
     def is_trunk(self) -> bool:
@@ -89,6 +101,8 @@ class Work:
             lineage=run.lineage if run.lineage and strand.fan != UNDO else f"run {run.pk}",
             inherited=inherited,
             deadline_at=run.deadline_at,
+            is_traced=bool(run.trace and run.trace["span"]),
+            weighed_input=(data["input"], self.batch.input_lengths.get(run.pk, MAX_DATA_BYTES)),
         )
 
     @property
@@ -120,17 +134,29 @@ class Work:
             actor=self.run.actor,
             scopes=[f"workflow:{self.run.version.workflow.name}"],
             revision=self.strand.revision,
+            traceparent=self.traceparent,
         )
 
-    def note(self, kind: str, text: str) -> None:
-        self.history.append(self.entry(Note(kind, self.strand.step, text), timezone.now()))
+    @property
+    def traceparent(self) -> str:
+        """Names the present step's span."""
+        trace = self.run.trace
+        return tracing.traceparent(trace, self.strand.pk, self.at.cursor.entered) if trace else ""
 
-    def entry(self, note: Note, at: datetime) -> dict[str, Any]:
-        """The columns of a row of history."""
-        return {"run_id": self.run.pk, "strand_id": self.strand.pk, "at": at, **vars(note)}
+    def note(self, kind: str, text: str) -> None:
+        note = Note(kind, self.strand.step, text)
+        self.history.append(history_row(self.strand, note, timezone.now()))
 
     def wake(self) -> None:
-        jobs.enqueue(ADVANCE, subject=self.run.subject, strand=self.strand.key)
+        jobs.enqueue_all([turn_of(self.run, self.strand.pk)])
+
+
+def history_row(strand: Strand, note: Note, at: datetime) -> dict[str, Any]:
+    return {"run_id": strand.run_id, "strand_id": strand.pk, "at": at, **vars(note)}
+
+
+def turn_of(run: Run, strand_id: int) -> jobs.Wanted:
+    return jobs.Wanted(ADVANCE, run.subject, str(strand_id), share=run.share)
 
 
 class Batch:
@@ -141,6 +167,7 @@ class Batch:
         self.runs: dict[int, Run] = {}
         self.statuses_before: dict[int, str] = {}
         self.works: dict[int, Work] = {}
+        self.input_lengths: dict[int, int] = {}  # as stored
         self._versions: dict[int, Version] = {}
         self._users: dict[int, User] = {}
         self._teams: dict[str, Team] = {}
@@ -156,16 +183,21 @@ class Batch:
         if unknown := run_ids - self.runs.keys():
             raise NotFound("unknown_run", f"There is no run {min(unknown)}.")
         if ids := [int(key) for _, key in named if key]:
-            self.load(Strand.objects.filter(pk__anyof=ids, run__id__anyof=run_ids))
+            self._read_strands("id IN %s AND run_id IN %s", ids, run_ids)
         return [self.works[int(key)] if key else self.trunk_of(int(run)) for run, key in named]
 
     def lock_runs(self, run_ids: Collection[int]) -> None:
         """A root's lock covers all its descendants."""
-        self._keep(_locked_roots(run_ids))
-        self._read_runs(run_ids)
+        roots = "SELECT COALESCE(root_id, id) AS id FROM workflows_run WHERE id IN %s"
+        statement = (
+            f"WITH chosen AS ({roots}) "
+            "SELECT {columns} FROM workflows_run WHERE id IN chosen ORDER BY id FOR UPDATE"
+        )
+        self._keep(bulk.select(Run, statement, set(run_ids), without=("input",)))
+        self.read_runs(run_ids)
 
     def trunk_of(self, run_id: int) -> Work:
-        return self.load(Strand.objects.filter(run=run_id, parent=None))[0]
+        return self._read_strands("run_id = %s AND parent_id IS NULL", run_id)[0]
 
     def root_of(self, run: Run) -> Run:
         return self.runs[run.root_id or run.pk]
@@ -176,56 +208,47 @@ class Batch:
         return self._teams[slug]
 
     def load(self, strands: QuerySet[Strand]) -> list[Work]:
-        """For strands under a root that is locked. Only a trunk brings its run's input along."""
-        return self._adopt(list(_with_input(strands)))
+        """For strands under a root that is locked."""
+        ids = list(strands.values_list("pk", flat=True))
+        if unread := [pk for pk in ids if pk not in self.works]:
+            self._read_strands("id IN %s", unread)
+        return [self.works[pk] for pk in ids]
 
-    def _adopt(self, found: list[Any]) -> list[Work]:
-        self._read_runs({strand.run_id for strand in found})
-        for strand in found:
-            run = self.runs[strand.run_id]
-            if strand.parent_id is None and "input" not in vars(run):
-                run.input = strand.run_input
-            if strand.pk not in self.works:
-                self.works[strand.pk] = Work(self, run, strand)
+    def read_runs(self, run_ids: Collection[int]) -> None:
+        """For runs under a root that is locked."""
+        unread = (each for each in run_ids if each not in self.runs)
+        self._keep(bulk.by_id(Run, unread, without=("input",)).values())
+
+    def _read_strands(self, condition: str, *values: Any) -> list[Work]:
+        statement = f"SELECT {{columns}} FROM workflows_strand WHERE {condition}"
+        found = bulk.select(Strand, statement, *values)
+        new = [strand for strand in found if strand.pk not in self.works]
+        self.read_runs({strand.run_id for strand in new})
+        self._read_inputs([self.runs[each.run_id] for each in new if each.parent_id is None])
+        overflow.load(new)
+        for strand in new:
+            self.works[strand.pk] = Work(self, self.runs[strand.run_id], strand)
         return [self.works[strand.pk] for strand in found]
 
-    def _read_runs(self, run_ids: Collection[int]) -> None:
-        if unread := [each for each in run_ids if each not in self.runs]:
-            self._keep(_runs().filter(pk__in=unread))
+    def _read_inputs(self, runs: Sequence[Run]) -> None:
+        """Only a trunk needs its run's input. Branches inherit it."""
+        if unread := [run.pk for run in runs if "input" not in vars(run)]:
+            statement = "SELECT id, CAST(input AS text) FROM workflows_run WHERE id IN %s"
+            for pk, text in sql.run(statement, unread):
+                self.runs[pk].input, self.input_lengths[pk] = exact_json.loads(text), len(text)
 
     def _keep(self, runs: Iterable[Run]) -> None:
         """They share their versions and users, so a user's permissions are read once a batch."""
         new = [run for run in runs if run.pk not in self.runs]
-        if not new:
-            return
-        if unread := {run.version_id for run in new} - self._versions.keys():
-            self._versions |= {version.pk: version for version in _versions(unread)}
-        if unread := {run.started_by_id for run in new if run.started_by_id} - self._users.keys():
-            self._users |= {user.pk: user for user in User.objects.filter(pk__anyof=unread)}
+        self._versions |= versions_by_id({run.version_id for run in new} - self._versions.keys())
+        users = {pk for run in new for pk in (run.started_by_id, run.acts_as_id) if pk}
+        self._users |= bulk.by_id(User, users - self._users.keys())
         for run in new:
             run.version = self._versions[run.version_id]
             run.started_by = self._users[run.started_by_id] if run.started_by_id else None
+            if run.acts_as_id:
+                run.acts_as = self._users[run.acts_as_id]
             self.runs[run.pk], self.statuses_before[run.pk] = run, run.status
-
-
-def _runs() -> QuerySet[Run]:
-    return Run.objects.defer("input")
-
-
-def _with_input(strands: QuerySet[Strand]) -> QuerySet[Strand]:
-    its_input = Case(
-        When(parent=None, then=InKeyOrder("run__input")), output_field=OrderedJSONField()
-    )
-    return strands.annotate(run_input=its_input)
-
-
-def _locked_roots(run_ids: Collection[int]) -> QuerySet[Run]:
-    roots = Run.objects.filter(pk__anyof=run_ids).values(root_or_self=Coalesce("root", "pk"))
-    return _runs().select_for_update(of=["self"]).filter(pk__in=roots).order_by("pk")
-
-
-def _versions(ids: Collection[int]) -> QuerySet[Version]:
-    return Version.objects.filter(pk__anyof=ids).select_related("owner", "workflow").defer("source")
 
 
 def _inheritance(run: Run, strand: Strand) -> dict[str, Any]:
@@ -258,16 +281,19 @@ def save(batch: Batch) -> None:
     """Call it once, last."""
     works = list(batch.works.values())
     history = [entry for work in works for entry in (*_absorb(work), *work.history)]
-    bulk.update([work.strand for work in works], _saved_columns(Strand))
+    data_columns = overflow.save({work.strand: work.data_before for work in works})
+    bulk.update_changed(
+        (strand, [*_saved_columns(Strand), *columns]) for strand, columns in data_columns.items()
+    )
     bulk.insert_values(HistoryEntry, history)
     ended = [work for work in works if work.state_before in ACTIVE and not work.strand.active]
-    _pass_on(ended)
+    _pass_on(batch, ended)
 
     trunks = {work.run.pk: work.strand for work in works if work.is_trunk}
     moved = {work.run.pk: work.run for work in works}
     for run in moved.values():
         _sum_up(run, trunks.get(run.pk))
-    bulk.update(list(batch.runs.values()), _saved_columns(Run))
+    bulk.update_changed((run, _saved_columns(Run)) for run in batch.runs.values())
     bulk.insert(
         [
             audit.entry(
@@ -283,23 +309,21 @@ def save(batch: Batch) -> None:
         ]
     )
     _tidy(batch, ended)
+    tracing.export([span for work in works if work.run.trace for span in _spans(work)])
     batch.works.clear()  # they point back at it, and a cycle would wait for the garbage collector
 
 
 @cache
 def _saved_columns(model: type[Run | Strand]) -> list[str]:
     columns = (each for each in model._meta.concrete_fields if not each.is_relation)
-    return [each.name for each in columns if each.name not in ("id", *model.NOT_SAVED_BY_TURNS)]
+    apart = ("id", *OVERFLOWING, *model.NOT_SAVED_BY_TURNS)
+    return [each.name for each in columns if each.name not in apart]
 
 
 def start_pending(run: Run, parent_id: int, places: int) -> int:
     """Gives free places to the children that are next in line. Returns how many started."""
-    line = Strand.objects.filter(parent=parent_id, state=StrandState.PENDING).order_by("position")
-    first = list(line.values_list("pk", flat=True)[: max(places, 0)])
-    if first:
-        Strand.objects.filter(pk__in=first).update(state=StrandState.RUNNING, active=True)
-    for pk in first:
-        jobs.enqueue(ADVANCE, subject=run.subject, strand=str(pk))
+    first = sql.run(_START_PENDING, parent_id, places) if places > 0 else []
+    jobs.enqueue_all([turn_of(run, pk) for _, pk in sorted(first)])
     return len(first)
 
 
@@ -329,10 +353,18 @@ def _absorb(work: Work) -> list[dict[str, Any]]:
             run.save(update_fields=["input", "input_token"])
     defaulted = [note.detail["path"] for note in at.notes if note.kind == "defaulted"]
     run.defaulted = list(dict.fromkeys([*run.defaulted, *defaulted]))
-    return [work.entry(note, at.now) for note in at.notes]
+    return [history_row(strand, note, at.now) for note in at.notes]
 
 
-def _pass_on(ended: Sequence[Work]) -> None:
+def _spans(work: Work) -> Iterable[tracing.Span]:
+    if work.state_before not in ACTIVE:
+        return ()
+    if not work.strand.active and work.strand.cursor.get("entered_at"):
+        work.at.end_visit(work.strand.state)  # it was stopped in the middle of a step
+    return spans.of_turn(work.run, work.strand, work.at.ended_visits if work.has_position else ())
+
+
+def _pass_on(batch: Batch, ended: Sequence[Work]) -> None:
     """A child's place goes to a sibling, and the last child to end wakes its parent."""
     freed = Counter((work.run, work.strand.parent_id) for work in ended if work.strand.parent_id)
     for (run, parent_id), places in freed.items():
@@ -341,12 +373,13 @@ def _pass_on(ended: Sequence[Work]) -> None:
             parent = Strand.objects.filter(pk=parent_id, active=True)
             parent.filter(state=StrandState.JOINING).update(state=StrandState.RUNNING)
             if parent.exists():
-                jobs.enqueue(ADVANCE, subject=run.subject, strand=str(parent_id))
+                jobs.enqueue_all([turn_of(run, parent_id)])
     callers = [work.run.parent_id for work in ended if work.is_trunk and work.run.parent_id]
     if not callers:
         return
-    for run_id, pk in Strand.objects.filter(pk__in=callers, active=True).values_list("run", "pk"):
-        jobs.enqueue(ADVANCE, subject=Subject("run", str(run_id)), strand=str(pk))
+    waiting = sql.run("SELECT id, run_id FROM workflows_strand WHERE id IN %s AND active", callers)
+    batch.read_runs({run_id for _, run_id in waiting})
+    jobs.enqueue_all([turn_of(batch.runs[run_id], pk) for pk, run_id in sorted(waiting)])
 
 
 def _sum_up(run: Run, trunk: Strand | None) -> None:
@@ -359,9 +392,13 @@ def _sum_up(run: Run, trunk: Strand | None) -> None:
     run.retrying = bool(run.last_error) and run.status in (RunStatus.RUNNING, RunStatus.WAITING)
 
 
-def _left_open(run_ids: Sequence[str]) -> QuerySet[Incident]:
-    theirs = incidents.all_open().filter(subject_type="run", subject_id__anyof=run_ids)
-    return theirs.exclude(kind__in=LASTING).order_by("pk")
+def _left_open(run_ids: Sequence[str]) -> list[Incident]:
+    statement = (
+        "SELECT id FROM core_incident WHERE subject_type = 'run' AND subject_id IN %s "
+        "AND status = 'open' AND NOT (kind IN %s)"
+    )
+    ids = sql.column(statement, run_ids, LASTING)
+    return list(incidents.all_open().filter(pk__anyof=ids).order_by("pk")) if ids else []
 
 
 def _tidy(batch: Batch, ended: Sequence[Work]) -> None:

@@ -1,15 +1,15 @@
 """The `workflow` action: a child run does a call's work, under the same ledger as any write."""
 
 import hashlib
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
-from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field
 
 from orchestration.core.actions import Action, Invocation
 from orchestration.core.errors import Refused
-from orchestration.core.models import Attempt
 from orchestration.core.outbound import ledger
 from orchestration.core.outcomes import Outcome, Verdict, refused_here
 from orchestration.core.util.words import shorten
@@ -18,7 +18,7 @@ from workflows.engine.runtime.batch import Work
 from workflows.language.definition import CHILD_RUN
 from workflows.language.state.commands import Send
 from workflows.language.steps.call.visit import CallVisit
-from workflows.models import Run, RunStatus
+from workflows.models import RunStatus
 from workflows.selectors import find_version
 
 
@@ -40,57 +40,71 @@ ACTION = Action(
     perform=_outside_a_run,
     permission=new_runs.PERMISSION,
     in_transaction=True,
+    is_bounded=True,
     literal=frozenset({"name"}),
 )
 
 
-def start(work: Work, send: Send) -> None:
-    """Once the call's intent is in the ledger."""
-    run, visit, wanted = work.run, CallVisit(work.at), ChildRun(**send.request.arguments)
-    try:
-        with transaction.atomic():
-            child = new_runs.start(
-                find_version(wanted.name),
+def start_all(sends: Mapping[Work, Send]) -> None:
+    """Once each call's intent is in the ledger."""
+    drafts, current_version, lineages = {}, cache(find_version), _lineages(sends.values())
+    for work, send in sends.items():
+        run, wanted = work.run, ChildRun(**send.request.arguments)
+        try:
+            drafts[work] = new_runs.draft(
+                current_version(wanted.name),
                 wanted.input,
                 replace(run.actor, channel="workflow"),
                 by=f"run {run.pk}",
-                within=visit.step.child_deadline,
+                within=CallVisit(work.at).step.child_deadline,
+                traceparent=work.traceparent,
                 root_id=run.root_id or run.pk,
-                parent=work.strand,
+                parent_id=work.strand.pk,
                 depth=run.depth + 1,
-                lineage=_lineage(str(send.key)),
+                lineage=lineages[str(send.key)],
             )
-    except Refused as refusal:
-        _answer(work, refused_here(refusal.detail))
-    else:
-        run.forked = True
-        visit.delegated(child.pk)
+        except Refused as refusal:
+            _answer({work: refused_here(refusal.detail)})
+    for work, child in zip(drafts, new_runs.store(list(drafts.values())), strict=True):
+        work.run.forked = True
+        CallVisit(work.at).delegated(child.pk)
 
 
-def apply_result(work: Work, child_id: int) -> bool:
-    """False while the child runs."""
-    child = work.batch.runs.get(child_id) or Run.objects.defer("input").get(pk=child_id)
-    if not child.is_finished:
-        return False
-    result = {"id": child.pk, "status": child.status, "output": child.output}
-    if child.status == RunStatus.SUCCEEDED:
-        _answer(work, Outcome(Verdict.OK, f"{child} succeeded", result))
-    else:
-        CallVisit(work.at).progress.reported = child.reported
-        detail = shorten(f"{child} ended as {child.status}: {child.ending}", 500)
-        _answer(work, Outcome(Verdict.PERSISTENT, detail, result))
-    return True
+def apply_results(works: Sequence[Work]) -> list[Work]:
+    """For strands that wait for a child run. Returns those whose child has ended."""
+    awaited = {work: CallVisit(work.at).progress.child or 0 for work in works}
+    if works:
+        works[0].batch.read_runs(awaited.values())
+    outcomes = {}
+    for work, child_id in awaited.items():
+        child = work.batch.runs[child_id]
+        result = {"id": child.pk, "status": child.status, "output": child.output}
+        if child.status == RunStatus.SUCCEEDED:
+            outcomes[work] = Outcome(Verdict.OK, f"{child} succeeded", result)
+        elif child.is_finished:
+            CallVisit(work.at).progress.reported = child.reported
+            detail = shorten(f"{child} ended as {child.status}: {child.ending}", 500)
+            outcomes[work] = Outcome(Verdict.PERSISTENT, detail, result)
+    _answer(outcomes)
+    return list(outcomes)
 
 
-def _answer(work: Work, outcome: Outcome) -> None:
-    ledger.record_outcome(work.run.subject, work.strand.key, outcome, team=work.team)
-    CallVisit(work.at).answered(outcome)
-    replies.record_findings(work)
+def _answer(outcomes: Mapping[Work, Outcome]) -> None:
+    if not outcomes:
+        return
+    senders = {(work.run.subject, work.strand.key): work for work in outcomes}
+    effects = ledger.lock_in_doubt_of(senders)
+    ledger.record_outcomes(
+        [(effects[name], outcomes[w], w.team) for name, w in senders.items() if name in effects]
+    )
+    for work, outcome in outcomes.items():
+        CallVisit(work.at).answered(outcome)
+        replies.record_findings(work)
 
 
-def _lineage(key: str) -> str:
+def _lineages(sends: Collection[Send]) -> dict[str, str]:
     """A rerun's writes have the keys of the first run's, unless that was undone as a whole."""
-    undone = Attempt.objects.filter(
-        effect__connection=CHILD_RUN, effect__key=key, event=ledger.UNDONE
-    ).count()
-    return f"child {hashlib.sha256(f'{undone} {key}'.encode()).hexdigest()[:20]}"
+    keys = [str(send.key) for send in sends]
+    undone = ledger.times_undone(CHILD_RUN, keys)
+    digests = {key: hashlib.sha256(f"{undone[key]} {key}".encode()).hexdigest() for key in keys}
+    return {key: f"child {digest[:20]}" for key, digest in digests.items()}

@@ -231,7 +231,7 @@ def _halt_child_runs(work: Work, why: Ending) -> bool:
     if awaited and work.at.cursor.phase is Phase.CHILD and work.at.cursor.call:
         # If it succeeded just now, that must be recorded, and may need undoing.
         quiet = len(work.at.notes)
-        child_runs.apply_result(work, work.at.cursor.call.child or 0)
+        child_runs.apply_results([work])
         del work.at.notes[quiet + 1 :]
     return True
 

@@ -8,8 +8,10 @@ from orchestration.core.inbound import events
 from orchestration.core.inbox import incidents
 from orchestration.core.outbound import breaker, calls, ledger
 from orchestration.core.outbound.gate import Held
-from orchestration.core.outcomes import Blame
+from orchestration.core.outcomes import Blame, Outcome, Verdict
+from orchestration.core.queue import handlers
 from orchestration.core.queue.handlers import Again, Done, Later, Next, Reply
+from orchestration.core.util.durations import format_duration
 from workflows.engine.pure.machine import Host
 from workflows.engine.runtime import approvals, branches, child_runs, endings, run_incidents
 from workflows.engine.runtime.batch import Work
@@ -32,6 +34,8 @@ class WorkerHost(Host[Work, Next]):
     has_replies: bool = False  # so it may hold effects, which come after events in the lock order
     is_closed: bool = False  # it must lock no further effect or event, and start no call
     leaves_calls: bool = False  # it runs in a web request, so outside calls are left to a worker
+    has_own_thread: bool = False  # so it may run an action that could hang
+    has_timed_out: bool = False  # that action has hung, and is not run again
 
     def advance(self, work: Work) -> Command:
         was_asked = work.at.cursor.phase is Phase.ASKED
@@ -55,6 +59,10 @@ class WorkerHost(Host[Work, Next]):
             return None
         if _goes_outside(command):
             return Done() if self.leaves_calls else Again() if self.is_closed else None
+        if _could_hang(command) and not (self.has_own_thread or self.has_timed_out):
+            return Done() if self.leaves_calls else Again(alone=True, in_thread=True)
+        if _starts_child(command):
+            return Again() if self.is_closed else None
         comes_too_late = self.is_closed or (self.has_replies and not isinstance(command, Send))
         if self.is_shared or (comes_too_late and not isinstance(command, Ask)):
             return Again(alone=True)
@@ -81,9 +89,27 @@ class WorkerHost(Host[Work, Next]):
             )
             for work, command in sends.items()
         ]
+        children = {}
         for (work, command), begun in zip(sends.items(), calls.begin_all(outgoing), strict=True):
-            following[work] = _follow(work, command, begun)
-        return following
+            if not isinstance(begun, calls.Started):
+                following[work] = _follow_unsent(work, command, begun)
+                continue
+            CallVisit(work.at).began(begun.sent_at, command)
+            if _starts_child(command):
+                children[work] = command
+            else:
+                following[work] = self._perform(work, command, begun.call)
+        if children:
+            child_runs.start_all(children)
+        return following | {work: _wait_for_child(work) for work in children}
+
+    def _perform(self, work: Work, command: Send, call: handlers.Call) -> Next:
+        if _goes_outside(command):
+            return call
+        is_skipped = self.has_timed_out and _could_hang(command)
+        outcome = _timed_out(command) if is_skipped else call.perform()
+        apply_replies({work: Reply(call.ticket, outcome)})
+        return Again(alone=True)
 
     def commit(self, work: Work) -> Next:
         return Again()
@@ -123,10 +149,13 @@ class WorkerHost(Host[Work, Next]):
         return self.join(work)
 
     def join(self, work: Work) -> Next:
-        return _wait_unless(branches.join(work), work)
+        if branches.join(work):
+            return Again(alone=True)
+        work.strand.enter(StrandState.JOINING)
+        return Done()
 
     def await_child(self, work: Work, command: AwaitChild) -> Next:
-        return _wait_unless(child_runs.apply_result(work, command.run), work)
+        return _wait_for_child(work)
 
     def end(self, work: Work, ending: Ending) -> Next:
         endings.end(work, ending)
@@ -142,17 +171,29 @@ def _with_known_key(work: Work, command: Send) -> Send:
     return visit.next_send()
 
 
-def _follow(work: Work, command: Send, begun: calls.Begun) -> Next:
-    visit, action = CallVisit(work.at), command.request.action
+def _timed_out(command: Send) -> Outcome:
+    """It is not tried again, because each try holds its locks for the whole timeout."""
+    return Outcome(
+        Verdict.PERSISTENT,
+        f"The action {command.request.action} did not end within its timeout of "
+        f"{format_duration(command.timeout)}, so none of its changes was kept",
+        blame=Blame.NOBODY,
+    )
+
+
+def _wait_for_child(work: Work) -> Next:
+    """The child's end wakes it. One that was refused a child goes on."""
+    if work.at.cursor.phase is not Phase.CHILD:
+        return Again()
+    work.strand.enter(StrandState.JOINING)
+    return Done()
+
+
+def _follow_unsent(
+    work: Work, command: Send, begun: Held | calls.AlreadyApplied | calls.KeyConflict | Outcome
+) -> Next:
+    visit = CallVisit(work.at)
     match begun:
-        case calls.Started():
-            visit.began(begun.sent_at, command)
-            if action == CHILD_RUN:
-                child_runs.start(work, command)
-            elif actions.named(action).in_transaction:
-                apply_replies({work: Reply(begun.call.ticket, begun.call.perform())})
-            else:
-                return begun.call
         case Held():
             visit.held(begun.reason)
             work.strand.enter(StrandState.WAITING)
@@ -178,7 +219,7 @@ def _close_approval(work: Work) -> None:
 def _needs_no_lock(work: Work, command: Command) -> bool:
     """Whether it can be carried out with no further lock."""
     if not isinstance(command, Ending):
-        return isinstance(command, Sleep | Commit)
+        return isinstance(command, Sleep | Commit | AwaitChild)
     if work.strand.fan == UNDO or command.escalation or command.alert:
         return False
     return command.status == RunStatus.SUCCEEDED or not work.run.forked
@@ -188,6 +229,14 @@ def _goes_outside(command: Command) -> bool:
     return isinstance(command, Send) and not actions.named(command.request.action).in_transaction
 
 
+def _could_hang(command: Command) -> bool:
+    return isinstance(command, Send) and not actions.named(command.request.action).is_bounded
+
+
+def _starts_child(command: Command) -> bool:
+    return isinstance(command, Send) and command.request.action == CHILD_RUN
+
+
 def _outage_behind(work: Work) -> str:
     """A retry after the service's own failure counts among the work that waits for it."""
     step, progress = work.at.step, work.at.cursor.call
@@ -195,10 +244,3 @@ def _outage_behind(work: Work) -> str:
         return ""
     name = requests.candidates(step)[progress.candidate].connection
     return breaker.queue_named(name) if name else ""
-
-
-def _wait_unless(over: bool, work: Work) -> Next:
-    if over:
-        return Again(alone=True)
-    work.strand.enter(StrandState.JOINING)
-    return Done()

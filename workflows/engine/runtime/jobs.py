@@ -13,14 +13,14 @@ from orchestration.core.outbound import calls
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
 from orchestration.core.util.durations import format_duration
 from workflows.engine.pure import machine
-from workflows.engine.runtime import batch, endings
+from workflows.engine.runtime import batch, child_runs, endings
 from workflows.engine.runtime.batch import Batch, Work, save
 from workflows.engine.runtime.host import WorkerHost
 from workflows.engine.runtime.replies import apply_replies
 from workflows.language import definition
 from workflows.language.definition import UNDO_DEADLINE
 from workflows.language.state import questions
-from workflows.language.state.cursor import Ending, Problem
+from workflows.language.state.cursor import Ending, Phase, Problem
 from workflows.models import HistoryEntry, RunStatus, StrandState
 
 logger = logging.getLogger(__name__)
@@ -42,18 +42,29 @@ def _advance(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Next]:
             following[work] = Done()
         elif work.strand.in_flight:
             replies[work] = reply
+    has_results = _apply_child_results([work for work in works if work not in following])
     has_locked_limits = apply_replies(replies)
 
     for work in works:
         if work not in following and not _is_free(work):
             following[work] = Again(alone=True) if len(group) > 1 else _stop(work)
-    is_last = any(reply and reply.is_last for _, reply in group)
+    first, is_last = group[0][0], any(reply and reply.is_last for _, reply in group)
     host = WorkerHost(
-        is_shared=len(group) > 1, has_replies=bool(replies), is_closed=has_locked_limits or is_last
+        is_shared=len(group) > 1,
+        has_replies=bool(replies) or has_results,
+        is_closed=has_locked_limits or is_last,
+        has_own_thread=len(group) == 1 and first.has_own_thread,
+        has_timed_out=len(group) == 1 and first.has_timed_out,
     )
     following |= machine.drive(host, [work for work in works if work not in following])
     save(batch)
     return [_with_progress(work, following[work]) for work in works]
+
+
+def _apply_child_results(works: Sequence[Work]) -> bool:
+    """First, because effects come before shared limits in the lock order. True if any came."""
+    waiting = [work for work in works if work.strand.cursor.get("phase") == Phase.CHILD]
+    return bool(child_runs.apply_results([work for work in waiting if _is_free(work)]))
 
 
 def _stop(work: Work) -> Done:
@@ -90,7 +101,8 @@ def _hurry_once(work: Work) -> bool:
     strand = work.strand
     if strand.in_flight or strand.state == StrandState.BLOCKED or not _is_free(work):
         return False
-    following = machine.drive(WorkerHost(leaves_calls=True), [work])[work]
+    host = WorkerHost(leaves_calls=True, has_replies=_apply_child_results([work]))
+    following = machine.drive(host, [work])[work]
     work.wake()
     save(work.batch)
     return isinstance(following, Again)

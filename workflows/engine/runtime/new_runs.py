@@ -1,10 +1,13 @@
-"""Creates a run, with its first strand and its jobs."""
+"""Creates runs, each with its first strand and its jobs."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
 
+from orchestration.core import tracing
 from orchestration.core.actors import Actor
 from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid
@@ -14,6 +17,7 @@ from orchestration.core.util.values import MAX_MESSAGE_BYTES, require_storable, 
 from orchestration.core.util.words import summary_of
 from workflows.engine.runtime import batch
 from workflows.language import inputs
+from workflows.language.state.commands import Note
 from workflows.models import HistoryEntry, Run, Strand, Version
 
 PERMISSION = "workflows.start_run"
@@ -28,7 +32,22 @@ def require_input(input: Any) -> dict[str, Any]:
     return input
 
 
-def start(
+@dataclass(frozen=True)
+class Draft:
+    """A run that has passed its checks, and is not stored yet."""
+
+    run: Run
+    actor: Actor
+    by: str
+    defaults: Mapping[str, str]
+
+
+def start(version: Version, input: Any, actor: Actor, **details: Any) -> Run:
+    """`details` are those of `draft`."""
+    return store([draft(version, input, actor, **details)])[0]
+
+
+def draft(
     version: Version,
     input: Any,
     actor: Actor,
@@ -36,8 +55,9 @@ def start(
     by: str = "",
     within: timedelta | None = None,
     unlisted: bool = False,
+    traceparent: str = "",
     **origin: Any,
-) -> Run:
+) -> Draft:
     """`by` says what started it, if not the actor. `origin` holds the run's fields for that."""
     if not unlisted:  # the work that it was made for has a permission of its own
         actor.require(PERMISSION)
@@ -56,17 +76,36 @@ def start(
         started_through=actor.channel,
         started_at=now,
         deadline_at=now + min(definition.deadline, within or definition.deadline),
+        trace=tracing.new_trace(traceparent),
         **origin,
     )
-    bulk.insert([run])
-    strand = Strand(run=run, step=run.step, cursor={"step": run.step})
-    bulk.insert([strand])
-    notes = [("started", f"Started by {by or actor}, on version {version.number}.")]
-    notes += [("defaulted", text) for text in defaults.values()]
-    bulk.insert(
-        [HistoryEntry(run=run, strand=strand, kind=kind, text=text) for kind, text in notes]
-    )
-    audit.record("run.started", subject=run.subject, actor=actor, after=run.status, reason=by)
-    jobs.enqueue(batch.DEADLINE, subject=run.subject, at=run.deadline_at)
-    jobs.enqueue(batch.ADVANCE, subject=run.subject, strand=strand.key)
-    return run
+    return Draft(run, actor, by, defaults)
+
+
+def store(drafts: Sequence[Draft]) -> list[Run]:
+    """It takes as many statements for many as for one."""
+    runs = [each.run for each in drafts]
+    bulk.insert(runs)
+    strands = [Strand(run_id=run.pk, step=run.step, cursor={"step": run.step}) for run in runs]
+    bulk.insert(strands)
+    history, entries, wanted = [], [], []
+    for each, run, strand in zip(drafts, runs, strands, strict=True):
+        started = f"Started by {each.by or each.actor}, on version {run.version.number}."
+        notes = [Note("started", "", started)]
+        notes += [Note("defaulted", "", text) for text in each.defaults.values()]
+        history += [batch.history_row(strand, note, run.started_at) for note in notes]
+        entries.append(
+            audit.entry(
+                "run.started",
+                subject=run.subject,
+                actor=each.actor,
+                after=run.status,
+                reason=each.by,
+            )
+        )
+        wanted.append(jobs.Wanted(batch.DEADLINE, run.subject, at=run.deadline_at))
+        wanted.append(batch.turn_of(run, strand.pk))
+    bulk.insert_values(HistoryEntry, history)
+    bulk.insert(entries)
+    jobs.enqueue_all(wanted)
+    return runs

@@ -73,6 +73,16 @@ class Note:
 
 
 @dataclass(frozen=True)
+class StepVisit:
+    """A visit to a step that has ended, in a run that is traced."""
+
+    number: int  # among its strand's
+    step: str
+    began: datetime
+    way_out: str
+
+
+@dataclass(frozen=True)
 class Conclusion:
     """What a look-up or a person found out about a write in doubt."""
 

@@ -156,6 +156,7 @@ class Cursor(_Changing):
     phase: Phase = Phase.ARRIVE
     wake_at: datetime | None = None
     entered: int = 0  # steps entered so far
+    entered_at: datetime | None = None  # of the present step, if the run is traced
     begun: dict[str, int] = Field(
         default_factory=dict
     )  # visits begun, by call, `parallel` and `for_each`

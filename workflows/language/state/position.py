@@ -11,7 +11,7 @@ from workflows.language import templates
 from workflows.language.definition import FINISH, Step, Workflow
 from workflows.language.inputs import with_defaults
 from workflows.language.paths import MISSING
-from workflows.language.state.commands import Conclusion, Note, Undo
+from workflows.language.state.commands import Conclusion, Note, StepVisit, Undo
 from workflows.language.state.cursor import Cursor, Ending, Phase, Question
 
 MAX_DATA_BYTES = 4 * MEGABYTE
@@ -29,8 +29,12 @@ class Position:
     notes: list[Note] = field(default_factory=list)
     conclusions: list[Conclusion] = field(default_factory=list)
     undos: list[Undo] = field(default_factory=list)
+    is_traced: bool = False
+    ended_visits: list[StepVisit] = field(default_factory=list)
     size_checked: bool = False
     deadline_at: datetime | None = None
+    # An input and the characters of its JSON, which spares each step walking through it.
+    weighed_input: tuple[Any, int] = (None, 0)
 
     @property
     def step(self) -> Step:
@@ -50,6 +54,10 @@ class Position:
         data = data or self.data
         if self.inherited:
             data = {root: self.own(root, data) for root in ("vars", "steps", "failures")}
+        elif data.get("input") is self.weighed_input[0]:
+            room = MAX_DATA_BYTES - 4 * self.weighed_input[1]  # a character has 4 bytes at most
+            if not size_exceeds({**data, "input": {}}, room):
+                return False
         return size_exceeds(data, MAX_DATA_BYTES)
 
     def require_room(self, data: Mapping[str, Any], changed: dict[str, Any]) -> None:
@@ -94,11 +102,18 @@ class Position:
             self.end(Ending(status="succeeded", cause="Undone."))
             return
         self.note(kind, text, detail, exit)
+        self.end_visit(exit)
         if self.cursor.step not in self.cursor.unfinished:
             self.cursor.visit_times.pop(self.cursor.step, None)
         self.cursor.step, self.cursor.wait_seconds = to, 0
         self.cursor.call = self.cursor.fan = self.cursor.question = None
         self.move(Phase.ARRIVE)
+
+    def end_visit(self, way_out: str) -> None:
+        cursor = self.cursor
+        if began := cursor.entered_at:
+            self.ended_visits.append(StepVisit(cursor.entered, cursor.step, began, way_out))
+            cursor.entered_at = None
 
     def ask(self, question: Question, until: datetime | None = None) -> None:
         self.cursor.question = self.placed(question)
@@ -116,6 +131,7 @@ class Position:
 
     def end(self, ending: Ending) -> None:
         self.note(ending.status, ending.cause)
+        self.end_visit(ending.status)
         self.cursor.ending, self.cursor.question = ending, None
         self.move(Phase.ENDED)
 

@@ -121,6 +121,7 @@ CALCULATE = Action(
     perform=_perform,
     permission="planner.ask_question",
     in_transaction=True,
+    is_bounded=True,
     writes=never,
     is_pure=True,
     escapes={"expression": _as_operand},

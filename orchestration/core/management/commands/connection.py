@@ -9,6 +9,7 @@ from orchestration.core.errors import Invalid, Refused
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from orchestration.core.models import AuthKind, Connection
+from orchestration.core.models.connections import IN_FLIGHT
 from orchestration.core.outbound import connections, soft_errors
 from orchestration.core.outbound.http_arguments import soft_error_rules
 from orchestration.core.people.teams import find_team
@@ -130,6 +131,12 @@ def _add_settings(parser: ArgumentParser, *, new: bool) -> None:
     parser.add_argument("--token-url", help="For oauth.")
     parser.add_argument("--scope", help="For oauth.")
     parser.add_argument("--rate-limit", metavar="RATE", help="Such as 10/s or 500/15m.")
+    parser.add_argument(
+        "--max-in-flight",
+        type=int,
+        metavar="N",
+        help=f"Calls at once, over all workers. 0 is the default, about {IN_FLIGHT}.",
+    )
     parser.add_argument("--breaker-threshold", type=int, metavar="N", help="Default: 10.")
     parser.add_argument("--soft-errors", metavar="JSON|off", help="Extra rules, or off.")
 
@@ -138,6 +145,8 @@ def _given(options: Options) -> dict[str, Any]:
     given = {name: options[name] for name in connections.SETTINGS if options[name] is not None}
     if "owner" in given:
         given["owner"] = find_team(given["owner"]) if given["owner"] else None
+    if given.get("max_in_flight") == 0:
+        given["max_in_flight"] = None
     if "soft_errors" in given:
         given["soft_errors"] = connections.parse_soft_errors(given["soft_errors"])
     if options["secret_env"] or _needs_secret(options["name"], given):
@@ -160,5 +169,6 @@ def _row(connection: Connection) -> dict[str, Any]:
         "url": connection.url,
         "auth": connection.auth,
         "rate_limit": connection.rate_limit or None,
+        "max_in_flight": connection.max_in_flight,
         "breaker": "open" if connection.opened_at else "closed",
     }

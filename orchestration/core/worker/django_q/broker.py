@@ -24,14 +24,14 @@ from django_q.signing import SignedPackage
 
 from orchestration.core.crypto import keys
 from orchestration.core.db import migration_status
-from orchestration.core.queue import leases
-from orchestration.core.queue.jobs import CHANNEL
+from orchestration.core.queue import leases, wakeups
 from orchestration.core.worker.django_q import cluster, signatures
 from orchestration.core.worker.drain import POLL_SECONDS
 
 logger = logging.getLogger(__name__)
 PATROL_SECONDS = 30
 _BUSY_SECONDS = 0.05  # a backlog gets its next drain this soon
+_NO_TIMEOUT = -1  # a drain watches itself, since it may have to keep replies through a long outage
 _RECHECK_SECONDS = 1.0  # between looks at a schema that does not match
 _NO_ANSWER_YET = "The database has not answered yet."
 _LOCKED_OUT = "It cannot read the job table. A migration may be holding it."
@@ -70,7 +70,6 @@ django_q.cluster.Queue = _queue
 class JobBroker(ORM):
     """Of the cluster's processes, all but one run drains, and that one runs everything else."""
 
-    _listening_on: Any = None
     _next_patrol = 0.0
     _ordinary: tuple[int, float] | None = None  # the running task's row, and when it times out
     _away = False
@@ -80,6 +79,7 @@ class JobBroker(ORM):
 
     def __init__(self, list_key: str | None = None) -> None:
         super().__init__(list_key)
+        self._listener = wakeups.Listener()
         migration_status.read_code()  # before the cluster forks
 
     def dequeue(self) -> list[Task]:
@@ -89,7 +89,9 @@ class JobBroker(ORM):
         due: list[str] = []
         tasks: list[Task] = []
         try:
-            self._wait_for_news()
+            if slot is None:
+                time.sleep(_BUSY_SECONDS)  # the drains find new jobs for themselves
+            self._listener.wait(self._wait)
             has_ordinary_tasks = self._glance()
             if not self._refusal:
                 due = [] if slot is None else leases.lanes_with_work(lanes)
@@ -113,7 +115,7 @@ class JobBroker(ORM):
         name = "+".join(due) or "heartbeat"
         if refusal := self._refusal or (_LOCKED_OUT if self._away and not due else ""):
             return _task(name, cluster.stand_by, slot, lanes, refusal, timeout=Conf.TIMEOUT)
-        return _task(name, cluster.drain, slot, lanes, due, timeout=cluster.DRAIN_TIMEOUT)
+        return _task(name, cluster.drain, slot, lanes, due, timeout=_NO_TIMEOUT)
 
     def _glance(self) -> bool:
         """Whether `async_task` has queued anything. The same query notices a migration."""
@@ -138,19 +140,6 @@ class JobBroker(ORM):
             self._refusal = refusal
             cluster.note_refusing(bool(refusal))
         return not refusal
-
-    def _wait_for_news(self) -> None:
-        if connection.vendor != "postgresql":
-            time.sleep(self._wait)
-            return
-        connection.ensure_connection()
-        if self._listening_on is not connection.connection:
-            # Waiting longer, behind a migration, it would be taken for hung.
-            connection.connection.execute("SET lock_timeout = '3s'")
-            connection.connection.execute(f"LISTEN {CHANNEL}")
-            self._listening_on = connection.connection
-        for _ in self._listening_on.notifies(timeout=self._wait, stop_after=1):
-            pass
 
     def _patrol(self) -> list[Task]:
         now = time.monotonic()

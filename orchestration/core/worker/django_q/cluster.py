@@ -1,22 +1,26 @@
 """The tasks that a django-q2 cluster runs, and the supervisor that restarts a hung cluster."""
 
+import faulthandler
 import gc
 import logging
 import mmap
 import os
 import random
+import resource
 import signal
 import socket
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+from typing import Self
 
 from django.db import Error, connection
 
-from orchestration.core.actions import MAX_TIMEOUT
+from orchestration.core.db import storage
+from orchestration.core.outbound.timeouts import process_is_clogged
 from orchestration.core.queue import heartbeat
 from orchestration.core.worker.drain import Drain
 
@@ -26,13 +30,19 @@ PULSE_SECONDS = 2.0
 SILENCE_SECONDS = 3.0
 # A drain that is this long over one turn no longer vouches for its cluster.
 STUCK_SECONDS = 120.0
+# One that is this long over it is ended, with its process.
+FATAL_SECONDS = 900.0
 CLAIM_SECONDS = 1800
-DRAIN_TIMEOUT = CLAIM_SECONDS + int(MAX_TIMEOUT.total_seconds()) + 300
+# After a spell with no commit, leases that ran out are left this long for their holders to renew.
+RENEWAL_SECONDS = 2.0
+NO_WRITES = "The database takes no writes. Its disk may be full."
+_MOST_FILES = 10_000  # each call in flight is a socket, and 1,024 is a common default
 
 # Made before the cluster forks, so its processes share it. It has no lock, because a process
 # that is killed while holding one would hang the rest.
 _stamps = memoryview(mmap.mmap(-1, mmap.PAGESIZE)).cast("d")
-_BROKER, _PULSE, _REFUSING, _FIRST_SLOT = 0, 1, 2, 3
+_BROKER, _PULSE, _REFUSING, _RETIRING = range(4)
+_COMMITTED, _COMMITTING_SINCE, _WRITE_FAILED, _OUTAGE_LOGGED, _FIRST_SLOT = range(4, 9)
 logger = logging.getLogger(__name__)
 START_SECONDS = 60.0
 HUNG_SECONDS = 10.0
@@ -78,40 +88,102 @@ def drain(slot: int, lanes: Sequence[str], due: Sequence[str] = ()) -> None:
     last_claim = time.monotonic() + CLAIM_SECONDS * random.uniform(0.5, 1)
 
     def may_claim() -> bool:
-        occupy(slot)
+        pulse.note_alive()
+        # One at a time, because the cluster has one spare process to take its place.
+        if not pulse.has_slot or (_age(_RETIRING) > SILENCE_SECONDS and process_is_clogged()):
+            _stamps[_RETIRING] = time.monotonic()
+            pulse.free_slot()
+            return False
         if _stamps[_REFUSING]:
             return False
         if pulse_is_due():
-            _stamps[_PULSE] = time.monotonic()
-            heartbeat.beat(NAME, lanes)
+            _beat(lanes)
         # The broker falls silent when the cluster is stopping.
         return time.monotonic() < last_claim and _age(_BROKER) < SILENCE_SECONDS
 
     _settle_in()
-    with _pulsing(slot):
-        Drain(lanes, may_claim, due=due).run()
+    with _Pulse(slot) as pulse:
+        Drain(lanes, may_claim, due=due, may_take_over=_may_take_over, on_outage=_note_outage).run()
+        is_retiring = not pulse.has_slot
+    if is_retiring or process_is_clogged():
+        _end_process("Actions have hung in this worker")
+
+
+def _beat(lanes: Sequence[str]) -> None:
+    _stamps[_PULSE] = time.monotonic()
+    heartbeat.beat(NAME, lanes, NO_WRITES if _age(_WRITE_FAILED) < SILENCE_SECONDS else "")
+    if _age(_COMMITTED) > PULSE_SECONDS + SILENCE_SECONDS:
+        _stamps[_COMMITTING_SINCE] = time.monotonic()
+    _stamps[_COMMITTED] = time.monotonic()
+
+
+def _may_take_over() -> bool:
+    """While nobody could commit, nobody could renew a lease, and its holder may have a reply."""
+    is_committing = _age(_COMMITTED) < PULSE_SECONDS + SILENCE_SECONDS
+    return is_committing and _age(_COMMITTING_SINCE) > RENEWAL_SECONDS
+
+
+def _note_outage(error: BaseException) -> None:
+    _stamps[_COMMITTING_SINCE] = time.monotonic()
+    if storage.is_write_failure(error):
+        _stamps[_WRITE_FAILED] = time.monotonic()
+    if _age(_OUTAGE_LOGGED) > 30:
+        _stamps[_OUTAGE_LOGGED] = time.monotonic()
+        logger.warning("The database cannot be used; holding on to results: %s", error)
+
+
+def _end_process(cause: str) -> None:
+    """django-q2 starts another. An ordinary exit would wait for the hung threads."""
+    logger.error("%s, so its process is replaced", cause)
+    faulthandler.dump_traceback()
+    os._exit(1)
 
 
 def stand_by(slot: int, lanes: Sequence[str], refusal: str) -> None:
     """Takes a drain's place while no job may be taken: the cluster is not hung, and says why."""
     _stamps[_PULSE] = time.monotonic()
-    with _pulsing(slot):
+    with _Pulse(slot):
         try:
             heartbeat.beat(NAME, lanes, refusal)
         except Error:  # it may be away, or have no such table yet
             connection.close()
 
 
-@contextmanager
-def _pulsing(slot: int) -> Iterator[None]:
-    ended = threading.Event()
-    occupy(slot)
-    threading.Thread(target=_pulse, args=[slot, ended], daemon=True).start()
-    try:
-        yield
-    finally:
-        ended.set()
-        _stamps[slot] = 0
+class _Pulse:
+    """Holds a slot, and from a thread tells the supervisor that a slow task is not a hung one."""
+
+    def __init__(self, slot: int) -> None:
+        self._slot, self.has_slot, self._ended = slot, True, threading.Event()
+
+    def __enter__(self) -> Self:
+        self.note_alive()
+        threading.Thread(target=self._keep_pulsing, daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._ended.set()
+        self.free_slot()
+
+    def note_alive(self) -> None:
+        self._alive_at = time.monotonic()
+        if self.has_slot:
+            occupy(self._slot)
+
+    def free_slot(self) -> None:
+        if self.has_slot:
+            _stamps[self._slot], self.has_slot = 0, False
+
+    def _keep_pulsing(self) -> None:
+        descriptor = os.environ.get(PULSE_FD)
+        while True:
+            silent_for = time.monotonic() - self._alive_at
+            if silent_for > FATAL_SECONDS:
+                _end_process("A turn has hung in this worker")
+            if descriptor and silent_for < STUCK_SECONDS:
+                with suppress(OSError):
+                    os.write(int(descriptor), b".")
+            if self._ended.wait(PULSE_SECONDS):
+                return
 
 
 @cache
@@ -121,15 +193,9 @@ def _settle_in() -> None:
     # Full searches are cheap now. Without both lines, garbage would wait 100,000 runs for one.
     gc.collect()
     gc.set_threshold(50_000, 10, 0)
-
-
-def _pulse(slot: int, ended: threading.Event) -> None:
-    """In a thread, so that the supervisor does not take a slow database for a hung cluster."""
-    while descriptor := os.environ.get(PULSE_FD):
-        with suppress(OSError):
-            os.write(int(descriptor), b".")
-        if ended.wait(PULSE_SECONDS) or _age(slot) > STUCK_SECONDS:
-            return
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(_MOST_FILES, most)), most))
 
 
 class Supervisor:
