@@ -5,7 +5,7 @@ than everything else that it does for a step. So on PostgreSQL, rows are written
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from operator import attrgetter
@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from django.core.exceptions import EmptyResultSet
-from django.db import DEFAULT_DB_ALIAS, connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
 from django.db.models.base import ModelState
 from django.db.models.lookups import In
@@ -22,6 +22,7 @@ from orchestration.core.db import sql
 from orchestration.core.util import exact_json
 
 M = TypeVar("M", bound=Model)
+_SQLITE_ROWS = 500  # it takes 32,766 values in one statement
 
 
 def _moment(text: str) -> datetime:
@@ -111,23 +112,15 @@ def insert_absent(rows: Sequence[Model], unique: Sequence[str]) -> None:
         return
     model = type(rows[0])
     names, name_of = _columns(model), attrgetter(*unique)
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            source, parameters = _from_json(model, names), [_as_json(_values(rows, names))]
-        else:
-            fields: list[Any] = [model._meta.get_field(name) for name in names]
-            source = "VALUES " + ", ".join([f"({', '.join(['%s'] * len(names))})"] * len(rows))
-            parameters = [
-                field.get_db_prep_save(getattr(row, field.attname), cursor.db)
-                for row in rows
-                for field in fields
-            ]
-        cursor.execute(
+    ids = {
+        tuple(name): pk
+        for source, values in sources(model, _values(rows, names))
+        for pk, *name in sql.run(
             f"INSERT INTO {model._meta.db_table} ({_quoted(names)}) {source} "
             f"ON CONFLICT ({_quoted(unique)}) DO NOTHING RETURNING id, {_quoted(unique)}",
-            parameters,
+            *values,
         )
-        ids = {tuple(name): pk for pk, *name in cursor.fetchall()}
+    }
     for row in rows:
         if pk := ids.get(name_of(row)):
             _mark_stored(row, pk)
@@ -135,16 +128,32 @@ def insert_absent(rows: Sequence[Model], unique: Sequence[str]) -> None:
 
 def insert_values(model: type[Model], values: Sequence[dict[str, Any]]) -> list[int]:
     """Spares making an instance of each. Every column but the id must be given."""
-    if connection.vendor != "postgresql" or not values:
-        return [
-            row.pk for row in model._default_manager.bulk_create([model(**each) for each in values])
-        ]
-    names = list(values[0])
-    return sql.column(
-        f"INSERT INTO {model._meta.db_table} ({_quoted(names)}) "
-        f"{_from_json(model, names)} RETURNING id",
-        _as_json(values),
+    if not values:
+        return []
+    statement = f"INSERT INTO {model._meta.db_table} ({_quoted(list(values[0]))})"
+    # Ids are given out in order, but SQLite may return them in any.
+    return sorted(
+        pk
+        for source, given in sources(model, values)
+        for pk in sql.column(f"{statement} {source} RETURNING id", *given)
     )
+
+
+def sources(model: type[Model], rows: Sequence[dict[str, Any]]) -> Iterator[tuple[str, list[Any]]]:
+    """What follows the column names of an INSERT, with its values. Many rows may need several."""
+    names, database = list(rows[0]), connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "postgresql":
+        from_json = f"json_populate_recordset(NULL::{model._meta.db_table}, %s)"
+        yield f"SELECT {_quoted(names)} FROM {from_json}", [_as_json(rows)]
+        return
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    marks = f"({', '.join(['%s'] * len(names))})"
+    for start in range(0, len(rows), _SQLITE_ROWS):
+        some = rows[start : start + _SQLITE_ROWS]
+        yield (
+            f"VALUES {', '.join([marks] * len(some))}",
+            [each.get_db_prep_save(row[each.attname], database) for row in some for each in fields],
+        )
 
 
 def update(rows: Sequence[Model], names: Sequence[str]) -> None:
@@ -158,15 +167,18 @@ def update_changed(rows: Iterable[tuple[Model, Sequence[str]]]) -> None:
     alike = defaultdict(list)
     for row, names in rows:
         now, stored, parsed = vars(row), vars(row)["_stored"], _parsed_columns(type(row))
-        changed = tuple(
+        changed = {
             name
             for name in names
             if now[name] is not stored[name] and _differs(now[name], stored[name], parsed.get(name))
-        )
+        }
         if changed:
-            alike[type(row), changed].append(row)
-    for (_, changed), group in alike.items():
-        update(group, changed)
+            # Writing a plain column again costs less than another statement would.
+            documents = frozenset(name for name in changed if parsed.get(name) == "JSONField")
+            alike[type(row), documents].append((row, changed))
+    for group in alike.values():
+        names = sorted({name for _, changed in group for name in changed})
+        update([row for row, _ in group], names)
 
 
 @cache
@@ -218,10 +230,6 @@ def _columns(model: type[Model]) -> list[str]:
 
 def _quoted(names: Sequence[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
-
-
-def _from_json(model: type[Model], names: Sequence[str]) -> str:
-    return f"SELECT {_quoted(names)} FROM json_populate_recordset(NULL::{model._meta.db_table}, %s)"
 
 
 def _mark_stored(row: Model, pk: int) -> None:

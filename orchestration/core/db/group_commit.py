@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -9,6 +10,8 @@ from typing import Generic, TypeVar
 from django.db import connection
 
 logger = logging.getLogger(__name__)
+
+GATHER_SECONDS = 0.02
 
 Request = TypeVar("Request")
 Result = TypeVar("Result")
@@ -22,14 +25,16 @@ class _Waiting(Generic[Request, Result]):
 
 
 class GroupCommit(Generic[Request, Result]):
-    """No request waits for company: a group is whatever came while the last one was being done."""
+    """A lone request never waits. In a rush, a group gathers for a moment, which saves more."""
 
     def __init__(self, do_all: Callable[[str, Sequence[Request]], Sequence[Result]]) -> None:
         """`do_all` takes requests for one name. If it raises, each is done again alone."""
         self._do_all = do_all
-        self._turn = threading.Condition()  # guards the two below
+        lock = threading.Lock()  # guards all below
+        self._turn, self._full = threading.Condition(lock), threading.Condition(lock)
         self._waiting: dict[str, list[_Waiting[Request, Result]]] = {}
         self._busy: set[str] = set()
+        self._last_rush = ("", 0, 0.0)  # a name, its requests at once, and when that was
 
     def do(self, name: str, request: Request) -> Result:
         own: _Waiting[Request, Result] = _Waiting(request)
@@ -44,10 +49,15 @@ class GroupCommit(Generic[Request, Result]):
         """The group that this thread must do, which is empty if another has done its request."""
         with self._turn:
             self._waiting.setdefault(name, []).append(own)
+            if len(self._waiting[name]) >= self._last_rush[1]:
+                self._full.notify()
             self._turn.wait_for(lambda: own.is_taken or name not in self._busy)
             if own.is_taken:
                 return []
             self._busy.add(name)
+            rushed, expected, at = self._last_rush
+            if rushed == name and time.monotonic() - at < GATHER_SECONDS:
+                self._full.wait_for(lambda: len(self._waiting[name]) >= expected, GATHER_SECONDS)
             return self._waiting.pop(name)
 
     def _lead(self, name: str, group: Sequence[_Waiting[Request, Result]]) -> None:
@@ -64,4 +74,6 @@ class GroupCommit(Generic[Request, Result]):
                 for each in group:
                     each.is_taken = True
                 self._busy.remove(name)
+                at_once = len(group) + len(self._waiting.get(name, ()))
+                self._last_rush = name, at_once, time.monotonic()
                 self._turn.notify_all()

@@ -4,9 +4,11 @@ PgBouncer refuses start-up options, and lends each transaction whichever session
 it, settings are made for one transaction at a time, and never reach another client.
 """
 
+import math
 import os
 import socket
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
@@ -17,8 +19,13 @@ from psycopg import sql
 from psycopg.pq import TransactionStatus
 
 # The locks of a process that froze, or whose machine died, must not last for ever.
-# Compiling a query takes longer than any of ours does.
-_USUAL = {"idle_in_transaction_session_timeout": "60s", "jit": "off"}
+# Compiling a query takes longer than any of ours does, and planning one about as long.
+_USUAL = {
+    "idle_in_transaction_session_timeout": "60s",
+    "jit": "off",
+    "plan_cache_mode": "force_generic_plan",
+}
+_PLAN_SECONDS = 5
 
 
 def set_up(connection: Any, **signal: Any) -> None:
@@ -34,7 +41,18 @@ def set_up(connection: Any, **signal: Any) -> None:
         if _for_each_transaction not in connection.execute_wrappers:
             # First, because Django removes a passing wrapper from the end.
             connection.execute_wrappers.insert(0, _for_each_transaction)
+    else:
+        connection.connection.prepare_threshold = 2  # only `sql.run` can make use of it
+        connection.plans_made_at = time.monotonic()
     _apply(connection, _wanted(connection))
+
+
+def renew_plans(connection: Any) -> None:
+    """A plan made for an empty table would read all of a backlog, until the next ANALYZE."""
+    if time.monotonic() - getattr(connection, "plans_made_at", math.inf) > _PLAN_SECONDS:
+        connection.plans_made_at = time.monotonic()
+        with connection.cursor() as cursor:
+            cursor.execute("DISCARD PLANS")
 
 
 def is_pooled(connection: Any) -> bool:

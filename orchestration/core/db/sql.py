@@ -12,6 +12,9 @@ from typing import Any
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.postgresql.base import ServerBindingCursor
+
+from orchestration.core.db import sessions
 
 _ROW_LOCK = re.compile(r"FOR (NO KEY )?UPDATE( OF \w+)?( SKIP LOCKED)?")
 _COLLECTIONS = (list, set, tuple)
@@ -20,10 +23,25 @@ _COLLECTIONS = (list, set, tuple)
 def run(statement: str, *values: Any) -> list[Any]:
     """Returns its rows, if it has any."""
     connection = connections[DEFAULT_DB_ALIAS]
-    with connection.cursor() as cursor:
-        given = [_parameter(value, connection) for value in values]
-        cursor.execute(_translated(statement, connection.vendor), given)
-        return cursor.fetchall() if cursor.description else []
+    given = [_parameter(value, connection) for value in values]
+    if connection.vendor != "postgresql":
+        with connection.cursor() as cursor:
+            return cursor.execute(_for_sqlite(statement), given).fetchall()
+    with _binding_cursor(connection) as cursor:
+        cursor.execute(_for_postgresql(statement), given)
+        return [] if cursor.rownumber is None else cursor.fetchall()
+
+
+def _binding_cursor(connection: Any) -> Any:
+    """Django's own writes the values into the statement, which then cannot be prepared."""
+    connection.close_if_health_check_failed()
+    if connection.connection is None:
+        connection.ensure_connection()
+    with connection.wrap_database_errors:
+        cursor = ServerBindingCursor(connection.connection)
+    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+    sessions.renew_plans(connection)
+    return wrap(cursor)
 
 
 def column(statement: str, *values: Any) -> list[Any]:
@@ -32,11 +50,14 @@ def column(statement: str, *values: Any) -> list[Any]:
 
 
 @lru_cache(maxsize=512)
-def _translated(statement: str, vendor: str) -> str:
-    if vendor == "postgresql":
-        # An array, for the reason that `ChosenBy` gives.
-        chosen = statement.replace("IN chosen", "= ANY(ARRAY(SELECT id FROM chosen))")
-        return chosen.replace("IN %s", "= ANY(%s)")
+def _for_postgresql(statement: str) -> str:
+    # An array, for the reason that `ChosenBy` gives.
+    chosen = statement.replace("IN chosen", "= ANY(ARRAY(SELECT id FROM chosen))")
+    return chosen.replace("IN %s", "= ANY(%s)")
+
+
+@lru_cache(maxsize=512)
+def _for_sqlite(statement: str) -> str:
     return _ROW_LOCK.sub("", statement).replace("IN %s", "IN (SELECT value FROM json_each(%s))")
 
 

@@ -83,6 +83,7 @@ def result(request: HttpRequest, answer_id: int) -> HttpResponse:
 def _has_key(request: HttpRequest) -> bool:
     return (
         request.method == "POST"
+        and not request.path.startswith("/api/")  # spares each webhook the look-up below
         and request.path.startswith(reverse("admin:index"))
         # What these two do is in the cookies of their answer, which a replay would lack.
         and request.path not in (reverse("admin:login"), reverse("admin:logout"))

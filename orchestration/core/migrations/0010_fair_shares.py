@@ -19,7 +19,7 @@ class Migration(migrations.Migration):
             name="max_in_flight",
             field=models.PositiveIntegerField(
                 blank=True,
-                help_text="Over all workers. The rest wait their turn. Empty means about 500.",
+                help_text="Over all workers. The rest wait their turn. Empty means about 1,000.",
                 null=True,
                 validators=[
                     django.core.validators.MinValueValidator(1),

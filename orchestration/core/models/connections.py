@@ -7,7 +7,7 @@ from django.utils import timezone
 from orchestration.core.models.base import Subject
 from orchestration.core.models.people import Team, User
 
-IN_FLIGHT = 500  # calls at once, to a partner that has no limit of its own
+IN_FLIGHT = 1000  # calls at once, to a partner that has no limit of its own
 
 
 class AuthKind(models.TextChoices):
@@ -59,7 +59,7 @@ class Connection(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(10_000)],
-        help_text=f"Over all workers. The rest wait their turn. Empty means about {IN_FLIGHT}.",
+        help_text=f"Over all workers. The rest wait their turn. Empty means about {IN_FLIGHT:,}.",
     )
 
     breaker_threshold = models.PositiveIntegerField(

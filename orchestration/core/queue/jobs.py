@@ -6,25 +6,24 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from orchestration.core.db import sql
+from orchestration.core.db import bulk, sql
 from orchestration.core.models import Job, Subject
 from orchestration.core.queue import wakeups
 from orchestration.core.queue.handlers import HANDLERS
 
 BUSY = "busy:"  # begins the `held_by` of a job that waits for a place among calls in flight
-_ROWS_AT_ONCE = 1000
 
 # One statement, so that no wake-up can slip between a look and a write.
 _UPSERT = """
     INSERT INTO core_job
         (subject_type, subject_id, kind, strand, lane, share, due_at, held_by, wakes, crashes)
-    VALUES {rows}
+    {source}
     ON CONFLICT (subject_type, subject_id, kind, strand) DO UPDATE SET
         wakes = core_job.wakes + 1,
         due_at = CASE WHEN excluded.due_at < core_job.due_at
                       THEN excluded.due_at ELSE core_job.due_at END
 """
-_ROW = "(%s, %s, %s, %s, %s, %s, %s, '', 0, 0)"
+_UNTOUCHED = {"held_by": "", "wakes": 0, "crashes": 0}
 _PARKED = "FROM core_job WHERE NOT (held_by = '') AND held_by IN %s AND lease_until IS NULL"
 # A locked row is being claimed or woken already; waiting for it could deadlock.
 _RELEASE = f"""
@@ -52,14 +51,14 @@ def enqueue(
 
 def enqueue_all(wanted: Sequence[Wanted]) -> None:
     """As `enqueue`, for different jobs."""
-    now = timezone.now()
-    for start in range(0, len(wanted), _ROWS_AT_ONCE):
-        some, values = wanted[start : start + _ROWS_AT_ONCE], list[object]()
-        for kind, subject, strand, at, share in some:
-            if (handler := HANDLERS.get(kind)) is None:
-                raise LookupError(f"No handler is registered for {kind!r} jobs.")
-            values += [*subject, kind, strand, handler.lane, share or kind, at or now]
-        sql.run(_UPSERT.format(rows=", ".join([_ROW] * len(some))), *values)
+    now, rows = timezone.now(), []
+    for kind, subject, strand, at, share in wanted:
+        if (handler := HANDLERS.get(kind)) is None:
+            raise LookupError(f"No handler is registered for {kind!r} jobs.")
+        row = {"kind": kind, "strand": strand, "lane": handler.lane, "share": share or kind}
+        rows.append(subject.columns | row | {"due_at": at or now} | _UNTOUCHED)
+    for source, values in bulk.sources(Job, rows) if rows else ():
+        sql.run(_UPSERT.format(source=source), *values)
     if any(each.at is None for each in wanted):
         wakeups.announce()
 

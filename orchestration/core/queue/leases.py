@@ -7,8 +7,6 @@ import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import timedelta
-from functools import cache
-from itertools import compress
 from typing import Any
 
 from django.conf import settings
@@ -75,18 +73,13 @@ def lanes_with_work(lanes: Sequence[str]) -> list[str]:
     """In SQL, because an idle cluster asks several times a second, and a busy one has a backlog."""
     if not lanes:
         return []
-    now = timezone.now()
-    values = [value for lane in lanes for value in (lane, now, lane)]
-    return list(compress(lanes, sql.run(_lanes_query(len(lanes)), *values)[0]))
-
-
-@cache
-def _lanes_query(count: int) -> str:
-    has_work = (
-        "((SELECT MIN(due_at) FROM core_job WHERE lane = %s AND lease_until IS NULL) <= %s OR "
-        f"EXISTS (SELECT 1 FROM core_job WHERE lease_until < {_database_time()} AND lane = %s))"
-    )
-    return f"SELECT {', '.join([has_work] * count)}"
+    statement = f"""
+        SELECT column1 FROM (VALUES {", ".join(["(%s)"] * len(lanes))}) AS lanes
+        WHERE (SELECT MIN(due_at) FROM core_job WHERE lane = column1 AND lease_until IS NULL) <= %s
+        UNION SELECT lane FROM core_job WHERE lease_until < {_database_time()}
+    """
+    found = sql.column(statement, *lanes, timezone.now())
+    return [lane for lane in lanes if lane in found]
 
 
 def shares_with_work(lane: str) -> list[str]:

@@ -26,7 +26,10 @@ class ExactNumber(float):
     decimal: Decimal
 
     def __new__(cls, value: str | float | Decimal) -> Self:
-        number = super().__new__(cls, value)
+        number = float.__new__(cls, value)
+        if type(value) is str and len(value) < MAX_PLACES and "e" not in value.lower():
+            number.decimal = Decimal(value)  # as most JSON has it, and too short to need checks
+            return number
         try:
             number.decimal = as_decimal(value)
         except InvalidOperation as error:

@@ -39,7 +39,9 @@ def _is_storable(value: Any) -> bool:
             elif isinstance(item, float) and not math.isfinite(item):
                 return False
         if not (level := below):
-            return not any(map(_UNSTORABLE.search, texts))
+            # Each text once, since computed data can name a long one many times.
+            text = "".join(set(texts))
+            return "\0" not in text and (text.isascii() or not _UNSTORABLE.search(text))
     return False
 
 

@@ -31,8 +31,8 @@ SHARES_AT_ONCE = 20
 # Turns in threads, each of which has a database session: in all, and for one share.
 THREAD_TURNS, THREAD_TURNS_PER_SHARE = 4, 2
 POLL_SECONDS = 0.25
-# A busy drain lets work gather this long, because a larger group costs less for each turn.
-GATHER_SECONDS, GATHER_SECONDS_PER_CALL = 0.05, 0.001
+# A busy drain waits for more replies, because a larger group costs less for each turn.
+GATHER_SECONDS, GATHER_SECONDS_PER_TURN = 0.1, 0.01
 SWEEP_SECONDS = 2.0
 LOCK_FAILURES_BEFORE_ALERT = 30
 # The last is how PostgreSQL ends the session of a worker that froze in a transaction.
@@ -66,7 +66,8 @@ class Drain:
         self._backlogged: set[str] = set()
         self._has_more = False  # jobs are known to be due, so it does not wait for a reply
         self._to_refill: set[str] = set()
-        self._renewed_at = self._swept_at = self._served_at = time.monotonic()
+        self._renewed_at = self._swept_at = time.monotonic()
+        self._served = 0  # turns in the last cycle
 
     @short_lock_waits("drain")
     def run(self) -> None:
@@ -96,19 +97,16 @@ class Drain:
             self._wind_down()
         if not self._held():
             return self._refill(everywhere=True) and is_working
-        self._served_at = time.monotonic()
+        self._served = len(self._line)
         self._serve()
         self._refill(everywhere=time.monotonic() > self._swept_at + SWEEP_SECONDS)
         return True
 
     def _collect(self) -> None:
-        calls = len(self._threads.jobs)
-        is_idle = not self._line and bool(calls or self._aside)
-        if is_idle:
-            gather = min(GATHER_SECONDS, GATHER_SECONDS_PER_CALL * (calls - 1))
-            time.sleep(max(self._served_at + gather - time.monotonic(), 0))
-        waits, self._has_more = is_idle and not self._has_more, False
-        for job, result in self._threads.collect(wait=POLL_SECONDS if waits else 0):
+        is_idle = not (self._line or self._has_more) and bool(self._aside or self._threads.jobs)
+        gather = min(GATHER_SECONDS, GATHER_SECONDS_PER_TURN * (self._served - 1))
+        self._has_more, self._served = False, 0
+        for job, result in self._threads.collect(*((POLL_SECONDS, gather) if is_idle else (0, 0))):
             self._follow(job, result)
         aside, self._aside = self._aside, []
         for turn in aside:
@@ -196,7 +194,7 @@ class Drain:
         for lane in due:
             for job in self._claim_in(lane, HELD_PER_LANE - held[lane]):
                 self._line.add(Turn(job))
-                self._has_more |= lane in self._backlogged
+            self._has_more |= lane in self._backlogged and bool(self._line)
 
     def _claim_in(self, lane: str, most: int) -> list[Job]:
         """The oldest jobs, or under a backlog as many for each share as for any other."""

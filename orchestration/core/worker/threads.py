@@ -44,9 +44,10 @@ class Threads:
         # The drain bounds how many calls start. A call must never queue here, because its
         # deadline is already running.
         self._pool = ThreadPoolExecutor(max_workers=10_000, thread_name_prefix="call")
-        self._news = threading.Condition()  # guards the two below
+        self._news = threading.Condition()  # guards all below
         self._open: set[_Open] = set()
         self._ended: list[Ended] = []
+        self._wants_all = False
 
     @property
     def jobs(self) -> list[Job]:
@@ -66,10 +67,16 @@ class Threads:
         entry = _Open(turn.job, is_turn=True)
         self._start(entry, partial(_take, turn, entry))
 
-    def collect(self, wait: float) -> list[Ended]:
-        """Those that have ended, in that order, and those that have overstayed."""
+    def collect(self, wait: float, gather: float) -> list[Ended]:
+        """Those that have ended, in that order, and those that have overstayed.
+
+        It waits so long for all of them, and then until `wait` is over for any one.
+        """
         with self._news:
-            self._news.wait_for(lambda: self._ended, wait)
+            self._wants_all = True
+            self._news.wait_for(lambda: not self._open, gather)
+            self._wants_all = False
+            self._news.wait_for(lambda: self._ended, wait - gather)
             ended, self._ended, now = self._ended, [], time.monotonic()
             stuck = [each for each in self._open if each.give_up_at < now or _has_timed_out(each)]
             self._open.difference_update(stuck)
@@ -103,7 +110,8 @@ class Threads:
                 if is_awaited := entry in self._open:
                     self._open.remove(entry)
                     self._ended.append((entry.job, result))
-                    self._news.notify()
+                    if not (self._wants_all and self._open):
+                        self._news.notify()
         if not is_awaited:
             _keep_late_replies(_with_replies([result]))
 

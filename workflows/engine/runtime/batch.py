@@ -1,30 +1,31 @@
 """Locks and loads the runs and strands of one transaction, and writes them back together."""
 
 import random
-import threading
 import uuid
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, cached_property
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from orchestration.core import tracing
 from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.db import bulk, sql
 from orchestration.core.errors import NotFound
 from orchestration.core.inbox import incidents
-from orchestration.core.models import Incident, IncidentKind, Job, Team, User
+from orchestration.core.models import Incident, IncidentKind, Job, Subject, Team, User
 from orchestration.core.outbound.calls import Sender
 from orchestration.core.people import audit, teams
 from orchestration.core.queue import jobs
 from orchestration.core.util import exact_json
 from workflows.engine.runtime import overflow, spans
+from workflows.engine.runtime.data_cache import INHERITANCES, INPUTS
 from workflows.language.state.commands import Note
 from workflows.language.state.cursor import Cursor, Phase
 from workflows.language.state.position import MAX_DATA_BYTES, Position
@@ -42,7 +43,8 @@ from workflows.models import (
 from workflows.selectors import foremost, versions_by_id
 
 ADVANCE, DEADLINE = "run.advance", "run.deadline"
-_MOST_INHERITANCES = 16
+_SMALL_INPUT = 500  # characters, which are parsed sooner than they are kept
+_MOST_FACT_BYTES = 500_000  # of what a workflow reads as `run`, with a webhook's headers
 
 _START_PENDING = """
     WITH chosen AS (
@@ -53,9 +55,6 @@ _START_PENDING = """
     RETURNING position, id
 """
 
-# What branches inherit. Reading a long list again for each of its items would be quadratic.
-_inheritances: OrderedDict[tuple[Any, ...], dict[str, Any]] = OrderedDict()
-_inheritances_lock = threading.Lock()
 # These outlive their strand: someone must still deal with them.
 LASTING = (IncidentKind.UNKNOWN_OUTCOME, IncidentKind.ESCALATION)
 # Sent with the `runs` that have just finished, in their transaction and under their locks.
@@ -92,18 +91,27 @@ class Work:
             inherited = _inheritance(run, strand)
             data = _laid_over(inherited, strand)
         self.input_before = data["input"]
+        data["run"] = run.facts()
         return Position(
             run.version.definition,
             Cursor.model_validate(strand.cursor),
-            data | {"run": run.facts()},
+            data,
             timezone.now(),
             random.random,
             lineage=run.lineage if run.lineage and strand.fan != UNDO else f"run {run.pk}",
             inherited=inherited,
             deadline_at=run.deadline_at,
             is_traced=bool(run.trace and run.trace["span"]),
-            weighed_input=(data["input"], self.batch.input_lengths.get(run.pk, MAX_DATA_BYTES)),
+            weighed=(dict(data), self._stored_size() if self.is_trunk else MAX_DATA_BYTES),
         )
+
+    def _stored_size(self) -> int:
+        """At least the bytes of a trunk's data, of which a character can take four."""
+        run, strand = self.run, self.strand
+        if strand.has_overflow or run.pk not in self.batch.input_lengths:
+            return MAX_DATA_BYTES
+        own = sum(bulk.stored_length(strand, name) for name in ("vars", "results", "failures"))
+        return 4 * (own + self.batch.input_lengths[run.pk]) + _MOST_FACT_BYTES
 
     @property
     def has_position(self) -> bool:
@@ -122,20 +130,25 @@ class Work:
 
     @property
     def team(self) -> Team:
-        owner = self.run.version.owner
-        return owner if self.at.owner == owner.slug else self.batch.find_team(self.at.owner)
+        return self.batch.find_team(self.at.owner)
 
     @property
     def sender(self) -> Sender:
+        subject, key, actor, scopes = self._identity
         return Sender(
-            subject=self.run.subject,
-            strand=self.strand.key,
+            subject=subject,
+            strand=key,
             team=self.team,
-            actor=self.run.actor,
-            scopes=[f"workflow:{self.run.version.workflow.name}"],
+            actor=actor,
+            scopes=scopes,
             revision=self.strand.revision,
             traceparent=self.traceparent,
         )
+
+    @cached_property
+    def _identity(self) -> tuple[Subject, str, Actor, list[str]]:
+        run = self.run
+        return run.subject, self.strand.key, run.actor, [f"workflow:{run.version.workflow.name}"]
 
     @property
     def traceparent(self) -> str:
@@ -232,15 +245,26 @@ class Batch:
 
     def _read_inputs(self, runs: Sequence[Run]) -> None:
         """Only a trunk needs its run's input. Branches inherit it."""
-        if unread := [run.pk for run in runs if "input" not in vars(run)]:
-            statement = "SELECT id, CAST(input AS text) FROM workflows_run WHERE id IN %s"
-            for pk, text in sql.run(statement, unread):
-                self.runs[pk].input, self.input_lengths[pk] = exact_json.loads(text), len(text)
+        unread = []
+        for run in (run for run in runs if "input" not in vars(run)):
+            # Pruning empties a finished run's input, and leaves its token.
+            if not run.is_finished and (kept := INPUTS.get((run.pk, run.input_token))):
+                run.input, self.input_lengths[run.pk] = kept
+            else:
+                unread.append(run.pk)
+        statement = "SELECT id, CAST(input AS text) FROM workflows_run WHERE id IN %s"
+        for pk, text in sql.run(statement, unread) if unread else ():
+            run = self.runs[pk]
+            run.input, self.input_lengths[pk] = kept = exact_json.loads(text), len(text)
+            if len(text) > _SMALL_INPUT and not run.is_finished:
+                INPUTS.put((pk, run.input_token), kept, len(text))
 
     def _keep(self, runs: Iterable[Run]) -> None:
         """They share their versions and users, so a user's permissions are read once a batch."""
-        new = [run for run in runs if run.pk not in self.runs]
+        if not (new := [run for run in runs if run.pk not in self.runs]):
+            return
         self._versions |= versions_by_id({run.version_id for run in new} - self._versions.keys())
+        self._teams |= {each.owner.slug: each.owner for each in self._versions.values()}
         users = {pk for run in new for pk in (run.started_by_id, run.acts_as_id) if pk}
         self._users |= bulk.by_id(User, users - self._users.keys())
         for run in new:
@@ -254,17 +278,12 @@ class Batch:
 def _inheritance(run: Run, strand: Strand) -> dict[str, Any]:
     """A parent's data cannot change while its branches run, apart from the input."""
     key = (run.input_token, strand.parent_id, strand.fan, strand.cursor.get("round"))
-    with _inheritances_lock:
-        if key in _inheritances:
-            _inheritances.move_to_end(key)
-            return _inheritances[key]
+    if (kept := INHERITANCES.get(key)) is not None:
+        return cast(dict[str, Any], kept)
     parent = Strand.objects.get(pk=strand.parent_id or 0)
     above = _inheritance(run, parent) if parent.parent_id else {"input": run.input}
     data = _laid_over(above, parent)
-    with _inheritances_lock:
-        _inheritances[key] = data
-        if len(_inheritances) > _MOST_INHERITANCES:
-            _inheritances.popitem(last=False)
+    INHERITANCES.put(key, data)
     return data
 
 
@@ -404,6 +423,8 @@ def _left_open(run_ids: Sequence[str]) -> list[Incident]:
 def _tidy(batch: Batch, ended: Sequence[Work]) -> None:
     finished = [work.run.subject for work in ended if work.is_trunk]
     stopped = [work for work in ended if work.strand.state == StrandState.STOPPED]
+    for work in (work for work in ended if work.is_trunk):
+        INPUTS.forget((work.run.pk, work.run.input_token))
     if finished:
         for incident in _left_open([subject.id for subject in finished]):
             incidents.close(incident, "run_ended", actor=batch.actor)

@@ -4,6 +4,7 @@ from itertools import islice
 
 from django.db.models import Q, QuerySet
 
+from orchestration.core.db import bulk
 from workflows.engine.runtime import batch, run_incidents
 from workflows.engine.runtime.batch import Work
 from workflows.language.state.cursor import Cursor, Ending, Phase
@@ -34,10 +35,10 @@ def fork(work: Work) -> None:
             if each.cursor is None
         ]
         Strand.objects.bulk_update(kept, ["fan", "position"])
-        Strand.objects.bulk_create(
+        new = (
             Strand(
-                run=run,
-                parent=work.strand,
+                run_id=run.pk,
+                parent_id=work.strand.pk,
                 fan=visit,
                 position=each.position,
                 slot=each.slot,
@@ -51,6 +52,7 @@ def fork(work: Work) -> None:
             for each in chunk
             if each.cursor
         )
+        bulk.insert(list(new))
 
 
 def _earlier(work: Work) -> tuple[list[fan_out.Earlier], dict[int, int]]:

@@ -15,6 +15,7 @@ from workflows.language.state.commands import Conclusion, Note, StepVisit, Undo
 from workflows.language.state.cursor import Cursor, Ending, Phase, Question
 
 MAX_DATA_BYTES = 4 * MEGABYTE
+_WRITTEN = ("vars", "steps", "failures")
 
 
 @dataclass
@@ -33,8 +34,8 @@ class Position:
     ended_visits: list[StepVisit] = field(default_factory=list)
     size_checked: bool = False
     deadline_at: datetime | None = None
-    # An input and the characters of its JSON, which spares each step walking through it.
-    weighed_input: tuple[Any, int] = (None, 0)
+    # The data as it was loaded, and at most its size, which spares each step weighing it all.
+    weighed: tuple[Mapping[str, Any], int] = field(default_factory=lambda: ({}, 0))
 
     @property
     def step(self) -> Step:
@@ -53,11 +54,10 @@ class Position:
         """What a branch inherits has been weighed already."""
         data = data or self.data
         if self.inherited:
-            data = {root: self.own(root, data) for root in ("vars", "steps", "failures")}
-        elif data.get("input") is self.weighed_input[0]:
-            room = MAX_DATA_BYTES - 4 * self.weighed_input[1]  # a character has 4 bytes at most
-            if not size_exceeds({**data, "input": {}}, room):
-                return False
+            data = {root: self.own(root, data) for root in _WRITTEN}
+        loaded, size = self.weighed
+        if loaded and not size_exceeds(_changes(data, loaded), MAX_DATA_BYTES - size):
+            return False
         return size_exceeds(data, MAX_DATA_BYTES)
 
     def require_room(self, data: Mapping[str, Any], changed: dict[str, Any]) -> None:
@@ -157,3 +157,15 @@ class Position:
             self.data["failures"] = {
                 name: each for name, each in failures.items() if name not in step_ids
             }
+
+
+def _changes(data: Mapping[str, Any], loaded: Mapping[str, Any]) -> list[Any]:
+    changes: list[Any] = []
+    for root, values in data.items():
+        if (before := loaded.get(root, {})) is values:
+            continue
+        if root in _WRITTEN:
+            changes.append({n: each for n, each in values.items() if each is not before.get(n)})
+        else:
+            changes.append(values)
+    return changes

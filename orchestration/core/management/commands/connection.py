@@ -135,7 +135,7 @@ def _add_settings(parser: ArgumentParser, *, new: bool) -> None:
         "--max-in-flight",
         type=int,
         metavar="N",
-        help=f"Calls at once, over all workers. 0 is the default, about {IN_FLIGHT}.",
+        help=f"Calls at once, over all workers. 0 is the default, about {IN_FLIGHT:,}.",
     )
     parser.add_argument("--breaker-threshold", type=int, metavar="N", help="Default: 10.")
     parser.add_argument("--soft-errors", metavar="JSON|off", help="Extra rules, or off.")
