@@ -1,4 +1,4 @@
-"""The WSGI application. It also starts the monitor that alerts when no worker is alive."""
+"""The WSGI application. It also starts the monitors that alert when work cannot move."""
 
 import os
 
@@ -7,6 +7,8 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "opsconsole.settings")
 application = get_wsgi_application()
 
-from orchestration.core.monitoring import worker_monitor  # noqa: E402 - needs the apps loaded
+# These need the apps loaded.
+from orchestration.core.monitoring import database_monitor, worker_monitor  # noqa: E402
 
+database_monitor.start()
 worker_monitor.start()

@@ -26,6 +26,10 @@ RETRY = RetryPolicy(attempts=3, delay=timedelta(seconds=5), within=timedelta(min
 LOOKS = RetryPolicy(attempts=4, delay=RETRY.delay, within=RETRY.within)
 SHOWS_WITHIN = timedelta(seconds=10)
 POLL = timedelta(seconds=5)
+_PLACED_BEFORE = (
+    "It was placed before the database was restored, so it is not placed again. "
+    "Look at the venue for what was filled."
+)
 _LABELS = {"place": "Place", "look": "Look-up", "cancel": "Cancel the remainder"}
 
 
@@ -64,9 +68,7 @@ def place(order: Order, trading: TradingRules) -> Next:
     if isinstance(begun, Held):
         return wait(order, begun.reason, Later(begun.until, begun.by))
     if not isinstance(begun, calls.Started):
-        said = (
-            begun.detail if isinstance(begun, Outcome) else "The ledger already holds this attempt."
-        )
+        said = begun.detail if isinstance(begun, Outcome) else _PLACED_BEFORE
         lifecycle.move(order, "fail", reason=said)
         return Done()
 

@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from opsconsole.backups import archive, databases, review
 from opsconsole.backups.archive import Backup
+from opsconsole.backups.later_writes import LaterWrites
 from opsconsole.keys import store
 from orchestration.core.actors import Actor
 from orchestration.core.crypto import encryption, keys
@@ -62,18 +63,19 @@ def restore(backup: Backup, *, replace: bool = False, by: str | None = None) -> 
     checklist = store.path().with_name(f"before-resuming-{stamp}.txt")
     # SQLite can change a table inside a transaction only if these were off before it began.
     with ExitStack() as on_failure, connection.constraint_checks_disabled():
-        with transaction.atomic(), review.SentSince(backup.manifest.taken_at) as sent_since:
+        with transaction.atomic(), LaterWrites(backup.manifest.taken_at) as later_writes:
             _refuse_while_working()
             if not replace:
                 _refuse_to_overwrite()
-            sent_since.note()
+            later_writes.note()
             left_out = _load(backup)
             migrated = _bring_up_to_date(backup)
+            carried = later_writes.carry_over()
             kept_keys, unreadable = _fit_to_keys(backup)
             _hold(backup, Actor.at_shell(by))
             on_failure.callback(checklist.unlink, missing_ok=True)
             with files.writing(checklist) as file:
-                to_check = review.write(file, backup.manifest, sent_since)
+                to_check = review.write(file, backup.manifest, later_writes.listed(), carried > 0)
             # Before the commit, so that the restored secrets are never without their keys.
             former_keys = None if kept_keys else _adopt_keys(backup, stamp, on_failure)
         on_failure.pop_all()

@@ -1,20 +1,15 @@
 """Lists what a person must check after a restore, before work is resumed.
 
-A backup knows nothing of what was sent after it. Such a write is made afresh, under a new
-Idempotency-Key or client order id, so not even a partner that honours keys can tell.
+A backup knows nothing of what was sent after it. Unless the replaced database still does, such a
+write is made afresh, under a new Idempotency-Key, so not even a partner that honours keys can tell.
 """
 
-import tempfile
 import textwrap
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import IO, NamedTuple, Self
-
-from django.db import DatabaseError, transaction
+from typing import IO, NamedTuple
 
 from opsconsole.backups.archive import Manifest
-from orchestration.core.models import Attempt, Effect
+from orchestration.core.models import Effect
 from orchestration.core.outbound import ledger
 from orchestration.negotiations.models import Negotiation
 from orders.models import UNFINISHED, Order
@@ -24,6 +19,10 @@ from workflows.triggers import services
 DANGER = (
     "Whatever was sent after the backup is not in it. On `resume` it is sent again, under a new "
     "Idempotency-Key or client order id, so the partner will take it for new."
+)
+CARRIED = (
+    "The writes that the replaced database made after the backup are in the ledger, and restored "
+    "work does not repeat them. Work that is started anew does, unless its step has a `key`."
 )
 FORGOTTEN = (
     "Everything else since the backup is undone too. Approvals and incidents that were settled are "
@@ -41,7 +40,8 @@ class Risk(NamedTuple):
 RISKS = {
     "sent_since": Risk(
         "Writes made since the backup, by the database that it replaced",
-        "The restored ledger has no record of these. Cancel the work that would repeat them.",
+        "These were carried into the ledger, so work that reaches one uses its result. One that "
+        "was in doubt is in the inbox.",
     ),
     "orders": Risk(
         "Unfinished orders",
@@ -50,8 +50,8 @@ RISKS = {
     ),
     "runs": Risk(
         "Unfinished runs",
-        "Each makes every write from its step on, plans' runs included. Look in the partner's "
-        "records, and cancel any that went further. Deadlines run during a pause.",
+        "Each makes every write from its step on that the ledger lacks, plans' runs included. Look "
+        "in the partner's records, and cancel any that went further. Deadlines run during a pause.",
     ),
     "negotiations": Risk(
         "Open negotiations",
@@ -70,50 +70,19 @@ RISKS = {
 }
 
 
-class SentSince:
-    """Carries the newest intents of the database being replaced over the restore, on disk."""
-
-    def __init__(self, taken_at: datetime) -> None:
-        # An intent is dated before it commits, and by another machine's clock.
-        recent = Attempt.objects.filter(at__gte=taken_at - timedelta(minutes=5))
-        self._intents = recent.filter(event=ledger.INTENT).order_by("pk")
-
-    def __enter__(self) -> Self:
-        self._spool = tempfile.TemporaryFile("w+", encoding="utf-8")
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._spool.close()
-
-    def note(self) -> None:
-        columns = ["idempotency_key", "at", "subject_type", "subject_id"]
-        columns += ["effect__connection", "effect__key", "effect__state"]
-        with suppress(DatabaseError), transaction.atomic():  # it may be empty, or broken
-            for row in self._intents.values_list(*columns).iterator():
-                sent_as, at, kind, subject_id, connection, key, state = row
-                self._spool.write(
-                    f"{sent_as} {kind} {subject_id}: {key!r} on {connection}, at "
-                    f"{at:%Y-%m-%d %H:%M:%S}, {state}, Idempotency-Key {sent_as}\n"
-                )
-
-    def not_restored(self) -> Iterator[str]:
-        restored = set(self._intents.values_list("idempotency_key", flat=True))
-        self._spool.seek(0)
-        for line in self._spool:
-            sent_as, _, text = line.rstrip().partition(" ")
-            if sent_as not in restored:
-                yield text
-
-
-def write(file: IO[bytes], manifest: Manifest, sent_since: SentSince) -> dict[str, int]:
+def write(
+    file: IO[bytes], manifest: Manifest, sent_since: Iterator[str], has_carried: bool
+) -> dict[str, int]:
     """Lists everything at risk, and returns how many there are of each of RISKS."""
 
     def say(*paragraphs: str) -> None:
         file.write("".join(f"{textwrap.fill(each, 100)}\n\n" for each in paragraphs).encode())
 
-    say(f"Restored from a backup of {manifest.when}.", DANGER, FORGOTTEN)
+    say(
+        f"Restored from a backup of {manifest.when}.", CARRIED if has_carried else DANGER, FORGOTTEN
+    )
     items = {
-        "sent_since": sent_since.not_restored(),
+        "sent_since": sent_since,
         "orders": _orders(),
         "runs": _runs(),
         "negotiations": _negotiations(),

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 
 from django.db import DatabaseError, connection
 
-from orchestration.core import erased_keys, subjects
+from orchestration.core import erased_keys, subjects, tracing
 from orchestration.core.crypto import encryption
-from orchestration.core.db import migration_status
+from orchestration.core.db import migration_status, storage
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import delivery
 from orchestration.core.management.base import database_trouble
 from orchestration.core.models import HashKey, Rung, Subject, Team
-from orchestration.core.monitoring import watchdog
+from orchestration.core.monitoring import database_monitor, watchdog
 from orchestration.core.people import teams
 from orchestration.core.queue import heartbeat, leases
+from orchestration.core.util.values import MEGABYTE
 from orchestration.core.util.words import name_some
 
 _MOST_NAMED = 10
+_ENOUGH_BYTES = 2000 * MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,21 @@ def _database() -> Iterator[str]:
 def _migrations() -> Iterator[str]:
     if mismatch := migration_status.mismatch():
         yield f"{mismatch} Until then, a worker with this code takes no jobs."
+
+
+def _storage() -> Iterator[str]:
+    if problem := database_monitor.write_problem():
+        yield f"{problem} Work goes on by itself once there is room."
+    if (space := storage.space()) and space.free < min(space.total // 10, _ENOUGH_BYTES):
+        yield (
+            f"The disk of {space.folder} has only {space.free / MEGABYTE:,.0f} MB free, of "
+            f"{space.total / MEGABYTE:,.0f}. Make room before it fills, or all work will stop."
+        )
+
+
+def _tracing() -> Iterator[str]:
+    if tracing.lacks_extra():
+        yield tracing.NEEDS_EXTRA
 
 
 def _workers() -> Iterator[str]:
@@ -92,10 +109,12 @@ def _promise() -> Iterator[str]:
 _FOUNDATIONS = {"database": _database, "migrations": _migrations}
 _CHECKS: dict[str, Callable[[], Iterator[str]]] = {
     **_FOUNDATIONS,
+    "storage": _storage,
     "workers": _workers,
     "teams": _teams,
     "alerts": _alerts,
     "secrets": _secrets,
+    "tracing": _tracing,
     "promise": _promise,
 }
 

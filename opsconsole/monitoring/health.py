@@ -3,8 +3,11 @@
 Each query stays within an index of unfinished work, however much has finished.
 """
 
+import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +15,7 @@ from django.db import DatabaseError
 from django.db.models import Case, Count, F, Min, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.utils import timezone
 from django.views import defaults
 from django.views.decorators.cache import never_cache
@@ -24,8 +28,10 @@ from rest_framework.views import APIView
 
 from orchestration.core.api import problems
 from orchestration.core.api.access import BearerToken
+from orchestration.core.db import storage
 from orchestration.core.inbox import delivery, incidents
 from orchestration.core.models import Connection, Effect, EffectState, Hold, IncidentKind, Rung
+from orchestration.core.monitoring import database_monitor
 from orchestration.core.queue import heartbeat, leases
 from orchestration.negotiations.models import Negotiation
 from orchestration.negotiations.rules import State
@@ -67,7 +73,7 @@ def _workers() -> Iterator[Metric]:
     workers, lanes = heartbeat.workers(), settings.OPSCONSOLE_LANES
     serving = {lane: sum(lane in worker.lanes for worker in workers.alive) for lane in lanes}
     yield _single("workers", "Clusters that take jobs.", len(workers.alive))
-    yield _single("workers_refusing", "Clusters on another schema.", len(workers.refusing))
+    yield _single("workers_refusing", "Clusters that take no jobs.", len(workers.refusing))
     yield _split("lane_workers", "Clusters that serve the lane.", "lane", lanes, serving)
 
 
@@ -134,12 +140,20 @@ def alive(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok"})
 
 
+@lru_cache(maxsize=1)
+def _write_problem(second: int) -> str:
+    """Once a second, since anyone may ask. The database's own words are for `doctor`."""
+    return database_monitor.write_problem() and storage.NO_WRITES
+
+
 @never_cache
 def ready(request: HttpRequest) -> JsonResponse:
     try:
         workers = heartbeat.workers()
     except DatabaseError:
         return problems.plain(503, "no_database", "The database is not answering.")
+    if problem := _write_problem(int(time.monotonic())):
+        return problems.plain(503, "no_writes", problem)
     if not workers.alive:
         return problems.plain(503, "no_worker", workers.problem)
     report = {
@@ -164,6 +178,12 @@ class MetricsView(APIView):
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    is_full = (error := sys.exception()) and storage.is_write_failure(error)
+    if request.path.startswith("/api/") and is_full:
+        return problems.plain(503, "no_writes", f"{storage.NO_WRITES} Repeat the request later.")
+    if is_full:
+        said = {"heading": "That could not be saved", "detail": storage.NO_WRITES}
+        return render(request, "console/error.html", said, status=503)
     if request.path.startswith("/api/"):
         detail = "Something went wrong here. Repeat the request with the same Idempotency-Key."
         return problems.plain(500, "server_error", detail)

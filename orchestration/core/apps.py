@@ -22,7 +22,7 @@ class CoreConfig(AppConfig):
         from orchestration.core.db import sessions, sqlite_fairness
         from orchestration.core.inbox import delivery, incidents, notify_action, selectors
         from orchestration.core.models import Connection
-        from orchestration.core.outbound import client, connections, language_model
+        from orchestration.core.outbound import carried_writes, client, connections, language_model
         from orchestration.core.privacy import core_tables
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES, STAFF
@@ -34,7 +34,7 @@ class CoreConfig(AppConfig):
         viewed += " languagemodel team"
         registration = Registration(
             name=self.name,
-            subjects=[connections.ConnectionKind()],
+            subjects=[connections.ConnectionKind(), carried_writes.CarriedWriteKind()],
             handlers=[delivery.HANDLER, incidents.HANDLER],
             actions=[client.HTTP, notify_action.NOTIFY, language_model.ACTION],
             records=[selectors.INCIDENTS],

@@ -174,6 +174,19 @@ CANCEL = Resolution(
     result="cancelled",
     destructive=True,
 )
+APPLIED = Resolution(
+    "applied",
+    "It went through",
+    "It is recorded as done, and is never sent again.",
+    result="queued",
+)
+NOT_APPLIED = Resolution(
+    "not_applied",
+    "It did not go through",
+    "It may be sent again. If the partner does have it, it will happen twice.",
+    result="queued",
+    destructive=True,
+)
 
 KINDS = Registry[SubjectKind]("kind of work")
 

@@ -1,5 +1,6 @@
 """Counts a workflow's runs at each step, marks them on its graph, and lists those at a step."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -49,11 +50,17 @@ def _strands(state: str) -> QuerySet[Strand]:
 
 def count(workflow: Workflow) -> Iterator[tuple[Spot, int]]:
     """Over all its versions. A run counts once at each step that any of its branches is at."""
+    # A run that never had branches says itself where it is, which spares a join and a sort.
+    plain = Run.objects.filter(version__workflow=workflow, finished_at=None, forked=False)
+    rows = plain.values_list("status", "step").annotate(Count("pk")).order_by()
+    counts = Counter({Spot(status, "", step): runs for status, step, runs in rows})
     for state in STATES:
         places = _strands(state).filter(run__version__workflow=workflow)
-        rows = places.values_list("cursor__scope", "step").annotate(Count("run", distinct=True))
-        for scope, step, runs in rows.order_by("step"):
-            yield Spot(state, scope or "", step), runs
+        places = places if state == "failed" else places.filter(run__forked=True)
+        found = places.values_list("cursor__scope", "step").annotate(Count("run", distinct=True))
+        for scope, step, runs in found.order_by():
+            counts[Spot(state, scope or "", step)] += runs
+    yield from sorted(counts.items(), key=lambda each: (STATES.index(each[0].state), each[0].step))
 
 
 def marks_of(workflow: Workflow) -> dict[str, list[Mark]]:

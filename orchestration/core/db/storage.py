@@ -1,14 +1,16 @@
 """Recognises a database that takes no writes, as on a full disk, and says how much room is left."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from django.db import Error, connection, transaction
+from django.db import Error, connection
 
 from orchestration.core.db import sql
 
+NO_WRITES = "The database takes no writes. Its disk may be full."
 _FAILING_STATES = {"53100", "58030", "25006"}  # disk full, I/O error, read-only
 _FAILING_ON_SQLITE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 _LOCAL_HOSTS = ("", "localhost", "127.0.0.1", "::1")
@@ -35,11 +37,25 @@ def describe(error: BaseException) -> str:
 
 
 def try_new_page() -> None:
-    """Commits a write that needs new room. On a full disk, a change to an old row can still fit."""
-    if connection.vendor == "postgresql":
-        with transaction.atomic():
-            if sql.column("SELECT has_database_privilege(current_database(), 'TEMP')")[0]:
-                sql.run("CREATE TEMP TABLE room_probe ON COMMIT DROP AS SELECT 1")
+    """In a transaction, a write that needs new room. On a full disk, a small row can still fit."""
+    may_make = "SELECT has_database_privilege(current_database(), 'TEMP')"
+    if connection.vendor == "postgresql" and sql.column(may_make)[0]:
+        with connection.cursor() as cursor:
+            cursor.execute("CREATE TEMP TABLE room_probe AS SELECT 1; DROP TABLE room_probe")
+
+
+@contextmanager
+def brief_wait() -> Iterator[None]:
+    """Within it, SQLite's write lock is waited for three seconds at most."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    (usual,) = sql.column("PRAGMA busy_timeout")
+    sql.run("PRAGMA busy_timeout = 3000")
+    try:
+        yield
+    finally:
+        sql.run(f"PRAGMA busy_timeout = {usual}")
 
 
 def space() -> Space | None:

@@ -17,6 +17,7 @@ from orchestration.core.db import lock_timeouts
 from orchestration.core.db.lock_timeouts import short_lock_waits
 from orchestration.core.inbox import alerts, handover, incidents, stalls
 from orchestration.core.models import Incident, Job, Subject, User
+from orchestration.core.monitoring import database_monitor
 from orchestration.core.outbound import client
 from orchestration.core.people import teams
 from orchestration.core.queue import heartbeat, jobs, leases
@@ -42,9 +43,9 @@ def patrol() -> None:
     }
     completed = [_make_round(what, search) for what, search in rounds.items()]
     # Last, so that a patrol which fails is noticed outside.
-    if not all(completed):
+    if not (all(completed) and settings.OPSCONSOLE_PING_URL) or database_monitor.write_problem():
         return
-    if settings.OPSCONSOLE_PING_URL and (problem := client.ping(settings.OPSCONSOLE_PING_URL)):
+    if problem := client.ping(settings.OPSCONSOLE_PING_URL):
         logger.warning("OPSCONSOLE_PING_URL was not reached: %s", problem)
 
 

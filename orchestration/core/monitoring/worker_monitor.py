@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from orchestration.core.inbox import alerts, delivery
 from orchestration.core.models import Alert, AlertStatus
+from orchestration.core.monitoring import database_monitor
 from orchestration.core.people import teams
 from orchestration.core.queue import heartbeat
 
@@ -24,6 +25,8 @@ INTERVAL_SECONDS = 30
 def look() -> None:
     """Sends one alert for each spell without workers, however many web processes look."""
     problem = heartbeat.workers().problem
+    if problem and database_monitor.write_problem():
+        return  # which is why no worker is heard, and has an alert of its own
     if not problem:
         if Alert.objects.filter(topic=TOPIC, current=True).exists():
             alerts.retire(TOPIC)
@@ -43,7 +46,7 @@ def look() -> None:
 
 
 def start() -> None:
-    threading.Thread(target=_keep_looking, name="lookout", daemon=True).start()
+    threading.Thread(target=_keep_looking, name="worker monitor", daemon=True).start()
 
 
 def _keep_looking() -> None:

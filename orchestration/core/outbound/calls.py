@@ -63,6 +63,7 @@ class AlreadyApplied:
     by: Subject
     request: int  # which of the alternatives it was
     vouched: bool  # a look-up or a person said so, and the result is not the call's own
+    is_carried: bool = False  # a restore carried it over, and its maker has yet to reach it again
 
 
 @dataclass(frozen=True)
@@ -302,8 +303,12 @@ def _obstacle(
     if which is None:
         return KeyConflict(effect.subject)
     if effect.state == EffectState.APPLIED:
-        vouched = effect.attempts.filter(event=EffectState.APPLIED).exists()
-        return AlreadyApplied(effect.result, effect.subject, which, vouched)
+        events = list(effect.attempts.values_list("event", flat=True))
+        last = [
+            each for each in events if each in (ledger.INTENT, ledger.CARRIED, ledger.RECLAIMED)
+        ]
+        vouched, is_carried = EffectState.APPLIED in events, last[-1:] == [ledger.CARRIED]
+        return AlreadyApplied(effect.result, effect.subject, which, vouched, is_carried)
     return None
 
 

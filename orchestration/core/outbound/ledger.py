@@ -21,6 +21,8 @@ from orchestration.core.queue import jobs
 
 IN_DOUBT = (EffectState.SENDING, EffectState.UNKNOWN)
 INTENT, UNDONE, REPLAYED = "intent", "undone", "replayed"
+# A restore carried it over from the database that it replaced, and then its maker took it up.
+CARRIED, RECLAIMED = "carried", "reclaimed"
 REPEATS = 3
 REPEAT_WINDOW = timedelta(hours=1)
 _FAILURES = (Verdict.TRANSIENT, Verdict.PERSISTENT, Verdict.UNKNOWN)
@@ -217,6 +219,13 @@ def record_undone(connection: str, key: str, *, sender: Subject) -> None:
     if effect.state == EffectState.APPLIED:
         effect.state, effect.fingerprint, effect.result = EffectState.NOT_APPLIED, "", None
         _save(effect, UNDONE, f"{str(sender).capitalize()} undid it.")
+
+
+def reclaim(connection: str, key: str, *, sender: Subject, strand: str) -> None:
+    """Gives a carried write back to the restored work that had made it."""
+    effect = lock(connection, key, sender)
+    (effect.subject_type, effect.subject_id), effect.strand = sender, strand
+    _save(effect, RECLAIMED, "The work that made it has reached it again.")
 
 
 def times_undone(connection: str, keys: Sequence[str]) -> Counter[str]:

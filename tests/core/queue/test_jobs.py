@@ -13,8 +13,7 @@ from orchestration.core.models import Job, Subject
 from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.core.queue import handlers, jobs, leases
 from orchestration.core.queue.handlers import Call, Done, Handler, Later, Reply
-from orchestration.core.worker import drain, turns
-from orchestration.core.worker import drain as worker_drain
+from orchestration.core.worker import drain, threads, turns
 from orchestration.core.worker.django_q import cluster
 from orchestration.core.worker.django_q.broker import JobBroker
 from tests.support.site import until
@@ -95,7 +94,8 @@ def test_rival_workers_never_claim_the_same_job(handle):
     assert len(claimed) == len(set(claimed)) == 120
 
 
-def test_a_full_slow_lane_starves_no_other(handle):
+def test_a_full_slow_lane_starves_no_other(handle, monkeypatch):
+    monkeypatch.setattr(drain, "HELD_PER_LANE", 200)
     others_ran = threading.Event()
     heard = []
 
@@ -116,7 +116,7 @@ def test_a_full_slow_lane_starves_no_other(handle):
 
 
 def test_a_call_that_ignores_its_deadline_is_given_up_on(handle, monkeypatch):
-    monkeypatch.setattr(worker_drain, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(threads, "GRACE_SECONDS", 0)
     never, replies = threading.Event(), []
 
     def turn(job, reply):
@@ -147,7 +147,7 @@ def test_a_held_lock_is_retried_and_is_not_the_jobs_fault(handle):
 
 @pytest.mark.django_db(transaction=True)
 def test_the_broker_hands_out_named_drains_only_to_free_workers(handle, monkeypatch):
-    monkeypatch.setattr(cluster, "_stamps", [0.0] * 8)
+    monkeypatch.setattr(cluster, "_stamps", [0.0] * 16)
     monkeypatch.setattr(cluster, "SILENCE_SECONDS", 600)
     broker = JobBroker("opsconsole")
 
@@ -214,11 +214,9 @@ def test_no_reply_overtakes_another_whether_it_is_taken_in_a_group_or_singly(han
     for number, kind in enumerate(["shared", "shared", "single", "shared", "shared", "shared"]):
         jobs.enqueue(kind, subject=Subject("thing", str(number)))
     came = [turns.Turn(job, Reply(None, Outcome(Verdict.OK))) for job in leases.claim(LANES[0], 9)]
+    monkeypatch.setattr(threads.Threads, "jobs", property(lambda _: [t.job for t in came]))
     monkeypatch.setattr(
-        worker_drain.CallsInFlight, "jobs", property(lambda _: [t.job for t in came])
-    )
-    monkeypatch.setattr(
-        worker_drain.CallsInFlight, "collect", lambda *_, wait: [came.pop(0) for _ in came[:]]
+        threads.Threads, "collect", lambda *_: [(turn.job, came.pop(0)) for turn in came[:]]
     )
     drain.Drain(LANES).run()
     assert heard == [[0, 1], [2], [3, 4, 5]]

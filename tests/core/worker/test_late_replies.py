@@ -10,8 +10,7 @@ from orchestration.core.inbox import delivery
 from orchestration.core.models import Alert, Effect
 from orchestration.core.outbound import ledger
 from orchestration.core.queue.handlers import Reply
-from orchestration.core.worker import drain, turns
-from orchestration.core.worker import drain as worker_drain
+from orchestration.core.worker import drain, threads, turns
 from tests.support.definitions import ask, post
 from tests.support.partner import HANG
 
@@ -25,7 +24,7 @@ def calls_end(monkeypatch):
         pools.append(ThreadPoolExecutor(**settings))
         return pools[-1]
 
-    monkeypatch.setattr(worker_drain, "ThreadPoolExecutor", pool)
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", pool)
     return lambda: [each.shutdown() for each in pools]
 
 
@@ -47,7 +46,7 @@ def test_a_success_that_comes_once_the_drain_is_idle_is_recorded(
 ):
     partner.script("/pay", HANG)
     with monkeypatch.context() as patch:
-        patch.setattr(worker_drain, "GRACE_SECONDS", -3600)
+        patch.setattr(threads, "GRACE_SECONDS", -3600)
         run = engine.run(pay=post("/pay"))
     assert engine.kinds(run) == ["unknown_outcome"]
     if is_locked:

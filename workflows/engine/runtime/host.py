@@ -15,7 +15,7 @@ from orchestration.core.util.durations import format_duration
 from workflows.engine.pure.machine import Host
 from workflows.engine.runtime import approvals, branches, child_runs, endings, run_incidents
 from workflows.engine.runtime.batch import Work
-from workflows.engine.runtime.replies import apply_replies
+from workflows.engine.runtime.replies import apply_replies, record_findings
 from workflows.language.definition import CHILD_RUN, MAX_DEPTH
 from workflows.language.state import questions
 from workflows.language.state.commands import Ask, AwaitChild, Command, Commit, Listen, Send, Sleep
@@ -199,15 +199,28 @@ def _follow_unsent(
             work.strand.enter(StrandState.WAITING)
             return Later(begun.until, begun.by)
         case calls.AlreadyApplied():
-            endings.note_reuse(work, command, begun)
-            visit.already_applied(
-                begun.result, str(begun.by), which=begun.request, vouched=begun.vouched
-            )
+            _reuse(work, command, begun)
         case calls.KeyConflict():
             visit.key_conflict(str(begun.by))
         case _:
             visit.answered(begun)
     return Again(alone=not _goes_outside(command))
+
+
+def _reuse(work: Work, command: Send, found: calls.AlreadyApplied) -> None:
+    """A write that this very work made before a restore is still its own to undo."""
+    visit, subject = CallVisit(work.at), work.run.subject
+    is_own = found.is_carried and not found.request and (found.by == subject or not visit.step.key)
+    if is_own:
+        target = command.alternatives[0].target
+        ledger.reclaim(target, str(command.key), sender=subject, strand=work.strand.key)
+    else:
+        endings.note_reuse(work, command, found)
+    by = "before the restore, this run" if is_own else str(found.by)
+    visit.already_applied(
+        found.result, by, which=found.request, vouched=found.vouched, is_own=is_own
+    )
+    record_findings(work)
 
 
 def _close_approval(work: Work) -> None:

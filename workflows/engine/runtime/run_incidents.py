@@ -46,21 +46,8 @@ CLOSE = Resolution(
     "closed",
     destructive=True,
 )
-APPLIED = Resolution(
-    "applied",
-    "It went through",
-    "It is recorded as done, and is never sent again.",
-    result="queued",
-    takes_patch=True,
-)
-NOT_APPLIED = Resolution(
-    "not_applied",
-    "It did not go through",
-    "It may be sent again. If the partner does have it, it will happen twice.",
-    result="queued",
-    takes_patch=True,
-    destructive=True,
-)
+APPLIED = replace(subjects.APPLIED, takes_patch=True)
+NOT_APPLIED = replace(subjects.NOT_APPLIED, takes_patch=True)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import connection
 
 from orchestration.core.management import base
+from orchestration.core.monitoring import database_monitor
 
 
 class Command(base.Command):
@@ -21,6 +22,7 @@ class Command(base.Command):
         connection.close()
         lane = options["lane"]
         cluster = base.supervised_cluster(**({"Q_CLUSTER_NAME": lane} if lane else {}))
+        database_monitor.start()
         try:
             self.tell(f"Serving {f'the {lane} lane' if lane else 'all lanes'}. Ctrl-C stops.")
             base.until_stopped(cluster.check)

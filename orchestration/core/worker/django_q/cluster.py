@@ -35,7 +35,6 @@ FATAL_SECONDS = 900.0
 CLAIM_SECONDS = 1800
 # After a spell with no commit, leases that ran out are left this long for their holders to renew.
 RENEWAL_SECONDS = 2.0
-NO_WRITES = "The database takes no writes. Its disk may be full."
 _MOST_FILES = 10_000  # each call in flight is a socket, and 1,024 is a common default
 
 # Made before the cluster forks, so its processes share it. It has no lock, because a process
@@ -111,7 +110,8 @@ def drain(slot: int, lanes: Sequence[str], due: Sequence[str] = ()) -> None:
 
 def _beat(lanes: Sequence[str]) -> None:
     _stamps[_PULSE] = time.monotonic()
-    heartbeat.beat(NAME, lanes, NO_WRITES if _age(_WRITE_FAILED) < SILENCE_SECONDS else "")
+    is_failing = _age(_WRITE_FAILED) < SILENCE_SECONDS
+    heartbeat.beat(NAME, lanes, storage.NO_WRITES if is_failing else "")
     if _age(_COMMITTED) > PULSE_SECONDS + SILENCE_SECONDS:
         _stamps[_COMMITTING_SINCE] = time.monotonic()
     _stamps[_COMMITTED] = time.monotonic()

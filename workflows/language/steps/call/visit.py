@@ -84,11 +84,13 @@ class CallVisit:
             self.progress.held_reason = reason
             self.at.note("held", f"Waiting. {reason}")
 
-    def already_applied(self, result: Any, by: str, *, which: int, vouched: bool) -> None:
+    def already_applied(
+        self, result: Any, by: str, *, which: int, vouched: bool, is_own: bool = False
+    ) -> None:
         self.at.note("reused", f"Not sent: {by} already made this write, so its result is used.")
         writes = [each for each in requests.candidates(self.step) if each.writes]
         self.progress.applied = True
-        self._succeeded(result, None if vouched else writes[which].expect)
+        self._succeeded(result, None if vouched else writes[which].expect, did_it=is_own)
 
     def delegated(self, child: int) -> None:
         self.progress.child = child
