@@ -25,6 +25,14 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.nodeid.startswith(("tests/browser/", "tests/live/")):
             item.add_marker("slow")
+        has_database = {"db", "transactional_db"} & set(item.fixturenames)
+        is_live = item.nodeid.startswith("tests/live/")
+        if (
+            has_database
+            or is_live
+            or any(map(item.get_closest_marker, ["django_db", "postgresql"]))
+        ):
+            item.add_marker("database")
     if not os.environ.get("TEST_DATABASE_URL"):
         unfit = [item for item in items if item.get_closest_marker("postgresql")]
         config.hook.pytest_deselected(items=unfit)
@@ -133,7 +141,15 @@ def console(engine, client):
     return client
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """A site with nothing but its tables, for others to copy."""
+    with Site(tmp_path_factory.mktemp("migrated")) as site:
+        site.manage("migrate")
+        yield site
+
+
 @pytest.fixture
-def site(tmp_path):
-    with Site(tmp_path) as site:
+def site(tmp_path, migrated):
+    with Site(tmp_path, like=migrated) as site:
         yield site

@@ -32,6 +32,7 @@ from workflows.models import (
 from workflows.triggers import deliveries
 
 RUN_FIELDS = ("input", "output", "ending", "label", "last_error", "stopping", "webhook")
+OVERFLOW_FIELDS = ("name", "value")
 HISTORY_FIELDS = ("text", "detail")
 STRAND_FIELDS = ("name", "given", "vars", "results", "failures", "output", "cursor", "last_error")
 
@@ -194,7 +195,7 @@ def find(person: Person) -> None:
         *traces.search(Run.objects.all(), *RUN_FIELDS),
         *traces.search(HistoryEntry.objects.all(), *HISTORY_FIELDS, give="run"),
         *traces.search(Strand.objects.all(), *STRAND_FIELDS, give="run"),
-        *traces.search(OverflowValue.objects.all(), "name", "value", give="strand__run"),
+        *traces.search(OverflowValue.objects.all(), *OVERFLOW_FIELDS, give="strand__run"),
     }
     roots = Run.objects.filter(pk__anyof=named).values(root_or_self=Coalesce("root", "pk"))
     for root_id in listed.filter(pk__in=roots).order_by("pk").values_list("pk", flat=True):

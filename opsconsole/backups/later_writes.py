@@ -39,7 +39,7 @@ class LaterWrites:
     def __init__(self, taken_at: datetime) -> None:
         # A write is dated before it commits, and by another machine's clock.
         self._since = taken_at - timedelta(minutes=5)
-        self._hash_keys: list[dict[str, Any]] = []
+        self._hash_keys: list[Any] = []
 
     def __enter__(self) -> Self:
         self._spool = tempfile.TemporaryFile()
@@ -90,11 +90,10 @@ class LaterWrites:
                 yield pickle.load(self._spool)
 
 
-def _with_details(rows: Sequence[dict[str, Any]]) -> list[_Write]:
+def _with_details(rows: Sequence[Any]) -> list[_Write]:
     attempts: dict[int, list[dict[str, Any]]] = {row["id"]: [] for row in rows}
     for attempt in Attempt.objects.filter(effect__id__anyof=attempts).values():
-        del attempt["id"]
-        attempts[attempt["effect_id"]].append(attempt)
+        attempts[attempt["effect_id"]].append({n: v for n, v in attempt.items() if n != "id"})
     strands = [int(row["strand"]) for row in rows if row["subject_type"] == "run" and row["strand"]]
     undos = Strand.objects.filter(pk__anyof=strands, fan=UNDO).values_list("pk", "output")
     undoes = {str(pk): (write[0], write[1]) for pk, write in undos if write}

@@ -105,7 +105,7 @@ class BenchSite(Site):
 def installation(server, partner):
     """On SQLite, if there is no server."""
     os.environ["TEST_DATABASE_URL"] = server or ""
-    with tempfile.TemporaryDirectory() as folder, BenchSite(folder) as site:
+    with tempfile.TemporaryDirectory() as folder, BenchSite(folder, WEB_CONCURRENCY="") as site:
         site.manage("migrate")
         given = json.dumps({"partner": partner, "sources": _workflows(), "secret": door.SECRET})
         site.manage("shell", "-v0", "-c", _SET_UP.replace("GIVEN", repr(given)))

@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psycopg
+
 
 def _programs():
     on_path = shutil.which("initdb")
@@ -19,6 +21,12 @@ def _programs():
 
 
 class Postgres:
+    TABLESPACE = "elsewhere"
+
+    def __init__(self, tables_in=None):
+        """With a folder, it has a tablespace there. Its log of writes stays where it is."""
+        self._tables_in = tables_in
+
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp())
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -28,6 +36,11 @@ class Postgres:
             shutil.chown(self.folder, "postgres")
         self._run("initdb", "-U", "opsconsole", "-A", "trust", "-E", "UTF8", "--no-sync")
         self.start()
+        if self._tables_in:
+            (location := self._tables_in / "tables").mkdir()
+            shutil.chown(location, self.folder.owner())
+            with psycopg.connect(self.url, autocommit=True) as connection:
+                connection.execute(f"CREATE TABLESPACE {self.TABLESPACE} LOCATION '{location}'")
         return self
 
     def __exit__(self, *exception):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -52,23 +53,40 @@ def signal_all(pids, number):
 
 class Site:
     def __init__(
-        self, folder, *, command=(sys.executable, ROOT / "manage.py"), server=None, **environment
+        self,
+        folder,
+        *,
+        command=(sys.executable, ROOT / "manage.py"),
+        server=None,
+        like=None,
+        tablespace="DEFAULT",
+        **environment,
     ):
+        """Its database starts as a copy of that of the site `like`, which spares it migrating."""
+        self._like, self._tablespace = like, tablespace
         self.folder, self.command, self.processes = Path(folder), command, []
         inherited = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("OPSCONSOLE_", "DJANGO_", "DATABASE_URL"))
         }
-        self.environment = inherited | {"OPSCONSOLE_HOME": f"{folder}/home"} | environment
+        # Each further web process takes seconds to start.
+        usual = {"OPSCONSOLE_HOME": f"{folder}/home", "WEB_CONCURRENCY": "1"}
+        self.environment = inherited | usual | environment
         self._server = server or os.environ.get("TEST_DATABASE_URL")
         self._database = f"site_{uuid.uuid4().hex}"
 
     def __enter__(self):
         if self._server:
-            self._administer(f"CREATE DATABASE {self._database}")
+            template = self._like._database if self._like else "DEFAULT"
+            self._administer(
+                f"CREATE DATABASE {self._database} TEMPLATE {template} TABLESPACE {self._tablespace}"
+            )
             url = urlsplit(self._server)._replace(path=f"/{self._database}").geturl()
             self.environment["DATABASE_URL"] = url
+        elif self._like:
+            (home := self.folder / "home").mkdir(mode=0o700)
+            shutil.copy(self._like.folder / "home/opsconsole.sqlite3", home)
         return self
 
     def __exit__(self, *exception):
@@ -133,6 +151,9 @@ class Site:
             if process.poll() is None:
                 signal_all(family(process.pid), signal.SIGKILL)
                 process.wait()
+
+    def family(self):
+        return [pid for process in self.processes for pid in family(process.pid)]
 
     def workers(self):
         return self.http.get("/readyz").json().get("workers", 0)

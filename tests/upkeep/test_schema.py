@@ -18,7 +18,7 @@ ledger = MigrationRecorder(connection)
 @pytest.fixture
 def cycle(monkeypatch):
     """Does what a cluster does with one answer from its broker."""
-    monkeypatch.setattr(cluster, "_stamps", [0.0] * 8)
+    monkeypatch.setattr(cluster, "_stamps", [0.0] * 16)
     monkeypatch.setattr(cluster, "_settle_in", lambda: None)
     monkeypatch.setattr(cluster, "SILENCE_SECONDS", 600)
     monkeypatch.setattr(broker, "_RECHECK_SECONDS", 0)

@@ -59,30 +59,29 @@ class BatchResultsSerializer(serializers.Serializer[Any]):
 def start(items: Sequence[Any], actor: Actor, traceparent: str = "") -> dict[str, Any]:
     """A refused item stops no other, and leaves its key free."""
     actor.require(new_runs.PERMISSION)
-    results: dict[int, dict[str, Any]] = {}
+    drafts, refusals, current_version = {}, {}, cache(find_version)
     keys: dict[int, StoredAnswer] = {}
     for index, item in enumerate(items):
         try:
             _require_shape(item)
-        except Invalid as refusal:
-            results[index] = _refused(refusal)
-        else:
             if item.get("key") is not None:
                 keys[index] = _unsaved_answer(item, actor)
-    claims = dict(zip(keys, erased_keys.claim_request_keys(list(keys.values())), strict=True))
+            version, given = current_version(item["workflow"]), item.get("input", {})
+            drafts[index] = new_runs.draft(version, given, actor, traceparent=traceparent)
+        except Refused as refusal:
+            refusals[index] = refusal
+    # A repeat is answered as one even if it would be refused by now. Of items that share a key, the
+    # first claims it, so those that can start go first.
+    order = sorted(keys, key=lambda index: index in refusals)
+    claims = dict(
+        zip(order, erased_keys.claim_request_keys([keys[at] for at in order]), strict=True)
+    )
     repeats = {index: stored for index, (stored, is_first) in claims.items() if not is_first}
 
-    drafts, current_version = {}, cache(find_version)
-    for index, item in enumerate(items):
-        if index not in results and index not in repeats:
-            try:
-                version, given = current_version(item["workflow"]), item.get("input", {})
-                drafts[index] = new_runs.draft(version, given, actor, traceparent=traceparent)
-            except Refused as refusal:
-                results[index] = _refused(refusal)
-    for index, run in zip(drafts, new_runs.store(list(drafts.values())), strict=True):
+    results = {index: _refused(refusal) for index, refusal in refusals.items()}
+    new = {index: draft for index, draft in drafts.items() if index not in repeats}
+    for index, run in zip(new, new_runs.store(list(new.values())), strict=True):
         results[index] = {"outcome": "started", "id": run.pk}
-
     _keep_answers({keys[at]: results[at] for at in keys if at not in repeats})
     results |= {index: _repeat(stored, items[index]) for index, stored in repeats.items()}
     ordered = [results[index] for index in range(len(items))]

@@ -216,8 +216,10 @@ class Strand(models.Model):
         return f"Strand {self.pk}"
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Any) -> Self:
-        strand = super().from_db(db, field_names, values)
+    def from_db(
+        cls, db: str | None, field_names: Collection[str], values: Any, **more: Any
+    ) -> Self:
+        strand = super().from_db(db, field_names, values, **more)
         if (roots := [each for each in OVERFLOWING if each in field_names]) and strand.has_overflow:
             found = list(OverflowValue.objects.filter(strand=strand.pk))
             strand.add_overflow(each for each in found if each.column in roots)

@@ -104,11 +104,11 @@ def _listen(port: int) -> socket.socket:
 
 def _serve(listener: socket.socket) -> "subprocess.Popen[bytes]":
     command = [sys.executable, "-m", "gunicorn", "--config", "python:opsconsole.web"]
-    command += ["--bind", f"fd://{listener.fileno()}", "--workers", str(_web_processes())]
+    command += ["--bind", f"fd://{listener.fileno()}"]
     command += ["--log-level", "warning", "--graceful-timeout", "5"]
     return subprocess.Popen(
         command,
-        env=base.child_environment(),
+        env=base.child_environment(WEB_CONCURRENCY=str(_web_processes())),
         stdin=subprocess.DEVNULL,
         pass_fds=[listener.fileno()],
         start_new_session=True,  # so that Ctrl-C reaches us alone, and we stop things in order

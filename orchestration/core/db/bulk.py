@@ -64,7 +64,7 @@ class _Reader(Generic[M]):
         return row
 
 
-_reader: Callable[[type[Any], tuple[str, ...]], _Reader[Any]] = cache(_Reader)
+_reader: Callable[..., _Reader[Any]] = cache(_Reader)
 
 
 def select(model: type[M], statement: str, *values: Any, without: tuple[str, ...] = ()) -> list[M]:

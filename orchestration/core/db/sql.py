@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.postgresql.base import ServerBindingCursor
 
 from orchestration.core.db import sessions
 
@@ -26,7 +26,7 @@ def run(statement: str, *values: Any) -> list[Any]:
     given = [_parameter(value, connection) for value in values]
     if connection.vendor != "postgresql":
         with connection.cursor() as cursor:
-            return cursor.execute(_for_sqlite(statement), given).fetchall()
+            return list(cursor.execute(_for_sqlite(statement), given).fetchall())
     with _binding_cursor(connection) as cursor:
         cursor.execute(_for_postgresql(statement), given)
         return [] if cursor.rownumber is None else cursor.fetchall()
@@ -38,7 +38,7 @@ def _binding_cursor(connection: Any) -> Any:
     if connection.connection is None:
         connection.ensure_connection()
     with connection.wrap_database_errors:
-        cursor = ServerBindingCursor(connection.connection)
+        cursor = psycopg.Cursor(connection.connection)
     wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
     sessions.renew_plans(connection)
     return wrap(cursor)

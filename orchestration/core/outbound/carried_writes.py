@@ -30,7 +30,7 @@ def put_to_a_person(effect: Effect) -> None:
         code="carried_write",
         cause=f"After the backup was taken, {sender} sent “{effect.key}” to {effect.connection}. "
         "It may have gone through.",
-        next_action="Look in the partner's records, and say which. Work with this key waits for it.",
+        next_action="Look in the partner's records, and say which. Work with this key is waiting.",
         team=teams.administrators(),
         evidence={
             "attempts": ledger.attempts_as_evidence(effect),

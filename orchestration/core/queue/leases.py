@@ -170,7 +170,9 @@ def commit(turns: Sequence[tuple[Job, Next]]) -> None:
         "ORDER BY id FOR UPDATE",
         [job.pk for job, _ in turns],
     )
-    stored = {(pk, uuid.UUID(fence)): rest for pk, fence, *rest in locked}
+    stored: dict[tuple[int, Any], list[Any]] = {
+        (pk, uuid.UUID(fence)): rest for pk, fence, *rest in locked
+    }
     finished, parked = [], []
     kept: dict[tuple[Any, ...], list[int]] = {}
     repeats = {job.pk: job.repeats + 1 if _is_repeat(each) else 0 for job, each in turns}

@@ -8,7 +8,7 @@ from orchestration.core.privacy import erasure
 from orchestration.core.privacy.traces import Traces
 from tests.support.talks import THEM
 from workflows import privacy
-from workflows.models import HistoryEntry, Run, Strand
+from workflows.models import HistoryEntry, OverflowValue, Run, Strand
 from workflows.planner.models import Plan
 from workflows.planner.privacy import PLAN_FIELDS
 
@@ -19,7 +19,7 @@ NOT_SEARCHED = {
     "references and counts": [
         *("Alert.delivered_routes", "Heartbeat.lanes", "StoredAnswer.about", "Task.progress"),
         *("Account.recent_decisions", "Run.defaulted", "Run.changed_by", "HistoryEntry.scope"),
-        *("Position.take_profit", "Order.take_profit", "BulkApproval.digests"),
+        *("Position.take_profit", "Order.take_profit", "BulkApproval.digests", "Run.trace"),
     ],
     "items from the market, which go with their owner": ["Inventory.lines"],
 }
@@ -68,6 +68,7 @@ def test_every_column_of_free_text_is_searched():
         (Run, privacy.RUN_FIELDS),
         (HistoryEntry, privacy.HISTORY_FIELDS),
         (Strand, privacy.STRAND_FIELDS),
+        (OverflowValue, privacy.OVERFLOW_FIELDS),
         (Plan, PLAN_FIELDS),
     ]
     searched = {column(model, path) for model, paths in searches for path in paths}

@@ -37,7 +37,10 @@ def save(changed: Mapping[Strand, Mapping[str, dict[str, Any]]]) -> dict[Strand,
                 for name, value in getattr(strand, column).items():
                     if value is not old.get(name, MISSING):
                         pk, strand.has_overflow = _row_ids(strand).get((column, name)), True
-                        values.append(OverflowValue(pk, strand.pk, column, name, value))
+                        row = OverflowValue(
+                            id=pk, strand=strand, column=column, name=name, value=value
+                        )
+                        values.append(row)
     if emptied:
         sql.run(f"DELETE {_OF_STRANDS}", emptied)
     bulk.update([each for each in values if each.pk], ["value"])
