@@ -1,4 +1,4 @@
-"""Tries the promise under faults, on a PostgreSQL of its own. docs/faults.md has the method."""
+"""Tries the promise under faults, on a database of its own. docs/faults.md has the method."""
 
 import argparse
 import shutil
@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 
-from tests.chaos.plan import Plan
+from tests.chaos.plan import DATABASES, Plan
 from tests.chaos.report import failures, report
 from tests.chaos.trial import run_trial
 
@@ -26,6 +26,7 @@ def read_plan():
     for name, (_, meaning) in _OPTIONS.items():
         default = getattr(Plan, name)
         parser.add_argument(f"--{name}", type=int, default=default, help=f"{meaning} ({default})")
+    parser.add_argument("--database", choices=DATABASES, default=Plan.database)
     given = vars(parser.parse_args())
     for name, (least, _) in _OPTIONS.items():
         if given[name] < least:

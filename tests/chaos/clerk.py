@@ -1,7 +1,8 @@
 """Runs inside the installation, and uses only the product's own services.
 
-It sets up and prints a line. Given a line, it starts work until its input is closed. Once that
-work has come to rest, it prints as JSON what the product says of it.
+It sets up and prints a line. Given a line, it starts work until it is told to stop, and also the
+runs that each line names. Once all has come to rest, it prints as JSON what the product says of it.
+Given another line, it waits for rest again.
 """
 
 # ruff: noqa: E402 - Django must be set up before models are imported
@@ -22,7 +23,8 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import read
-from orchestration.core.inbox import incidents
+from orchestration.core.inbound import events
+from orchestration.core.inbox import delivery, incidents
 from orchestration.core.models import Incident, IncidentKind, Job, User
 from orchestration.core.monitoring import watchdog
 from orchestration.core.outbound import connections
@@ -37,6 +39,7 @@ from orders.venues.setup import save_venue
 from tests.chaos import plan
 from workflows import runs
 from workflows import services as workflow_services
+from workflows.api import run_batches
 from workflows.models import Run
 
 PLAYBOOK = {
@@ -48,6 +51,7 @@ PLAYBOOK = {
 }
 BACKLOG_SECONDS = 5  # on a machine that falls this far behind the pace, it waits
 REST_SECONDS = 240
+PAID_AFTER = 3  # rounds
 
 
 def set_up(url):
@@ -65,6 +69,12 @@ def set_up(url):
         )
     for workflow in (plan.IDEMPOTENT, plan.VERIFIED, plan.BARE, plan.CONTROL):
         workflow_services.publish(source=plan.workflow_source(workflow), actor=actor)
+    slow = {"url": url, "allow_private": True, "max_in_flight": plan.FLOOD_IN_FLIGHT}
+    connections.add_connection(name="slow", actor=actor, **slow)
+    for source in (*plan.compound_sources(), *plan.trouble_sources()):
+        workflow_services.publish(source=source, actor=actor)
+    route = f"{url.replace('http', 'json')}/alerts"
+    delivery.add_route(team=teams.administrators(), url=route, actor=actor)
     save_venue(name="base", connection="signer", max_price_age=timedelta(days=1), actor=actor)
     ways = {"owner": "ops", "gateway": "gateway", "market": "market"}
     accounts.add_account(name="front", steam_id=plan.ACCOUNT, actor=actor, **ways)
@@ -83,7 +93,8 @@ def buy(symbol, actor):
 @transaction.atomic
 def start_more(trial, actor):
     """It numbers on from what is stored, since a commit that a restart cuts off may have stood."""
-    latest = Run.objects.order_by("pk").values_list("input__number", flat=True).last()
+    numbered = Run.objects.filter(version__workflow__name__in=plan.NUMBERED)
+    latest = numbered.order_by("pk").values_list("input__number", flat=True).last()
     first = 0 if latest is None else latest + 1
     for number in range(first, first + trial.pace):
         workflow, item = plan.run_of(number)
@@ -91,23 +102,44 @@ def start_more(trial, actor):
         if number % plan.RUNS_PER_CONTROL == 0:
             given = {"number": number, "item": number}
             runs.start_run(workflow=plan.CONTROL, input=given, actor=actor)
+        if number % plan.RUNS_PER_COMPOUND == 0:
+            given = {
+                "item": number,
+                "undone": plan.is_undone(number),
+                "lines": [*range(plan.LINES)],
+            }
+            runs.start_run(workflow=plan.COMPOUND, input=given, actor=actor)
         if number < trial.runs and number % plan.RUNS_PER_ORDER == 0:
             buy(f"S{number}", actor)
         if number < trial.runs and number % plan.RUNS_PER_CONTACT == 0:
             contact = str(plan.FIRST_CONTACT + number)
             start_negotiation(account="front", contact=contact, source="match", actor=actor)
+    # Late enough that some runs wait for their event, and others find it there.
+    pay(range(first - PAID_AFTER * trial.pace, first - (PAID_AFTER - 1) * trial.pace), actor)
     return first + trial.pace
 
 
+def pay(numbers, actor):
+    for number in numbers:
+        if number >= 0 and number % plan.RUNS_PER_COMPOUND == 0:
+            events.post_event(name="paid", key=str(number), actor=actor)
+
+
 def jobs_due(within=timedelta()):
-    work = Job.objects.filter(subject_type__in=["run", "order", "negotiation"])
+    work = Job.objects.filter(subject_type__in=["run", "order", "negotiation", "alert"])
     return work.filter(due_at__lte=timezone.now() + within)
 
 
 def feed(trial, actor):
     """Returns how many runs it was told had started, and all that it saw with no disposition."""
     started, adrift, rounds, next_at = 0, set(), 0, time.monotonic()
-    while not select.select([sys.stdin], [], [], max(next_at - time.monotonic(), 0))[0]:
+    while True:
+        if select.select([sys.stdin], [], [], max(next_at - time.monotonic(), 0))[0]:
+            if (order := read_line()) in ("", "Stop."):
+                break
+            workflow, count = order.split()
+            insist(run_batches.start, [{"workflow": workflow}] * int(count), actor)
+            continue
         next_at, rounds = time.monotonic() + 1, rounds + 1
         try:
             if jobs_due().count() < trial.pace * BACKLOG_SECONDS:
@@ -116,7 +148,23 @@ def feed(trial, actor):
                 adrift.update(watchdog.adrift())
         except (OperationalError, InterfaceError):
             connection.close()
+    started = insist(start_more, trial, actor)  # which also learns of a commit that was cut off
+    insist(pay, range(started - PAID_AFTER * trial.pace, started), actor)
     return started, adrift
+
+
+def read_line():
+    """With no buffer, which would hide the next line from `select`."""
+    return sys.stdin.buffer.raw.readline().decode().strip()
+
+
+def insist(act, *arguments):
+    """The clerk's session may be from before a restart."""
+    try:
+        return act(*arguments)
+    except (OperationalError, InterfaceError):
+        connection.close()
+        return act(*arguments)
 
 
 def wait_for_rest():
@@ -160,12 +208,15 @@ def accounts_of_the_work():
 def main(url, trial):
     actor = set_up(url)
     print("Set up.", flush=True)
-    sys.stdin.readline()
+    read_line()
     started, adrift = feed(trial, actor)
     wait_for_rest()
     adrift.update(watchdog.adrift())
     adrift = [str(subject) for subject, _ in adrift]
-    print(json.dumps(accounts_of_the_work() | {"started": started, "adrift": adrift}))
+    print(json.dumps(accounts_of_the_work() | {"started": started, "adrift": adrift}), flush=True)
+    connection.close()
+    if read_line():
+        wait_for_rest()
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from signal import SIGCONT, SIGKILL, SIGSTOP
 
+from tests.chaos import plan
 from tests.support.site import running, signal_all, until
 
 PATIENCE = 120
@@ -22,14 +23,15 @@ class Fault:
 
 
 class Saboteur:
-    def __init__(self, *, clusters, postgres, watch, lease, luck):
+    def __init__(self, *, clusters, postgres, disk, watch, start_runs, kinds, lease, luck):
+        self._disk, self._start_runs, self._kinds = disk, start_runs, kinds
         self._clusters, self._postgres, self._watch = clusters, postgres, watch
         self._lease, self._luck = lease, luck
         self._round = []
 
     def strike(self):
         """Each round has every kind once."""
-        self._round = self._round or self._luck.sample(list(KINDS), len(KINDS))
+        self._round = self._round or self._luck.sample(self._kinds, len(self._kinds))
         kind = self._round.pop()
         self.wait_until_whole()
         time.sleep(self._luck.random())  # so that faults do not fall in step with the clerk
@@ -87,6 +89,42 @@ class Saboteur:
         holders = [*before.values(), *self._watch.holders().values()]
         jobs = list({job for held in holders for job in held})
         return sum(map(len, before.values())), self._until_moved(jobs, since) - back_after
+
+    def fill_disk(self):
+        """For longer than the lease. It is timed from when there is room again."""
+        held = sum(map(len, until(self._watch.holders, PATIENCE).values()))
+        self._disk.fill()
+        try:
+            assert not self._watch.takes_writes()
+            time.sleep(self._lease + self._luck.uniform(0.5, 3))
+            jobs = [job for each in self._watch.holders().values() for job in each]
+        finally:
+            self._disk.make_room()
+        return held, self._until_moved(jobs, time.time())
+
+    def hang_in_transaction(self):
+        return self._hang(plan.HANG_IN_TRANSACTION, 1)
+
+    def hang_in_threads(self):
+        return self._hang(plan.HANG_IN_THREAD, 15)
+
+    def _hang(self, workflow, count):
+        """It is timed from the action's timeout until each of its runs is with a person."""
+        return count, self._time_runs(workflow, count, "blocked") - plan.HANG_TIMEOUT
+
+    def flood(self):
+        """A slow partner gets three times its limit of calls. A lone run of another is timed."""
+        count, going = 3 * plan.FLOOD_IN_FLIGHT, ("running", "waiting")
+        self._start_runs(plan.FLOOD, count)
+        until(lambda: self._watch.count_runs(plan.FLOOD, "waiting"), PATIENCE)
+        seconds = self._time_runs(plan.LONE, 1, "succeeded")
+        until(lambda: not self._watch.count_runs(plan.FLOOD, *going), PATIENCE, 0.5)
+        return count, seconds
+
+    def _time_runs(self, workflow, count, status):
+        goal, since = self._watch.count_runs(workflow, status) + count, time.time()
+        self._start_runs(workflow, count)
+        return self._time(lambda: self._watch.count_runs(workflow, status) >= goal, since)
 
     def _stop_a_busy_worker(self, state=None):
         """The one that holds most. Stopping it first fixes what it holds, and its state."""
@@ -169,4 +207,14 @@ KINDS = {
     "worker frozen past its lease": Saboteur.freeze_worker,
     "worker frozen with rows locked": Saboteur.freeze_worker_in_transaction,
     "PostgreSQL restarted": Saboteur.restart_postgres,
+    "disk full": Saboteur.fill_disk,
+    "action hung in a transaction": Saboteur.hang_in_transaction,
+    "actions hung in threads": Saboteur.hang_in_threads,
+    "flood at a slow partner": Saboteur.flood,
 }
+
+
+def kinds_for(database):
+    """A process that is frozen with SQLite's one lock stops all others until it is thawed."""
+    unfit = (Saboteur.freeze_worker_in_transaction, Saboteur.restart_postgres)
+    return [kind for kind, fault in KINDS.items() if database != "sqlite" or fault not in unfit]

@@ -22,8 +22,8 @@ class Verdict:
         return [*self.twice, *self.lost, *self.adrift, *self.mishandled]
 
 
-def judge(books, applied, manners):
-    """`books` is the clerk's. `applied` and `manners` are the partner's, by the effect's name."""
+def judge(books, applied, manners, alerts=()):
+    """`books` is the clerk's. The rest are the partner's: two by an effect's name, and titles."""
     verdict = Verdict(
         adrift=[f"{subject} had no disposition" for subject in books["adrift"]],
         mishandled=[f"A stall was opened for {stall}" for stall in books["stalls"]],
@@ -36,6 +36,9 @@ def judge(books, applied, manners):
             verdict.twice.append(f"{name} was applied {len(entries)} times ({how})")
     stored = {run["number"] for run in books["runs"] if run["workflow"] != plan.CONTROL}
     verdict.lost += [f"Run number {n} is gone" for n in range(books["started"]) if n not in stored]
+
+    told = (f"Ready {run['item']}" for run in books["runs"] if run["workflow"] == plan.COMPOUND)
+    verdict.lost += [f"The alert “{title}” never came" for title in told if title not in alerts]
 
     accounted_for = set()
     for work in _work(books):
@@ -73,6 +76,9 @@ class _Work:
 def _work(books):
     for run in books["runs"]:
         kind, is_finished = run["workflow"], run["status"] == "succeeded"
+        if kind not in plan.NUMBERED:
+            yield _unnumbered(run)
+            continue
         writes = [plan.write_of(kind, step, run["item"]) for step in plan.STEPS]
         at = plan.STEPS.index(run["step"]) if run["step"] in plan.STEPS else len(writes)
         is_asked = _is_in_doubt(run) and kind == plan.BARE
@@ -85,6 +91,14 @@ def _work(books):
         speaks = plan.is_worth_a_message(talk["contact"])
         what, end = ("messages", "awaiting_reply") if speaks else ("removals", "completed")
         yield _single("negotiation", f"{what}/{talk['contact']}", talk, talk["state"] == end)
+
+
+def _unnumbered(run):
+    kind, name = run["workflow"], f"The {run['workflow']} run of item {run['item']}"
+    is_compound, hangs = kind == plan.COMPOUND, (plan.HANG_IN_TRANSACTION, plan.HANG_IN_THREAD)
+    end = "failed" if is_compound and plan.is_undone(run["item"]) else "succeeded"
+    writes = plan.compound_writes(run["item"]) if is_compound else []
+    return _Work(kind, name, run["incident"], run["status"] == end, kind in hangs, writes, [])
 
 
 def _single(kind, name, row, is_finished):

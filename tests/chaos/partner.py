@@ -66,6 +66,7 @@ class UnreliablePartner(Steam):
         self.applied = defaultdict(list)  # entries, by the name of the effect
         self.manners = defaultdict(list)  # of each request for an effect, by its name
         self._by_reference, self._looks = {}, Counter()
+        self.alerts = set()  # their titles
         self._books = threading.Lock()
 
     def serve(self, request):
@@ -83,6 +84,12 @@ class UnreliablePartner(Steam):
                 return self._write(name, reference, {"status": "done"}, _GATEWAY_TIMEOUT)
             case "GET", ["orders" | "messages" | "removals", reference]:
                 return self._look_up(reference, absent=(404, {"status": "absent"}))
+            case "GET", ["crawl" | "ping" as what]:
+                self.release.wait(plan.FLOOD_SECONDS if what == "crawl" else 0)
+                return 200, {"id": 1}
+            case "POST", ["alerts"]:
+                self.alerts.add(request.json["title"])
+                return 200, {}
             case "GET", ["inventory", holder, *_]:
                 return page(
                     ["Rifle"] if holder == plan.ACCOUNT or plan.is_worth_a_message(holder) else []

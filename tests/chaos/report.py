@@ -28,7 +28,7 @@ def failures(result):
 def report(result):
     trial, found = result.plan, failures(result)
     heading = (
-        f"Seed {trial.seed}, a lease of {trial.lease} s, {result.runs:,} runs, "
+        f"On {trial.database}. Seed {trial.seed}, a lease of {trial.lease} s, {result.runs:,} runs, "
         f"{len(result.faults)} faults, {result.seconds:.0f} s in all. {os.cpu_count()} cores, "
         f"with a load of {os.getloadavg()[1]:.1f} over the last five minutes."
     )
@@ -48,6 +48,7 @@ def _promise(result):
         ("Lost", len(verdict.lost)),
         ("Without a disposition", len(verdict.adrift)),
         ("Otherwise mishandled", len(verdict.mishandled)),
+        ("Writes carried over the restore", result.carried),
         ("Clusters restarted as hung", result.hung_clusters),
         ("Control: effects applied", control),
         ("Control: applied twice", len(verdict.control_twice)),
@@ -57,12 +58,14 @@ def _promise(result):
 
 def _work(result):
     finished, asked = result.verdict.finished, result.verdict.with_a_person
-    runs = (plan.IDEMPOTENT, plan.VERIFIED, plan.BARE, plan.CONTROL)
+    runs = (plan.IDEMPOTENT, plan.VERIFIED, plan.BARE, plan.CONTROL, plan.COMPOUND)
     names = {kind: f"{kind} runs" for kind in runs} | {"order": "orders"}
     rows = [
         (name.capitalize(), finished[kind], asked[kind])
         for kind, name in (names | {"negotiation": "negotiations"}).items()
     ]
+    hangs = (plan.HANG_IN_TRANSACTION, plan.HANG_IN_THREAD)
+    rows.append(("Runs whose action hangs", 0, sum(asked[kind] for kind in hangs)))
     return _table(("Work", "Done", "With a person"), *rows)
 
 

@@ -39,3 +39,20 @@ def test_sound_books_pass():
 )
 def test_a_breach_is_found(facts, breach):
     assert breach in "\n".join(verdict_on(**facts).breaches)
+
+
+@pytest.mark.parametrize(
+    ("status", "last", "alerts", "breach"),
+    [
+        ("failed", "unpack", ["Ready 0"], ""),
+        ("failed", "unpack", [], "never came"),
+        ("failed", "ship", ["Ready 0"], "unpack/0 never arrived"),
+        ("succeeded", "unpack", ["Ready 0"], "no person has it"),
+    ],
+)
+def test_a_compound_run_must_alert_and_undo(status, last, alerts, breach):
+    run = {"workflow": "compound", "number": None, "item": 0, "status": status, "incident": None}
+    books = {"runs": [run], "orders": [], "negotiations": [], "stalls": [], "adrift": []}
+    applied = {f"idempotent/{step}/0": [object()] for step in ("pack", "line0", "line1", last)}
+    found = "\n".join(judge(books | {"started": 0}, applied, {}, alerts).breaches)
+    assert breach in found and bool(found) == bool(breach)

@@ -51,7 +51,7 @@ def test_it_is_told_and_no_answer_is_lost_and_work_resumes_unaided(site, disk, p
     partner.release.set()
     until(lambda: site.http.get("/readyz").status_code == 503)
     assert site.http.get("/readyz").json()["code"] == "no_writes"
-    assert "FAIL storage" in site.manage("doctor", check=False).stdout
+    assert "FIX  storage" in site.manage("doctor", check=False).stdout
     large = {"workflow": "flow", "input": {"text": os.urandom(400_000).hex()}}
     refused = site.http.post("/api/v1/runs/", json=large)
     assert (refused.status_code, refused.json()["code"]) == (503, "no_writes")

@@ -73,20 +73,20 @@ class Site:
         # Each further web process takes seconds to start.
         usual = {"OPSCONSOLE_HOME": f"{folder}/home", "WEB_CONCURRENCY": "1"}
         self.environment = inherited | usual | environment
-        self._server = server or os.environ.get("TEST_DATABASE_URL")
+        self._server = os.environ.get("TEST_DATABASE_URL") if server is None else server
         self._database = f"site_{uuid.uuid4().hex}"
 
     def __enter__(self):
         if self._server:
-            template = self._like._database if self._like else "DEFAULT"
-            self._administer(
-                f"CREATE DATABASE {self._database} TEMPLATE {template} TABLESPACE {self._tablespace}"
-            )
+            like = f"TEMPLATE {self._like._database if self._like else 'DEFAULT'}"
+            where = f"TABLESPACE {self._tablespace}"
+            self._administer(f"CREATE DATABASE {self._database} {like} {where}")
             url = urlsplit(self._server)._replace(path=f"/{self._database}").geturl()
             self.environment["DATABASE_URL"] = url
         elif self._like:
-            (home := self.folder / "home").mkdir(mode=0o700)
-            shutil.copy(self._like.folder / "home/opsconsole.sqlite3", home)
+            for home in (self.folder / "home", self.folder / "home/demo"):
+                home.mkdir(mode=0o700)
+                shutil.copy(self._like.folder / "home/opsconsole.sqlite3", home)
         return self
 
     def __exit__(self, *exception):
@@ -98,14 +98,14 @@ class Site:
         with psycopg.connect(self._server, autocommit=True) as connection:
             connection.execute(statement)
 
-    def manage(self, *arguments, check=True):
+    def manage(self, *arguments, check=True, seconds=120):
         done = subprocess.run(
             [*self.command, *map(str, arguments)],
             env=self.environment,
             cwd=self.folder,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=seconds,
         )
         assert not (check and done.returncode), done.stderr
         return done

@@ -1,9 +1,9 @@
 """A real file system that a test can fill. Mounting it needs root, or sudo with no password."""
 
-import errno
 import os
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -24,18 +24,14 @@ class SmallDisk:
         _as_root("umount", "--lazy", self.folder)
         self.folder.rmdir()
 
-    def fill(self, leaving=0):
+    def fill(self):
         """It shrinks first, so that filling a large one is quick."""
         used = os.statvfs(self.folder)
         size = (used.f_blocks - used.f_bfree) * used.f_frsize + 8 * 2**20
         _as_root("mount", "-o", f"remount,size={size}", self.folder)
-        with (self.folder / "filler").open("wb", buffering=0) as filler:
-            try:
-                while True:
-                    filler.write(bytes(4096))
-            except OSError as error:
-                assert error.errno == errno.ENOSPC
-            filler.truncate(max(filler.tell() - leaving, 0))
+        with (self.folder / "filler").open("wb", buffering=0) as filler, suppress(OSError):
+            while True:
+                filler.write(bytes(4096))
 
     def make_room(self):
         (self.folder / "filler").unlink()

@@ -65,6 +65,7 @@ def test_a_write_that_was_in_doubt_waits_for_a_person(
     incident = incidents.all_open().get()
     assert (engine.status(run), len(partner.requests)) == ("waiting", 1)
     assert str(incident) in engine.why(run).next_action
+    console.force_login(engine.actor.user)  # a restore ends every session
     assert "may have gone through" in console.get(incident.get_absolute_url()).text
     services.resolve_incident(incident_id=incident.pk, decision=Decision(said, engine.actor))
     engine.work()

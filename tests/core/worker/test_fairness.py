@@ -47,7 +47,7 @@ def test_two_floods_share_equally(engine, small_line):
 
 
 def test_a_timer_and_a_deadline_do_not_queue_behind_their_own_workflow(engine, small_line):
-    choose = {"if": "input.naps", "then": "nap", "else": "done"}
+    choose = {"if": "input.naps = true", "then": "nap", "else": "done", "unknown": "done"}
     engine.publish(choose=choose, nap={"wait": "1m", "next": "done"})
     engine.publish("short", top={"deadline": "2m"}, ask={"block": "Look", "next": "done"})
     sleeper, overdue = engine.start(naps=True), engine.start("short")
