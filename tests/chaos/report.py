@@ -28,8 +28,9 @@ def failures(result):
 def report(result):
     trial, found = result.plan, failures(result)
     heading = (
-        f"On {trial.database}. Seed {trial.seed}, a lease of {trial.lease} s, {result.runs:,} runs, "
-        f"{len(result.faults)} faults, {result.seconds:.0f} s in all. {os.cpu_count()} cores, "
+        f"On {trial.database}. Seed {trial.seed}, a lease of {trial.lease} s, "
+        f"{result.runs:,} runs, {len(result.faults)} faults, {result.seconds:.0f} s in all. "
+        f"{os.cpu_count()} cores, "
         f"with a load of {os.getloadavg()[1]:.1f} over the last five minutes."
     )
     ending = [f"FAILED, on {len(found)} counts:", *found[:MOST_SHOWN]] if found else ["PASSED"]
