@@ -85,7 +85,7 @@ def test_many_take_as_many_statements_as_one(api):
     def statements(numbers):
         with CaptureQueriesContext(connection) as queries:
             send(api, *map(item, numbers))
-        return len([each for each in queries if "DISCARD" not in each["sql"]])
+        return len(queries)
 
     send(api, item(0))
     assert statements([1]) == statements(range(2, 200))

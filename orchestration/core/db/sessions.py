@@ -51,8 +51,7 @@ def renew_plans(connection: Any) -> None:
     """A plan made for an empty table would read all of a backlog, until the next ANALYZE."""
     if time.monotonic() - getattr(connection, "plans_made_at", math.inf) > _PLAN_SECONDS:
         connection.plans_made_at = time.monotonic()
-        with connection.cursor() as cursor:
-            cursor.execute("DISCARD PLANS")
+        connection.connection.execute("DISCARD PLANS")
 
 
 def is_pooled(connection: Any) -> bool:

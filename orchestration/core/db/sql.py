@@ -34,14 +34,14 @@ def run(statement: str, *values: Any) -> list[Any]:
 
 def _binding_cursor(connection: Any) -> Any:
     """Django's own writes the values into the statement, which then cannot be prepared."""
+    if connection.queries_logged:
+        return connection.cursor()  # a prepared statement would be logged without its text
     connection.close_if_health_check_failed()
     if connection.connection is None:
         connection.ensure_connection()
     with connection.wrap_database_errors:
-        cursor = psycopg.Cursor(connection.connection)
-    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    sessions.renew_plans(connection)
-    return wrap(cursor)
+        sessions.renew_plans(connection)
+        return connection.make_cursor(psycopg.Cursor(connection.connection))
 
 
 def column(statement: str, *values: Any) -> list[Any]:

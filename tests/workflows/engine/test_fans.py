@@ -244,7 +244,7 @@ def test_a_run_cannot_outspend_its_budget_of_steps(engine, monkeypatch):
     assert (engine.status(run), engine.incident(run).code) == ("failed", "runaway")
 
 
-READS_INPUT = re.compile(r'"workflows_run"\."input"(\)::text)? FROM')
+READS_INPUT = re.compile(r'"workflows_run"\."input"(\)::text)? FROM|CAST\(input AS text\)')
 
 
 def test_an_items_work_does_not_grow_with_the_list(engine):
@@ -258,7 +258,7 @@ def test_an_items_work_does_not_grow_with_the_list(engine):
         reads = sum(bool(READS_INPUT.search(each)) for each in statements)
         sizes[count] = Counter(queries=len(statements), text=sum(map(len, statements)), reads=reads)
     assert all(sizes[300][what] <= 3.2 * sizes[100][what] for what in ("queries", "text"))
-    assert sizes[300]["reads"] == sizes[100]["reads"] == 1
+    assert sizes[300]["reads"] == sizes[100]["reads"] == 2  # for the trunk, and for all its items
 
 
 def test_a_branchs_event_does_not_pass_for_that_of_a_later_visit(engine, partner):

@@ -135,7 +135,7 @@ def test_failures_take_as_many_queries_whatever_their_number(engine, partner):
         replies = answered(together(jobs))
         with CaptureQueriesContext(database) as seen:
             together(jobs, replies)
-        return len([each for each in seen if not each["sql"].startswith('UPDATE "core_job"')])
+        return len(seen)
 
     assert queries(4) == queries(20)
 
