@@ -24,6 +24,7 @@ PROPOSE = Action(
     arguments=Proposal,
     perform=_propose,
     permission="orders.propose_order",
+    is_local=True,
 )
 
 

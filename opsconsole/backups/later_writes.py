@@ -40,6 +40,7 @@ class LaterWrites:
         # A write is dated before it commits, and by another machine's clock.
         self._since = taken_at - timedelta(minutes=5)
         self._hash_keys: list[Any] = []
+        self.is_whole = False  # whether the old ledger could be read to its end
 
     def __enter__(self) -> Self:
         self._spool = tempfile.TemporaryFile()
@@ -50,7 +51,9 @@ class LaterWrites:
 
     def note(self) -> None:
         # The restore itself takes back what these did.
-        own = [action.name for action in actions.every() if action.in_transaction]
+        own = [
+            action.name for action in actions.every() if action.in_transaction or action.is_local
+        ]
         later = Effect.objects.filter(changed_at__gte=self._since).exclude(connection__in=own)
         with suppress(DatabaseError), transaction.atomic():  # it may be empty, or broken
             last = 0
@@ -59,6 +62,7 @@ class LaterWrites:
                 pickle.dump(_with_details(rows), self._spool)
             hashing = HashKey.objects.filter(purpose=erased_keys.EFFECT_KEYS)
             self._hash_keys = list(hashing.values("purpose", "sealed_key"))
+            self.is_whole = True
 
     def carry_over(self) -> int:
         """Into the restored ledger. Returns how many."""
@@ -120,7 +124,7 @@ def _carry(writes: Sequence[_Write]) -> int:
         if old and old.state in ledger.IN_DOUBT:
             # Its restored sender knows that it sent it, and will settle it.
             effect.subject_type, effect.subject_id, effect.strand = *old.subject, old.strand
-        elif effect.state in ledger.IN_DOUBT:
+        elif effect.state in ledger.IN_DOUBT or (_stands(write) and _may_be_local(effect)):
             ownerless.append(effect)
         effect.pk = old.pk if old else None
         carried.append((effect, [a for a in write.attempts if not old or a["at"] > old.changed_at]))
@@ -135,6 +139,11 @@ def _carry(writes: Sequence[_Write]) -> int:
     for effect in ownerless:
         carried_writes.put_to_a_person(effect)
     return len(carried)
+
+
+def _may_be_local(effect: Effect) -> bool:
+    """An app's action with no connection may have changed the database that is now replaced."""
+    return effect.connection in actions.registered()
 
 
 def _is_news(write: _Write, restored: Effect | None) -> bool:

@@ -41,6 +41,7 @@ class Restored:
     unreadable: list[str]
     checklist: Path
     to_check: dict[str, int]
+    has_carried: bool  # the replaced database's later writes, and all of them
 
 
 def require_known_schema(backup: Backup) -> None:
@@ -70,16 +71,18 @@ def restore(backup: Backup, *, replace: bool = False, by: str | None = None) -> 
             later_writes.note()
             left_out = _load(backup)
             migrated = _bring_up_to_date(backup)
-            carried = later_writes.carry_over()
+            has_carried = later_writes.carry_over() > 0 and later_writes.is_whole
             kept_keys, unreadable = _fit_to_keys(backup)
             _hold(backup, Actor.at_shell(by))
             on_failure.callback(checklist.unlink, missing_ok=True)
             with files.writing(checklist) as file:
-                to_check = review.write(file, backup.manifest, later_writes.listed(), carried > 0)
+                to_check = review.write(file, backup.manifest, later_writes.listed(), has_carried)
             # Before the commit, so that the restored secrets are never without their keys.
             former_keys = None if kept_keys else _adopt_keys(backup, stamp, on_failure)
         on_failure.pop_all()
-    return Restored(migrated, left_out, former_keys, kept_keys, unreadable, checklist, to_check)
+    return Restored(
+        migrated, left_out, former_keys, kept_keys, unreadable, checklist, to_check, has_carried
+    )
 
 
 def _refuse_while_working() -> None:

@@ -42,7 +42,7 @@ def _migrations() -> Iterator[str]:
 
 def _storage() -> Iterator[str]:
     if problem := database_monitor.write_problem():
-        yield f"{problem} Work goes on by itself once there is room."
+        yield f"{problem} Leave the workers running: they go on once it does."
     if (space := storage.space()) and space.free < min(space.total // 10, _ENOUGH_BYTES):
         yield (
             f"The disk of {space.folder} has only {space.free / MEGABYTE:,.0f} MB free, of "
@@ -56,6 +56,9 @@ def _tracing() -> Iterator[str]:
 
 
 def _workers() -> Iterator[str]:
+    if database_monitor.write_problem():
+        yield "Their heartbeats cannot be trusted until the database takes writes."
+        return
     workers = heartbeat.workers()
     problems = [workers.problem, *(each.complaint for each in workers.refusing)]
     yield from filter(None, dict.fromkeys(problems))

@@ -143,7 +143,7 @@ def alive(request: HttpRequest) -> JsonResponse:
 @lru_cache(maxsize=1)
 def _write_problem(second: int) -> str:
     """Once a second, since anyone may ask. The database's own words are for `doctor`."""
-    return database_monitor.write_problem() and storage.NO_WRITES
+    return database_monitor.write_problem() and "The database takes no writes. `doctor` says why."
 
 
 @never_cache

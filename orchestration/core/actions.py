@@ -75,6 +75,8 @@ class Action:
     # Its calls at once, over all workers, since each may hold a database session. None is for an
     # action that uses no session, whose calls count towards its connection's limit.
     max_in_flight: int | None = 20
+    # It only changes our own database, so a restore takes that back. `in_transaction` implies it.
+    is_local: bool = False
     # It always ends by its deadline, so nothing needs to watch it.
     is_bounded: bool = False
 

@@ -1,15 +1,18 @@
 """`restore --replace` carries over the ledger of the database that it replaces."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
+from orchestration.core import actions
 from orchestration.core.errors import read
 from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Effect
 from orchestration.core.subjects import Decision
 from orders import prices, selectors
 from orders import services as orders
+from orders.models import Order
 from orders.terms import Proposal, Quote
 from orders.venues import setup
 from tests.support.commands import answer, manage
@@ -107,3 +110,21 @@ def test_an_order_is_not_placed_again(engine, partner, rewind):
     assert (
         "placed before the database was restored" in incidents.open_for(order.subject).get().cause
     )
+
+
+def test_an_order_that_the_restore_took_back_is_proposed_again(engine, rewind):
+    setup.save_venue(name="base", connection="partner", actor=engine.actor)
+    engine.publish(buy={"call": "orders.propose", "with": BUY, "next": "done"})
+    run = engine.start()
+    rewind()
+    assert run.trunk.results["buy"]["id"] == str(Order.objects.get())
+
+
+def test_a_person_judges_what_an_apps_own_action_wrote(engine, rewind, monkeypatch):
+    unmarked = replace(actions.named("orders.propose"), is_local=False)
+    monkeypatch.setitem(actions._every, unmarked.name, unmarked)
+    setup.save_venue(name="base", connection="partner", actor=engine.actor)
+    engine.publish(buy={"call": "orders.propose", "with": BUY, "next": "done"})
+    run = engine.start()
+    rewind(engine.work, before_resuming=lambda: setattr(engine, "settle", engine.work))
+    assert engine.status(run) == "waiting" and "taken back" in incidents.all_open().get().cause

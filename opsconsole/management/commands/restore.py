@@ -80,7 +80,7 @@ def _advice(done: restore.Restored) -> Iterator[str]:
     if done.unreadable:
         yield f"No key opens {name_some(done.unreadable, 5)}. `doctor` says what to do."
     yield ""
-    outlook = review.CARRIED if done.to_check["sent_since"] else review.DANGER
+    outlook = review.CARRIED if done.has_carried else review.DANGER
     yield textwrap.fill(f"All outbound work is paused. {outlook}", 100)
     yield ""
     for name, count in done.to_check.items():

@@ -17,6 +17,7 @@ from orchestration.core.subjects import Decision, Disposition, Resolution, Subje
 from orchestration.core.util.values import is_id
 
 KIND = "write"
+_MAY_BE_LOCAL = "It went through, but the restore has taken back what it changed in this database."
 
 
 def put_to_a_person(effect: Effect) -> None:
@@ -29,7 +30,7 @@ def put_to_a_person(effect: Effect) -> None:
         subject=subject,
         code="carried_write",
         cause=f"After the backup was taken, {sender} sent “{effect.key}” to {effect.connection}. "
-        "It may have gone through.",
+        + (_MAY_BE_LOCAL if effect.state == EffectState.APPLIED else "It may have gone through."),
         next_action="Look in the partner's records, and say which. Work with this key is waiting.",
         team=teams.administrators(),
         evidence={
@@ -77,6 +78,12 @@ class CarriedWriteKind(SubjectKind):
         intent = effect.attempts.filter(event=ledger.INTENT).last()
         is_applied = decision.action == subjects.APPLIED.action
         how = f"{decision.actor} said so. {decision.note}".strip()
-        ledger.conclude(incident.subject, "", applied=is_applied, how=how)
+        ledger.conclude(
+            incident.subject,
+            "",
+            applied=is_applied,
+            how=how,
+            result=effect.result if is_applied else None,
+        )
         if intent:
             Effect.objects.filter(pk=effect.pk).update(**intent.subject.columns)

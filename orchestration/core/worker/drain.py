@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -26,10 +27,12 @@ from orchestration.core.worker.turns import Turn
 logger = logging.getLogger(__name__)
 
 BATCH = 100  # turns in the line, for each lane
-HELD_PER_LANE = 1500  # with those whose calls are in flight, each of which is a thread
+# With those whose calls are in flight, each of which is a thread. Past it, only a share that holds
+# few gets more, so that a lone run or a deadline is still served.
+HELD_PER_LANE, FEW = 1500, 25
 SHARES_AT_ONCE = 20
-# Turns in threads, each of which has a database session: in all, and for one share.
-THREAD_TURNS, THREAD_TURNS_PER_SHARE = 4, 2
+# Turns in threads, each of which has a database session. Half are kept for shares that have none.
+THREAD_TURNS = 8
 POLL_SECONDS = 0.25
 # A busy drain waits for more replies, because a larger group costs less for each turn.
 GATHER_SECONDS, GATHER_SECONDS_PER_TURN = 0.1, 0.01
@@ -66,6 +69,8 @@ class Drain:
         self._backlogged: set[str] = set()
         self._has_more = False  # jobs are known to be due, so it does not wait for a reply
         self._to_refill: set[str] = set()
+        self._had_thread_at: dict[str, float] = {}  # by share, as is the next
+        self._rest_until: dict[str, float] = {}
         self._renewed_at = self._swept_at = time.monotonic()
         self._served = 0  # turns in the last cycle
 
@@ -109,7 +114,7 @@ class Drain:
         for job, result in self._threads.collect(*((POLL_SECONDS, gather) if is_idle else (0, 0))):
             self._follow(job, result)
         aside, self._aside = self._aside, []
-        for turn in aside:
+        for turn in sorted(aside, key=lambda turn: self._had_thread_at.get(turn.job.share, 0)):
             self._queue(turn)
 
     def _serve(self) -> None:
@@ -140,8 +145,6 @@ class Drain:
             following = turn
         self._leave_line(turn)
         self._follow(turn.job, following)
-        if following is turn and turn.locked_out == LOCK_FAILURES_BEFORE_ALERT:
-            stalls.alert_locked_out(turn.job)
         return 1
 
     def _leave_line(self, turn: Turn) -> None:
@@ -152,13 +155,27 @@ class Drain:
     def _follow(self, job: Job, following: Turn | Next) -> None:
         if isinstance(following, Turn):
             self._queue(following)
+            self._note_trouble(following)
+        elif isinstance(following, Again) and following.in_thread:
+            self._aside.append(Turn(job, alone=True, in_thread=True))
+            self._has_more = True
         elif isinstance(following, Again):
-            self._queue(Turn(job, alone=following.alone, in_thread=following.in_thread))
+            self._queue(Turn(job, alone=following.alone))
         elif isinstance(following, Call):
             self._threads.start_call(job, following)
         elif isinstance(following, Later) and following.held_by.startswith(BUSY):
             # The last call may have ended while this job was being parked.
             self._to_refill.add(following.held_by.removeprefix(BUSY))
+
+    def _note_trouble(self, turn: Turn) -> None:
+        if turn.locked_out == LOCK_FAILURES_BEFORE_ALERT:
+            with suppress(*_OUTAGES):  # other replies are still to be queued
+                stalls.alert_locked_out(turn.job)
+        if turn.has_timed_out and turn.job.share in self._had_thread_at:
+            # On SQLite all work stood still meanwhile. It gets as long, even if each drain hangs.
+            hung_for = time.monotonic() - self._had_thread_at[turn.job.share]
+            drains = settings.Q_CLUSTER["workers"] - 1
+            self._rest_until[turn.job.share] = time.monotonic() + hung_for * drains
 
     def _queue(self, turn: Turn) -> None:
         if turn.not_before > time.monotonic():
@@ -166,13 +183,16 @@ class Drain:
         elif not turn.in_thread:
             self._line.add(turn)
         elif self._has_thread_for(turn.job):
+            self._had_thread_at[turn.job.share] = time.monotonic()
             self._threads.start_turn(turn)
         else:
             self._aside.append(turn)
 
     def _has_thread_for(self, job: Job) -> bool:
         shares = [each.share for each in self._threads.jobs_in_turns]
-        return len(shares) < THREAD_TURNS and shares.count(job.share) < THREAD_TURNS_PER_SHARE
+        if connection.vendor == "sqlite":  # they would only queue for its lock
+            return not shares and self._rest_until.get(job.share, 0) < time.monotonic()
+        return len(shares) < (THREAD_TURNS // 2 if job.share in shares else THREAD_TURNS)
 
     def _wind_down(self) -> None:
         """It records the replies that it has, and starts nothing new."""
@@ -188,32 +208,33 @@ class Drain:
         return [turn.job for turn in (*self._line, *self._aside)] + self._threads.jobs
 
     def _claim(self) -> None:
-        held = Counter(job.lane for job in self._held())
-        with_room = [lane for lane in self._lanes if held[lane] < HELD_PER_LANE]
-        due, self._due = self._due or leases.lanes_with_work(with_room), ()
+        due, self._due = self._due or leases.lanes_with_work(self._lanes), ()
         for lane in due:
-            for job in self._claim_in(lane, HELD_PER_LANE - held[lane]):
+            for job in self._claim_in(lane):
                 self._line.add(Turn(job))
             self._has_more |= lane in self._backlogged and bool(self._line)
 
-    def _claim_in(self, lane: str, most: int) -> list[Job]:
+    def _claim_in(self, lane: str) -> list[Job]:
         """The oldest jobs, or under a backlog as many for each share as for any other."""
+        held = Counter(job.share for job in self._held() if job.lane == lane)
         lined = Counter(
             turn.job.share for turn in (*self._line, *self._aside) if turn.job.lane == lane
         )
+        spare = HELD_PER_LANE - held.total()
         claim = partial(leases.claim, may_take_over=self._may_take_over)
-        if lined.total() < BATCH and lane not in self._backlogged:
-            room = min(BATCH - lined.total(), most)
+        if lined.total() < BATCH and spare > 0 and lane not in self._backlogged:
+            room = min(BATCH - lined.total(), spare)
             claimed = claim(lane, room, *self._only)
             is_full = len(claimed) == room
         else:
             waiting = leases.shares_with_work(lane)
             quota = max(BATCH // min(len(waiting) or 1, SHARES_AT_ONCE), 1)
-            short = [name for name in waiting if lined[name] < quota][:SHARES_AT_ONCE]
-            rooms = {name: quota - lined[name] for name in short}
+            room_of = {n: min(quota - lined[n], max(spare, FEW - held[n])) for n in waiting}
+            rooms = dict([each for each in room_of.items() if each[1] > 0][:SHARES_AT_ONCE])
+            most = sum(rooms.values()) + leases.ORPHANS_AT_ONCE
             claimed = claim(lane, most, *self._only, shares=rooms)
-            lined.update(job.share for job in claimed)
-            is_full = len(waiting) > len(short) or any(lined[name] >= quota for name in short)
+            got = Counter(job.share for job in claimed)
+            is_full = len(rooms) < len(waiting) or any(got[n] >= rooms[n] for n in rooms)
         (self._backlogged.add if is_full else self._backlogged.discard)(lane)
         return claimed
 

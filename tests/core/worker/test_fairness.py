@@ -1,12 +1,15 @@
 """A flood of one workflow, or a slow partner, holds up nothing else."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 from django.core.management import CommandError
 
+from orchestration.core import actions
 from orchestration.core.models import Connection, Job
 from orchestration.core.outbound import connections, in_flight
+from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Call, Reply
 from orchestration.core.worker import drain, turns
@@ -58,6 +61,49 @@ def test_a_timer_and_a_deadline_do_not_queue_behind_their_own_workflow(engine, s
     ends = HistoryEntry.objects.filter(kind__in=["succeeded", "failed"])
     order = list(ends.values_list("run", flat=True))
     assert max(order.index(sleeper.pk), order.index(overdue.pk)) <= 12
+
+
+def test_a_lane_that_is_full_of_slow_calls_still_serves_another_workflow(
+    engine, partner, small_line, monkeypatch
+):
+    def crawl(request):
+        assert partner.release.wait(20)
+        return 200, {"id": 1}
+
+    def may_claim():
+        if len(partner.sent("/crawl")) == 6 and not lone:
+            lone.append(engine.start("lone"))
+        return True
+
+    monkeypatch.setattr(drain, "HELD_PER_LANE", 6)
+    monkeypatch.setattr(drain, "FEW", 2)
+    partner.script("/crawl", crawl)
+    partner.script("/lone", lambda _: partner.release.set() or (200, {"id": 1}))
+    engine.publish("flood", only=get("/crawl"))
+    engine.publish("lone", only=get("/lone"))
+    lone = []
+    for _ in range(12):
+        engine.start("flood")
+    drain.Drain(["orchestration"], may_claim).run()
+    assert [each.target for each in partner.requests].index("/lone") == 6
+
+
+@pytest.mark.django_db(transaction=True)
+def test_two_workflows_cannot_keep_every_thread_from_a_third(engine, monkeypatch):
+    served = []
+
+    def note(call):
+        served.append(call.arguments.message)
+        return Outcome(Verdict.OK)
+
+    unwatched = replace(actions.named("notify"), perform=note, is_bounded=False)
+    monkeypatch.setitem(actions._every, "notify", unwatched)
+    for name, count in (("a", 20), ("b", 20), ("lone", 1)):
+        engine.publish(name, only={"call": "notify", "with": {"message": name}, "next": "done"})
+        for _ in range(count):
+            engine.start(name)
+    engine.work()
+    assert len(served) == 41 and served.index("lone") < drain.THREAD_TURNS
 
 
 def limit(engine, most):
