@@ -26,7 +26,7 @@ AT_MOST = {"latency": 0.75, "children": 2, "growth": 5, "fairness": 3}
 UNITS = {"door": "runs/s", "latency": "ms", "steps": "steps/s", "http": "steps/s"}
 # The best that were found for each kind of work.
 DBOS_SETTINGS = {
-    "door": {"processes": 2, "threads": 8, "concurrency": 200, "pool": 8},
+    "door": {"processes": 2, "threads": 16, "concurrency": 200, "pool": 4},
     "steps": {"processes": 2, "poll": 0.05, "concurrency": 50, "pool": 4},
     "http": {"processes": 2, "poll": 0.05, "concurrency": 100, "pool": 8},
     "latency": {"processes": 1, "poll": 0.005, "concurrency": 200, "pool": 8},
