@@ -22,7 +22,7 @@ from django.db import OperationalError
 GIVE_WAY_SECONDS = 0.1
 _POLL_SECONDS = 0.002
 _BUSY = ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY")
-_TAKES_THE_LOCK = re.compile(r"\s*(BEGIN|INSERT|UPDATE|DELETE|WITH)\b")
+_TAKES_THE_LOCK = re.compile(r"\s*(BEGIN|INSERT|UPDATE|DELETE|WITH(?! RECURSIVE))\b")
 
 
 def install(connection: Any, **signal: Any) -> None:

@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache, partial
@@ -24,6 +25,7 @@ from orchestration.core.db import bulk, storage
 from orchestration.core.errors import Refused
 from orchestration.core.models import Connection, Effect, EffectState, Subject, Team
 from orchestration.core.outbound import breaker, gate, in_flight, ledger, timeouts
+from orchestration.core.outbound.client import HTTP
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
 from orchestration.core.queue.handlers import GRACE_SECONDS, Call
@@ -171,7 +173,9 @@ def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared
     try:
         action = actions.named(call.request.action)
         call.sender.actor.require(action.permission)
-        checked = action.check(call.request.arguments)
+        # They share parts with run data that is kept in memory, and an app's code may change them.
+        given = call.request.arguments
+        checked = action.check(given if action is HTTP else deepcopy(given))
     except Refused as refusal:
         return refused_here(refusal.detail)
     name = call.request.arguments.get("connection", action.connection or None)

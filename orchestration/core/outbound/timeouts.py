@@ -72,8 +72,8 @@ def _watch() -> None:
             if not _running:
                 _is_watched.clear()
                 return
+            _set_last_resort()
             for each in _running:
-                _set_last_resort()
                 if each.deadline < time.monotonic() and not sessions.is_cut_off(each.connection):
                     logger.error("The action %s ran past its timeout, and is left", each.action)
                     sessions.cut_off(each.connection)

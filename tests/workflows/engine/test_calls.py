@@ -1,12 +1,16 @@
 """Outcomes, retries, doubt and bounded recovery, against a real partner."""
 
 from datetime import timedelta
+from typing import Any
 
 import pytest
 from django.utils import timezone
+from pydantic import create_model
 
+from orchestration.core import actions
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.models import Effect, Incident
+from orchestration.core.outcomes import Outcome, Verdict
 from tests.support.definitions import get, lookup, post
 from tests.support.partner import DROP, HANG
 from workflows.models import Run
@@ -230,3 +234,20 @@ def test_a_refusal_inside_a_200_keeps_its_key_for_the_rerun(engine, partner):
     )
     engine.resolve(engine.run(pay=post("/pay")), "retry", "Mended the tax id")
     assert partner.requests[0].key == partner.requests[1].key
+
+
+def test_an_action_that_changes_its_arguments_changes_nothing_for_later_steps(
+    engine, partner, monkeypatch
+):
+    def spoil(call):
+        call.arguments.order.clear()
+        return Outcome(Verdict.OK)
+
+    shape = create_model("Spoil", order=(Any, None))
+    action = actions.Action("spoil", "Spoils.", shape, spoil, "core.notify", writes=actions.never)
+    for registry in (actions._every, actions._public):
+        monkeypatch.setitem(registry, "spoil", action)
+    order = {"note": "long enough to be kept between turns " * 20}
+    first = {"call": "spoil", "with": {"order": "{{ input.order }}"}, "next": "pay"}
+    engine.run({"order": order}, first=first, pay=post("/pay", "{{ input.order }}"))
+    assert partner.sent("/pay")[0].json == order
