@@ -34,6 +34,8 @@ class ConnectionForm(Form):
     def __init__(self, data: QueryDict | None, connection: Connection | None) -> None:
         super().__init__(data, initial=forms.model_to_dict(connection) if connection else {})
         self.fields.update(forms.fields_for_model(Connection, ["name", *connections.SETTINGS]))
+        # So that a wrong limit is named beside its field.
+        self.fields["max_in_flight"].validators = Connection.max_in_flight.field.validators
         self.fields["secret"] = forms.CharField(
             required=False,
             widget=forms.PasswordInput({"autocomplete": "new-password"}),
