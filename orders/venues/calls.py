@@ -80,6 +80,7 @@ ACTION = Action(
     permission="orders.approve_order",
     internal=True,
     max_in_flight=None,
+    is_bounded=True,
 )
 
 

@@ -23,6 +23,7 @@ def sound_calls():
         "workflow-list": ("", {"source": source("new", a=ask())}),
         "workflow": ("flow", {}),
         "run-list": ("", {"workflow": "flow", "input": {"x": 1}}),
+        "run-batch": ("", {"runs": [{"workflow": "flow", "input": {"x": 1}, "key": "k"}]}),
         "run": (blocked.subject_id, {}),
         "trigger-on": (Trigger.objects.get(enabled=False).pk, {}),
         "trigger": (Trigger.objects.get(kind="webhook").pk, {}),

@@ -28,7 +28,7 @@ _DOES = {
     "planner_plan_cancel|plan-cancel": "operator integration",
     "planner_httptool_(add|act edit|act remove)": "author",
     "builder_.*|workflows_workflow_publish|workflow-list": "author",
-    "workflows_workflow_start|run-list": "operator author integration",
+    "workflows_workflow_start|run-list|run-batch": "operator author integration",
     "workflows_run_cancel|run-cancel|event-list": "operator integration",
     "workflows_workflow_trigger secret|trigger-secret": "author",
     "workflows_workflow_trigger (on|off)|trigger-(on|off)": "operator author",

@@ -22,7 +22,9 @@ def takes_posts(pattern):
 def knock(client, method, url, body, partners):
     with undone(*partners) as changes:
         response = client.generic(method, url, json.dumps(body), "application/json")
-    changes = [each for each in changes if each != "workflows_webhookdelivery"]  # a logged refusal
+    # A refusal is logged, and the probe writes a row that it deletes.
+    harmless = "core_heartbeat" if url == "/readyz" else "workflows_webhookdelivery"
+    changes = [each for each in changes if each != harmless]
     is_fine = response.status_code < 500 or url == "/readyz"
     return response, changes + [f"status {response.status_code}"] * (not is_fine)
 

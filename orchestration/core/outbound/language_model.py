@@ -163,4 +163,5 @@ ACTION = Action(
     internal=True,
     writes=never,
     max_in_flight=None,
+    is_bounded=True,
 )

@@ -212,6 +212,7 @@ class Drain:
         for lane in due:
             for job in self._claim_in(lane):
                 self._line.add(Turn(job))
+                self._has_more |= job.crashes > 0  # a dead worker's jobs come a few at a time
             self._has_more |= lane in self._backlogged and bool(self._line)
 
     def _claim_in(self, lane: str) -> list[Job]:
