@@ -66,6 +66,7 @@ class AlreadyApplied:
     request: int  # which of the alternatives it was
     vouched: bool  # a look-up or a person said so, and the result is not the call's own
     is_carried: bool = False  # a restore carried it over, and its maker has yet to reach it again
+    strand: str = ""  # of its sender
 
 
 @dataclass(frozen=True)
@@ -312,7 +313,9 @@ def _obstacle(
             each for each in events if each in (ledger.INTENT, ledger.CARRIED, ledger.RECLAIMED)
         ]
         vouched, is_carried = EffectState.APPLIED in events, last[-1:] == [ledger.CARRIED]
-        return AlreadyApplied(effect.result, effect.subject, which, vouched, is_carried)
+        return AlreadyApplied(
+            effect.result, effect.subject, which, vouched, is_carried, effect.strand
+        )
     return None
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestration.core.models import Effect
-from tests.support.definitions import lookup, post
+from tests.support.definitions import lookup, post, undo
 
 RECEIPT = {
     "expect": "result.body.receipt is not empty",
@@ -41,3 +41,12 @@ def test_a_success_must_still_hold_the_data_expected(engine, partner, settled_by
     assert (engine.kinds(run), Effect.objects.get().state) == (["needs_review"], "applied")
     assert "lacks the data expected" in engine.incident(run).cause
     assert writes(partner) == ["/pay"]
+
+
+def test_a_write_whose_late_answer_came_before_its_resend_is_still_undone(engine, partner):
+    engine.publish(pay=post("/pay", idempotent=True, undo=undo("/refund"), next="lost"))
+    run = engine.start()
+    engine.answer_late()
+    engine.settle()
+    assert engine.status(run) == "failed"
+    assert [each.target for each in partner.requests] == ["/pay", "/refund"]

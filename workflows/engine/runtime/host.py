@@ -208,15 +208,17 @@ def _follow_unsent(
 
 
 def _reuse(work: Work, command: Send, found: calls.AlreadyApplied) -> None:
-    """A write that this very work made before a restore is still its own to undo."""
-    visit, subject = CallVisit(work.at), work.run.subject
-    is_own = found.is_carried and not found.request and (found.by == subject or not visit.step.key)
-    if is_own:
-        target = command.alternatives[0].target
-        ledger.reclaim(target, str(command.key), sender=subject, strand=work.strand.key)
-    else:
+    """The step's own write is still its to undo, if a late answer or a restore brought the news."""
+    visit, subject, strand = CallVisit(work.at), work.run.subject, work.strand.key
+    was_sent_here = visit.progress.sent_at and (found.by, found.strand) == (subject, strand)
+    was_carried = found.is_carried and (found.by == subject or not visit.step.key)
+    is_own = bool(was_sent_here or was_carried) and visit.step.request.writes and not found.request
+    if not is_own:
         endings.note_reuse(work, command, found)
-    by = "before the restore, this run" if is_own else str(found.by)
+    elif found.is_carried:
+        target = command.alternatives[0].target
+        ledger.reclaim(target, str(command.key), sender=subject, strand=strand)
+    by = "before the restore, this run" if is_own and found.is_carried else str(found.by)
     visit.already_applied(
         found.result, by, which=found.request, vouched=found.vouched, is_own=is_own
     )

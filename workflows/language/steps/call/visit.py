@@ -90,6 +90,8 @@ class CallVisit:
         self.at.note("reused", f"Not sent: {by} already made this write, so its result is used.")
         writes = [each for each in requests.candidates(self.step) if each.writes]
         self.progress.applied = True
+        if is_own:
+            self.progress.candidate = 0  # it may have turned to a fallback meanwhile
         self._succeeded(result, None if vouched else writes[which].expect, did_it=is_own)
 
     def delegated(self, child: int) -> None:
