@@ -4,7 +4,16 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from tests.support.site import ROOT, Site
+
+
+@pytest.fixture
+def site(tmp_path):
+    """With no home and no tables."""
+    with Site(tmp_path) as site:
+        yield site
 
 
 def test_the_wheel_serves_styled_pages_and_runs_workflows_away_from_the_checkout(tmp_path):
