@@ -19,6 +19,12 @@ from tests.support.site import Site
 from tests.support.steam import Steam
 from tests.support.talks import Talks
 
+# Live tests of packaging, settings and other programs, which the choice of database cannot affect.
+ALIKE_ON_BOTH = {
+    *("test_gitea", "test_installation", "test_production"),
+    *("test_new_kind_of_work", "test_tracing"),
+}
+
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses among them
 def pytest_collection_modifyitems(config, items):
@@ -26,7 +32,7 @@ def pytest_collection_modifyitems(config, items):
         if item.nodeid.startswith(("tests/browser/", "tests/live/")):
             item.add_marker("slow")
         has_database = {"db", "transactional_db"} & set(item.fixturenames)
-        is_live = item.nodeid.startswith("tests/live/")
+        is_live = item.nodeid.startswith("tests/live/") and item.path.stem not in ALIKE_ON_BOTH
         if (
             has_database
             or is_live

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.postgres import Postgres
 from tests.support.site import Site
 
@@ -19,6 +21,7 @@ for key, unread in enumerate([b"", b"SELECT repeat('x', 30000000)"]):
 """
 
 
+@pytest.mark.postgresql
 def test_a_frozen_workers_locks_go_with_its_lease(tmp_path):
     with Postgres() as postgres, Site(tmp_path, server=postgres.url, OPSCONSOLE_LEASE="2") as site:
         assert site.manage("shell", "-v0", "-c", FREEZE).stdout.split() == ["freed", "freed"]
