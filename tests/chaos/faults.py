@@ -200,13 +200,14 @@ def _is_reading_a_pipe(pid):
 
 
 IDLE_KILL = "kill -9 of an idle worker"
+RESTART = "PostgreSQL restarted"
 KINDS = {
     "kill -9 of a busy worker": Saboteur.kill_busy_worker,
     IDLE_KILL: Saboteur.kill_idle_worker,
     "kill -9 of a whole cluster": Saboteur.kill_cluster,
     "worker frozen past its lease": Saboteur.freeze_worker,
     "worker frozen with rows locked": Saboteur.freeze_worker_in_transaction,
-    "PostgreSQL restarted": Saboteur.restart_postgres,
+    RESTART: Saboteur.restart_postgres,
     "disk full": Saboteur.fill_disk,
     "action hung in a transaction": Saboteur.hang_in_transaction,
     "actions hung in threads": Saboteur.hang_in_threads,

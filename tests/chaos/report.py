@@ -5,19 +5,24 @@ from collections import Counter
 from statistics import median
 
 from tests.chaos import plan
-from tests.chaos.faults import KINDS
+from tests.chaos.faults import KINDS, RESTART
 from tests.chaos.partner import MISDEEDS, PROPER
 
 MOST_SHOWN = 30
+LOGIN_RETRY_SECONDS = 15  # for which a stock PgBouncer leaves a server alone that has refused it
+
+
+def _bound(trial, kind):
+    is_kept_out = trial.database == "pgbouncer" and kind == RESTART
+    return trial.lease + plan.MARGIN + (LOGIN_RETRY_SECONDS if is_kept_out else 0)
 
 
 def failures(result):
     """Empty if the promise held, and the control showed that a breach would have been seen."""
-    bound = result.plan.lease + plan.MARGIN
     slow = [
         f"Fault {number} ({fault.kind}) took {fault.resumed_after:.1f} s, and {bound} s is allowed"
         for number, fault in enumerate(result.faults, 1)
-        if fault.resumed_after > bound
+        if fault.resumed_after > (bound := _bound(result.plan, fault.kind))
     ]
     blind = [] if result.verdict.control_twice else ["The control showed no duplicate"]
     is_whole = result.runs >= result.plan.runs and len(result.faults) >= result.plan.faults
