@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.db import models
-from django.db.models.expressions import Col, Func
+from django.db.models.expressions import Col
 from psycopg.types.json import Json, Jsonb
 
 from orchestration.core.util import exact_json
@@ -54,12 +54,3 @@ class _OrderedColumn(Col):
 
     def select_format(self, compiler: Any, sql: str, params: Any) -> tuple[str, Any]:
         return super().select_format(compiler, *self.as_sql(compiler, compiler.connection))
-
-
-class InKeyOrder(Func):
-    """An OrderedJSONField's value with its keys in order, for use inside another expression."""
-
-    arity = 1
-
-    def as_sql(self, compiler: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
-        return self.get_source_expressions()[0].as_sql(compiler, connection)

@@ -20,7 +20,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 def require_storable(value: Any, field: str = "") -> None:
     """Refuses NUL, lone surrogates, NaN, Infinity and deep nesting, naming the field."""
-    if not _is_storable(value):  # naming every field on the way would cost five times as much
+    if not _is_storable(value):  # naming every field on the way would be slower
         _refuse_unstorable(value, field, 0)
 
 
