@@ -3,9 +3,12 @@
 import gc
 import io
 import os
+import re
 import sys
 from argparse import ArgumentParser
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -30,6 +33,17 @@ def _scores_a_file(arguments: list[str]) -> bool:
         return False
     is_file = os.path.isfile  # pathlib's raises for a name that is too long
     return sum(each == "event" or is_file(each) for each in arguments[2:]) == 2
+
+
+def _simulates_an_api(arguments: list[str]) -> bool:
+    """An `api` call is answered from the operations that were imported into the database."""
+    if arguments[:2] != ["workflow", "simulate"]:
+        return False
+    for path in filter(os.path.isfile, arguments[2:]):
+        with suppress(OSError), Path(path).open("rb") as file:
+            if re.search(rb"""\boperation["']?\s*:""", file.read(2**21).replace(b"\0", b"")):
+                return True
+    return False
 
 
 def _check_files(arguments: list[str]) -> None:
@@ -71,7 +85,7 @@ def main() -> None:
         os.environ["OPSCONSOLE_DEMO"] = "1"
     options = {part for argument in arguments for part in argument.split("=")}
     stateless = tuple(arguments[:2]) in STATELESS or _scores_a_file(arguments)
-    if stateless and not options & _NEED_A_DATABASE:
+    if stateless and not (options & _NEED_A_DATABASE or _simulates_an_api(arguments)):
         os.environ["OPSCONSOLE_STATELESS"] = "1"
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "opsconsole.settings")
 

@@ -5,6 +5,7 @@ import os
 import secrets
 import sqlite3
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -109,6 +110,26 @@ def database(home: Path, url: str) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "DATABASE_URL cannot be read. Percent-encode special characters in the password."
         ) from error
+
+
+def storage(home: Path, url: str) -> dict[str, Any]:
+    """Where the bytes of files are kept: a folder, or an S3 bucket."""
+    if url.startswith("s3://"):
+        if find_spec("storages") is None or find_spec("boto3") is None:
+            raise ImproperlyConfigured("An S3 bucket needs the s3 extra: pip install '.[s3]'.")
+        bucket, _, prefix = url.removeprefix("s3://").partition("/")
+        # By default it would hold the whole of a file in memory while that is read.
+        options = {"bucket_name": bucket, "location": prefix.strip("/"), "max_memory_size": 2**20}
+        return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+    if url and not url.startswith("/"):
+        raise ImproperlyConfigured(
+            "OPSCONSOLE_FILES_URL must be a folder's full path, or look like s3://BUCKET/PREFIX."
+        )
+    private = {"file_permissions_mode": 0o600, "directory_permissions_mode": 0o700}
+    return {
+        "BACKEND": "orchestration.core.files.disk.DurableStorage",
+        "OPTIONS": {"location": url or str(home / "files"), **private},
+    }
 
 
 def sqlite(name: str) -> dict[str, Any]:

@@ -12,6 +12,9 @@ from django.urls import Resolver404, resolve
 
 from orchestration.core.api import problems
 from orchestration.core.errors import Invalid
+from orchestration.core.files import store
+from orchestration.core.outbound.openapi import documents
+from orchestration.core.outbound.openapi import services as openapi
 from orchestration.core.util.values import (
     MAX_MESSAGE_BYTES,
     MEGABYTE,
@@ -25,6 +28,7 @@ from workflows.triggers import hooks
 View = Callable[[HttpRequest], HttpResponse]
 # It names bad text itself, beside what was typed.
 _BUILDER = "/admin/builder/"
+_AROUND_A_FILE = MEGABYTE - 1  # for its name, and other fields
 
 
 def screen_requests(view: View) -> View:
@@ -58,7 +62,7 @@ def _screen(request: HttpRequest, *, is_api: bool) -> None:
         _require_text(_pairs(request.GET))
         _require_text(_fields(request.META.get("QUERY_STRING", "").encode("latin-1")))
         if is_api:  # its own parser screens the text, once it knows who is asking
-            _require_within(request, MAX_MESSAGE_BYTES, "The request")
+            _require_within(request, _upload_limit(request) or MAX_MESSAGE_BYTES, "The request")
         elif request.method == "POST":
             _screen_form(request)
     except TooManyFieldsSent:
@@ -70,13 +74,31 @@ def _screen_form(request: HttpRequest) -> None:
     if "Transfer-Encoding" in request.headers:
         raise Invalid("length_required", "Send a Content-Length, not a chunked body.")
     # Django's own limit leaves out files, which it would write to disk for anyone.
-    _require_within(request, settings.DATA_UPLOAD_MAX_MEMORY_SIZE, "The form, with any file,")
+    most = max(_upload_limit(request), settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+    _require_within(request, most, "The form, with any file,")
     typed = request.POST
     if request.path.startswith(_BUILDER):
         return
     _require_text(_pairs(typed))
     if request.content_type == "application/x-www-form-urlencoded":
         _require_text(_fields(request.body))
+
+
+def _upload_limit(request: HttpRequest) -> int:
+    """For the few routes that take a large file, and 0 for the rest."""
+    if request.content_type != "multipart/form-data":
+        return 0
+    try:
+        route = resolve(request.path_info).url_name
+    except Resolver404:
+        return 0
+    if route == "storedfile-list":  # its token is checked before any of the body is read
+        return store.largest() + _AROUND_A_FILE
+    if route == "workflows_workflow_start" and request.user.has_perm(store.USE):
+        return store.largest() + _AROUND_A_FILE
+    if route == "core_connection_import" and request.user.has_perm(openapi.PERMISSION):
+        return documents.LARGEST + _AROUND_A_FILE
+    return 0
 
 
 def _require_within(request: HttpRequest, most: int, what: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
+from django.conf import global_settings
 
 from opsconsole import environment
 from opsconsole.console import navigation
@@ -21,6 +22,7 @@ OPSCONSOLE_URL = environment.address("OPSCONSOLE_URL", "http://127.0.0.1:8000")
 OPSCONSOLE_LEASE = environment.whole_number("OPSCONSOLE_LEASE", 30, least=2)
 OPSCONSOLE_ORDER_HOLD = environment.whole_number("OPSCONSOLE_ORDER_HOLD", 60, least=0)
 OPSCONSOLE_RETENTION_DAYS = environment.whole_number("OPSCONSOLE_RETENTION_DAYS", 90, least=0)
+OPSCONSOLE_MAX_FILE_MB = environment.whole_number("OPSCONSOLE_MAX_FILE_MB", 100, least=1)
 OPSCONSOLE_PING_URL = "" if OPSCONSOLE_DEMO else environment.address("OPSCONSOLE_PING_URL")
 OPSCONSOLE_PROXIES = environment.whole_number("OPSCONSOLE_PROXIES", 0, least=0)
 OPSCONSOLE_API_RATE = environment.whole_number("OPSCONSOLE_API_RATE", 6000, least=0)
@@ -175,6 +177,9 @@ TEMPLATES = [
 ]
 
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+
+_files_url = "" if OPSCONSOLE_DEMO else os.environ.get("OPSCONSOLE_FILES_URL", "").strip()
+STORAGES = global_settings.STORAGES | {"files": environment.storage(OPSCONSOLE_HOME, _files_url)}
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # serves from the packages, so there is no collectstatic step

@@ -9,7 +9,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.routers import SimpleRouter
 
 from opsconsole.monitoring import health
-from orchestration.core.api import incidents, operations, problems
+from orchestration.core.api import files, incidents, operations, problems
 from orchestration.core.inbound import form_keys
 from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
@@ -20,6 +20,7 @@ from workflows.planner import api as planner
 api = SimpleRouter()
 api.register("workflows", workflows.WorkflowRoutes)
 api.register("runs", runs.RunRoutes)
+api.register("files", files.FileRoutes)
 api.register("triggers", triggers.TriggerRoutes)
 api.register("events", operations.EventRoutes)
 api.register("routers", conversations.RouterRoutes)

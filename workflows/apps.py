@@ -10,17 +10,18 @@ class WorkflowsConfig(AppConfig):
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES
-        from workflows import handover, privacy, selectors
+        from workflows import ai_actions, handover, privacy, selectors
         from workflows.engine.runtime import child_runs, jobs
         from workflows.subject import RUNS, RunKind
         from workflows.triggers import jobs as trigger_jobs
+        from workflows.triggers import polls
         from workflows.triggers.subject import TriggerKind
 
         registration = Registration(
             name=self.name,
             subjects=[RunKind(), TriggerKind()],
-            handlers=[*jobs.HANDLERS, trigger_jobs.HANDLER],
-            actions=[child_runs.ACTION],
+            handlers=[*jobs.HANDLERS, trigger_jobs.HANDLER, polls.HANDLER],
+            actions=[child_runs.ACTION, ai_actions.ASK, ai_actions.CLASSIFY],
             records=[RUNS],
             pausable={"workflow": selectors.names},
             retention_rules=privacy.RULES,

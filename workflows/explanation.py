@@ -6,15 +6,16 @@ from typing import Any
 from django.db.models import Count, Q
 from pydantic import ValidationError
 
-from orchestration.core import subjects
+from orchestration.core import actions, subjects
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Effect, Incident, Job, Subject
 from orchestration.core.outcomes import Blame
 from orchestration.core.subjects import Disposition, Why
+from orchestration.core.util.words import counted
 from workflows import runs, selectors
 from workflows.engine.runtime import batch
 from workflows.graph import Trace
-from workflows.language.definition import FINISH, Workflow
+from workflows.language.definition import FINISH, ON_END, Workflow
 from workflows.language.state.cursor import CallProgress, Cursor, Phase, Problem, with_facts
 from workflows.language.steps.base import as_kind
 from workflows.language.steps.call import Call
@@ -33,6 +34,11 @@ _FOR_ANY_STEP: dict[str, str] = {
     Problem.RUNAWAY: "Stop the recursion with an `if`, or split the work among several runs.",
     Problem.UNDO_FAILED: "Give the `undo` a `retry` that outlasts the service's outages. Work "
     "whose writes must be undone should end as failed, because a cancelled run undoes nothing.",
+}
+_FOR_DOUBTS = {
+    "mail": "Look for the Message-ID in the mail server's log: it begins with the Idempotency-Key. "
+    "A longer `timeout` helps if the server is slow to accept mail.",
+    "sql": "Give the connection a `--ledger-table`. Then this is settled without a person.",
 }
 MOST_MARKED = 200
 
@@ -63,6 +69,11 @@ def _for_call(step: Call, progress: CallProgress) -> str:
         return (
             f"Check that the `verify` of “{step.id}” gives a clear answer, or allow more `retry`."
         )
+    if progress.in_doubt and progress.is_idempotent:
+        return f"Give “{step.id}” a `retry` that outlasts the database's outages."
+    action = actions.registered().get(step.request.action)
+    if progress.in_doubt and action and action.connection_kind in _FOR_DOUBTS:
+        return _FOR_DOUBTS[action.connection_kind]
     if progress.in_doubt and step.idempotent:
         return f"Give “{step.id}” a `verify` look-up, for when its resends go unanswered too."
     if progress.in_doubt:
@@ -133,12 +144,15 @@ def explain(run: Run) -> Why:
         cursor = Cursor(step=strand.step)  # its stall says what is wrong
     if incident:
         why = _of_incident(run, cursor, incident)
-    elif run.is_finished:
+    elif run.is_finished and not strand.active:
         why = _of_ending(run, strand, cursor)
     elif child := strand.child_runs.filter(finished_at=None).values_list("pk", flat=True).first():
         why = _of_child(runs.find_run(child), strand)
     else:
         why = _of_job(run, strand, cursor)
+    if run.is_finished and strand.active and not incident:
+        cause = f"The run has ended as {run.status}, and its on_end call has not. {why.cause}"
+        why = replace(why, cause=cause)
     workflow, visited = run.version.definition, trace(run).visits
     unvisited = [
         step.id
@@ -149,7 +163,7 @@ def explain(run: Run) -> Why:
     return replace(
         why,
         status=run.status,
-        evidence=with_facts(why.evidence, _progress(run, strand)),
+        evidence=with_facts(why.evidence, _progress(run, strand, cursor)),
         never_ran=list(dict.fromkeys(unvisited)),
         prevention=why.prevention
         or prevention(workflow, cursor, incident.code if incident else "", run.status),
@@ -165,21 +179,25 @@ def _strand_behind(run: Run, incident: Incident | None) -> Strand:
         strand = selectors.foremost(run) or run.trunk
     # A failure that was passed up is explained where it arose.
     while strand.state == StrandState.FAILED and "fan" in strand.cursor:
-        failed = strand.children.filter(state=StrandState.FAILED).exclude(fan__in=["", UNDO])
+        failed = strand.children.filter(state=StrandState.FAILED).exclude(
+            fan__in=["", UNDO, ON_END]
+        )
         if (culprit := failed.order_by("pk").last()) is None:
             break
         strand = culprit
     return strand
 
 
-def _progress(run: Run, strand: Strand) -> dict[str, str]:
+def _progress(run: Run, strand: Strand, cursor: Cursor) -> dict[str, str]:
     facts = {}
-    if strand.parent_id:
+    if strand.parent_id and strand.fan != ON_END:
         siblings = Strand.objects.filter(parent=strand.parent_id, fan=strand.fan)
         counts = siblings.values_list("state").annotate(Count("pk")).order_by("state")
         what = "Undos" if strand.fan == UNDO else "Items" if strand.given else "Branches"
         facts["About"] = strand.cursor.get("label") or strand.name
         facts[what] = ", ".join(f"{count:,} {state}" for state, count in counts)
+    if read := cursor.call and cursor.call.pages:
+        facts["Read so far"] = f"{counted(read.items, 'item')} in {counted(read.count, 'page')}"
     if run.undo_by and run.stopping:
         facts["It is undoing because"] = run.stopping["cause"]
     if run.defaulted:

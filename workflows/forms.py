@@ -9,9 +9,11 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
+from django.utils.datastructures import MultiValueDict
 
 from orchestration.core.admin.base import Form, long_text
 from orchestration.core.errors import Invalid
+from orchestration.core.files import references
 from orchestration.core.util.exact_json import MAX_PLACES, ExactNumber
 from orchestration.core.util.values import MEGABYTE, parse_json
 from orchestration.core.util.words import counted, describe
@@ -21,6 +23,7 @@ from workflows.language.definition import Workflow
 from workflows.language.paths import MISSING, apply_patch, lookup, path_to, split
 from workflows.language.reader import read_outline
 
+Uploads = MultiValueDict[str, Any]
 MOST_FIELDS = 100
 _CODE = {"class": "ops-code", "spellcheck": "false"}
 _WARNINGS_SHOWN = 3  # the rest are on the page below
@@ -36,12 +39,21 @@ class _Leaf:
     def path(self) -> str:
         return path_to("input", *self.names)
 
+    @property
+    def is_file(self) -> bool:
+        return inputs.is_file_field(self.schema)
 
-def start_form(workflow: Workflow, source: str, data: QueryDict | None) -> Form:
-    """It cleans to {"input": …}."""
+
+def start_form(
+    workflow: Workflow, source: str, data: QueryDict | None, files: Uploads | None = None
+) -> Form:
+    """It cleans to {"input": …}, and to {"uploads": …} by path. With no `files`, it asks for none.
+
+    A sample stands in the input for each file.
+    """
     leaves = list(_leaves(workflow.input_schema or {}, (), required=True))
     if 0 < len(leaves) <= MOST_FIELDS:
-        return _FieldsForm(data, workflow, leaves)
+        return _FieldsForm(data, files, workflow, leaves)
     return _FreeForm(data, _paths_read(source)[:MOST_FIELDS])
 
 
@@ -88,13 +100,16 @@ class _FreeForm(Form):
 
 
 class _FieldsForm(Form):
-    def __init__(self, data: QueryDict | None, workflow: Workflow, leaves: list[_Leaf]) -> None:
-        super().__init__(data)
+    def __init__(
+        self, data: QueryDict | None, files: Uploads | None, workflow: Workflow, leaves: list[_Leaf]
+    ) -> None:
+        super().__init__(data, files=files or None)
         self.workflow = workflow
         self.leaves = {leaf.path: leaf for leaf in leaves}
         filled, _ = inputs.with_defaults({"input": {}}, self.workflow.defaults, ("input",))
         for name, leaf in self.leaves.items():
-            self.fields[name] = _field(leaf, lookup(filled, leaf.path))
+            if files is not None or not leaf.is_file:
+                self.fields[name] = _field(leaf, lookup(filled, leaf.path))
 
     def clean(self) -> dict[str, Any]:
         typed = {name: self.cleaned_data.get(name) for name in self.leaves}
@@ -102,7 +117,7 @@ class _FieldsForm(Form):
             patch = {
                 self.leaves[name].path: _value(self.leaves[name], value)
                 for name, value in typed.items()
-                if value not in (None, "")
+                if value not in (None, "") or name not in self.fields
             }
             given = apply_patch({"input": {}}, patch)["input"]
             inputs.admit(self.workflow.input_schema, self.workflow.defaults, given)
@@ -110,7 +125,8 @@ class _FieldsForm(Form):
             if not self.errors:
                 self._place_faults(refusal)
             return {}
-        return {"input": given}
+        uploads = {name: each for name, each in typed.items() if each and self.leaves[name].is_file}
+        return {"input": given, "uploads": uploads}
 
     def _place_faults(self, refusal: Invalid) -> None:
         fields = {".".join(["input", *leaf.names]): name for name, leaf in self.leaves.items()}
@@ -118,7 +134,10 @@ class _FieldsForm(Form):
             name = next(
                 (fields[each] for each in fields if f"{path}.".startswith(f"{each}.")), None
             )
-            self.add_error(name, f"{'It' if path in fields else path} {fault}.".strip())
+            self.add_error(
+                name if name in self.fields else None,
+                f"{'It' if path in fields else path} {fault}.".strip(),
+            )
 
 
 def _leaves(
@@ -127,7 +146,7 @@ def _leaves(
     for name, inner in schema.get("properties", {}).items():
         inner = inner if isinstance(inner, dict) else {}
         needed = required and name in schema.get("required", ())
-        if inner.get("properties"):
+        if inner.get("properties") and not inputs.is_file_field(inner):
             yield from _leaves(inner, (*names, name), required=needed)
         else:
             yield _Leaf((*names, name), inner, needed)
@@ -150,7 +169,7 @@ def _field(leaf: _Leaf, default: Any) -> forms.Field:
     if default is not MISSING:
         hints.append(f"If it is left empty, {describe(default)} is used.")
     kind = _type_of(leaf)
-    is_json = not _options(leaf) and kind not in ("string", "integer", "number")
+    is_json = not (_options(leaf) or leaf.is_file) and kind not in ("string", "integer", "number")
     shared: dict[str, Any] = {
         "label": title + (" (optional)" if not required else ""),
         "required": required,
@@ -158,6 +177,8 @@ def _field(leaf: _Leaf, default: Any) -> forms.Field:
             [*hints, 'JSON, such as ["a", "b"] or "text".' if is_json else ""]
         ).strip(),
     }
+    if leaf.is_file:
+        return forms.FileField(widget=forms.FileInput, allow_empty_file=True, **shared)
     if options := _options(leaf):
         words = {True: "Yes", False: "No"} if kind == "boolean" else {}
         listed = [
@@ -184,6 +205,8 @@ class _JsonField(forms.CharField):
 
 
 def _value(leaf: _Leaf, cleaned: Any) -> Any:
+    if leaf.is_file:
+        return references.sample()
     if options := _options(leaf):
         return options[int(cleaned)]
     if isinstance(cleaned, Decimal):

@@ -16,7 +16,8 @@ from orchestration.core.privacy import erasure, payloads
 from orchestration.core.privacy.erasure import Holding, Person, Place, unfinished_for
 from orchestration.core.privacy.retention import Rule
 from workflows import runs
-from workflows.engine.runtime.batch import Batch, save
+from workflows.engine.runtime.batch import Batch
+from workflows.engine.runtime.saving import save
 from workflows.language.definition import CHILD_RUN
 from workflows.language.steps.call import Call
 from workflows.language.steps.wait_for import WaitFor
@@ -26,6 +27,7 @@ from workflows.models import (
     OverflowValue,
     Run,
     Strand,
+    Trigger,
     Version,
     WebhookDelivery,
 )
@@ -164,7 +166,8 @@ class Family(Holding):
             save(batch)
 
     def obstacle(self) -> str:
-        if not families([self.root_id]).filter(finished_at=None).exists():
+        # The `on_end` call of a run that has ended still reads its data.
+        if not Strand.objects.filter(run__in=families([self.root_id]), active=True).exists():
             return ""
         if self.is_theirs:
             return "It ends once its calls have settled."
@@ -209,6 +212,7 @@ PLACES = (
         ["source"],
         is_kept=True,
     ),
+    Place("polls", Trigger.objects.all, ["poll_result", "poll_progress"]),
     Place("schedules' firings", Firing.objects.all, ["detail"]),
     Place(
         "webhook deliveries",

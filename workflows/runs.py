@@ -11,7 +11,8 @@ from orchestration.core.errors import NotFound, Refused
 from orchestration.core.people import audit
 from orchestration.core.util.values import is_id
 from workflows.engine.runtime import endings, new_runs
-from workflows.engine.runtime.batch import Batch, Work, save
+from workflows.engine.runtime.batch import Batch, Work
+from workflows.engine.runtime.saving import save
 from workflows.language.state.cursor import Ending
 from workflows.models import Run, RunStatus
 from workflows.selectors import find_version
@@ -20,7 +21,6 @@ from workflows.selectors import find_version
 @transaction.atomic
 def start_run(*, workflow: str, input: Any, actor: Actor, traceparent: str = "") -> Run:
     actor.require(new_runs.PERMISSION)
-    new_runs.require_input(input)
     return new_runs.start(find_version(workflow), input, actor, traceparent=traceparent)
 
 
@@ -58,7 +58,7 @@ def listed() -> QuerySet[Run]:
 def every_run() -> QuerySet[Run]:
     """Runs without their data, which can be large."""
     runs = Run.objects.select_related("version__workflow", "version__owner", "started_by")
-    return runs.defer("version__source", "input", "output")
+    return runs.defer("version__source", "version__operations", "input", "output")
 
 
 def find_run(run_id: int | str) -> Run:

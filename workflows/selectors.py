@@ -66,7 +66,7 @@ def versions_by_id(ids: Collection[int]) -> dict[int, Version]:
 def _versions(condition: str, *values: Any) -> list[Version]:
     """With their workflows and owners, and without their sources, which can be large."""
     models, statement = (Version, Workflow, Team), f"{_VERSIONS} WHERE {condition}"
-    found = bulk.select_joined(models, statement, *values, without=("source",))
+    found = bulk.select_joined(models, statement, *values, without=("source", "operations"))
     for version, workflow, owner in found:
         version.workflow, version.owner = workflow, owner
     return [version for version, _, _ in found]

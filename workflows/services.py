@@ -2,15 +2,20 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 from django.db import IntegrityError, transaction
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
-from orchestration.core.models import Connection, Hold, Subject, Team
+from orchestration.core.models import Connection, Hold, LanguageModel, Subject, Team
+from orchestration.core.outbound.openapi.services import as_stored, operations_of
 from orchestration.core.people import audit, teams
+from orchestration.core.util import exact_json
 from orchestration.core.util.words import counted
 from workflows.checker import Report, Site, check
+from workflows.language import definition
 from workflows.models import FormerName, Version, Workflow
 from workflows.selectors import find_version, listed, names
 from workflows.triggers import services
@@ -39,7 +44,8 @@ class Publication:
         if self.renamed_from:
             old, new = self.renamed_from, self.version.workflow
             return f"Renamed {old} to {new}, and published {self.version}."
-        if self.is_copy and self.changed and self.version.definition.crons:
+        published = self.version.definition
+        if self.is_copy and self.changed and (published.crons or published.polls):
             return f"Published {self.version}. Its new schedules are off until you switch them on."
         return f"Published {self.version}." if self.changed else f"{self.version} is unchanged."
 
@@ -47,9 +53,13 @@ class Publication:
 def site_here(renamed: Workflow | None = None) -> Site:
     """The names that exist in this installation. A renamed workflow takes its webhooks along."""
     webhooks = services.webhooks().exclude(workflow=renamed) if renamed else services.webhooks()
+    saved = {each.name: each for each in Connection.objects.only("name", "url", "ledger_table")}
     return Site(
         teams=list(Team.objects.values_list("slug", flat=True)),
-        connections=list(Connection.objects.values_list("name", flat=True)),
+        connections=list(saved),
+        settings=saved,
+        apis=cache(operations_of),
+        has_model=LanguageModel.objects.exists(),
         workflows=names(),
         webhooks=dict(webhooks.values_list("name", "workflow__name")),
         former_names=dict(FormerName.objects.values_list("name", "workflow__name")),
@@ -92,8 +102,8 @@ def publish(*, source: str, actor: Actor, rename_from: str = "", copy_of: str = 
             raise refusal
         # With the same text, someone else can take over the triggers of a publisher who has left.
         version = previous
-        if version is None or version.digest != _digest(source):
-            version = _add_version(workflow, source, report.workflow.owner, actor)
+        if version is None or version.digest != _digest(source, report.workflow):
+            version = _add_version(workflow, source, report.workflow, actor)
             audit.record(
                 "workflow.published",
                 subject=Subject("workflow", name),
@@ -154,20 +164,32 @@ def publish_unlisted(*, source: str, made_for: Subject, actor: Actor) -> Version
         raise Unsound(report)
     name = f"{made_for.type}:{made_for.id}"
     workflow, _ = Workflow.objects.get_or_create(name=name, unlisted=True)
-    return _add_version(workflow, source, report.workflow.owner, actor)
+    return _add_version(workflow, source, report.workflow, actor)
 
 
-def _digest(source: str) -> str:
-    return hashlib.sha256(source.encode()).hexdigest()
+def _operations(checked: definition.Workflow) -> dict[str, Any] | None:
+    return {
+        connection: {name: as_stored(each) for name, each in operations.items()}
+        for connection, operations in checked.operations.items()
+    } or None
 
 
-def _add_version(workflow: Workflow, source: str, owner: str, actor: Actor) -> Version:
+def _digest(source: str, checked: definition.Workflow) -> str:
+    """The same text makes a new version once its operations have changed."""
+    operations = exact_json.fingerprint(_operations(checked)) if checked.operations else ""
+    return hashlib.sha256((source + operations).encode()).hexdigest()
+
+
+def _add_version(
+    workflow: Workflow, source: str, checked: definition.Workflow, actor: Actor
+) -> Version:
     version = workflow.current = Version.objects.create(
         workflow=workflow,
         number=workflow.current.number + 1 if workflow.current else 1,
         source=source,
-        digest=_digest(source),
-        owner=teams.find_team(owner),
+        operations=_operations(checked),
+        digest=_digest(source, checked),
+        owner=teams.find_team(checked.owner),
         published_by=actor.user,
     )
     workflow.save()

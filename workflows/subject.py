@@ -11,16 +11,19 @@ from django.urls import reverse
 from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, Refused
+from orchestration.core.files import store as file_store
 from orchestration.core.inbox import incidents
-from orchestration.core.models import Incident, IncidentKind, Job
+from orchestration.core.models import Incident, IncidentKind, Job, Subject
 from orchestration.core.outbound import ledger
 from orchestration.core.queue import jobs
 from orchestration.core.record_actions import Choice, Named, Records, exactly
 from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
 from workflows import explanation, runs, selectors
 from workflows.engine.pure import decisions
-from workflows.engine.runtime import approvals, endings, replies, run_incidents
-from workflows.engine.runtime.batch import ADVANCE, DEADLINE, Batch, Work, save
+from workflows.engine.runtime import approvals, endings, replies, run_files, run_incidents
+from workflows.engine.runtime.batch import ADVANCE, DEADLINE, Batch, Work
+from workflows.engine.runtime.saving import save
+from workflows.language.definition import ON_END
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, lookup, split
 from workflows.language.state.cursor import Problem
@@ -66,13 +69,26 @@ class RunKind(SubjectKind):
     def require_reader(self, subject_id: str, actor: Actor) -> None:
         runs.read_run(subject_id, actor)
 
+    def file_user(self, subject_id: str) -> tuple[Subject, bool]:
+        return run_files.user_and_trust(subject_id)
+
     def why(self, subject_id: str) -> Why:
         return explanation.explain(runs.find_run(subject_id))
 
     def resolutions(self, incident: Incident) -> Sequence[Resolution]:
-        if incident.kind == IncidentKind.STALL:
-            return [subjects.REQUEUE, run_incidents.CANCEL]
-        offered = run_incidents.HANDLING[Problem(incident.code)].resolutions
+        is_stall = incident.kind == IncidentKind.STALL
+        offered = (
+            [subjects.REQUEUE, run_incidents.CANCEL]
+            if is_stall
+            else run_incidents.HANDLING[Problem(incident.code)].resolutions
+        )
+        if (
+            incident.step == ON_END
+            and Strand.objects.filter(pk=incident.strand, fan=ON_END).exists()
+        ):
+            offered = [
+                run_incidents.DROP if each is run_incidents.CANCEL else each for each in offered
+            ]
         if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
             going = Strand.objects.filter(pk=incident.strand, active=True, stopping=False)
             if not going.exists():
@@ -87,8 +103,11 @@ class RunKind(SubjectKind):
             ledger.require_departed(run.subject, incident.strand)
         if decision.action == "cancel" and not run.is_finished:
             runs.cancel(batch.trunk_of(run.pk), decision.note)
+        elif decision.action == "cancel" and strand.active:  # the `on_end` call
+            endings.wind_down(work)
         elif decision.action == "requeue" and strand.active:
-            jobs.enqueue(DEADLINE, subject=run.subject, at=run.undo_by or run.deadline_at)
+            if not run.is_finished:
+                jobs.enqueue(DEADLINE, subject=run.subject, at=run.undo_by or run.deadline_at)
             strand.enter(StrandState.RUNNING)
             work.wake()
         elif strand.stopping or not strand.active:
@@ -150,6 +169,7 @@ def _decide(work: Work, decision: Decision) -> None:
     except Unknown as unknown:
         detail = f"The call needs its data, and {unknown.sentence}"
         raise Invalid("still_missing", detail) from unknown
+    file_store.share_readable(dict(patch), run_files.user_of(work.run), actor)
     replies.record_findings(work)
 
 

@@ -1,4 +1,4 @@
-"""Takes and reads backups: a zip of manifest.json, keys.json, and each table as JSON lines."""
+"""Takes and reads backups: a zip of a manifest, the keys, each table as JSON lines, and files."""
 
 import hashlib
 import io
@@ -15,7 +15,7 @@ from django.db import connection
 from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from opsconsole.backups import databases
+from opsconsole.backups import databases, stored_files
 from opsconsole.keys import store
 from orchestration.core.actors import Actor
 from orchestration.core.crypto import encryption, keys
@@ -26,7 +26,7 @@ from orchestration.core.models import Subject
 from orchestration.core.people import audit
 from orchestration.core.util import files
 from orchestration.core.util.values import MEGABYTE
-from orchestration.core.util.words import name_some
+from orchestration.core.util.words import counted, name_some
 
 FORMAT = 1
 MAGIC = b"PK"  # how a zip starts
@@ -53,15 +53,22 @@ class Manifest(BaseModel):
     keys_sha256: str
     tables: dict[str, Table]
     unreadable: list[str] = []  # the secrets that its keys do not open
+    files: int = 0
+    files_lost: int = 0  # they had rows, but were missing or damaged in the storage
 
     @property
     def summary(self) -> dict[str, object]:
         counts = {name: table.rows for name, table in self.tables.items()}
-        said = self.model_dump(mode="json", include={"format", "taken_at", "database"})
+        said = self.model_dump(
+            mode="json", include={"format", "taken_at", "database", "files", "files_lost"}
+        )
         return said | {"rows": sum(counts.values()), "tables": counts}
 
     def __str__(self) -> str:
-        return f"{self.summary['rows']:,} rows in {len(self.tables)} tables, as of {self.when}"
+        files = f" and {counted(self.files, 'file')}" if self.files else ""
+        return (
+            f"{self.summary['rows']:,} rows in {len(self.tables)} tables{files}, as of {self.when}"
+        )
 
     @property
     def when(self) -> str:
@@ -114,6 +121,10 @@ class Backup:
         self.keys = self._read_keys()
         for name, table in self.manifest.tables.items():
             self._verify(name, table)
+        self._verify_files()
+
+    def put_files_back(self) -> None:
+        stored_files.put_back(self._zip)
 
     def rows_of(self, table: str) -> IO[bytes]:
         return io.BufferedReader(self._zip.open(_member(table)), MEGABYTE)  # type: ignore[type-var]
@@ -123,7 +134,7 @@ class Backup:
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[IO[bytes]]:
-        if name not in self._zip.namelist():
+        if name not in self._zip.NameToInfo:
             raise self.damaged(f"it lacks {name}")
         try:
             with self._zip.open(name) as member:
@@ -159,6 +170,15 @@ class Backup:
             for key in ring[ENCRYPTION]:
                 Fernet(key)
         return ring
+
+    def _verify_files(self) -> None:
+        found = list(stored_files.members(self._zip))
+        if len(found) != self.manifest.files:
+            raise self.damaged(f"it has {len(found):,} of its {self.manifest.files:,} files")
+        for name, file_id, sha256 in found:
+            with self._reading(name) as member:
+                if not stored_files.is_whole(member, sha256):
+                    raise self.damaged(f"{file_id} does not match its checksum")
 
     def _verify(self, name: str, table: Table) -> None:
         rows, digest = 0, hashlib.sha256()
@@ -219,6 +239,7 @@ def take_backup(*, path: Path, replace: bool = False, actor: Actor) -> Manifest:
             tables={name: _copy(name, database, writer) for name in databases.tables()},
             unreadable=unreadable,
         )
+        manifest.files, manifest.files_lost = stored_files.add_all(writer)
         writer.add_manifest(manifest)
     if models_fit:
         audit.record("backup.taken", subject=SUBJECT, actor=actor, after=path.name)

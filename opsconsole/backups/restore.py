@@ -14,7 +14,7 @@ from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from opsconsole.backups import archive, databases, review
+from opsconsole.backups import archive, databases, review, stored_files
 from opsconsole.backups.archive import Backup
 from opsconsole.backups.later_writes import LaterWrites
 from opsconsole.keys import store
@@ -69,7 +69,9 @@ def restore(backup: Backup, *, replace: bool = False, by: str | None = None) -> 
             if not replace:
                 _refuse_to_overwrite()
             later_writes.note()
+            files_before = stored_files.known_ids()
             left_out = _load(backup)
+            backup.put_files_back()
             migrated = _bring_up_to_date(backup)
             has_carried = later_writes.carry_over() > 0 and later_writes.is_whole
             kept_keys, unreadable = _fit_to_keys(backup)
@@ -80,6 +82,7 @@ def restore(backup: Backup, *, replace: bool = False, by: str | None = None) -> 
             # Before the commit, so that the restored secrets are never without their keys.
             former_keys = None if kept_keys else _adopt_keys(backup, stamp, on_failure)
         on_failure.pop_all()
+    stored_files.delete_forgotten(files_before)
     return Restored(
         migrated, left_out, former_keys, kept_keys, unreadable, checklist, to_check, has_carried
     )

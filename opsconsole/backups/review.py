@@ -120,7 +120,7 @@ def _negotiations() -> Iterator[str]:
 
 
 def _schedules() -> Iterator[str]:
-    for trigger in services.current().filter(kind=Trigger.Kind.CRON, enabled=True):
+    for trigger in services.current().filter(enabled=True).exclude(kind=Trigger.Kind.WEBHOOK):
         yield f"Trigger {trigger.pk}: {trigger}"
 
 

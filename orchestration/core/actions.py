@@ -6,12 +6,16 @@ from datetime import timedelta
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 from orchestration.core.errors import Invalid, summarise
 from orchestration.core.outcomes import Outcome
+from orchestration.core.util import exact_json
 from orchestration.core.util.registry import Registry
+from orchestration.core.util.values import MEGABYTE
 
 MAX_TIMEOUT = timedelta(minutes=10)
+MAX_RESULT_BYTES = 4 * MEGABYTE  # all that a run can hold
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,18 @@ class Invocation:
     team: Any = None  # the Team that owns the work
     subject: Any = None  # the Subject that it is done for, such as a run
     traceparent: str = ""  # the header of that name, if the work is traced
+    is_in_doubt: bool = False  # an earlier send of this write may have been applied
 
 
 def never(arguments: Mapping[str, Any]) -> bool:
     """The `writes` of an action that only reads."""
     return False
+
+
+def as_json_document(text: str) -> str:
+    """The `body_escape` of JSON. If a body is written as an object or a list, data between quotes
+    is escaped, and data elsewhere becomes one whole value. Any other text is left as it is."""
+    return exact_json.escape(text)
 
 
 @dataclass(frozen=True)
@@ -79,6 +90,27 @@ class Action:
     is_local: bool = False
     # It always ends by its deadline, so nothing needs to watch it.
     is_bounded: bool = False
+    # The kind of connection that it needs: http, mail or sql. Empty is any.
+    connection_kind: str = ""
+    # Given its connection, whether a resend under the same key is sure to be applied only once.
+    is_idempotent: Callable[[Any], bool] = lambda connection: False
+    # Adds saved settings to checked arguments, in the step's transaction. It names the connection.
+    complete: Callable[[Any], tuple[BaseModel, str]] | None = None
+    # Of `escapes`, those into which blank text may be filled.
+    may_be_blank: frozenset[str] = frozenset()
+    # Given the arguments, a result for simulations. The checker expects the same fields.
+    sample: Callable[[Mapping[str, Any]], Any] | None = None
+    # Given the arguments, a few words for diagrams and the history.
+    summary: Callable[[Mapping[str, Any]], str] | None = None
+    # Its result is a language model's, which should be tested before a write uses it.
+    asks_a_model: bool = False
+    # An app that registers the same name replaces it, since that app may have had the name first.
+    gives_way: bool = False
+
+    @property
+    def argument_fields(self) -> dict[str, FieldInfo]:
+        """By the names under which they are written."""
+        return {each.alias or name: each for name, each in self.arguments.model_fields.items()}
 
     def check(self, arguments: Mapping[str, Any]) -> BaseModel:
         try:
@@ -93,6 +125,8 @@ _public: dict[str, Action] = {}
 
 
 def register(action: Action) -> None:
+    if action.name in _every and _every[action.name].gives_way and not action.gives_way:
+        del _every[action.name], _public[action.name]
     _every.add(action.name, action)
     if not action.internal:
         _public[action.name] = action

@@ -20,9 +20,14 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core.db import sessions, sqlite_fairness
+        from orchestration.core.files import actions as files
+        from orchestration.core.files import store
         from orchestration.core.inbox import delivery, incidents, notify_action, selectors
         from orchestration.core.models import Connection
         from orchestration.core.outbound import carried_writes, client, connections, language_model
+        from orchestration.core.outbound.mail import action as mail
+        from orchestration.core.outbound.openapi.action import API
+        from orchestration.core.outbound.sql import actions as sql
         from orchestration.core.privacy import core_tables
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES, STAFF
@@ -36,18 +41,31 @@ class CoreConfig(AppConfig):
             name=self.name,
             subjects=[connections.ConnectionKind(), carried_writes.CarriedWriteKind()],
             handlers=[delivery.HANDLER, incidents.HANDLER],
-            actions=[client.HTTP, notify_action.NOTIFY, language_model.ACTION],
+            actions=[
+                client.HTTP,
+                notify_action.NOTIFY,
+                language_model.ACTION,
+                API,
+                mail.SEND,
+                sql.QUERY,
+                sql.EXECUTE,
+                *files.ACTIONS,
+            ],
             records=[selectors.INCIDENTS],
             pausable={"connection": lambda: Connection.objects.values_list("name", flat=True)},
             retention_rules=core_tables.RETENTION_RULES,
             erasure_places=core_tables.PLACES,
             grants={
                 STAFF: [f"core.view_{model}" for model in viewed.split()],
-                ROLES: ["core.view_incident"],
+                ROLES: ["core.view_incident", store.VIEW],
                 ("operator", "approver"): ["core.triage_incident", "core.hand_over_duty"],
                 ("operator",): ["core.resolve_incident", "core.pause_work"],
                 ("approver",): ["core.decide_approval"],
-                ("operator", "author", "integration"): ["core.use_connection", "core.notify"],
+                ("operator", "author", "integration"): [
+                    "core.use_connection",
+                    "core.notify",
+                    store.USE,
+                ],
                 ("operator", "integration"): ["core.post_event", "core.view_event"],
             },
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -33,6 +34,15 @@ class Unsigned(Refused):
 
 class NotFound(Refused):
     """The thing named does not exist."""
+
+
+class Unavailable(Refused):
+    """Something of ours is out of order. An action that raises it is tried again."""
+
+
+def require_extra(module: str, extra: str, what: str) -> None:
+    if find_spec(module) is None:
+        raise Refused("no_library", f"{what} needs the {extra} extra: pip install '.[{extra}]'.")
 
 
 def summarise(error: ValidationError) -> str:

@@ -5,6 +5,8 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
+from orchestration.core.errors import Refused, Unavailable
+
 
 class Verdict(StrEnum):
     OK = "ok"
@@ -36,15 +38,27 @@ class Outcome:
     is_conflict: bool = False
     # The partner gave back a failure that it has stored for this key, and always will.
     is_replayed: bool = False
+    # A refusal that its step accepts as a result. It is ok, but a write was not applied.
+    is_declined: bool = False
 
     @property
     def ok(self) -> bool:
         return self.verdict is Verdict.OK
 
+    @property
+    def is_applied(self) -> bool:
+        return self.ok and not self.is_declined
+
 
 def unanswered(detail: str, *, writes: bool, blame: Blame = Blame.SERVICE) -> Outcome:
     """The request may have arrived. That is harmless for a read, and unknown for a write."""
     return Outcome(Verdict.UNKNOWN if writes else Verdict.TRANSIENT, detail, blame=blame)
+
+
+def of_refusal(refusal: Refused) -> Outcome:
+    """For one that an action raised before it sent anything."""
+    verdict = Verdict.TRANSIENT if isinstance(refusal, Unavailable) else Verdict.PERSISTENT
+    return Outcome(verdict, refusal.detail, blame=Blame.NOBODY)
 
 
 def refused_here(detail: str) -> Outcome:

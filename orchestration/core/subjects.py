@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound
-from orchestration.core.models import Incident, Job, Team, User
+from orchestration.core.models import Incident, Job, Subject, Team, User
 from orchestration.core.queue import heartbeat
 from orchestration.core.util.registry import Registry
 
@@ -122,6 +122,10 @@ class SubjectKind(ABC):
 
     def require_reader(self, subject_id: str, actor: Actor) -> None:
         actor.require(self.view_permission)
+
+    def file_user(self, subject_id: str) -> tuple[Subject, bool]:
+        """The work that keeps its files, and whether it may open all that its actor may read."""
+        return Subject(self.name, subject_id), False
 
     def mark_stalled(self, subject_id: str, strand: str) -> None:  # noqa: B027 - optional
         """Lets the subject's own status show that it waits on a stall."""

@@ -9,6 +9,7 @@ import requests
 from requests.adapters import HTTPAdapter
 
 from orchestration.core.outbound.http import transport
+from orchestration.core.outbound.http.answers import Answer
 from orchestration.core.outbound.http.sockets import seconds_left
 
 LARGEST_ANSWER = 64 * 1024 * 1024  # a list of markets can pass 10 MB
@@ -18,7 +19,7 @@ LARGEST_ANSWER = 64 * 1024 * 1024  # a list of markets can pass 10 MB
 class SentRequest:
     method: str
     text: str  # its address and body
-    answer: transport.Answer | None = None
+    answer: Answer | None = None
 
 
 class Transport(HTTPAdapter):
@@ -71,11 +72,11 @@ class Transport(HTTPAdapter):
         self.sent.append(sent)
         response = super().send(request, **options)
         headers = {name.lower(): value for name, value in response.headers.items()}
-        sent.answer = transport.Answer(response.status_code, headers, response.text)
+        sent.answer = Answer(response.status_code, headers, response.text)
         return response
 
 
-def _as_response(answer: transport.Answer, request: requests.PreparedRequest) -> requests.Response:
+def _as_response(answer: Answer, request: requests.PreparedRequest) -> requests.Response:
     response = requests.Response()
     response.status_code, response.reason = answer.status, ""
     response.request, response.url = request, str(request.url)

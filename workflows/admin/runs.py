@@ -13,17 +13,21 @@ from django.utils.safestring import mark_safe
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, ReasonForm, allowed, posted
+from orchestration.core.files import store
 from orchestration.core.inbox import incidents
+from orchestration.core.subjects import Disposition
 from orchestration.core.templatetags.console import badge, relative
 from orchestration.core.util.values import is_id
 from orchestration.core.util.words import shorten
 from workflows import explanation, runs
 from workflows.admin.occupancy import AtStepFilter
+from workflows.engine.runtime import run_files
 from workflows.graph import draw
 from workflows.models import STANDING, HistoryEntry, Run, Strand, StrandState, Version
 
 TIMELINE_PAGE = 200
 MOST_LISTED = 20
+MOST_FILES = 50
 
 
 def _cancel_dialog(run: Run, data: QueryDict | None = None) -> Dialog:
@@ -157,6 +161,8 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
             incident=incident,
             dialogs=allowed(request, *dialogs),
             strand=strand or run.trunk,
+            files=store.used_by(run_files.user_of(run)).order_by("-created_at")[: MOST_FILES + 1],
+            is_settled=run.is_finished and why.disposition == Disposition.FINISHED,
             **_family(run, request.GET.get("state", "")),
             graph=mark_safe(draw(run.version.definition, explanation.trace(run))),
             page=timeline.get_page(request.GET.get("page", timeline.num_pages)),

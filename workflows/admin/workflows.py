@@ -22,12 +22,14 @@ from orchestration.core.admin.base import (
     posted,
 )
 from orchestration.core.admin.pauses import pause_or_resume
+from orchestration.core.files import store
 from orchestration.core.util.values import MEGABYTE, is_id
 from workflows import runs, selectors, services
 from workflows.admin import occupancy, triggers
 from workflows.admin.file_check import check_a_file
-from workflows.forms import require_version, show_publication, start_form
+from workflows.forms import Uploads, require_version, show_publication, start_form
 from workflows.graph import Overlay, draw
+from workflows.language.paths import apply_patch
 from workflows.models import Run, Workflow
 from workflows.triggers import services as trigger_services
 
@@ -63,18 +65,31 @@ def _publish_dialog(request: HttpRequest) -> Dialog:
     )
 
 
-def _start_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
+def _start_dialog(
+    workflow: Workflow, data: QueryDict | None = None, files: Uploads | None = None
+) -> Dialog:
     version = selectors.find_version(workflow.name)
 
     def start(given: dict[str, Any], actor: Actor) -> HttpResponse:
-        return redirect(runs.start_run(workflow=workflow.name, input=given["input"], actor=actor))
+        stored = {
+            path: store.upload(
+                content=each, name=each.name, media_type=each.content_type, actor=actor
+            ).reference
+            for path, each in given.get("uploads", {}).items()
+        }
+        input = (
+            apply_patch({"input": given["input"]}, stored)["input"] if stored else given["input"]
+        )
+        return redirect(runs.start_run(workflow=workflow.name, input=input, actor=actor))
+
+    form = start_form(version.definition, version.source, data, files or Uploads())
 
     return Dialog(
         label="Start a run",
         text=f"Runs {workflow.current} for real, with your permissions.",
         url=reverse("admin:workflows_workflow_start", args=[workflow.pk]),
         permission="workflows.start_run",
-        form=require_version(start_form(version.definition, version.source, data), version.number),
+        form=require_version(form, version.number),
         tone="primary",
         perform=start,
     )
@@ -152,5 +167,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
     def start(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
         workflow = get_object_or_404(selectors.listed(), pk=workflow_id)
         return self.confirm(
-            request, _start_dialog(workflow, posted(request)), workflow.get_absolute_url()
+            request,
+            _start_dialog(workflow, posted(request), request.FILES),
+            workflow.get_absolute_url(),
         )

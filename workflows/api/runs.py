@@ -1,8 +1,11 @@
 """The REST routes that start, list, explain and cancel runs."""
 
+from datetime import timedelta
+from typing import Any
+
 import django_filters
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import RetrieveModelMixin
@@ -13,9 +16,15 @@ from orchestration.core import subjects
 from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
 from orchestration.core.api.lists import OldestFirst
 from workflows import runs
-from workflows.api import run_batches
+from workflows.api import run_batches, waiting
 from workflows.api.workflows import WorkflowFilter
 from workflows.models import HistoryEntry, Run, Strand, StrandState
+
+_WAIT = OpenApiParameter(
+    "wait",
+    str,
+    description="Such as 10s, at most 30s. If the run ends by then, it is answered finished.",
+)
 
 
 class RunSummarySerializer(serializers.ModelSerializer[Run]):
@@ -100,7 +109,19 @@ class RunRoutes(RetrieveModelMixin, Routes):
     def get_serializer_class(self) -> type[RunSummarySerializer]:
         return RunSummarySerializer if self.action == "list" else RunSerializer
 
-    @extend_schema(request=StartInput, responses={201: RunSerializer})
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if self.action == "create" and "wait" in request.query_params:
+            # Around the handling of Idempotency-Key, whose transaction must commit first.
+            wait, start = waiting.read_wait(request.query_params["wait"]), self.post
+            self.post = lambda *args, **kwargs: self._once_ended(start(*args, **kwargs), wait)
+
+    def _once_ended(self, started: Response, wait: timedelta) -> Response:
+        if started.status_code == 201 and waiting.has_ended_within(started.data["id"], wait):
+            started.data = self.get_serializer(runs.find_run(started.data["id"])).data
+        return started
+
+    @extend_schema(request=StartInput, responses={201: RunSerializer}, parameters=[_WAIT])
     def create(self, request: Request) -> Response:
         """Starts a run of a workflow's current version."""
         given = self.read(StartInput)

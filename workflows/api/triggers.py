@@ -22,8 +22,9 @@ from orchestration.core.api.base import (
     with_secret,
 )
 from orchestration.core.inbox import alerts
+from workflows.api import waiting
 from workflows.api.workflows import WorkflowFilter
-from workflows.models import Firing, Trigger, WebhookDelivery
+from workflows.models import Firing, Run, Trigger, WebhookDelivery
 from workflows.triggers import hooks, services
 
 
@@ -45,6 +46,8 @@ class TriggerSerializer(serializers.ModelSerializer[Trigger]):
             "runs_as",
             "url",
             "scheme",
+            "polled_at",
+            "poll_result",
         ]
 
     def get_url(self, trigger: Trigger) -> str | None:
@@ -99,6 +102,8 @@ class DeliverySerializer(serializers.ModelSerializer[WebhookDelivery]):
 
 class StartedSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField(help_text="The run. A repeated delivery gets the same one.")
+    status = serializers.CharField(required=False, help_text="If it ended within the `wait`.")
+    output = serializers.JSONField(required=False, allow_null=True)
 
 
 class TriggerFilter(django_filters.FilterSet):
@@ -110,7 +115,7 @@ class TriggerFilter(django_filters.FilterSet):
 
 
 class TriggerRoutes(RetrieveModelMixin, Routes):
-    """The schedules and webhooks of published workflows."""
+    """The schedules, polls and webhooks of published workflows."""
 
     queryset = services.current()
     serializer_class = TriggerSerializer
@@ -178,4 +183,11 @@ class HookView(SignedView):
         answer = hooks.answer(name=name, body=body, headers=request.headers, query=query)
         if isinstance(answer.body, str):
             return HttpResponse(answer.body, answer.media_type, answer.status)
+        if (
+            answer.wait
+            and "id" in answer.body
+            and waiting.has_ended_within(answer.body["id"], answer.wait)
+        ):
+            ended = Run.objects.values("id", "status", "output").get(pk=answer.body["id"])
+            return Response(ended, answer.status)
         return Response(answer.body, answer.status)

@@ -88,7 +88,7 @@ def _triggers(
             yield f"{subject} becomes {code(edits[trigger])}, and {state}."
         elif (trigger.kind, trigger.name) not in names:
             yield f"{subject} stops."
-        elif trigger.kind == Trigger.Kind.CRON:
+        elif trigger.kind != Trigger.Kind.WEBHOOK:
             yield f"{subject} {state}."
         else:
             kept = deliveries.kept(trigger).count()
@@ -109,7 +109,7 @@ def _triggers(
 
 
 def _in_words(kind: str, name: str) -> str:
-    return f"The {'schedule' if kind == Trigger.Kind.CRON else 'webhook'} {code(name)}"
+    return f"The {'schedule' if kind == Trigger.Kind.CRON else kind} {code(name)}"
 
 
 def _runs(workflow: Workflow | None) -> Iterator[str]:

@@ -55,7 +55,7 @@ class Sheet:
 
     def __init__(self, source: str, site: Site) -> None:
         self.source, self.site = source, site
-        self.outline = read_outline(source)
+        self.outline = read_outline(source, site.apis)
         document = self.outline.document
         self.is_readable = isinstance(document.value, dict)
         self.is_editable = self.is_readable and not document.flaws

@@ -1,6 +1,6 @@
 """The paths that the builder's forms suggest, and the sample data that shows their values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -20,27 +20,12 @@ from workflows.language.steps.set import Set
 from workflows.models import Run
 
 RECENT_RUNS = 10
-_EXAMPLES = {"string": "text", "integer": 1, "number": 1, "boolean": True}
-_FORMATS = {"date": "2027-03-01", "date-time": "2027-03-01T09:00:00Z", "email": "a@example.com"}
 MOST = 300
 
 
 def recent_runs(workflow_name: str) -> QuerySet[Run]:
     runs = Run.objects.filter(version__workflow__name=workflow_name, unlisted=False, pruned_at=None)
     return runs.only("label", "status").order_by("-pk")[:RECENT_RUNS]
-
-
-def example_of(schema: Any) -> Any:
-    """A value that has the schema's shape, from its `examples` where it has some."""
-    if not isinstance(schema, Mapping):
-        return None
-    if given := schema.get("examples") or schema.get("enum"):
-        return given[0]
-    if "properties" in schema or schema.get("type") == "object":
-        return {name: example_of(each) for name, each in schema.get("properties", {}).items()}
-    if schema.get("type") == "array":
-        return [example_of(schema["items"])] if "items" in schema else []
-    return _FORMATS.get(schema.get("format", "")) or _EXAMPLES.get(str(schema.get("type")))
 
 
 def of_run(run: Run, body: BodyOutline) -> dict[str, Any]:

@@ -106,12 +106,13 @@ def _encoded_twice(arguments: Mapping[str, Any]) -> Iterator[tuple[Location, str
     if (
         is_json
         and isinstance(body, str)
-        and (re.match(r'\s*(\{\s*"|\[)', body) or _function_of(body) == "to_json")
+        and re.match(r'\s*(\{\s*"|\[\s*["{])', body)
+        and not templates.is_json_template(body)
     ):
-        message = "The body is written as JSON, so this text would be sent as one quoted string."
-        yield ("body",), message, "Write it as a mapping or a list, or use `parse_json`."
+        message = "This text is not valid JSON, so it would be sent as one quoted string."
+        yield ("body",), message, "Mend it, or write the body as a mapping or a list."
     is_form = "form-urlencoded" in media_type and isinstance(body, dict)
-    for name in ("query", "body") if is_form else ("query",):
+    for name in ("query", "form", "body") if is_form else ("query", "form"):
         for at, text in templates.texts_in(arguments.get(name), (name,)):
             if _function_of(text) == "url_encode":
                 yield (

@@ -1,6 +1,6 @@
 """Checker rules on what a file names: actions, their arguments, teams and connections."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,10 +8,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from orchestration.core import actions
+from orchestration.core.outbound.openapi.arguments import is_api, speaks_http
+from orchestration.core.outbound.openapi.operations import Apis, unknown_apis
+from orchestration.core.outbound.sql import statements
 from orchestration.core.util.words import describe
+from workflows.checker.operations import check_operation
 from workflows.checker.recovery import is_write
 from workflows.language.definition import CHILD_RUN
-from workflows.language.outline import Mention, Outline, RequestOutline
+from workflows.language.outline import Mention, Outline, RequestOutline, StepOutline
 from workflows.language.paths import Location
 from workflows.language.spelling import code, listed
 from workflows.language.templates import has_placeholder, texts_in
@@ -30,13 +34,23 @@ class Site:
     workflows: Collection[str] = ()
     webhooks: Mapping[str, str] = field(default_factory=dict)  # and the workflow that has each
     former_names: Mapping[str, str] = field(default_factory=dict)  # and what each is called now
+    settings: Mapping[str, Any] = field(default_factory=dict)  # each `Connection`, by name
+    apis: Apis = unknown_apis
+    has_model: bool = True
+
+    def connections_for(self, action: actions.Action) -> list[str]:
+        return [name for name in self.connections if self._fits(name, action)]
+
+    def _fits(self, name: str, action: actions.Action) -> bool:
+        return name not in self.settings or action.connection_kind in ("", self.settings[name].type)
 
     def check(self, outline: Outline) -> None:
         for team in outline.teams:
             _require(outline, "team", team, self.teams)
-        for _, step in outline.places.values():
-            for request in step.requests:
-                self._check_request(outline, request)
+        for step, request in outline.requests():
+            self._check_request(outline, request)
+            if action := actions.registered().get(request.action.text):
+                self._check_set_up(outline, step, request, action)
         for hook in outline.webhooks:
             if (holder := self.webhooks.get(hook.text, outline.name)) != outline.name:
                 message = f"The webhook {code(hook.text)} belongs to the workflow {code(holder)}."
@@ -61,6 +75,31 @@ class Site:
                     self._warn_of_rename(outline, mention)
                 else:
                     _require(outline, kind, mention, known)
+
+    def _check_set_up(
+        self, outline: Outline, step: StepOutline, request: RequestOutline, action: actions.Action
+    ) -> None:
+        name, named = str((request.arguments or {}).get("connection")), request.action
+        if not self._fits(name, action):
+            kind = self.settings[name].type.label
+            message = f"{code(action.name)} cannot use {code(name)}, which is {kind}."
+            fitting = self.connections_for(action)
+            fix = f"Use {listed(fitting)}." if fitting else _CREATING["connection"].format("NAME")
+            outline.report(
+                "wrong-connection",
+                message,
+                fix,
+                at=request.locate(("connection",)),
+                step=named.step,
+            )
+        elif name in self.settings and request.role == "call":
+            step.idempotent |= action.is_idempotent(self.settings[name])
+        if action.asks_a_model and not self.has_model:
+            message = "No language model is set up, so this call would fail."
+            fix = "Choose one with `opsconsole model set`."
+            outline.report(
+                "no-model", message, fix, at=named.at, step=named.step, severity="warning"
+            )
 
     def _warn_of_rename(self, outline: Outline, name: Mention) -> None:
         now = code(self.former_names[name.text])
@@ -101,6 +140,48 @@ def check_request(outline: Outline, request: RequestOutline) -> None:
                 at=request.at,
                 step=named.step,
             )
+        for path, message, fix in () if faults else _conflicts(known[named.text], request):
+            outline.report("invalid", message, fix, at=request.locate(path), step=named.step)
+        if is_api(known[named.text]):
+            check_operation(outline, request)
+
+
+def _conflicts(
+    action: actions.Action, request: RequestOutline
+) -> Iterator[tuple[Location, str, str]]:
+    """Between arguments that are each well formed. pydantic cannot judge them beside a `{{ }}`."""
+    arguments, writes = request.arguments or {}, is_write(request)
+    advice = "Mark a POST that changes nothing with `read: true`."
+    if request.is_paged and writes:
+        yield ("pages",), "Only a read can have `pages`, but this call writes.", advice
+    if request.role == "poll" and (writes or action.in_transaction):
+        yield (), "A poll must only read, but this call writes.", advice
+    if issubclass(action.arguments, statements.Execute):
+        names, given = statements.read(str(arguments.get("sql"))).names, arguments.get("params", {})
+        for name in names if isinstance(given, dict) else ():
+            if name not in given:
+                yield ("params",), f"The statement has :{name}, which `params` lacks.", "Add it."
+    if not speaks_http(action):
+        return
+    if (
+        len(
+            bodies := [
+                name for name in ("body", "form", "multipart") if arguments.get(name) is not None
+            ]
+        )
+        > 1
+    ):
+        yield (bodies[1],), f"A request cannot have {listed(bodies, 'and')}.", "Keep one."
+    if "url" in arguments and "path" in arguments:
+        yield ("url",), "`url` takes the place of `path`.", "Keep one."
+    if request.is_paged and arguments.get("save"):
+        yield ("save",), "A page that is saved as a file has no items.", "Remove `save`."
+    accepted = arguments.get("accept") or []
+    if writes and any(
+        int(each) >= 500 for each in (accepted if isinstance(accepted, list) else [accepted])
+    ):
+        message = "A write cannot `accept` a 5xx, after which its outcome is unknown."
+        yield ("accept",), message, "Use `verify` or `idempotent` to settle it."
 
 
 def _faults(
@@ -121,7 +202,7 @@ def _faults(
     meant: set[Location] = set()
     for path, error in errors.items():
         if error["type"] == "extra_forbidden" and len(path) == 1:
-            names = action.arguments.model_fields
+            names = action.argument_fields
             nearest = outline.speller.nearest(str(path[0]), names)
             choice = f"Remove it, or use {listed(names)}." if names else "Remove it."
             fix = f"Did you mean {code(nearest)}?" if nearest else choice

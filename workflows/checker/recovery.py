@@ -11,6 +11,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 
 from orchestration.core import actions
+from orchestration.core.outbound import http_arguments
+from orchestration.core.outbound.openapi.arguments import is_api
 from workflows.checker.graph import Graph, Node
 from workflows.language.findings import Finding
 from workflows.language.outline import BodyOutline, RequestOutline, StepOutline
@@ -22,6 +24,10 @@ _SAFEGUARD = (
     "Add `idempotent: true` if the partner honours Idempotency-Key, "
     "or `verify` to look the write up before it is sent again."
 )
+_SAFEGUARDS = {
+    "mail": "That is usual for mail. Add `verify` if your provider can look a message up.",
+    "sql": "Give the connection a `--ledger-table`, and each write then happens exactly once.",
+}
 
 
 class _Stage(enum.IntEnum):
@@ -174,13 +180,30 @@ def _can_be_in_doubt(request: RequestOutline) -> bool:
 def is_write(request: RequestOutline) -> bool:
     """False where it cannot be told, because that has a finding of its own."""
     action = actions.registered().get(request.action.text)
-    return action is not None and request.arguments is not None and action.writes(request.arguments)
+    if action is None or request.arguments is None:
+        return False
+    if is_api(action):
+        operation = request.operation
+        return operation is not None and http_arguments.is_write(
+            {**request.arguments, "method": operation.method}
+        )
+    return action.writes(request.arguments)
 
 
 def _check_call(step: StepOutline, reruns: Reruns) -> Iterator[Finding]:
     writers = {request.role for request in step.requests if _can_be_in_doubt(request)}
     writers -= {"verify", "undo"}
     unguarded = bool(writers) and not step.idempotent and not step.verified
+    own = next((actions.registered().get(each.action.text) for each in step.requests), None)
+    safeguard = _SAFEGUARDS.get(own.connection_kind if own else "", _SAFEGUARD)
+    if own and own.connection_kind == "mail" and step.idempotent:
+        yield Finding(
+            code="unsafe-retry",
+            step=step.id,
+            line=step.line,
+            message="A mail server delivers a message again if it is sent again.",
+            fix="Remove `idempotent`.",
+        )
     failure = next((each for each in step.exits if each.label == "on_failure"), None)
 
     if failure and reruns.possible(step.id, failure.target, times=2, via_person=True):
@@ -204,10 +227,10 @@ def _check_call(step: StepOutline, reruns: Reruns) -> Iterator[Finding]:
             step=step.id,
             line=failure.line,
             message="A failure of this write leads back to it, so it could be applied twice.",
-            fix=_SAFEGUARD,
+            fix=safeguard,
         )
     elif unguarded and "call" in writers:
-        yield _unverified(step, "this write", _SAFEGUARD)
+        yield _unverified(step, "this write", safeguard)
     elif "fallback" in writers:
         fix = (
             "`idempotent` and `verify` cover the step's own call only. "

@@ -3,14 +3,18 @@
 from collections.abc import Collection
 from typing import Any
 
+from orchestration.core import actions
 from orchestration.core.errors import Invalid
+from orchestration.core.outbound.openapi.arguments import speaks_http
+from workflows.language.definition import ON_END
 from workflows.language.findings import Severity
 from workflows.language.outline import BodyOutline, Outline, Reference, StepOutline
 from workflows.language.paths import ROOTS, Location, split
-from workflows.language.spelling import code, listed
+from workflows.language.spelling import code, keyword, listed
 from workflows.language.steps.base import KINDS, kind_of
 
 RUN_FIELDS = ("id", "workflow", "version", "started_at", "started_by", "scheduled_for", "webhook")
+END_FIELDS = ("status", "reason", "output")  # of `run`, in `on_end`
 WEBHOOK_FIELDS = ("headers", "query")
 FAILURE_FIELDS = ("message", "kind", "attempts")
 
@@ -21,7 +25,9 @@ def check_reference(outline: Outline, reference: Reference) -> None:
     except Invalid as error:
         _report(outline, reference, error.detail, "Shorten the path.")
         return
-    if reference.at[0] == "triggers":
+    if reference.at[0] == "triggers" and "poll" in map(keyword, map(str, reference.at[1:3])):
+        _check_in_poll(outline, reference, str(root))
+    elif reference.at[0] == "triggers":
         _check_in_trigger(outline, reference, (root, *rest))
     elif root == "run":
         _check_run(outline, reference, tuple(rest))
@@ -37,7 +43,7 @@ def check_reference(outline: Outline, reference: Reference) -> None:
     elif root == "steps" and rest:
         _check_result(outline, reference, str(rest[0]), tuple(rest[1:]))
     elif root == "result" and not reference.sees_result:
-        message = f"{code(reference.text)}: `result` exists only in `expect` and `found`."
+        message = f"{code(reference.text)}: `result` exists only in `expect`, `found` and `pages`."
         _report(outline, reference, message, "Read a call's result as `steps.STEP`.")
     elif root not in (*ROOTS, "result"):
         roots = (*ROOTS, "result") if reference.sees_result else ROOTS
@@ -60,8 +66,18 @@ def _check_in_trigger(outline: Outline, reference: Reference, path: Location) ->
         _report(outline, reference, message, f"Write it like {code(f'input.{reference.text}')}.")
 
 
+def _check_in_poll(outline: Outline, reference: Reference, root: str) -> None:
+    is_id = keyword(str(reference.at[-1])) == "id" and len(reference.at) <= 4
+    if root != ("item" if is_id else "result" if reference.sees_result else ""):
+        message = f"{code(reference.text)}: a poll has no run, and so no such data."
+        _report(
+            outline, reference, message, "Its `items` reads `result`, and its `id` reads `item`."
+        )
+
+
 def _check_run(outline: Outline, reference: Reference, rest: Location) -> None:
-    _require_field(outline, reference, rest, "the run", RUN_FIELDS)
+    has_ended = keyword(str(reference.at[0])) == ON_END
+    _require_field(outline, reference, rest, "the run", RUN_FIELDS + END_FIELDS * has_ended)
     if rest[:1] == ("webhook",):
         _require_field(outline, reference, rest[1:], "`run.webhook`", WEBHOOK_FIELDS)
     if (
@@ -76,7 +92,7 @@ def failure_fields(step: StepOutline) -> tuple[str, ...]:
     """What `failures.ID` holds for that step. It is nothing unless a step handles its failure."""
     if not any(each.label == "on_failure" for each in step.exits):
         return ()
-    is_http = any(each.action.text == "http" for each in step.requests)
+    is_http = any(speaks_http(actions.registered().get(each.action.text)) for each in step.requests)
     return (*FAILURE_FIELDS, "status", "body") if is_http else FAILURE_FIELDS
 
 

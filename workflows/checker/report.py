@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from orchestration.core.outbound.openapi.operations import Apis, unknown_apis
 from workflows.checker.deadlines import check_deadlines
 from workflows.checker.expressions import (
     check_double_encoding,
@@ -11,6 +12,7 @@ from workflows.checker.expressions import (
 )
 from workflows.checker.flow import check_flow
 from workflows.checker.graph import Graph, graph_of
+from workflows.checker.model_values import check_model_values
 from workflows.checker.names import Site, check_request
 from workflows.checker.recovery import check_recovery
 from workflows.checker.references import check_reference
@@ -33,9 +35,9 @@ class Report:
         return tuple(finding for finding in self.findings if finding.severity == "error")
 
 
-def check(source: str, site: Site | None = None) -> Report:
-    """Names are checked against a site only when one is given."""
-    return check_outline(read_outline(source), site)
+def check(source: str, site: Site | None = None, *, apis: Apis = unknown_apis) -> Report:
+    """Names are checked against a site only if one is given. Otherwise `apis` is asked."""
+    return check_outline(read_outline(source, site.apis if site else apis), site)
 
 
 def check_outline(outline: Outline, site: Site | None = None) -> Report:
@@ -69,10 +71,10 @@ def _check_names(outline: Outline, site: Site | None) -> None:
     for reference in outline.references:
         check_reference(outline, reference)
     check_expressions(outline)
-    for _, step in outline.places.values():
-        for request in step.requests:
-            check_request(outline, request)
-            check_double_encoding(outline, request)
+    for _, request in outline.requests():
+        check_request(outline, request)
+        check_double_encoding(outline, request)
+    check_model_values(outline)
     if site:
         site.check(outline)
 

@@ -67,12 +67,12 @@ def worst_case(workflow: Workflow, graphs: Mapping[str, Graph]) -> WorstCase:
     if undos := any(step.undo for step in calls):
         cap += UNDO_DEADLINE + MAX_TIMEOUT
     tally = _Tally(workflow, graphs)
+    last = list(workflow.on_end.steps.values()) if workflow.on_end else []
     return WorstCase(
-        steps=int(min(tally.of_body("", lambda step: 1), STEP_BUDGET)),
-        calls=int(
-            min(tally.of_body("", _calls), STEP_BUDGET * max(map(_calls, every)) * (1 + undos))
-        ),
-        seconds=min(tally.time(), cap.total_seconds()),
+        steps=len(last) + int(min(tally.of_body("", lambda step: 1), STEP_BUDGET)),
+        calls=sum(map(_calls, last))
+        + int(min(tally.of_body("", _calls), STEP_BUDGET * max(map(_calls, every)) * (1 + undos))),
+        seconds=sum(map(_seconds, last)) + min(tally.time(), cap.total_seconds()),
         deadline=workflow.deadline,
         longest_list=max(lists, default=None),
         has_children=any(

@@ -14,7 +14,8 @@ from workflows import runs
 from workflows.conversations import message_facts, statements
 from workflows.conversations.models import Conversation, FlowRun, Message
 from workflows.engine.runtime import new_runs
-from workflows.engine.runtime.batch import Batch, save
+from workflows.engine.runtime.batch import Batch
+from workflows.engine.runtime.saving import save
 from workflows.language.state.cursor import Cursor, Phase
 from workflows.language.steps.wait_for import WaitFor
 from workflows.models import Run, StrandState

@@ -12,7 +12,7 @@ from orchestration.core.queue.handlers import Done, Handler, Next, Reply
 from workflows.conversations import escalation, expiry, flows
 from workflows.conversations.flows import SAY
 from workflows.conversations.models import Conversation, FlowRun, Message
-from workflows.engine.runtime.batch import runs_finished
+from workflows.engine.runtime.saving import runs_finished
 from workflows.models import Run, RunStatus
 
 CLOSE = "conversation.close_flow"  # its strand is the run's id

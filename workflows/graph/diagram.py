@@ -92,6 +92,7 @@ _WORDS = {
     "unsafe-retry": "Can fire twice",
     "unverified-write": "Unverified write",
     "unreachable": "Never reached",
+    "unchecked-model-value": "Untested answer",
     "no-owner": "No owner",
     "bad-reference": "Wrong field",
     "invalid": "Needs correcting",

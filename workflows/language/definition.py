@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from orchestration.core.outbound.openapi.operations import Operation
 from workflows.language.conditions import Condition
 from workflows.language.schedules import Schedule
 
@@ -16,13 +17,16 @@ DEFAULT_TIMEOUT = timedelta(seconds=30)
 REVIEW = "review"
 ESCALATE = "escalate"
 CHILD_RUN = "workflow"  # the action that starts one
-FINISH = ""  # where an undo goes next
+FINISH = ""  # where an undo, or the `on_end` call, goes next
 
 MAX_DEPTH = 8  # of child runs, and of bodies
 MAX_ITEMS = 50_000
 STEP_BUDGET = 1_000_000  # for a run and all its descendants
 UNDO_DEADLINE = timedelta(days=7)
 MAX_EVENT_NAME = 100
+LONGEST_WAIT = timedelta(seconds=30)  # of a request, for the end of the run that it started
+ON_END = "on_end"  # the name of that call
+ON_END_SCOPE = f"{ON_END}/"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +71,16 @@ class Cron:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Poll:
+    """`polls.Poll` adds what it calls."""
+
+    name: str
+    schedule: Schedule
+    backfills: bool
+    timeout: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scheme:
     """How a sender signs. Only `hmac` and `token` use the fields after the name."""
 
@@ -91,6 +105,7 @@ class Webhook:
     when: Condition | None = None
     id: str | None = None  # by which a repeat is known, if not by the scheme's own
     event: WebhookEvent | None = None  # what it posts, in place of starting a run
+    wait: timedelta | None = None  # for the run's end, before the sender is answered
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,11 +121,16 @@ class Workflow:
     crons: tuple[Cron, ...] = ()
     webhooks: tuple[str, ...] = ()
     webhook_settings: Mapping[str, Webhook] = field(default_factory=dict)  # by name
+    polls: tuple[Poll, ...] = ()
+    on_end: Body | None = None  # of one call
+    # Those that its `api` calls name, by connection and id.
+    operations: Mapping[str, Mapping[str, Operation]] = field(default_factory=dict)
 
     @cached_property
     def bodies(self) -> dict[str, Body]:
         """By scope, outermost first."""
         found = [Body(scope="", start=self.start, steps=self.steps)]
+        found += [self.on_end] if self.on_end else []
         for body in found:
             found += [inner for step in body.steps.values() for inner in step.inner_bodies()]
         return {body.scope: body for body in found}

@@ -10,7 +10,9 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from orchestration.core.actions import Action
 from orchestration.core.errors import Invalid
+from orchestration.core.outbound.openapi.operations import Apis
 from orchestration.core.util.values import is_id, require_storable
 from workflows.language import tree, typed_values
 from workflows.language.spelling import code
@@ -36,6 +38,7 @@ class Field:
     help: str = ""
     placeholder: str = ""
     suggests: str = ""  # the id of a <datalist>
+    suggestions: Options = ()  # or else its own, each with a few words
     computes: str = ""  # TEMPLATE or EXPRESSION, if the page completes it and shows its value
     required: bool = False
     reshapes: bool = False  # other fields depend on it
@@ -288,6 +291,9 @@ class KnownNames(Protocol):
     def connections(self) -> Collection[str]: ...
     @property
     def workflows(self) -> Collection[str]: ...
+    @property
+    def apis(self) -> Apis: ...
+    def connections_for(self, action: Action) -> Collection[str]: ...
 
 
 class WayFields(Protocol):

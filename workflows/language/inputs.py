@@ -11,11 +11,18 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from orchestration.core.errors import Invalid
+from orchestration.core.files import references
 from orchestration.core.util.exact_json import as_decimal
 from orchestration.core.util.words import describe, shorten
 from workflows.language.paths import MISSING, Location, apply_patch, lookup, split
 
 _MOST_FAULTS = 10
+_EXAMPLES = {"string": "text", "integer": 1, "number": 1, "boolean": True}
+_FORMAT_EXAMPLES = {
+    "date": "2027-03-01",
+    "date-time": "2027-03-01T09:00:00Z",
+    "email": "a@example.com",
+}
 _FORMATS = FormatChecker(["date", "email", "uuid", "ipv4", "ipv6"])
 
 
@@ -46,15 +53,15 @@ def with_defaults(
     return data, used
 
 
-def faults(schema: Mapping[str, Any], given: Any) -> dict[str, str]:
-    """What is wrong with the input, by path."""
+def faults(schema: Mapping[str, Any], given: Any, root: str = "input") -> dict[str, str]:
+    """What is wrong with the value, by its path from `root`."""
     # With an empty registry, no $ref is ever fetched.
     validator = _Validator(schema, registry=Registry(), format_checker=_FORMATS)
     try:
         errors = list(islice(validator.iter_errors(given), _MOST_FAULTS))
     except (Unresolvable, RecursionError):
-        return {"input": "cannot be checked: a $ref in the schema leads nowhere, or to itself"}
-    return dict(fault for error in errors for fault in _explained(error))
+        return {root: "cannot be checked: a $ref in the schema leads nowhere, or to itself"}
+    return dict(fault for error in errors for fault in _explained(error, root))
 
 
 def admit(
@@ -68,8 +75,34 @@ def admit(
     return data["input"], used
 
 
-def _explained(error: ValidationError) -> Iterator[tuple[str, str]]:
-    path = ".".join(map(str, ["input", *error.absolute_path]))
+def is_file_field(schema: Mapping[str, Any]) -> bool:
+    """A field that is declared as text stays text, whatever its format."""
+    return schema.get("format") == "file" and schema.get("type", "object") in (
+        "object",
+        ["object", "null"],
+    )
+
+
+def example_of(schema: Any) -> Any:
+    """A value that has the schema's shape, from its `examples` where it has some."""
+    if not isinstance(schema, Mapping):
+        return None
+    if is_file_field(schema):
+        return references.sample()
+    if isinstance(given := schema.get("examples") or schema.get("enum"), list):
+        return given[0]
+    if "properties" in schema or schema.get("type") == "object":
+        fields = schema.get("properties")
+        return (
+            {name: example_of(fields[name]) for name in fields} if isinstance(fields, dict) else {}
+        )
+    if schema.get("type") == "array":
+        return [example_of(schema["items"])] if "items" in schema else []
+    return _FORMAT_EXAMPLES.get(str(schema.get("format"))) or _EXAMPLES.get(str(schema.get("type")))
+
+
+def _explained(error: ValidationError, root: str) -> Iterator[tuple[str, str]]:
+    path = ".".join(map(str, [root, *error.absolute_path]))
     wanted: Any = error.validator_value
     given: Any = error.instance
     if error.validator == "required":

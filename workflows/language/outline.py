@@ -1,10 +1,11 @@
 """The parts of a workflow file that could be read, however broken. The checker works from it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from orchestration.core.outbound.openapi.operations import Apis, Operation, unknown_apis
 from workflows.language.definition import Step, Webhook, Workflow
 from workflows.language.document import Document
 from workflows.language.expressions.expression import Expression
@@ -26,7 +27,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class Reference(Mention):
-    sees_result: bool = False  # it is in `expect` or `found`
+    sees_result: bool = False  # it is in `expect`, `found`, `pages` or a poll's `items`
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,13 @@ class LimitOutline:
 
 @dataclass(kw_only=True)
 class RequestOutline:
-    role: str  # "call", "fallback", "undo" or "verify"
+    role: str  # "call", "fallback", "undo", "verify", "poll" or "on_end"
     action: Mention
     arguments: Mapping[str, Any] | None  # None if `with` is malformed
     at: Location  # of `with`
     folded: Mapping[str, Location]  # arguments written beside `with` instead of under it
+    operation: Operation | None = None  # of an `api` call, if it is known
+    is_paged: bool = False  # its `pages` is not among its `arguments`
 
     def locate(self, path: Location) -> Location:
         if path and path[0] in self.folded:
@@ -135,6 +138,13 @@ class Outline:
     findings: list[Finding] = field(default_factory=list)
     speller: Speller = field(default_factory=Speller)
     workflow: Workflow | None = None  # if all of it is well formed
+    lone_calls: list[StepOutline] = field(default_factory=list)  # polls, and `on_end`
+    apis: Apis = unknown_apis
+    operations: dict[str, dict[str, Operation]] = field(default_factory=dict)  # those it names
+
+    def requests(self) -> Iterator[tuple[StepOutline, RequestOutline]]:
+        steps = (*(step for _, step in self.places.values()), *self.lone_calls)
+        return ((step, request) for step in steps for request in step.requests)
 
     def step_at(self, at: Location) -> tuple[BodyOutline, StepOutline | None]:
         """The innermost step that holds this place in the file, with its body."""

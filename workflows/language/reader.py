@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.text import slugify
 
 from orchestration.core.errors import Invalid
+from orchestration.core.outbound.openapi.operations import Apis, unknown_apis
 from orchestration.core.util.words import describe
 from workflows.language import triggers
 from workflows.language.definition import DEFAULT_DEADLINE, Workflow
@@ -15,6 +16,7 @@ from workflows.language.outline import Outline
 from workflows.language.sections import Section
 from workflows.language.spelling import code
 from workflows.language.steps.bodies import read_body, whole_body
+from workflows.language.steps.call import read_on_end
 
 MAX_STEPS = 2000
 
@@ -29,14 +31,15 @@ KEYS = (
     "input",
     "defaults",
     "triggers",
+    "on_end",
 )
 
 
-def read_outline(source: str) -> Outline:
+def read_outline(source: str, apis: Apis = unknown_apis) -> Outline:
     """Never raises: what is malformed becomes the outline's findings."""
     try:
         document = read_document(source)
-        outline = Outline(document=document)
+        outline = Outline(document=document, apis=apis)
         _read_workflow(Section(outline, _top_level(document), (), None))
     except Unusable as error:
         return Outline(findings=[error.finding])
@@ -82,7 +85,8 @@ def _read_workflow(section: Section) -> None:
     require_few_enough(len(outline.places), section.line("steps"))
     outline.input_schema = triggers.read_schema(section)
     defaults = outline.defaults = triggers.read_defaults(section)
-    crons = triggers.read_triggers(section, defaults)
+    crons, polls = triggers.read_triggers(section, defaults)
+    on_end = read_on_end(section)
     outline.findings[:0] = _flaws_of(outline)
 
     if any(each.severity == "error" for each in outline.findings):
@@ -100,6 +104,9 @@ def _read_workflow(section: Section) -> None:
             crons=crons,
             webhooks=tuple(each.text for each in outline.webhooks),
             webhook_settings=outline.webhook_settings,
+            polls=polls,
+            on_end=on_end,
+            operations=outline.operations,
         )
 
 
@@ -131,9 +138,9 @@ def _read_owner(section: Section) -> str | None:
     return None
 
 
-def load(source: str) -> Workflow:
+def load(source: str, apis: Apis = unknown_apis) -> Workflow:
     """Applies none of the checker's rules, so that stored versions outlive stricter ones."""
-    outline = read_outline(source)
+    outline = read_outline(source, apis)
     if outline.workflow:
         return outline.workflow
     errors = [finding for finding in outline.findings if finding.severity == "error"]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from orchestration.core import actions
-from workflows.language import triggers
+from workflows.language import polls, triggers
 from workflows.language.steps.base import (
     ANY_TEXT,
     KINDS,
@@ -20,7 +20,7 @@ from workflows.language.steps.call import FALLBACK_KEYS, UNDO_KEYS, VERIFY_KEYS
 
 def _arguments(action: actions.Action) -> Schema:
     """Names and descriptions only, because any value may be a placeholder."""
-    fields = action.arguments.model_fields
+    fields = action.argument_fields
     described = {name: {"description": field.description or ""} for name, field in fields.items()}
     needed = [name for name, field in fields.items() if field.is_required()]
     shape = object_key(described, *needed, description=action.description)
@@ -55,8 +55,24 @@ def _webhook() -> Schema:
         "when": text_key("A condition. If it is false, the delivery is ignored."),
         "id": text_key("A {{ }} by which a repeat is known."),
         "event": object_key(event, "name", description="Posts this in place of starting a run."),
+        "wait": duration_key("The sender gets the run's output, if it ends in this time."),
     }
     return object_key(keys, "webhook")
+
+
+def _poll(cron: Schema) -> Schema:
+    backfill = flag_key("What is there at the first poll starts runs too.")
+    inner = {key: UNDO_KEYS[key] for key in polls.INNER_KEYS if key in UNDO_KEYS} | {
+        "items": text_key("An expression on `result` that gives the list."),
+        "id": text_key("An expression on `item`, by which it is known."),
+        "backfill": backfill,
+    }
+    own = {
+        "poll": _keys(inner, "call", "id"),
+        "name": text_key("Keeps its items apart."),
+        "backfill": backfill,
+    }
+    return object_key(own | {key: cron[key] for key in ("cron", "timezone")}, "poll", "cron")
 
 
 def _keys(keys: Mapping[str, Schema], *required: str) -> Schema:
@@ -86,6 +102,7 @@ def workflow_schema() -> Schema:
         "deadline": duration_key("Then the run fails with an escalation. The default is 90d."),
         "input": {"type": "object", "description": "A JSON Schema, checked at the start."},
         "defaults": {"type": "object", "description": "Paths, and values for missing or null."},
+        "on_end": reference("undo"),
         "triggers": {
             "anyOf": [
                 {
@@ -118,6 +135,7 @@ def workflow_schema() -> Schema:
                 "oneOf": [
                     object_key(cron, "cron"),
                     _webhook(),
+                    _poll(cron),
                 ]
             },
         },

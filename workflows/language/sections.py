@@ -216,7 +216,9 @@ class Section:
         self._note(condition.test, at, TRUTH, is_in_braces=False, sees_result=sees_result)
         return condition
 
-    def expression(self, key: str, example: str, *, gives: Accepts) -> Expression | None:
+    def expression(
+        self, key: str, example: str, *, gives: Accepts, sees_result: bool = False
+    ) -> Expression | None:
         """It may be written with or without {{ }} around it."""
         text = self.text(key, example)
         if text is None:
@@ -227,7 +229,13 @@ class Section:
         except Invalid as error:
             self._report_unreadable(key, error)
             return None
-        self._note(expression.root, self.locate(key), gives, is_in_braces=bool(in_braces))
+        self._note(
+            expression.root,
+            self.locate(key),
+            gives,
+            is_in_braces=bool(in_braces),
+            sees_result=sees_result,
+        )
         return expression
 
     def _report_unreadable(self, key: str, error: Invalid) -> None:
@@ -249,19 +257,29 @@ class Section:
             Reference(path, at, self.step, sees_result) for path in root.paths
         ]
 
-    def note_templates(self, key: str, gives: Accepts = ANYTHING) -> None:
-        """Records the expressions that the value fills in, and reports any other use of {{ }}."""
-        for at, text in templates.texts_in(self.get(key), self.locate(key)):
+    def note_templates(
+        self, key: str, gives: Accepts = ANYTHING, *, sees_result: bool = False, value: Any = None
+    ) -> None:
+        """Records the expressions that the value fills in, and reports any other use of {{ }}.
+
+        `value` is for when only a part of what the key holds is filled in.
+        """
+        value = self.get(key) if value is None else value
+        for at, text in templates.texts_in(value, self.locate(key)):
             parts = templates.parts_of(text)
             for expression in dict.fromkeys(each for each in parts if isinstance(each, Expression)):
                 self._note(
-                    expression.root, at, gives if len(parts) == 1 else ANYTHING, is_in_braces=True
+                    expression.root,
+                    at,
+                    gives if len(parts) == 1 else ANYTHING,
+                    is_in_braces=True,
+                    sees_result=sees_result,
                 )
             if bad := next((each for each in parts if isinstance(each, templates.Malformed)), None):
                 message = f"{code(shorten(bad.text, 60))} is not a placeholder. {bad.problem}"
                 fix = f'{bad.fix} For the braces alone, write {{{{ "{{{{" }}}}.'
                 self.outline.report("invalid", message, fix.strip(), at=at, step=self.step)
-        for at in templates.keys_with_placeholders(self.get(key), self.locate(key)):
+        for at in templates.keys_with_placeholders(value, self.locate(key)):
             message = f"The key {code(at[-1])} holds {{{{ }}}}, but only values are filled in."
             self.outline.report("invalid", message, "Use a fixed key.", at=at, step=self.step)
 

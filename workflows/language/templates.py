@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from orchestration.core.actions import as_json_document
 from orchestration.core.errors import Invalid
+from orchestration.core.util import exact_json
 from orchestration.core.util.values import MEGABYTE, size_exceeds
 from orchestration.core.util.words import as_text, describe, shorten
 from workflows.language.expressions import grammar, nodes
@@ -48,6 +50,12 @@ def sole_expression(text: str) -> Expression | None:
     """The expression of a text that is one placeholder and nothing else."""
     parts = parts_of(text)
     return parts[0] if len(parts) == 1 and isinstance(parts[0], Expression) else None
+
+
+def is_json_template(text: str) -> bool:
+    """Whether it is a JSON object or list, whatever values its placeholders have."""
+    pieces = (part if isinstance(part, str) else "null" for part in parts_of(text))
+    return exact_json.is_document("".join(pieces))
 
 
 def change_placeholders(text: str, change: Callable[[str], str]) -> str:
@@ -194,9 +202,38 @@ class _Renderer:
             return [self.fill(item) for item in value]
         if not isinstance(value, str) or "{{" not in value:
             return value
+        if self.escape is as_json_document:
+            return self._fill_json(value)
         if self.escape is None and (alone := sole_expression(value)):
             return self._value_of(alone)
         return "".join(self._use_room(self._text_of(part)) for part in parts_of(value))
+
+    def _fill_json(self, text: str) -> str:
+        parts = parts_of(text)
+        if not is_json_template(text):
+            self.escape = None
+            return "".join(self._use_room(self._text_of(part)) for part in parts)
+        pieces, is_quoted = [], False
+        for part in parts:
+            if not isinstance(part, Expression):
+                pieces.append(self._text_of(part))
+                is_quoted ^= re.sub(r"\\.", "", pieces[-1]).count('"') % 2 == 1
+            elif is_quoted:
+                pieces.append(self._text_of(part))
+            else:
+                pieces.append(self._json_of(part))
+            self._use_room(pieces[-1])
+        return "".join(pieces)
+
+    def _json_of(self, expression: Expression) -> str:
+        if (value := self._value_of(expression)) is MISSING:
+            return ""
+        if size_exceeds(value, MAX_TEXT_BYTES):
+            raise _too_large()
+        is_written = (
+            isinstance(expression.root, nodes.Call) and expression.root.function == "to_json"
+        )
+        return value if is_written else exact_json.dumps(value)
 
     def _value_of(self, expression: Expression) -> Any:
         try:

@@ -12,8 +12,8 @@ from referencing.jsonschema import DRAFT202012
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound.http_arguments import HEADER_NAME
 from orchestration.core.util.words import shorten
-from workflows.language import inputs, schedules, templates
-from workflows.language.definition import Cron, Scheme, Webhook, WebhookEvent
+from workflows.language import inputs, polls, schedules, templates
+from workflows.language.definition import LONGEST_WAIT, Cron, Poll, Scheme, Webhook, WebhookEvent
 from workflows.language.expressions.functions.registry import ANYTHING
 from workflows.language.expressions.nodes import Field
 from workflows.language.outline import Mention, Reference, WrittenExpression
@@ -22,7 +22,7 @@ from workflows.language.sections import Section
 from workflows.language.spelling import code, keyword, listed
 from workflows.language.steps.wait_for import read_event_name
 
-KEYS = ("webhook", "scheme", "when", "id", "event")
+KEYS = ("webhook", "scheme", "when", "id", "event", "wait")
 SENDERS = ("standard", "stripe", "github", "shopify", "slack", "twilio")
 ALGORITHMS = ("sha256", "sha1", "sha384", "sha512")
 ENCODINGS = ("hex", "base64")
@@ -45,7 +45,11 @@ def read_webhook(section: Section) -> None:
         when=section.condition("when"),
         id=_read_id(section),
         event=_read_event(section),
+        wait=section.duration("wait", most=LONGEST_WAIT),
     )
+    if webhook.wait and (webhook.event or webhook.scheme.name in ("slack", "twilio")):
+        why = "it starts no run" if webhook.event else "its sender expects a fixed answer"
+        section.report("wait", f"This webhook cannot wait, because {why}.", "Remove `wait`.")
     if name and not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
         message = "A webhook's name is 1 to 100 letters (A to Z), digits, `-` or `_`."
         section.report("webhook", message, "Write it like `webhook: order-paid`.")
@@ -203,35 +207,39 @@ def read_defaults(section: Section) -> dict[str, Any]:
     return defaults
 
 
-def read_triggers(section: Section, defaults: Mapping[str, Any]) -> tuple[Cron, ...]:
-    """Returns the schedules. Webhooks go to the outline."""
+def read_triggers(
+    section: Section, defaults: Mapping[str, Any]
+) -> tuple[tuple[Cron, ...], tuple[Poll, ...]]:
+    """Returns the schedules and the polls. Webhooks go to the outline."""
     alone = isinstance(section.get("triggers"), dict)
     written = (
         [section.section("triggers", _TRIGGER)] if alone else section.sections("triggers", _TRIGGER)
     )
     if len(written) > MOST_TRIGGERS:
         section.report("triggers", f"There are more than {MOST_TRIGGERS} triggers.", "Remove some.")
-        return ()
+        return (), ()
     crons: dict[str, Cron] = {}
+    polled: dict[str, Poll] = {}
     for trigger in filter(None, written):
         if "webhook" in trigger.names():
             read_webhook(trigger)
             continue
+        if "poll" in trigger.names():
+            trigger.allow(polls.KEYS, "a trigger that polls")
+            poll = polls.read_poll(trigger, _read_schedule(trigger))
+            if poll and polled.setdefault(poll.name, poll) is not poll:
+                message = "Two polls read the same place, so their items would be mixed up."
+                trigger.report("poll", message, "Give this one a `name`, beside `poll`.")
+            continue
         cron = _read_cron(trigger, defaults)
         if cron and crons.setdefault(str(cron.schedule), cron) is not cron:
             trigger.report("cron", "This schedule is written twice.", "Remove one.")
-    return tuple(crons.values())
+    return tuple(crons.values()), tuple(polled.values())
 
 
 def _read_cron(section: Section, defaults: Mapping[str, Any]) -> Cron | None:
     section.allow(CRON_KEYS, "a trigger")
-    section.require("cron", '"0 9 * * 1-5"')
-    written = (section.text("timezone", "Europe/Paris") or "UTC").strip()
-    zone = schedules.zones().get(written.lower().replace(" ", "_"))
-    if zone is None:
-        known = schedules.zones().values()
-        fix = section.outline.speller.advice(written, known, "Use a name such as `Europe/Paris`.")
-        section.report("timezone", f"{code(written)} is not a time zone.", fix)
+    schedule = _read_schedule(section)
     missed = keyword(section.text("missed", "once") or "once")
     if missed not in ("once", "skip"):
         section.mistyped("missed", "`once` or `skip`", "once")
@@ -243,6 +251,17 @@ def _read_cron(section: Section, defaults: Mapping[str, Any]) -> Cron | None:
         inputs.admit(section.outline.input_schema, defaults, given)
     except Invalid as refusal:
         section.report("input", refusal.detail, "Give the trigger an `input` that fits.")
+    return Cron(schedule=schedule, catches_up=missed == "once", input=given) if schedule else None
+
+
+def _read_schedule(section: Section) -> schedules.Schedule | None:
+    section.require("cron", '"0 9 * * 1-5"')
+    written = (section.text("timezone", "Europe/Paris") or "UTC").strip()
+    zone = schedules.zones().get(written.lower().replace(" ", "_"))
+    if zone is None:
+        known = schedules.zones().values()
+        fix = section.outline.speller.advice(written, known, "Use a name such as `Europe/Paris`.")
+        section.report("timezone", f"{code(written)} is not a time zone.", fix)
     if (text := section.text("cron", '"0 9 * * 1-5"')) is None:
         return None
     try:
@@ -260,4 +279,4 @@ def _read_cron(section: Section, defaults: Mapping[str, Any]) -> Cron | None:
             step=None,
             severity="warning",
         )
-    return Cron(schedule=schedule, catches_up=missed == "once", input=given)
+    return schedule

@@ -13,7 +13,7 @@ from workflows.models.runs import (
     Strand,
     StrandState,
 )
-from workflows.models.triggers import Firing, Trigger, WebhookDelivery
+from workflows.models.triggers import Firing, PolledItem, Trigger, WebhookDelivery
 from workflows.models.workflows import FormerName, Version, Workflow
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "FormerName",
     "HistoryEntry",
     "OverflowValue",
+    "PolledItem",
     "Run",
     "RunStatus",
     "Strand",

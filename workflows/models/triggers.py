@@ -1,4 +1,4 @@
-"""Schedules and webhooks, and the log of a webhook's deliveries."""
+"""Schedules, polls and webhooks, and the log of a webhook's deliveries."""
 
 from django.db import models
 from django.db.models import Q
@@ -8,20 +8,22 @@ from django.utils import timezone
 from orchestration.core.db.fields import ExactJSONField, OrderedJSONField
 from orchestration.core.models import Subject, User
 from workflows.language.definition import Cron, Webhook
+from workflows.language.polls import Poll
 from workflows.models.runs import Run
 from workflows.models.workflows import Workflow
 
 
 class Trigger(models.Model):
-    """A schedule or webhook of a workflow. Its switch and secret outlast versions."""
+    """A schedule, poll or webhook of a workflow. Its switch and secret outlast versions."""
 
     class Kind(models.TextChoices):
         CRON = "cron"
         WEBHOOK = "webhook"
+        POLL = "poll"
 
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="triggers")
     kind = models.CharField(max_length=10, choices=Kind)
-    name = models.CharField(max_length=200)  # the webhook's, or the schedule with its zone
+    name = models.CharField(max_length=200)  # for a schedule, its expression and zone
     enabled = models.BooleanField(default=True)
     retired = models.BooleanField(default=False)  # the current version does not have it
     runs_as = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -29,6 +31,9 @@ class Trigger(models.Model):
     sealed_secret = models.TextField(blank=True)
     sealed_old_secret = models.TextField(blank=True)  # it works too, for a while
     old_secret_until = models.DateTimeField(null=True)
+    poll_progress = ExactJSONField(null=True)
+    polled_at = models.DateTimeField(null=True)
+    poll_result = models.TextField(blank=True, db_default="")  # of the latest poll, in words
 
     class Meta:
         ordering = ["id"]
@@ -45,7 +50,7 @@ class Trigger(models.Model):
         ]
 
     def __str__(self) -> str:
-        what = "webhook" if self.kind == Trigger.Kind.WEBHOOK else "schedule"
+        what = "schedule" if self.kind == Trigger.Kind.CRON else self.kind
         return f"The {what} {self.name} of {self.workflow}"
 
     def get_absolute_url(self) -> str:
@@ -65,6 +70,14 @@ class Trigger(models.Model):
         return next((each for each in crons if str(each.schedule) == self.name), None)
 
     @property
+    def poll(self) -> Poll | None:
+        current = self.workflow.current if self.kind == Trigger.Kind.POLL else None
+        polls = current.definition.polls if current else ()
+        return next(
+            (each for each in polls if isinstance(each, Poll) and each.name == self.name), None
+        )
+
+    @property
     def webhook(self) -> Webhook:
         """What the current version says of it."""
         current = self.workflow.current
@@ -77,6 +90,24 @@ class Trigger(models.Model):
     @property
     def path(self) -> str | None:
         return reverse("webhook", args=[self.name]) if self.kind == Trigger.Kind.WEBHOOK else None
+
+
+class PolledItem(models.Model):
+    """An item that a poll has seen. It is never pruned, or the item would start another run."""
+
+    trigger = models.ForeignKey(
+        Trigger, models.PROTECT, related_name="polled_items", db_index=False
+    )
+    digest = models.CharField(max_length=64)  # of its id
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["trigger", "digest"], name="one_polled_item")
+        ]
+
+    def __str__(self) -> str:
+        return self.digest
 
 
 class Firing(models.Model):

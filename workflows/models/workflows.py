@@ -7,7 +7,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.core import subjects
+from orchestration.core.db.fields import OrderedJSONField
 from orchestration.core.models import AppendOnly, Subject, Team, User
+from orchestration.core.outbound.openapi.operations import Operation
 from workflows.language import definition
 from workflows.language.reader import load
 
@@ -53,7 +55,9 @@ class Version(AppendOnly):
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
     source = models.TextField()
-    digest = models.CharField(max_length=64, db_index=True)
+    # Those that its `api` calls were checked against, by connection and id.
+    operations = OrderedJSONField(null=True)
+    digest = models.CharField(max_length=64, db_index=True)  # of both
     format = models.PositiveSmallIntegerField(default=definition.FORMAT_VERSION)
     owner = models.ForeignKey(Team, models.PROTECT, related_name="+")
     published_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -73,4 +77,9 @@ class Version(AppendOnly):
 
 @lru_cache(maxsize=256)
 def _load(digest: str) -> definition.Workflow:
-    return load(Version.objects.filter(digest=digest).values_list("source", flat=True)[0])
+    source, stored = Version.objects.filter(digest=digest).values_list("source", "operations")[0]
+    apis = {
+        connection: {name: Operation.model_validate(each) for name, each in operations.items()}
+        for connection, operations in (stored or {}).items()
+    }
+    return load(source, apis.get)

@@ -11,7 +11,7 @@ from orchestration.core.models import Job
 from orchestration.core.outcomes import Outcome, Verdict, refused_here
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Call, Done, Handler, Next, Reply
-from workflows.engine.runtime.batch import runs_finished
+from workflows.engine.runtime.saving import runs_finished
 from workflows.models import Run
 from workflows.planner import execution, llm, services
 from workflows.planner.models import Plan, Stage

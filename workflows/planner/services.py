@@ -12,7 +12,8 @@ from orchestration.core.outbound import language_model
 from orchestration.core.people import audit, teams
 from orchestration.core.util.values import is_id, require_storable
 from workflows import runs
-from workflows.engine.runtime.batch import Batch, save
+from workflows.engine.runtime.batch import Batch
+from workflows.engine.runtime.saving import save
 from workflows.models import RunStatus
 from workflows.planner import answers, execution, llm, routing, verification
 from workflows.planner.models import Plan, Stage

@@ -20,10 +20,6 @@ from workflows.language.steps.call.visit import CallVisit
 _TAKE_RESULT = ("ok", "found", "event", "transient", "persistent")
 _TAKE_DATA = (*_TAKE_RESULT, "resume", "retry", "applied", "not_applied")
 MOST_REQUESTS_SHOWN = 1000
-_EMPTY_RESULTS: dict[str, Any] = {
-    "http": {"status": 200, "headers": {}, "body": {}},
-    CHILD_RUN: {"id": 2, "status": "succeeded", "output": None},
-}
 
 
 def choices(workflow: Workflow) -> dict[str, tuple[str, ...]]:
@@ -144,9 +140,9 @@ class Partner:
 
     def _answer(self, at: Position, send: Send, answer: str, given: Any) -> None:
         visit = CallVisit(at)
-        result = _EMPTY_RESULTS.get(send.request.action, {}) if given is None else given
+        result = visit.asking.sample if given is None else given
         if send.request.action == CHILD_RUN:
-            visit.progress.child = _EMPTY_RESULTS[CHILD_RUN]["id"]
+            visit.progress.child = visit.asking.sample["id"]
         if answer in ("found", "absent"):
             how = f"Scripted as {answer}."
             visit.concluded(applied=answer == "found", how=how, result=result)
@@ -154,7 +150,9 @@ class Partner:
             # A bare "ok" has no data to test, so it is taken to meet `expect`.
             if send.key is not None:
                 self._remember(at, result, vouched=given is None)
-            visit.answered(Outcome(Verdict.OK, "Scripted", result), check=given is not None)
+            is_whole = isinstance(result, dict) and "items" in result and "body" not in result
+            outcome = Outcome(Verdict.OK, "Scripted", result)
+            visit.answered(outcome, check=given is not None, is_whole=is_whole)
         else:
             verdict = Verdict(answer)
             if verdict is Verdict.UNKNOWN and send.key is None:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from orchestration.core.errors import Invalid
+from orchestration.core.util.durations import LONGEST
 from workflows.engine.pure import decisions, machine
 from workflows.engine.pure.machine import Host
 from workflows.language import definition, inputs
@@ -23,7 +24,7 @@ from workflows.language.state.commands import (
     Sleep,
     Undo,
 )
-from workflows.language.state.cursor import Cursor, Ending, Problem, Question
+from workflows.language.state.cursor import Cursor, Ending, Problem, Question, on_end_cursor
 from workflows.language.state.position import Position
 from workflows.language.steps import fan_out
 from workflows.language.steps.wait_for import WaitFor
@@ -107,13 +108,13 @@ class _Simulator(Host[_Strand, str | None]):
         self.workflow, self.script, self.result = workflow, script, Simulation()
         self.most_steps, self.start = most_steps, start
         self.partner = Partner(script)
-        self.facts = {
+        self.facts: dict[str, Any] = {
             "id": 1,
             "workflow": workflow.name,
             "version": 1,
             "started_by": "simulator",
             "started_at": self.start.isoformat(),
-            "scheduled_for": self.start.isoformat() if workflow.crons else None,
+            "scheduled_for": self.start.isoformat() if workflow.crons or workflow.polls else None,
             "webhook": {"headers": {}, "query": {}} if workflow.webhooks else None,
         }
         self.input, used = inputs.admit(workflow.input_schema, workflow.defaults, input)
@@ -129,17 +130,26 @@ class _Simulator(Host[_Strand, str | None]):
         ending = self._drive(
             Cursor(step=self.workflow.start), data, self.start + self.workflow.deadline
         )
+        data = self.top.at.data
         if ending and ending.undoes and self.undos:
             ending = self._undo(ending)
         result = self.result
         if ending and ending.escalation:
             self._open(ending.escalation)
+        if ending and self.workflow.on_end:
+            self._on_end(ending, data)
         result.status, result.output = (
             (ending.status, ending.output) if ending else ("blocked", None)
         )
         result.calls, result.all_calls = self.partner.calls, self.partner.all_calls
         result.elapsed = self.now - self.start
         return result
+
+    def _on_end(self, ending: Ending, data: dict[str, Any]) -> None:
+        self.facts |= {"status": ending.status, "reason": ending.cause, "output": ending.output}
+        own = self._drive(on_end_cursor(), data, self.now + LONGEST)
+        if own and own.escalation:
+            self._open(own.escalation)
 
     def _undo(self, ending: Ending) -> Ending | None:
         deadline, given_up, reasons = self.now + UNDO_DEADLINE, False, []
@@ -158,7 +168,7 @@ class _Simulator(Host[_Strand, str | None]):
 
     def _drive(self, cursor: Cursor, data: dict[str, Any], deadline: datetime) -> Ending | None:
         """Runs one strand and its branches. None means a question that the script leaves open."""
-        top = _Strand(
+        top = self.top = _Strand(
             Position(
                 self.workflow, cursor, data | {"run": self.facts}, self.now, deadline_at=deadline
             )

@@ -158,7 +158,7 @@ def _accept(signed: Sequence[_Arrival], sender: Sender) -> None:
         usable[0].result = _keep(usable[0].delivery, sender, refusal)
         return
     for each, said in zip(usable, answers, strict=True):
-        each.result = sender.acknowledge(said)
+        each.result = replace(sender.acknowledge(said), wait=each.delivery.trigger.webhook.wait)
     deliveries.supersede([each.delivery for each in usable])
 
 

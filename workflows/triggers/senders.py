@@ -27,6 +27,7 @@ class Answer:
     status: int
     body: dict[str, Any] | str  # JSON, or else text of the `media_type`
     media_type: str = "text/plain"
+    wait: timedelta | None = None  # for the end of the run that it names, before it is given
 
 
 def refusal(reason: str) -> Unsigned:

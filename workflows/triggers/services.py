@@ -28,7 +28,7 @@ from workflows.language.steps.end import End
 from workflows.models import Trigger, Version, Workflow
 from workflows.triggers import deliveries, senders
 
-FIRE = "trigger.fire"
+FIRE, POLL = "trigger.fire", "trigger.poll"
 SWITCH, KEY = "workflows.switch_trigger", "workflows.key_webhook"
 LONGEST_SECRET = 1000
 LONGEST_OVERLAP = timedelta(days=30)
@@ -64,7 +64,9 @@ def _with_versions(condition: str, value: object) -> list[Trigger]:
         JOIN workflows_workflow ON workflows_workflow.id = workflows_trigger.workflow_id
         JOIN workflows_version ON workflows_version.id = current_id WHERE {condition}
     """
-    found = bulk.select_joined((Trigger, Workflow, Version), statement, value, without=("source",))
+    found = bulk.select_joined(
+        (Trigger, Workflow, Version), statement, value, without=("source", "operations")
+    )
     for trigger, workflow, version in found:
         trigger.workflow, workflow.current, version.workflow = workflow, version, workflow
     return [trigger for trigger, _, _ in found]
@@ -84,7 +86,8 @@ def find_trigger(trigger_id: int | str, *, lock: bool = False) -> Trigger:
 def names_in(published: definition.Workflow) -> list[tuple[str, str]]:
     """The kind and name of each of its triggers."""
     crons = [(Trigger.Kind.CRON.value, str(cron.schedule)) for cron in published.crons]
-    return crons + [(Trigger.Kind.WEBHOOK.value, name) for name in published.webhooks]
+    polls = [(Trigger.Kind.POLL.value, poll.name) for poll in published.polls]
+    return crons + polls + [(Trigger.Kind.WEBHOOK.value, name) for name in published.webhooks]
 
 
 def bring_in_step(
@@ -102,7 +105,7 @@ def bring_in_step(
     _follow_edits(stored, published.crons)
     known = {(each.kind, each.name): each for each in stored}
     for kind, name in dict.fromkeys([*known, *wanted]):
-        starts_on = not (is_copy and kind == Trigger.Kind.CRON)
+        starts_on = not (is_copy and kind != Trigger.Kind.WEBHOOK)
         trigger = known.get((kind, name)) or Trigger(
             workflow=workflow, kind=kind, name=name, enabled=starts_on
         )
@@ -198,7 +201,14 @@ def _set_timer(trigger: Trigger, actor: Actor) -> None:
         trigger.next_due = None
         for incident in incidents.open_for(trigger.subject):
             incidents.close(incident, "switched_off", actor=actor)
-        jobs.withdraw(FIRE, [trigger.subject])
+        jobs.withdraw(None, [trigger.subject])
+    elif poll := trigger.poll:
+        # The first poll is at once, or what came before its first due time would only be noted.
+        upcoming = (
+            next(poll.schedule.after(timezone.now()), None) if trigger.polled_at else timezone.now()
+        )
+        trigger.next_due = min(filter(None, [upcoming, trigger.next_due]), default=None)
+        jobs.enqueue(POLL, subject=trigger.subject, at=trigger.next_due)
     elif cron := trigger.cron:
         trigger.next_due = trigger.next_due or next(cron.schedule.after(timezone.now()), None)
         jobs.enqueue(FIRE, subject=trigger.subject, at=trigger.next_due)

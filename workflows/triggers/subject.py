@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import CharField, Exists, OuterRef
 from django.db.models.functions import Cast
+from django.utils import timezone
 
 from orchestration.core import subjects
 from orchestration.core.inbox import incidents
@@ -23,6 +24,9 @@ from workflows.triggers import deliveries, hooks, services
 from workflows.triggers.jobs import start
 
 _RETRY = Resolution("retry", "Start it now", "Starts the latest run that was refused.", "queued")
+_POLL_NOW = Resolution(
+    "retry", "Poll now", "If that poll fails too, another incident opens.", "queued"
+)
 _REPLAY = Resolution(
     "replay", "Replay", "Each kept delivery is tried against the current version.", "queued"
 )
@@ -66,7 +70,7 @@ class TriggerKind(SubjectKind):
             return Why.of_incident(incident, Disposition.BLOCKED)
         why = Why(
             disposition=Disposition.WAITING if trigger.is_on else Disposition.FINISHED,
-            cause=f"{trigger} is {'on' if trigger.is_on else 'off'}.",
+            cause=f"{trigger} is {'on' if trigger.is_on else 'off'}. {trigger.poll_result}".strip(),
             next_action="Nothing is needed.",
             owner=find_version(trigger.workflow.name).owner.slug,
         )
@@ -76,8 +80,10 @@ class TriggerKind(SubjectKind):
     def resolutions(self, incident: Incident) -> Sequence[Resolution]:
         if incident.kind == IncidentKind.STALL:
             return [subjects.REQUEUE, _SWITCH_OFF]
-        is_cron = services.find_trigger(incident.subject_id).kind == Trigger.Kind.CRON
-        return [_RETRY if is_cron else _REPLAY, _DISMISS, _SWITCH_OFF]
+        kind = services.find_trigger(incident.subject_id).kind
+        if kind == Trigger.Kind.POLL:
+            return [_POLL_NOW, _SWITCH_OFF]
+        return [_RETRY if kind == Trigger.Kind.CRON else _REPLAY, _DISMISS, _SWITCH_OFF]
 
     def resolve(self, incident: Incident, decision: Decision) -> None:
         trigger = services.find_trigger(incident.subject_id)
@@ -85,6 +91,10 @@ class TriggerKind(SubjectKind):
             services.switch(
                 trigger_id=trigger.pk, on=False, actor=decision.actor, reason=decision.note
             )
+        elif trigger.kind == Trigger.Kind.POLL:
+            trigger.next_due = timezone.now()
+            trigger.save(update_fields=["next_due"])
+            jobs.enqueue(services.POLL, subject=trigger.subject)
         elif decision.action == "requeue":
             jobs.enqueue(services.FIRE, subject=trigger.subject)
         elif decision.action == "retry":

@@ -1,4 +1,4 @@
-"""The `backup` command: writes the database and the keys to one file."""
+"""The `backup` command: writes the database, the keys and stored files to one file."""
 
 import signal
 import sys
@@ -7,10 +7,11 @@ from pathlib import Path
 
 from opsconsole.backups import archive
 from orchestration.core.management import base
+from orchestration.core.util.words import counted
 
 
 class Command(base.Command):
-    help = "Writes the database and the keys to one file, while the system runs."
+    help = "Writes the database, the keys and stored files to one file, while the system runs."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
@@ -30,5 +31,8 @@ class Command(base.Command):
             f"Wrote {path}: {manifest}.",
             "It holds the keys to every saved secret, so keep it as you would a password.",
         ]
+        if manifest.files_lost:
+            lost = counted(manifest.files_lost, "stored file")
+            lines.append(f"Left out, as missing or damaged in this machine's storage: {lost}.")
         self.report(options, {"file": str(path), **manifest.summary}, lines)
         archive.require_readable(manifest.unreadable, archive.USE_THEIRS)

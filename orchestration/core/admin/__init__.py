@@ -2,6 +2,7 @@
 
 from orchestration.core.admin import (
     connections,
+    files,
     inbox,
     language_model,
     pauses,
@@ -13,6 +14,7 @@ from orchestration.core.admin import (
 
 __all__ = [
     "connections",
+    "files",
     "inbox",
     "language_model",
     "pauses",

@@ -32,9 +32,8 @@ def require_key(key: object, name: str) -> None:
         raise Invalid("bad_idempotency_key", f"{name} must be text of 1 to 255 characters.")
 
 
-def once(request: Request, key: str, act: Callable[[], Response]) -> Response:
-    require_key(key, "Idempotency-Key")
-    asked = [request.path, request.data]
+def once(request: Request, key: str, data: Any, act: Callable[[], Response]) -> Response:
+    asked = [request.path, data]
     fingerprint = exact_json.fingerprint(asked)
     new = {"fingerprint": fingerprint, "about": StoredAnswer.subject_of(request.path)}
     # The key commits with the work.
@@ -128,9 +127,14 @@ class Routes(ListModelMixin, GenericViewSet[Any]):
         if (key := request.headers.get("Idempotency-Key")) is not None:
 
             def post_once(*args: Any, **kwargs: Any) -> Response:
-                return once(request, key, partial(act, *args, **kwargs))
+                require_key(key, "Idempotency-Key")
+                return once(request, key, self.asked(), partial(act, *args, **kwargs))
 
             self.post = post_once
+
+    def asked(self) -> Any:
+        """What a repeat under the same Idempotency-Key must match."""
+        return self.request.data
 
     @property
     def actor(self) -> Actor:

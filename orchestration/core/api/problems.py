@@ -9,10 +9,17 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.response import Response
 
-from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused, Unsigned
+from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused, Unavailable, Unsigned
 
 CONTENT_TYPE = "application/problem+json"
-_STATUS = {Invalid: 422, Unsigned: 401, Forbidden: 403, NotFound: 404, Refused: 409}
+_STATUS = {
+    Invalid: 422,
+    Unsigned: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Unavailable: 503,
+    Refused: 409,
+}
 
 
 class TooManyRequests(APIException):

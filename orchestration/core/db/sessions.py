@@ -8,6 +8,7 @@ import math
 import os
 import socket
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -26,6 +27,7 @@ _USUAL = {
     "plan_cache_mode": "force_generic_plan",
 }
 _PLAN_SECONDS = 5
+_lent = threading.BoundedSemaphore(4)
 
 
 def set_up(connection: Any, **signal: Any) -> None:
@@ -71,6 +73,20 @@ def configured(settings: Mapping[str, str]) -> Iterator[None]:
         ours.session_settings = {}
         with suppress(Error):
             _apply(ours, dict.fromkeys(settings) | _wanted(ours))
+
+
+@contextmanager
+def borrowed() -> Iterator[None]:
+    """For a moment's use in a call's thread. A thousand of those must not each hold a session."""
+    ours = connections[DEFAULT_DB_ALIAS]
+    if ours.connection is not None:
+        yield
+        return
+    with _lent:
+        try:
+            yield
+        finally:
+            ours.close()
 
 
 def _wanted(connection: Any) -> dict[str, str]:

@@ -101,7 +101,7 @@ def _digest(request: HttpRequest) -> str:
     files = []
     for name, uploads in request.FILES.lists():
         for upload in uploads:
-            files.append((name, upload.name, hashlib.sha256(upload.read()).hexdigest()))
+            files.append((name, upload.name, hashlib.file_digest(upload, "sha256").hexdigest()))
             upload.seek(0)
     sent = json.dumps([request.get_full_path(), sorted(typed), files])
     return hmac.new(request.POST[FIELD].encode(), sent.encode(), "sha256").hexdigest()

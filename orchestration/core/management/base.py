@@ -103,7 +103,7 @@ def actor_of(options: Options) -> Actor:
     return Actor.at_shell(options.get("by"))
 
 
-def read_secret(what: str, variable: str | None) -> str:
+def read_secret(what: str, variable: str | None, *, is_optional: bool = False) -> str:
     """Never an argument, which other users of the machine and the shell's history would see."""
     if variable:
         secret = os.environ.get(variable, "")
@@ -111,7 +111,7 @@ def read_secret(what: str, variable: str | None) -> str:
         secret = getpass.getpass(f"{what} (not shown): ")
     else:
         secret = sys.stdin.readline()
-    if not secret.strip():
+    if not secret.strip() and (variable or not is_optional):
         where = f"the environment variable {variable} is empty" if variable else "none was given"
         raise Invalid("secret_needed", f"{what} is needed, and {where}.")
     require_storable(secret, what)

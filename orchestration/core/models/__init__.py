@@ -1,9 +1,18 @@
 """Core's models. Import them from here."""
 
 from orchestration.core.models.base import AppendOnly, Subject, SubjectRow
-from orchestration.core.models.connections import AuthKind, Connection, Hold, LanguageModel
+from orchestration.core.models.connections import (
+    ApiDescription,
+    AuthKind,
+    Connection,
+    ConnectionType,
+    Hold,
+    LanguageModel,
+    OAuthGrant,
+)
 from orchestration.core.models.effects import Attempt, Effect, EffectState
 from orchestration.core.models.erasure import HashKey, OwedErasure
+from orchestration.core.models.files import FileUse, StoredFile
 from orchestration.core.models.inbound import Delivery, Event, EventKey, StoredAnswer
 from orchestration.core.models.incidents import (
     Alert,
@@ -24,18 +33,21 @@ __all__ = [
     "Alert",
     "AlertRoute",
     "AlertStatus",
+    "ApiDescription",
     "AppendOnly",
     "Attempt",
     "AuditEntry",
     "AuthKind",
     "Comment",
     "Connection",
+    "ConnectionType",
     "Delivery",
     "Effect",
     "EffectState",
     "EscalationPolicy",
     "Event",
     "EventKey",
+    "FileUse",
     "HashKey",
     "Heartbeat",
     "Hold",
@@ -44,9 +56,11 @@ __all__ = [
     "IncidentStatus",
     "Job",
     "LanguageModel",
+    "OAuthGrant",
     "OwedErasure",
     "Rung",
     "StoredAnswer",
+    "StoredFile",
     "Subject",
     "SubjectRow",
     "Team",

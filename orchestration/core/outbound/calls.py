@@ -27,7 +27,14 @@ from orchestration.core.models import Connection, Effect, EffectState, Subject, 
 from orchestration.core.outbound import breaker, gate, in_flight, ledger, timeouts
 from orchestration.core.outbound.client import HTTP
 from orchestration.core.outbound.gate import Held
-from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here, unanswered
+from orchestration.core.outcomes import (
+    Blame,
+    Outcome,
+    Verdict,
+    of_refusal,
+    refused_here,
+    unanswered,
+)
 from orchestration.core.queue.handlers import GRACE_SECONDS, Call
 from orchestration.core.util import exact_json
 from orchestration.core.util.values import make_storable
@@ -78,6 +85,7 @@ class KeyConflict:
 class Started:
     call: Call
     sent_at: datetime  # its timeout runs from here
+    is_idempotent: bool = False  # its connection makes a resend safe
 
 
 Begun = Started | Held | AlreadyApplied | KeyConflict | Outcome
@@ -177,9 +185,11 @@ def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared
         # They share parts with run data that is kept in memory, and an app's code may change them.
         given = call.request.arguments
         checked = action.check(given if action is HTTP else deepcopy(given))
+        name = given.get("connection", action.connection or None)
+        if action.complete:
+            checked, name = action.complete(checked)
     except Refused as refusal:
         return refused_here(refusal.detail)
-    name = call.request.arguments.get("connection", action.connection or None)
     connection = None if name is None else find(str(name))
     if name is not None and connection is None:
         return refused_here(f"There is no connection {name!r}.")
@@ -187,6 +197,8 @@ def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared
         return refused_here(
             f"The connection {connection} is reserved for {connection.reserved_for}."
         )
+    if connection and action.connection_kind not in ("", connection.type):
+        return refused_here(f"{action.name} cannot use {connection}, {connection.type.label}.")
     place = in_flight.place_for(action, connection, call.sender.subject, call.sender.strand)
     return _Cleared(action, checked, connection, place)
 
@@ -221,12 +233,14 @@ def _start(
     invocation = Invocation(
         *(checked, sender.actor, deadline, idempotency_key, connection),
         *(sender.team, sender.subject, sender.traceparent),
+        is_in_doubt=intent is not None and intent.effect.state == EffectState.UNKNOWN,
     )
     perform = partial(
         _perform, action, invocation, send_at, writes=intent is not None, was_in_doubt=was_in_doubt
     )
     seconds = (way.delay + call.timeout).total_seconds()
-    return Started(Call(perform, seconds, ticket, place.target if place else ""), sent_at)
+    begun = Call(perform, seconds, ticket, place.target if place else "")
+    return Started(begun, sent_at, action.is_idempotent(connection))
 
 
 def settle(sender: Sender, ticket: Ticket, outcome: Outcome) -> bool:
@@ -341,7 +355,7 @@ def _perform(
         with _watched(action, invocation.deadline):
             outcome = action.perform(invocation)
     except Refused as refusal:
-        outcome = refused_here(refusal.detail)
+        outcome = of_refusal(refusal)
     except Exception as error:
         if action.in_transaction and storage.is_write_failure(error):
             raise  # its whole turn is taken again

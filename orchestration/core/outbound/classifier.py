@@ -78,7 +78,7 @@ def classify(
         return Outcome(
             Verdict.UNKNOWN, detail, retry_after=pause, blame=blame, is_replayed=is_replayed
         )
-    blame = Blame.SERVICE if status == 401 else Blame.ITEM
+    blame = Blame.SERVICE if status in (401, 407) else Blame.ITEM
     return Outcome(
         Verdict.PERSISTENT,
         detail,

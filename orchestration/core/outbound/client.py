@@ -1,45 +1,41 @@
 """The HTTP client and the `http` action. It never raises: every request has an outcome."""
 
 import html
-import json
 import time
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 import httpx2
-from django.utils import timezone
 
-from orchestration.core.actions import Action, Invocation
+from orchestration.core.actions import Action, Invocation, as_json_document
 from orchestration.core.errors import Refused
-from orchestration.core.models import Connection
-from orchestration.core.outbound.classifier import classify
-from orchestration.core.outbound.credentials import Credentials, NoToken, credentials_for
+from orchestration.core.files import references
+from orchestration.core.files.access import Files
+from orchestration.core.models import Connection, ConnectionType
+from orchestration.core.outbound import http_requests
+from orchestration.core.outbound.credentials import Credentials, credentials_for
 from orchestration.core.outbound.http import addresses, transport
+from orchestration.core.outbound.http.answers import Answer
+from orchestration.core.outbound.http.routes import Route
 from orchestration.core.outbound.http_arguments import (
+    FORM,
     HttpArguments,
+    StepArguments,
     is_json_lines,
     is_write,
     media_type_of,
-    soft_error_rules,
 )
-from orchestration.core.outcomes import Outcome, Verdict, refused_here, unanswered
+from orchestration.core.outbound.http_replies import ReplyReader
+from orchestration.core.outbound.oauth import NoToken
+from orchestration.core.outcomes import Outcome, of_refusal, refused_here, unanswered
 from orchestration.core.util import exact_json
-from orchestration.core.util.values import MAX_MESSAGE_BYTES, make_storable
-from orchestration.core.util.words import as_text, shorten
 
 MOST_REDIRECTS = 5
 PING_SECONDS = 10
-TOO_LARGE = Outcome(Verdict.PERSISTENT, "The response is larger than the limit of 1 MB")
-_DEFAULT_HEADERS = {
-    "Accept": "application/json, */*;q=0.5",
-    "User-Agent": "opsconsole",
-    **transport.ACCEPT_ENCODING,
-}
-_JSON = "application/json"
-_PRIVATE_HEADERS = {"set-cookie", "authorization"}
 
 
 def send(
@@ -49,57 +45,40 @@ def send(
     deadline: float,
     key: str = "",
     traceparent: str = "",
+    files: Files | None = None,
+    is_in_doubt: bool = False,
 ) -> Outcome:
+    """Files are sent and saved only with `files`."""
+    if connection.type != ConnectionType.HTTP:
+        return refused_here(f"{connection} is {connection.type.label}, and takes no HTTP request.")
     writes = is_write({"method": arguments.method, "read": arguments.read})
+    reader = ReplyReader(connection, arguments, files, writes, is_in_doubt)
     credentials = Credentials()
-    try:
-        request = _build(connection, arguments, key, traceparent)
-        credentials = credentials_for(connection, deadline)
-        answer = _ask(connection, request, credentials, deadline)
-        if answer.status == 401 and credentials.may_be_stale:
-            credentials = credentials_for(connection, deadline, fresh=True)
-            answer = _ask(connection, request, credentials, deadline)
-    except Refused as refusal:
-        return refused_here(refusal.detail)
-    except NoToken as failure:
-        return failure.outcome
-    except transport.NoAnswer as failure:
-        return unanswered(credentials.redact(failure.detail), writes=writes and failure.sent)
-
-    # Redacted before it is judged, because the verdict quotes the body.
-    text = credentials.redact_body(answer.text)
-    headers = {
-        name: value for name, value in answer.headers.items() if name not in _PRIVATE_HEADERS
-    }
-    outcome = classify(
-        status=answer.status,
-        headers=headers,
-        body=text,
-        writes=writes,
-        now=timezone.now(),
-        rules=soft_error_rules(arguments.soft_errors, connection.soft_errors),
-    )
-    if (unread := _why_unread(answer)) and outcome.ok and not writes:
-        return Outcome(Verdict.PERSISTENT, credentials.redact(unread))
-    result, notes = make_storable(
-        {"status": answer.status, "headers": headers, "body": _body(text)}
-    )
-    if unread:
-        notes.append(f"{credentials.redact(unread)}, so its body was dropped.")
-    detail, result = credentials.redact([outcome.detail, result])
-    return replace(outcome, detail=detail, result=result, notes=tuple(notes))
-
-
-def _why_unread(answer: transport.Answer) -> str:
-    if answer.unknown_coding:
-        coding = shorten(make_storable(answer.unknown_coding)[0], 40)
-        return f"The response has the Content-Encoding {coding}, which cannot be read"
-    return TOO_LARGE.detail if answer.too_large else ""
+    with ExitStack() as opened:
+        try:
+            attachments = http_requests.Attachments(files, opened)
+            request = http_requests.build(
+                connection, arguments, attachments, key=key, traceparent=traceparent
+            )
+            credentials = credentials_for(connection, deadline)
+            answer, url = _ask(reader, request, credentials, deadline)
+            if answer.status == 401 and credentials.stale_token and _is_own(connection, url):
+                credentials = credentials_for(connection, deadline, credentials.stale_token)
+                answer, url = _ask(reader, request, credentials, deadline)
+        except Refused as refusal:
+            return of_refusal(refusal)
+        except NoToken as failure:
+            return failure.outcome
+        except transport.NoAnswer as failure:
+            return unanswered(credentials.redact(failure.detail), writes=writes and failure.sent)
+        if answer.spilled:
+            opened.enter_context(answer.spilled)
+        return reader.outcome(answer, url, credentials)
 
 
 def ping(url: str) -> str:
     """Requests an address that the operator set. Returns what went wrong, if anything."""
-    request = transport.Request("GET", httpx2.URL(url), _DEFAULT_HEADERS)
+    request = transport.Request("GET", httpx2.URL(url), http_requests.DEFAULT_HEADERS)
     deadline = time.monotonic() + PING_SECONDS
     try:
         answer = transport.exchange(request, allow_private=True, deadline=deadline)
@@ -108,114 +87,113 @@ def ping(url: str) -> str:
     return f"HTTP {answer.status}" if answer.status >= 300 else ""
 
 
-def _build(
-    connection: Connection, arguments: HttpArguments, key: str, traceparent: str
-) -> transport.Request:
-    url = addresses.join(connection.url, arguments.path)
-    given = {name: str(value).strip() for name, value in arguments.headers.items()}
-    traced = {"traceparent": traceparent} if traceparent else {}
-    headers, content = _DEFAULT_HEADERS | traced | given, b""
-    if key:
-        headers["Idempotency-Key"] = key
-    if arguments.body is not None:
-        types = [value for name, value in given.items() if name.lower() == "content-type"]
-        content_type = types[-1] if types else headers.setdefault("Content-Type", _JSON)
-        content = _content(arguments.body, content_type.lower())
-    if len(content) > MAX_MESSAGE_BYTES:
-        raise Refused("too_large", "The request is larger than the limit of 1 MB.")
-    try:
-        if arguments.query:
-            url = url.copy_merge_params(_fields(arguments.query))
-    except httpx2.InvalidURL as error:
-        raise Refused("bad_query", f"The query cannot be sent: {error}") from error
-    return transport.Request(arguments.method, url, headers, content)
-
-
-def _content(body: Any, content_type: str) -> bytes:
-    if isinstance(body, dict) and "x-www-form-urlencoded" in content_type:
-        return str(_fields(body)).encode()
-    if isinstance(body, str) and ("json" not in content_type or is_json_lines(content_type)):
-        return body.encode()
-    return exact_json.dumps(body).encode()
-
-
-def _fields(values: dict[str, Any]) -> httpx2.QueryParams:
-    """A list repeats its name, and whatever is not text is written as JSON."""
-    return httpx2.QueryParams(
-        [
-            (name, as_text(item))
-            for name, value in values.items()
-            for item in (value if isinstance(value, list) else [value])
-        ]
-    )
+def _is_own(connection: Connection, url: httpx2.URL) -> bool:
+    """A request goes nowhere else, unless the connection lists other origins."""
+    return not connection.also_origins or addresses.is_among(url, [connection.url])
 
 
 def _ask(
-    connection: Connection, request: transport.Request, credentials: Credentials, deadline: float
-) -> transport.Answer:
-    if credentials.headers:
-        request = request.with_headers(credentials.headers)
+    reader: ReplyReader, request: transport.Request, credentials: Credentials, deadline: float
+) -> tuple[Answer, httpx2.URL]:
+    """With the address that answered."""
+    connection, route = reader.connection, Route.of(reader.connection)
     for _ in range(MOST_REDIRECTS + 1):
+        is_own, url = _is_own(connection, request.url), request.url
         answer = transport.exchange(
-            request, allow_private=connection.allow_private, deadline=deadline
+            _signed(request, reader, credentials) if is_own else request,
+            allow_private=connection.allow_private,
+            deadline=deadline,
+            most_bytes=connection.max_reply,
+            route=route if is_own else route.for_another_origin(),
+            file_limit=reader.file_limit,
         )
-        target = _redirect(request, answer)
+        target = None if reader.accepts(answer.status) else _redirect(connection, request, answer)
         if target is None:
             break
         request = replace(request, url=target)
-    return answer
+    return answer, url
 
 
-def _redirect(request: transport.Request, answer: transport.Answer) -> httpx2.URL | None:
-    """Only a GET or HEAD follows a redirect, and only within its origin."""
+def _signed(
+    request: transport.Request, reader: ReplyReader, credentials: Credentials
+) -> transport.Request:
+    """A step's own headers come before the connection's fixed ones."""
+    if fixed := reader.connection.headers:
+        taken = {"content-type", *map(str.lower, reader.arguments.headers)}
+        request = request.with_headers({n: v for n, v in fixed.items() if n.lower() not in taken})
+    if credentials.query:
+        request = replace(request, url=addresses.with_parameter(request.url, *credentials.query))
+    return request.with_headers(credentials.headers) if credentials.headers else request
+
+
+def _redirect(
+    connection: Connection, request: transport.Request, answer: Answer
+) -> httpx2.URL | None:
+    """Only a GET or HEAD follows a redirect, and only within the connection's origins."""
     moved = answer.status in (301, 302, 303, 307, 308) and "location" in answer.headers
     if not moved or request.method not in ("GET", "HEAD") or request.content:
         return None
     try:
-        target = request.url.join(answer.headers["location"])
-    except (httpx2.InvalidURL, ValueError):
+        target = addresses.follow(request.url, answer.headers["location"])
+    except Refused:
         return None
-    return target if addresses.same_origin(target, request.url) else None
-
-
-def _body(text: str) -> Any:
-    try:
-        return exact_json.loads(text) if text.strip() else None
-    except (ValueError, RecursionError):
-        return text
+    return (
+        target if addresses.is_among(target, [connection.url, *connection.also_origins]) else None
+    )
 
 
 def _perform(call: Invocation) -> Outcome:
+    if getattr(call.arguments, "pages", None):
+        return refused_here("Only a workflow can read `pages`, and it must write them out.")
     return send(
         call.connection,
         call.arguments,
         deadline=call.deadline,
         key=call.idempotency_key,
         traceparent=call.traceparent,
+        files=Files.of(call) if call.subject else None,
+        is_in_doubt=call.is_in_doubt,
     )
 
 
 def _body_escape(arguments: Mapping[str, Any]) -> Callable[[str], str] | None:
-    """One JSON document needs none here, because the whole body is written out as JSON."""
     media_type = media_type_of(arguments)
     if is_json_lines(media_type):
-        return lambda text: json.dumps(text, ensure_ascii=False)[1:-1]
+        return exact_json.escape
     if media_type.endswith(("/html", "/xml", "+xml")):
         return html.escape
-    return partial(quote, safe="") if media_type.endswith("x-www-form-urlencoded") else None
+    if media_type == FORM:
+        return partial(quote, safe="")
+    return as_json_document if not media_type or "json" in media_type else None
+
+
+def sample(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    body = references.sample() if arguments.get("save") is True else {}
+    return {"status": 200, "headers": {}, "body": body}
+
+
+def _summary(arguments: Mapping[str, Any]) -> str:
+    method = str(arguments.get("method", "GET"))
+    where = str(arguments.get("url") or arguments.get("path", "/"))
+    if "url" in arguments:  # a link's query is often a credential
+        where = where.partition("?")[0] or str(arguments.get("path", "/"))
+    return f"{method if '{{' in method else method.upper()} {where}"
 
 
 HTTP = Action(
     name="http",
     description="Sends a request through a saved connection.",
-    arguments=HttpArguments,
+    arguments=StepArguments,
     perform=_perform,
     permission="core.use_connection",
     writes=is_write,
-    literal=frozenset({"connection", "method", "read", "soft_errors"}),
+    literal=frozenset({"connection", "method", "read", "soft_errors", "accept", "save", "lists"}),
     escapes={"path": partial(quote, safe="")},
     body_escape=_body_escape,
     max_in_flight=None,
     is_bounded=True,
     is_tool=False,  # staff say which requests a plan may make, as HTTP tools
+    connection_kind=ConnectionType.HTTP,
+    sample=sample,
+    summary=_summary,
 )

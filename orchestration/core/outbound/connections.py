@@ -5,45 +5,51 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.urls import reverse
-from pydantic import ValidationError as ShapeError
 
 from orchestration.core.actors import Actor
-from orchestration.core.crypto import encryption
-from orchestration.core.errors import Invalid, NotFound, Refused, summarise
+from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.inbox import incidents
-from orchestration.core.models import AuthKind, Connection, Incident, Job
-from orchestration.core.outbound import breaker, client, gate
-from orchestration.core.outbound.http import addresses
+from orchestration.core.models import (
+    AuthKind,
+    Connection,
+    ConnectionType,
+    Effect,
+    Incident,
+    Job,
+    OAuthGrant,
+)
+from orchestration.core.models.connections import type_of
+from orchestration.core.outbound import (
+    breaker,
+    client,
+    connection_settings,
+    gate,
+    ledger,
+    oauth,
+    oauth_consent,
+)
 from orchestration.core.outbound.http_arguments import (
-    HEADER_NAME,
-    SOFT_ERROR_SETTING,
     HttpArguments,
 )
+from orchestration.core.outbound.mail import action as mail
+from orchestration.core.outbound.sql import actions as sql
 from orchestration.core.outcomes import Outcome
 from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from orchestration.core.subjects import Decision, Disposition, Resolution, SubjectKind, Why
-from orchestration.core.util.values import parse_json
 from orchestration.core.util.words import counted
 
 TEST_SECONDS = 10
 SETTINGS = (
-    "url",
-    "allow_private",
-    "owner",
-    "auth",
-    "username",
-    "header",
-    "token_url",
-    "scope",
-    "soft_errors",
-    "rate_limit",
-    "max_in_flight",
-    "breaker_threshold",
+    *("url", "allow_private", "owner", "auth", "username", "header"),
+    *("token_url", "authorize_url", "scope", "client_auth", "token_fields"),
+    *("headers", "also_origins", "max_reply", "proxy", "ca_certificates", "ledger_table"),
+    *("soft_errors", "rate_limit", "max_in_flight", "breaker_threshold"),
 )
+# Whoever may edit a connection could otherwise have its secret sent to a server of their own.
+REDIRECTING = ("url", "token_url", "auth", "proxy", "ca_certificates")
 RESUME = Resolution(
     "resume",
     "Resume calls",
@@ -62,45 +68,62 @@ def find_connection(name: str) -> Connection:
         ) from None
 
 
-def parse_soft_errors(text: str) -> Any:
-    """The setting as a person types it: nothing, `off`, or a JSON list of rules."""
-    word = text.strip().lower()
-    return {"": [], "off": "off"}[word] if word in ("", "off") else parse_json(text, "soft_errors")
-
-
 @transaction.atomic
-def add_connection(*, name: str, actor: Actor, secret: str = "", **settings: Any) -> Connection:
+def add_connection(*, name: str, actor: Actor, **given: Any) -> Connection:
+    """`given` holds any of SETTINGS, the fields of `Secrets`, and a `refresh_token`."""
     actor.require("core.add_connection")
     if Connection.objects.filter(name=name).exists():
         raise Refused("exists", f"The connection {name} exists. Use `connection change`.")
+    settings = {field: given.pop(field) for field in SETTINGS if field in given}
     connection = Connection(name=name, **settings)
-    _save(connection, secret)
+    _save(connection, actor, **given)
     audit.record("connection.added", subject=connection.subject, actor=actor, after=connection.url)
     return connection
 
 
 @transaction.atomic
-def change_connection(*, name: str, actor: Actor, secret: str = "", **settings: Any) -> Connection:
+def change_connection(*, name: str, actor: Actor, **given: Any) -> Connection:
     actor.require("core.change_connection")
     connection = breaker.lock(find_connection(name).name)
+    settings = {field: given.pop(field) for field in SETTINGS if field in given}
     changed = [field for field, value in settings.items() if getattr(connection, field) != value]
+    _require_changeable(connection, {field: settings[field] for field in changed})
     for field in changed:
         setattr(connection, field, settings[field])
-    # Otherwise whoever may edit a connection could send its secret to a server of their own.
-    if {"url", "token_url", "auth"} & set(changed):
+    if {*REDIRECTING} & {*changed}:
         connection.sealed_secret = ""
+    if {*REDIRECTING, "username"} & {*changed}:
+        connection.connected_at = None
+        OAuthGrant.objects.filter(connection=connection).delete()
+    if "proxy" in changed:
+        connection.sealed_proxy_password = ""
     if "rate_limit" in changed:
         connection.next_call_at = connection.queue_ends_at = None
-    _save(connection, secret)
-    after = ", ".join(changed + (["secret"] if secret else []))
+    _save(connection, actor, **given)
+    after = ", ".join(changed + [field for field, secret in given.items() if secret])
     audit.record("connection.changed", subject=connection.subject, actor=actor, after=after)
     if "rate_limit" in changed:
         jobs.release(gate.rate_queue_of(connection))
     return connection
 
 
+def _require_changeable(connection: Connection, changes: dict[str, Any]) -> None:
+    if type_of(changes.get("url", connection.url)) != connection.type:
+        detail = f"{connection} is {connection.type.label}. Add a connection for another kind."
+        raise Refused("other_kind", detail)
+    in_doubt = Effect.objects.filter(connection=connection.name, state__in=ledger.IN_DOUBT)
+    if connection.ledger_table and "ledger_table" in changes and in_doubt.exists():
+        raise Refused(
+            "writes_in_doubt",
+            f"A write to {connection} is not settled yet, and only its ledger table shows whether "
+            "it was committed. Change the table once it is.",
+        )
+
+
 def find_for(name: str, purpose: str) -> Connection:
     connection = find_connection(name)
+    if connection.type != ConnectionType.HTTP:
+        raise Refused("not_http", f"{connection} is {connection.type.label}, not an HTTP service.")
     if connection.reserved_for not in ("", purpose):
         detail = f"The connection {connection} is reserved for {connection.reserved_for}."
         raise Refused("reserved", detail)
@@ -117,50 +140,21 @@ def reserve(name: str, purpose: str) -> Connection:
 def try_connection(*, name: str, actor: Actor, path: str = "/") -> Outcome:
     """One read, which neither a pause nor the breaker holds."""
     actor.require("core.use_connection")
-    arguments = HttpArguments(connection=name, path=path)
-    return client.send(find_connection(name), arguments, deadline=time.monotonic() + TEST_SECONDS)
+    connection, deadline = find_connection(name), time.monotonic() + TEST_SECONDS
+    if connection.type == ConnectionType.MAIL:
+        return mail.try_server(connection, deadline)
+    if connection.type == ConnectionType.SQL:
+        return sql.try_database(connection, deadline)
+    return client.send(connection, HttpArguments(connection=name, path=path), deadline=deadline)
 
 
-def _save(connection: Connection, secret: str) -> None:
-    try:
-        connection.clean_fields()
-        SOFT_ERROR_SETTING.validate_python(connection.soft_errors)
-    except ValidationError as error:
-        faults = (f"{field}: {' '.join(said)}" for field, said in error.message_dict.items())
-        raise Invalid("bad_connection", " ".join(faults)) from error
-    except ShapeError as error:
-        raise Invalid("bad_rules", f"The soft-error rules are wrong. {summarise(error)}") from error
-    addresses.check_base_url(connection.url, allow_private=connection.allow_private)
-    if connection.rate_limit:
-        gate.interval_of(connection.rate_limit)
-    _set_credentials(connection, secret.strip())
+def _save(connection: Connection, actor: Actor, refresh_token: str = "", **secrets: Any) -> None:
+    connection_settings.settle(connection, connection_settings.Secrets(**secrets))
     connection.save()
-
-
-def _set_credentials(connection: Connection, secret: str) -> None:
-    kind = AuthKind(connection.auth)
-    if kind is AuthKind.NONE:
-        if secret:
-            raise Invalid("bad_credentials", "A secret was given, but no kind of credentials.")
-        return
-    if kind in (AuthKind.BASIC, AuthKind.OAUTH) and not connection.username:
-        raise Invalid("bad_credentials", f"{kind.label} needs a user name or client id.")
-    if kind is AuthKind.HEADER and not HEADER_NAME.fullmatch(connection.header):
-        raise Invalid("bad_credentials", f"{kind.label} needs a header name, such as X-Api-Key.")
-    if kind is AuthKind.OAUTH:
-        if not connection.token_url:
-            raise Invalid("bad_credentials", f"{kind.label} needs a token URL.")
-        addresses.check_base_url(connection.token_url, allow_private=connection.allow_private)
-    in_header = kind in (AuthKind.BEARER, AuthKind.HEADER)
-    if not secret.isprintable() or (in_header and not secret.isascii()):
-        raise Invalid("bad_credentials", "The secret holds a character that cannot be sent.")
-    if secret:
-        connection.sealed_secret = encryption.seal(secret)
-    elif not connection.sealed_secret:
-        raise Invalid(
-            "secret_needed",
-            "Give the secret. It is asked for again whenever an address or the kind changes.",
-        )
+    if refresh_token:
+        if connection.auth != AuthKind.OAUTH_CODE:
+            raise Invalid("bad_credentials", "A refresh token needs `--auth oauth-code`.")
+        oauth_consent.grant(connection, oauth.Tokens("", None, refresh_token), actor)
 
 
 class ConnectionKind(SubjectKind):

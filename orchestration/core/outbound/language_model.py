@@ -3,10 +3,10 @@
 import json
 import re
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
-from importlib.util import find_spec
 from typing import Any, Literal
 
 import httpx2
@@ -15,8 +15,8 @@ from pydantic import BaseModel
 
 from orchestration.core.actions import Action, Invocation, Request, never
 from orchestration.core.actors import Actor
-from orchestration.core.errors import Invalid, Refused
-from orchestration.core.models import LanguageModel, Subject
+from orchestration.core.errors import Invalid, Refused, require_extra
+from orchestration.core.models import Connection, LanguageModel, Subject
 from orchestration.core.outbound import client, connections, gate
 from orchestration.core.outbound.http_arguments import HttpArguments
 from orchestration.core.outcomes import Blame, Outcome, Verdict
@@ -80,7 +80,7 @@ def clear(*, actor: Actor) -> None:
 
 def ask_now(messages: Sequence[Said], *, seconds: float) -> str:
     """For a caller that cannot wait: what would hold a job's call is a refusal here."""
-    model = _require_model()
+    model = require_model()
     outcome = gate.read_now(model.connection, lambda: _ask(model, messages, seconds))
     return _text_of(model, outcome)
 
@@ -88,11 +88,11 @@ def ask_now(messages: Sequence[Said], *, seconds: float) -> str:
 def try_model(*, actor: Actor) -> str:
     """One short question, which neither a pause nor the breaker holds."""
     actor.require(ACTION.permission)
-    model, question = _require_model(), [Said(role="user", content="Say OK.")]
+    model, question = require_model(), [Said(role="user", content="Say OK.")]
     return _text_of(model, _ask(model, question, TIMEOUT.total_seconds()))
 
 
-def _require_model() -> LanguageModel:
+def require_model() -> LanguageModel:
     if (model := current()) is None:
         raise Refused("no_model", "No language model is set up. Choose one with `model set`.")
     return model
@@ -112,11 +112,17 @@ def _text_of(model: LanguageModel, outcome: Outcome) -> str:
 
 
 def _require_library() -> None:
-    if find_spec("openai") is None:
-        raise Refused("no_library", "A model needs the llm extra: pip install '.[llm]'.")
+    require_extra("openai", "llm", "A model")
 
 
 def _perform(call: Invocation) -> Outcome:
+    return complete(call.connection, call.arguments, call.deadline)[0]
+
+
+def complete(
+    connection: Connection, prompt: Prompt, deadline: float
+) -> tuple[Outcome, Counter[str]]:
+    """The outcome's result is the model's text. With it come the `input` and `output` tokens."""
     _require_library()
     import openai
 
@@ -125,13 +131,13 @@ def _perform(call: Invocation) -> Outcome:
     def forward(sent: httpx2.Request) -> httpx2.Response:
         """So that the connection's credentials, address rules, deadline and classifier apply."""
         arguments = HttpArguments(
-            connection=call.connection.name,
+            connection=connection.name,
             method="POST",
             path=sent.url.path,
             body=json.loads(sent.content),
             read=True,
         )
-        outcomes.append(client.send(call.connection, arguments, deadline=call.deadline))
+        outcomes.append(client.send(connection, arguments, deadline=deadline))
         return httpx2.Response(200, json=outcomes[-1].result["body"] if outcomes[-1].ok else {})
 
     with openai.OpenAI(
@@ -141,17 +147,24 @@ def _perform(call: Invocation) -> Outcome:
         http_client=httpx2.Client(transport=httpx2.MockTransport(forward), trust_env=False),
     ) as library:
         completion = library.chat.completions.create(
-            model=call.arguments.model, messages=call.arguments.model_dump()["messages"]
+            model=prompt.model, messages=prompt.model_dump()["messages"]
         )
     if not (outcome := outcomes[-1]).ok:
-        return outcome
+        return outcome, Counter()
+    usage = getattr(completion, "usage", None)
+    stated = {
+        "input": getattr(usage, "prompt_tokens", 0),
+        "output": getattr(usage, "completion_tokens", 0),
+    }
+    tokens = Counter({name: count for name, count in stated.items() if isinstance(count, int)})
     try:
         text = completion.choices[0].message.content
     except (AttributeError, LookupError, TypeError):
         text = None
     if not isinstance(text, str) or not text.strip():
-        return Outcome(Verdict.TRANSIENT, "The model's answer holds no text", blame=Blame.SERVICE)
-    return replace(outcome, result=text)
+        detail = "The model's answer holds no text"
+        return Outcome(Verdict.TRANSIENT, detail, blame=Blame.SERVICE), tokens
+    return replace(outcome, result=text), tokens
 
 
 ACTION = Action(

@@ -153,13 +153,13 @@ def record_outcomes(
     for effect, outcome, _ in answered:
         if effect.state == EffectState.SENDING and not lost:
             effect.may_leave_until = None
-        if outcome.ok:
+        if outcome.is_applied:
             effect.state, effect.result = EffectState.APPLIED, outcome.result
         elif outcome.verdict is Verdict.UNKNOWN:
             effect.state = EffectState.UNKNOWN
         elif effect.state == EffectState.SENDING:
             effect.state = EffectState.NOT_APPLIED
-            is_refusal = outcome.verdict is Verdict.PERSISTENT and not outcome.keeps_key
+            is_refusal = outcome.verdict is not Verdict.TRANSIENT and not outcome.keeps_key
             if is_refusal and not key_was_in_doubt(effect):
                 effect.fingerprint = ""  # under the same key, a partner would replay its refusal
         entries.append(_entry(effect, outcome.verdict, outcome.detail))
@@ -241,11 +241,11 @@ def record_late(intent: Entry, outcome: Outcome, *, team: Team) -> None:
     effect = Effect.objects.select_for_update().get(pk=intent.effect.pk)
     since = effect.attempts.filter(pk__gt=intent.pk)
     same_request = effect.idempotency_key == intent.idempotency_key
-    stands = outcome.ok and not since.filter(event=UNDONE).exists()
+    stands = outcome.is_applied and not since.filter(event=UNDONE).exists()
     if stands and same_request and effect.state != EffectState.APPLIED:
         effect.state, effect.result = EffectState.APPLIED, outcome.result
     _save(effect, "late", f"{outcome.verdict}: {outcome.detail}")
-    if outcome.ok and since.filter(event=EffectState.NOT_APPLIED).exists():
+    if outcome.is_applied and since.filter(event=EffectState.NOT_APPLIED).exists():
         alerts.raise_alert(
             topic=f"contradicted:{effect.pk}",
             team=team,

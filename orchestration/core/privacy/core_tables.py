@@ -1,15 +1,18 @@
 """The retention rules for core's own tables, and where those may name an erased person."""
 
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib.sessions.models import Session
-from django.db.models import CharField, QuerySet, Value
+from django.db.models import CharField, Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 from django_q.models import Task
 from knox.models import AuthToken
 
 from orchestration.core import erased_keys
+from orchestration.core.files import store
 from orchestration.core.models import (
     Alert,
     AlertStatus,
@@ -19,9 +22,11 @@ from orchestration.core.models import (
     Effect,
     Event,
     EventKey,
+    FileUse,
     Hold,
     Incident,
     StoredAnswer,
+    StoredFile,
 )
 from orchestration.core.outbound.ledger import IN_DOUBT
 from orchestration.core.privacy import erasure, payloads
@@ -32,6 +37,17 @@ from orchestration.core.privacy.retention import Rule
 def _rename(rows: QuerySet[Any]) -> None:
     """These keys are unique, so they cannot all become one word."""
     rows.update(key=Concat(Value("erased "), Cast("pk", CharField())))
+
+
+def _unused_files(before: datetime) -> QuerySet[StoredFile]:
+    """Uploads that no run took, and what a crash left half written or half deleted."""
+    unused = Q(created_at__lt=before) & ~Exists(FileUse.objects.filter(file=OuterRef("pk")))
+    abandoned = Q(is_kept=False, created_at__lt=timezone.now() - timedelta(days=1))
+    return StoredFile.objects.filter(unused | abandoned)
+
+
+def _discard_files(ids: Sequence[str]) -> None:
+    store.discard(StoredFile.objects.filter(pk__in=ids))
 
 
 PLACES = (
@@ -53,6 +69,7 @@ PLACES = (
     ),
     Place("comments", Comment.objects.all, ["text"], owner=lambda each: each.incident.subject),
     Place("alerts", Alert.objects.all, ["title", "body", "error"]),
+    Place("files' names", store.kept, ["name"], store.discard),
     Place("pauses", Hold.objects.all, ["reason"]),
     Place("API replays", StoredAnswer.objects.all, ["body"], erasure.forget_answers),
     Place("idempotency keys", StoredAnswer.objects.all, ["key"], erased_keys.erase_request_keys),
@@ -75,6 +92,7 @@ RETENTION_RULES = (
         ),
         order="id",
     ),
+    Rule(name="files", old=_unused_files, order="created_at", prune=_discard_files),
     Rule(
         name="api_replays",
         old=lambda before: StoredAnswer.objects.filter(stored_at__lt=before),

@@ -1,4 +1,4 @@
-"""Clears the text of resolved incidents, their alerts and write attempts, for privacy."""
+"""Clears the files of some work, and the text of its incidents and write attempts."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import CharField, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast
 
+from orchestration.core.files import store
 from orchestration.core.models import Alert, Attempt, Comment, Effect, Incident, Job
 from orchestration.core.outbound.ledger import IN_DOUBT
 
@@ -35,6 +36,7 @@ def attempts() -> QuerySet[Attempt]:
 
 def empty(subjects: Q, notice: str) -> None:
     """Effects' keys and results are left to the caller, who knows what may still ask for them."""
+    store.release(subjects)
     resolved = Incident.objects.filter(subjects).exclude(resolved_at=None)
     Comment.objects.filter(incident__in=resolved).delete()
     Alert.objects.filter(incident__in=resolved).update(body=notice)

@@ -17,7 +17,7 @@ from orchestration.core.inbox import delivery, services
 from orchestration.core.models import Hold, Incident, Subject, User
 from orchestration.core.queue import heartbeat
 from orchestration.core.util.durations import format_duration
-from orchestration.core.util.words import describe, shorten
+from orchestration.core.util.words import describe, format_size, shorten
 
 register = template.Library()
 
@@ -47,6 +47,9 @@ def tone(word: str) -> str:
 def with_code(text: str) -> str:
     """Shows `quoted names` as code."""
     return mark_safe(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+register.filter("size", format_size)
 
 
 @register.filter

@@ -86,6 +86,22 @@ def dumps(value: Any, *, indent: int = 0, default: Callable[[Any], Any] = _refus
     return msgspec.json.format(encode(value, default), indent=indent).decode()
 
 
+def escape(text: str) -> str:
+    """As it is written between JSON's quotes."""
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def is_document(text: str) -> bool:
+    """Whether the text is a JSON object or list."""
+    if not text.lstrip().startswith(("{", "[")):
+        return False
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 def as_key(value: Any) -> str:
     """The value as text that names something, in which 20, 20.0 and 20.00 are all 20."""
     if isinstance(value, float | Decimal):

@@ -16,14 +16,14 @@ MOST_LINES = 100_000
 LONGEST_LINE_MEGABYTES = 8
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = LARGEST_MEGABYTES * MEGABYTE) -> bytes:
     try:
         with path.open("rb") as file:
-            raw = file.read(LARGEST_MEGABYTES * MEGABYTE + 1)
+            raw = file.read(most + 1)
     except OSError as error:
         raise Invalid("unreadable", f"Cannot read {path}: {error.strerror}.") from error
-    if len(raw) > LARGEST_MEGABYTES * MEGABYTE:
-        raise Invalid("too_large", f"{path} is larger than the limit of {LARGEST_MEGABYTES} MB.")
+    if len(raw) > most:
+        raise Invalid("too_large", f"{path} is larger than the limit of {most // MEGABYTE} MB.")
     return raw
 
 

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
@@ -36,12 +36,14 @@ def _is_formula(text: str) -> bool:
     return unicodedata.normalize("NFKC", next(visible, "")).startswith(_SIGNS)
 
 
-def stream(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+def stream(
+    header: Sequence[str], rows: Iterable[Iterable[object]], spell: Callable[[object], str] = cell
+) -> Iterator[bytes]:
     yield codecs.BOM_UTF8  # without it, Excel guesses a legacy encoding
     buffer = io.StringIO()
     writer = csv.writer(buffer, quoting=csv.QUOTE_ALL)
     for row in chain([header], rows):
-        writer.writerow(map(cell, row))
+        writer.writerow(map(spell, row))
         if buffer.tell() >= _CHUNK:
             yield buffer.getvalue().encode()
             buffer.seek(0)

@@ -126,11 +126,17 @@ def parse_json(text: str, field: str = "") -> Any:
     return value
 
 
+def marked_encoding(start: bytes) -> str:
+    """The encoding that a byte-order mark declares, if there is one."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else ""
+
+
 def decode_text(raw: bytes, name: str) -> str:
     """A file's text with plain line ends, from UTF-8 or from UTF-16 with a byte-order mark."""
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
+        text = raw.decode(marked_encoding(raw) or "utf-8")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise Invalid(

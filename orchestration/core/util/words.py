@@ -50,3 +50,10 @@ def counted(count: int, noun: str) -> str:
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else exact_json.dumps(value, default=str)
+
+
+def format_size(size: int) -> str:
+    for unit, name in ((2**20, "MB"), (2**10, "KB")):
+        if size >= unit:
+            return f"{size / unit:,.1f}".removesuffix(".0") + f" {name}"
+    return counted(size, "byte")

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from orchestration.core.outbound import client
+from orchestration.core.outbound.http_replies import TOO_LARGE
 from orchestration.core.outcomes import Outcome, Verdict
 from orchestration.core.util.words import shorten
 from orchestration.negotiations import facts, gateway, prices, task_queue
@@ -168,7 +168,7 @@ class CheckingInventories(Errand):
     def reinterpret(self, task: Task, outcome: Outcome) -> Outcome:
         status, body = status_of(outcome), (outcome.result or {}).get("body")
         if task.calling == PAGE:
-            means_something = (status, body) == (403, None) or outcome == client.TOO_LARGE
+            means_something = (status, body) == (403, None) or outcome.detail.startswith(TOO_LARGE)
         else:
             means_something = status in (404, 500) and body == {"success": False}
         return replace(outcome, verdict=Verdict.OK) if means_something else outcome

@@ -92,7 +92,7 @@ def test_the_command_needs_no_worker_and_does_nobody_elses_work(asker, engine):
 def test_a_plan_that_lost_its_job_stalls_and_is_requeued(asker, engine, monkeypatch):
     plan = services.ask(question=QUESTION, actor=engine.actor)
     with monkeypatch.context() as patched:
-        patched.setattr("workflows.engine.runtime.batch.runs_finished", Signal())
+        patched.setattr("workflows.engine.runtime.saving.runs_finished", Signal())
         engine.work()
     assert not Job.objects.exists() and [each[0] for each in watchdog.adrift()] == [plan.subject]
     watchdog.patrol()

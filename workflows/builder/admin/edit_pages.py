@@ -19,6 +19,7 @@ from workflows.builder.fixes import fixes_for
 from workflows.builder.forms.settings import change_settings
 from workflows.builder.forms.steps import LABELS, Filled, change_step, new_step
 from workflows.builder.sheet import Sheet
+from workflows.language import inputs
 from workflows.language.expressions import functions
 from workflows.language.spelling import code
 from workflows.language.steps.base import KINDS
@@ -139,7 +140,7 @@ def _for_previews(bench: Bench) -> dict[str, Any]:
     return {
         "recent_runs": suggestions.recent_runs(bench.draft.name) if may_see_runs else [],
         "sample": exact_json.dumps(
-            suggestions.example_of(bench.sheet().outline.input_schema) or {}, indent=2
+            inputs.example_of(bench.sheet().outline.input_schema) or {}, indent=2
         ),
         "functions": sorted(functions.registered().values(), key=attrgetter("name")),
     }

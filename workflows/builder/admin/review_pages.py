@@ -47,7 +47,7 @@ def overview(bench: Bench) -> HttpResponse:
 def simulate(bench: Bench) -> HttpResponse:
     sheet = bench.sheet()
     # Without this site's names, so that it can be rehearsed before its connections exist.
-    workflow = check(bench.base).workflow
+    workflow = check(bench.base, apis=lambda name: bench.site.apis(name) or None).workflow
     if workflow is None:
         return bench.page(
             "simulate", "simulate", findings=listed(bench.draft, sheet, sheet.report.errors)

@@ -9,10 +9,12 @@ from orchestration.core.errors import Invalid
 from workflows.builder.renames import Moves, Path, moved_input
 from workflows.language import typed_values
 from workflows.language.form_fields import Field, Group, Part
+from workflows.language.inputs import is_file_field
 from workflows.language.paths import path_to, split
 from workflows.language.tree import same
 
 Schema = dict[str, Any]
+_FILE = "file"
 _TYPES = [
     ("string", "Text"),
     ("number", "Number"),
@@ -20,6 +22,7 @@ _TYPES = [
     ("boolean", "Yes or no"),
     ("array", "List"),
     ("object", "Group of fields"),
+    (_FILE, "File"),
     ("", "Anything"),
 ]
 
@@ -119,12 +122,7 @@ def _field(row: Part, taken: list[tuple[str, ...]]) -> None:
         leaf["names"] = list(names)
         taken.append(names)
     if isinstance(schema, dict):
-        line.value = schema
-        line.bind(
-            "type",
-            Field(label="Type", widget="select", options=_TYPES),
-            read=typed_values.read_value,
-        )
+        _type(line, schema)
         allowed = Field(label="Allowed values", placeholder="Any. Or: low, normal, high")
         row.within(Group(), value=schema).bind(
             "enum", allowed, show=_show_list, read=lambda text: _read_list(text, schema)
@@ -133,6 +131,18 @@ def _field(row: Part, taken: list[tuple[str, ...]]) -> None:
     leaf["required"] = bool(
         row.ask("required", required, "yes" if leaf.get("required", False) else "")
     )
+
+
+def _type(line: Part, schema: Schema) -> None:
+    """A file is a `format`, and not a `type`."""
+    was_file = is_file_field(schema)
+    line.value = {"type": _FILE} if was_file else schema
+    asked = Field(label="Type", widget="select", options=_TYPES)
+    chosen = line.bind("type", asked, read=typed_values.read_value)
+    if (chosen == _FILE) != was_file:
+        schema.pop("type", None)
+        schema.pop("format", None)
+        schema |= {"format": _FILE} if chosen == _FILE else line.value
 
 
 def _show_list(items: Any) -> str:

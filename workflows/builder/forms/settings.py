@@ -6,11 +6,24 @@ from workflows.builder.forms.steps import Filled
 from workflows.builder.sheet import Sheet
 from workflows.language import form_fields, triggers
 from workflows.language.conditions import parse_condition
-from workflows.language.form_fields import EXPRESSION, TEMPLATE, Field, Group, Part, Typing
+from workflows.language.form_fields import (
+    EXPRESSION,
+    TEMPLATE,
+    Field,
+    Group,
+    KnownNames,
+    Part,
+    Typing,
+)
+from workflows.language.steps.call.form import lone_call_fields, request_fields
 from workflows.language.tree import replace_key, spelt
 from workflows.triggers.senders import SENDERS
 
-_TRIGGERS = [("cron", "On a schedule"), ("webhook", "By a webhook")]
+_TRIGGERS = [
+    ("cron", "On a schedule"),
+    ("webhook", "By a webhook"),
+    ("poll", "For each new item of a list"),
+]
 _MISSED = [("", "Run once, late"), ("skip", "Skip it")]
 
 
@@ -21,6 +34,8 @@ def webhook(part: Part) -> None:
     part.bind("when", when, read=lambda text: parse_condition(text).text)
     help = "Leave it empty to go by the sender's own id."
     part.bind("id", Field(label="A repeat is known by", help=help, computes=TEMPLATE))
+    help = "The sender gets the run's output, if it ends in this time. At most 30s."
+    form_fields.duration(part, "wait", "Wait for the run to end", default="No wait", help=help)
     if part.optional("event", "Post an event in place of starting a run"):
         with part.section("event", Group()) as event:
             event.bind("name", Field(label="Event", required=True, placeholder="paid"))
@@ -85,7 +100,13 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
     for trigger in part.listed(
         "triggers", Group(label="Triggers", style="boxes"), noun="a trigger"
     ):
-        _trigger(trigger)
+        _trigger(trigger, sheet.site)
+    if part.optional("on_end", "Make a call when a run ends, however it ends"):
+        help = "It can read `run.status`, `run.reason` and `run.output`."
+        with part.section(
+            "on_end", Group(label="When a run ends", style="boxed", help=help)
+        ) as call:
+            lone_call_fields(call, sheet.site)
     _put_above_the_steps(sheet, [key for key in sheet.value if key not in before])
     notes: list[str] = []
 
@@ -99,8 +120,8 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
     return Filled(part.group, "Changed the settings", text, notes=notes)
 
 
-def _trigger(part: Part) -> None:
-    shown = "webhook" if part.get("webhook") is not None else "cron"
+def _trigger(part: Part, site: KnownNames) -> None:
+    shown = next((each for each in ("webhook", "poll") if part.get(each) is not None), "cron")
     asked = Field(label="Starts", widget="select", options=_TRIGGERS, reshapes=True)
     kind = part.ask("kind", asked, shown)
     if kind != shown:
@@ -112,9 +133,22 @@ def _trigger(part: Part) -> None:
     help = "Minute, hour, day, month and weekday. `0 9 * * 1-5` is 9:00 on weekdays."
     part.bind("cron", Field(label="Schedule", required=True, placeholder="0 9 * * 1-5", help=help))
     part.bind("timezone", Field(label="Time zone", placeholder="UTC"))
+    if kind == "poll":
+        _poll(part, site)
+        return
     missed = Field(label="If a time was missed", widget="select", options=_MISSED)
     part.bind("missed", missed, show=lambda value: "" if value == "once" else str(value))
     form_fields.pairs(part, "input", Group(label="Its input"), noun="a field to its input")
+
+
+def _poll(part: Part, site: KnownNames) -> None:
+    with part.section("poll", Group()) as poll:
+        request_fields(poll, site)
+        help = "An expression on `result`. With pages, it can be left empty."
+        poll.bind("items", Field(label="The list", placeholder="result.body.data", help=help))
+        poll.bind("id", Field(label="An item is known by", required=True, placeholder="item.id"))
+        holder = part if part.get("backfill") is not None else poll
+        holder.flag("backfill", "Also start runs for what is there at the first poll")
 
 
 def _put_above_the_steps(sheet: Sheet, keys: list[str]) -> None:

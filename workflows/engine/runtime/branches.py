@@ -5,7 +5,7 @@ from itertools import islice
 from django.db.models import Q, QuerySet
 
 from orchestration.core.db import bulk
-from workflows.engine.runtime import batch, run_incidents
+from workflows.engine.runtime import run_incidents, saving
 from workflows.engine.runtime.batch import Work
 from workflows.language.state.cursor import Cursor, Ending, Phase
 from workflows.language.steps import fan_out
@@ -101,7 +101,7 @@ def join(work: Work) -> bool:
     at, branches = work.at, _branches(work)
     step = fan_out.fan_of(at)
     running = Strand.objects.filter(parent=work.strand, state__in=ACTIVE).count()
-    if batch.start_pending(work.run, work.strand.pk, step.concurrency - running) or running:
+    if saving.start_pending(work.run, work.strand.pk, step.concurrency - running) or running:
         return False
     heard = branches.filter(cursor__has_key="broadcasts")
     for theirs in heard.values_list("cursor__broadcasts", flat=True):

@@ -42,6 +42,7 @@ ACTION = Action(
     in_transaction=True,
     is_bounded=True,
     literal=frozenset({"name"}),
+    sample=lambda arguments: {"id": 2, "status": "succeeded", "output": None},
 )
 
 

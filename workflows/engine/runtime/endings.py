@@ -15,9 +15,9 @@ from orchestration.core.models import Effect, EffectState, Job
 from orchestration.core.outbound import ledger
 from orchestration.core.outbound.calls import AlreadyApplied
 from orchestration.core.queue import jobs
-from workflows.engine.runtime import batch, child_runs, replies, run_incidents
+from workflows.engine.runtime import batch, child_runs, replies, run_incidents, saving
 from workflows.engine.runtime.batch import Work
-from workflows.language.definition import UNDO_DEADLINE
+from workflows.language.definition import ON_END, UNDO_DEADLINE
 from workflows.language.state import questions
 from workflows.language.state.commands import Send
 from workflows.language.state.cursor import Ending, Phase, Problem, Question, with_facts
@@ -121,6 +121,9 @@ def end(work: Work, ending: Ending) -> None:
     if strand.fan == UNDO:
         if strand.state == StrandState.SUCCEEDED and strand.output:
             ledger.record_undone(*strand.output, sender=work.run.subject)
+    elif strand.fan == ON_END:
+        if ending.escalation:
+            run_incidents.put(work, ending.escalation)
     elif strand.state == StrandState.SUCCEEDED:
         strand.output = ending.output
     else:
@@ -191,7 +194,7 @@ def _halt(work: Work, why: Ending) -> bool:
                 asked.save(update_fields=["evidence"])
         run_incidents.put(work, question.with_facts(facts))
     its_own = incidents.open_for(run.subject).filter(strand=strand.key)
-    for incident in its_own.exclude(kind__in=batch.LASTING):
+    for incident in its_own.exclude(kind__in=saving.LASTING):
         incidents.close(incident, "run_ended", actor=work.batch.actor)
     if not work.is_trunk:
         work.note("stopped", f"Stopped. {why.cause}")
@@ -274,7 +277,7 @@ def _drop_needless(run: Run, spare: QuerySet[Strand]) -> None:
 def _finish_once_undone(trunk: Work, ending: Ending) -> None:
     undos = Strand.objects.filter(parent=trunk.strand, fan=UNDO)
     running = trunk.batch.load(undos.filter(state__in=ACTIVE))
-    if any(each.strand.active for each in running) or batch.start_pending(
+    if any(each.strand.active for each in running) or saving.start_pending(
         trunk.run, trunk.strand.pk, 1
     ):
         trunk.strand.enter(StrandState.JOINING)
@@ -303,6 +306,7 @@ def _finish(trunk: Work, ending: Ending) -> None:
     run.status, run.output, run.ending = ending.status, ending.output, ending.cause
     run.finished_at, run.stopping = timezone.now(), None
     run.reported = ending.reported or ending.escalation is not None
+    run.forked |= run.version.definition.on_end is not None
     trunk.strand.enter(ending.status)
     if ending.escalation:
         # Whoever finishes the work by hand must know what not to do again.

@@ -13,7 +13,14 @@ from orchestration.core.queue import handlers
 from orchestration.core.queue.handlers import Again, Done, Later, Next, Reply
 from orchestration.core.util.durations import format_duration
 from workflows.engine.pure.machine import Host
-from workflows.engine.runtime import approvals, branches, child_runs, endings, run_incidents
+from workflows.engine.runtime import (
+    approvals,
+    branches,
+    child_runs,
+    endings,
+    run_files,
+    run_incidents,
+)
 from workflows.engine.runtime.batch import Work
 from workflows.engine.runtime.replies import apply_replies, record_findings
 from workflows.language.definition import CHILD_RUN, MAX_DEPTH
@@ -94,7 +101,7 @@ class WorkerHost(Host[Work, Next]):
             if not isinstance(begun, calls.Started):
                 following[work] = _follow_unsent(work, command, begun)
                 continue
-            CallVisit(work.at).began(begun.sent_at, command)
+            CallVisit(work.at).began(begun.sent_at, command, is_idempotent=begun.is_idempotent)
             if _starts_child(command):
                 children[work] = command
             else:
@@ -213,6 +220,7 @@ def _reuse(work: Work, command: Send, found: calls.AlreadyApplied) -> None:
     was_sent_here = visit.progress.sent_at and (found.by, found.strand) == (subject, strand)
     was_carried = found.is_carried and (found.by == subject or not visit.step.key)
     is_own = bool(was_sent_here or was_carried) and visit.step.request.writes and not found.request
+    run_files.share_reused(found.result, found.by, work.run)
     if not is_own:
         endings.note_reuse(work, command, found)
     elif found.is_carried:

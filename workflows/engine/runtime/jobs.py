@@ -14,9 +14,10 @@ from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next,
 from orchestration.core.util.durations import format_duration
 from workflows.engine.pure import machine
 from workflows.engine.runtime import batch, child_runs, endings
-from workflows.engine.runtime.batch import Batch, Work, save
+from workflows.engine.runtime.batch import Batch, Work
 from workflows.engine.runtime.host import WorkerHost
 from workflows.engine.runtime.replies import apply_replies
+from workflows.engine.runtime.saving import save
 from workflows.language import definition
 from workflows.language.definition import UNDO_DEADLINE
 from workflows.language.state import questions
@@ -76,7 +77,9 @@ def _stop(work: Work) -> Done:
         trunk = batch.trunk_of(work.run.pk)
         endings.stop(trunk, _past_deadline(trunk))
     else:
-        root = batch.trunk_of(batch.root_of(work.run).pk)
+        # Under an `on_end` call, the root has ended already.
+        top = work.run if batch.root_of(work.run).is_finished else batch.root_of(work.run)
+        root = batch.trunk_of(top.pk)
         endings.stop(
             root, Ending.escalated(questions.over_budget(root.run.version.definition.name))
         )
@@ -125,12 +128,15 @@ def _is_free(work: Work) -> bool:
 
 
 def _is_overdue(work: Work) -> bool:
-    return not work.run.stopping and timezone.now() >= work.run.deadline_at
+    return (
+        not (work.run.stopping or work.run.is_finished) and timezone.now() >= work.run.deadline_at
+    )
 
 
 def _is_over_budget(work: Work) -> bool:
     root = work.batch.root_of(work.run)
-    return not (root.stopping or work.run.stopping) and root.steps_used >= definition.STEP_BUDGET
+    is_ending = root.stopping or work.run.stopping or work.run.is_finished
+    return not is_ending and root.steps_used >= definition.STEP_BUDGET
 
 
 def _keep_late_reply(job: Job, reply: Reply) -> None:

@@ -11,11 +11,12 @@ from orchestration.core import tracing
 from orchestration.core.actors import Actor
 from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid
+from orchestration.core.files import store as file_store
 from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from orchestration.core.util.values import MAX_MESSAGE_BYTES, require_storable, size_exceeds
 from orchestration.core.util.words import summary_of
-from workflows.engine.runtime import batch
+from workflows.engine.runtime import batch, run_files
 from workflows.language import inputs
 from workflows.language.state.commands import Note
 from workflows.models import HistoryEntry, Run, Strand, Version
@@ -40,6 +41,7 @@ class Draft:
     actor: Actor
     by: str
     defaults: Mapping[str, str]
+    files: Sequence[str]  # that its input names, and it may open
 
 
 def start(version: Version, input: Any, actor: Actor, **details: Any) -> Run:
@@ -62,9 +64,10 @@ def draft(
     if not unlisted:  # the work that it was made for has a permission of its own
         actor.require(PERMISSION)
     definition, now = version.definition, timezone.now()
-    input, defaults = inputs.admit(
-        definition.input_schema, definition.defaults, require_input(input)
-    )
+    input, files = require_input(input), list[str]()
+    if "root_id" not in origin:  # a child run has the files of its root
+        input, files = run_files.admit(definition.input_schema, input, actor)
+    input, defaults = inputs.admit(definition.input_schema, definition.defaults, input)
     run = Run(
         version=version,
         unlisted=unlisted,
@@ -79,7 +82,7 @@ def draft(
         trace=tracing.new_trace(traceparent),
         **origin,
     )
-    return Draft(run, actor, by, defaults)
+    return Draft(run, actor, by, defaults, files)
 
 
 def store(drafts: Sequence[Draft]) -> list[Run]:
@@ -103,6 +106,8 @@ def store(drafts: Sequence[Draft]) -> list[Run]:
                 reason=each.by,
             )
         )
+        if each.files:
+            file_store.share(each.files, run.subject)
         wanted.append(jobs.Wanted(batch.DEADLINE, run.subject, at=run.deadline_at))
         wanted.append(batch.turn_of(run, strand.pk))
     bulk.insert_values(HistoryEntry, history)

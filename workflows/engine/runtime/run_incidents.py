@@ -20,6 +20,13 @@ RESUME = Resolution(
     takes_patch=True,
 )
 CANCEL = replace(subjects.CANCEL, label="Cancel the run")
+DROP = Resolution(
+    "cancel",
+    "Do not make the call",
+    "The run has ended, and stays as it is. Its `on_end` call is given up.",
+    "cancelled",
+    destructive=True,
+)
 APPROVE = Resolution(
     "approve", "Approve", "The run carries on as approved.", "queued", "core.decide_approval"
 )

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from orchestration.core.outcomes import Blame
 from orchestration.core.queue.retry import Budget
+from workflows.language.definition import ON_END, ON_END_SCOPE
 
 
 class Phase(StrEnum):
@@ -92,6 +93,18 @@ class _Changing(BaseModel):
     __setattr__ = object.__setattr__
 
 
+class PagesProgress(BaseModel):
+    """How far a list has been read, and how to ask for its next page."""
+
+    count: int = 0
+    items: int = 0
+    link: str = ""
+    query: dict[str, Any] = Field(default_factory=dict)
+    seen: list[str] = Field(default_factory=list)  # a digest of each link or query so far
+    first: str = ""  # a digest of the request for the first page
+    looks_before: int = 0  # those of earlier rounds, if it is a look-up
+
+
 class CallProgress(_Changing):
     """One visit to a call step."""
 
@@ -103,6 +116,8 @@ class CallProgress(_Changing):
     uses_float_key: bool | None = None  # see `Send.float_key`; None until it matters
     in_doubt: bool = False
     is_running: bool = False  # the partner says that it is still working on an earlier send
+    is_idempotent: bool = False  # its connection made a resend safe, when it was first sent
+    pages: PagesProgress | None = None
     held_since: datetime | None = None
     held_reason: str = ""
     earlier_sends: int = 0  # to the candidates before this one
@@ -180,3 +195,8 @@ class Cursor(_Changing):
     @property
     def in_flight(self) -> bool:
         return self.phase in (Phase.SENDING, Phase.LOOKING)
+
+
+def on_end_cursor() -> Cursor:
+    """Its path keeps its write apart from that of a step which is called on_end."""
+    return Cursor(step=ON_END, scope=ON_END_SCOPE, path="end.")

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from orchestration.core.actions import MAX_RESULT_BYTES
 from orchestration.core.errors import Invalid
-from orchestration.core.util.values import MEGABYTE, require_storable, size_exceeds
+from orchestration.core.util.values import require_storable, size_exceeds
 from workflows.language import templates
-from workflows.language.definition import FINISH, Step, Workflow
+from workflows.language.definition import FINISH, ON_END_SCOPE, Step, Workflow
 from workflows.language.inputs import with_defaults
 from workflows.language.paths import MISSING
 from workflows.language.state.commands import Conclusion, Note, StepVisit, Undo
 from workflows.language.state.cursor import Cursor, Ending, Phase, Question
 
-MAX_DATA_BYTES = 4 * MEGABYTE
+MAX_DATA_BYTES = MAX_RESULT_BYTES
 _WRITTEN = ("vars", "steps", "failures")
 
 
@@ -99,7 +100,12 @@ class Position:
         self, exit: str, to: str, kind: str, text: str, detail: Mapping[str, Any] | None = None
     ) -> None:
         if to == FINISH:
-            self.end(Ending(status="succeeded", cause="Undone."))
+            self.end(
+                Ending(
+                    status="succeeded",
+                    cause="Done." if self.cursor.scope == ON_END_SCOPE else "Undone.",
+                )
+            )
             return
         self.note(kind, text, detail, exit)
         self.end_visit(exit)

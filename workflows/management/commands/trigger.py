@@ -12,7 +12,7 @@ _DELIVERY_COLUMNS = ("received_at", "outcome", "run", "event", "sender_id", "det
 
 
 class Command(base.Command):
-    help = "Lists and switches the schedules and webhooks of published workflows."
+    help = "Lists and switches the schedules, polls and webhooks of published workflows."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         commands = base.Subcommands(parser)
@@ -32,7 +32,8 @@ class Command(base.Command):
     def list(self, options: Options) -> None:
         """Lists them."""
         rows = [dict(TriggerSerializer(each).data) for each in services.current()]
-        self.report(options, rows, base.table(rows, "No published workflow has a trigger."))
+        brief = [{name: row[name] for name in row if not name.startswith("poll")} for row in rows]
+        self.report(options, rows, base.table(brief, "No published workflow has a trigger."))
 
     def show(self, options: Options) -> None:
         """Lists a schedule's latest due instants, or a webhook's latest deliveries."""
@@ -42,6 +43,13 @@ class Command(base.Command):
             rows = [dict(DeliverySerializer(each).data) for each in latest]
             brief = [{name: row[name] for name in _DELIVERY_COLUMNS} for row in rows]
             self.report(options, rows, base.table(brief, "Nothing has been delivered yet."))
+            return
+        if trigger.poll:
+            said = (
+                trigger.polled_at
+                and f"At {trigger.polled_at:%Y-%m-%d %H:%M:%S %Z}: {trigger.poll_result}"
+            )
+            self.report(options, TriggerSerializer(trigger).data, said or "It has not polled yet.")
             return
         firings = trigger.firings.order_by("-due_at")
         rows = [dict(FiringSerializer(each).data) for each in firings[:MOST_LISTED]]

@@ -3,16 +3,20 @@
 import json
 import sys
 from argparse import ArgumentParser
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
 
+from orchestration.core.db import migration_status
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.inbound import events
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
+from orchestration.core.outbound.openapi.operations import Operation
+from orchestration.core.outbound.openapi.services import operations_of
 from orchestration.core.util import exact_json
 from orchestration.core.util.durations import format_duration
 from orchestration.core.util.values import parse_json
@@ -57,6 +61,11 @@ def _now(options: Options) -> datetime:
 
 def _source(options: Options) -> str:
     return files.read_own(files.read_bytes(Path(options["file"])), options["file"])
+
+
+def _imported_operations(connection: str) -> Mapping[str, Operation] | None:
+    """A simulation needs no database, but takes its examples from one that is there."""
+    return None if migration_status.mismatch() else operations_of(connection) or None
 
 
 class Command(base.Command):
@@ -112,8 +121,8 @@ class Command(base.Command):
             sys.exit(code)
 
     def simulate(self, options: Options) -> None:
-        """Rehearses a run on a virtual clock. It needs no database, and sends nothing."""
-        report = check(_source(options))
+        """Rehearses a run on a virtual clock. It sends nothing."""
+        report = check(_source(options), apis=_imported_operations)
         if report.workflow is None:
             self._tell_findings(options["file"], report)
             raise Invalid("unsound_workflow", "Mend the errors above before simulating.")

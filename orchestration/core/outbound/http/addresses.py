@@ -2,8 +2,10 @@
 
 import ipaddress
 import re
+import socket
+from collections.abc import Iterable
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 
 import httpx2
 
@@ -40,8 +42,12 @@ def check_base_url(text: str, *, allow_private: bool) -> None:
         raise Invalid(
             "bad_url", "The URL may hold no password, ? or #. Credentials are given separately."
         )
+    check_host(url.host, allow_private=allow_private)
+
+
+def check_host(host: str, *, allow_private: bool) -> None:
     try:
-        address = "127.0.0.1" if url.host == "localhost" else url.host
+        address = "127.0.0.1" if host == "localhost" else host
         problem = refuse_address(address, allow_private=allow_private)
     except ValueError:
         return  # a name is judged by what it resolves to, on each connection
@@ -64,5 +70,39 @@ def join(base: str, path: str) -> httpx2.URL:
         raise Refused("bad_path", f"The path cannot be sent: {error}") from error
 
 
-def same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
-    return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
+def follow(base: httpx2.URL, link: str) -> httpx2.URL:
+    """Where a link leads that was given in the reply from `base`."""
+    try:
+        url = base.join(link.strip())
+    except (httpx2.InvalidURL, ValueError) as error:
+        raise Refused("bad_link", f"The link cannot be followed: {error}") from error
+    if url.userinfo:
+        raise Refused("bad_link", "The link holds a user name or a password.")
+    return url
+
+
+def origin_of(url: httpx2.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+def is_among(url: httpx2.URL, others: Iterable[str]) -> bool:
+    """Whether it has the origin of one of them."""
+    return origin_of(url) in (origin_of(httpx2.URL(each)) for each in others)
+
+
+def with_parameter(url: httpx2.URL, name: str, value: str) -> httpx2.URL:
+    """The others keep their spelling, since a link may be signed."""
+    added = urlencode({name: value}).encode()
+    pairs = filter(None, url.query.split(b"&"))
+    kept = [each for each in pairs if unquote(each.partition(b"=")[0]) != name]
+    return url.copy_with(query=b"&".join([*kept, added]))
+
+
+def resolve(host: str, port: int, *, allow_private: bool) -> list[str]:
+    """The host's addresses, if all of them may be connected to."""
+    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    addresses = [str(entry[4][0]) for entry in found]
+    for address in addresses:
+        if problem := refuse_address(address, allow_private=allow_private):
+            raise Refused("private_address", problem)
+    return addresses

@@ -14,16 +14,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import httpcore2
-import httpx2
 
-from orchestration.core.errors import Refused
-from orchestration.core.outbound.http.addresses import refuse_address
+from orchestration.core.outbound.http.addresses import resolve
 
 MOST_HEAD_BYTES = 100 * 1024
+MOST_UNSENT_BYTES = 256 * 1024
 _CORK = getattr(socket, "TCP_CORK", None)  # Linux has it
 _Result = TypeVar("_Result")
 
@@ -37,6 +36,7 @@ class Attempt:
     head_bytes: int = 0  # received so far, while the answer's headers were incomplete
     has_head: bool = False
     hung_up: bool = False
+    has_connected: bool = False  # it is on a new connection
 
 
 attempt: ContextVar[Attempt] = ContextVar("attempt")
@@ -47,14 +47,17 @@ class Backend(httpcore2.NetworkBackend):
         self._allow_private = allow_private
 
     def connect_tcp(self, host: str, port: int, *unused: Any, **options: Any) -> "Link":
-        return Link(_connect(host, port, attempt.get().deadline, allow_private=self._allow_private))
+        current = attempt.get()
+        current.has_connected = True
+        return Link(connect(host, port, current.deadline, allow_private=self._allow_private))
 
 
 class Link(httpcore2.NetworkStream):
-    """It holds a request until the answer is asked for, and then sends it in one piece."""
+    """It holds a request, or the end of a large one, until the answer is asked for."""
 
     def __init__(self, connected: socket.socket) -> None:
         self._socket, self._unsent, self._is_answered = connected, bytearray(), True
+        self._is_cut_short = False  # the partner has stopped reading
         self._drop_unsent_on_close(True)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # Setting a timeout for each read and write would double the system calls.
@@ -70,20 +73,23 @@ class Link(httpcore2.NetworkStream):
             self._socket.settimeout(seconds_left(attempt.get().deadline))
             self._socket = ssl_context.wrap_socket(self._socket, server_hostname=server_hostname)
             self._socket.setblocking(False)
+            attempt.get().head_bytes = 0  # those were a proxy's
         except BaseException:
             self.close()
             raise
         return self
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        if buffer and len(self._unsent) > MOST_UNSENT_BYTES:
+            self._flush(attempt.get())
+            if self._is_cut_short:
+                raise httpcore2.WriteError  # httpcore then reads the answer, if there is one
         self._unsent += buffer
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         current = attempt.get()
         if self._unsent:
-            # A partner may answer, and hang up, before it has all. TLS reports that as an EOF.
-            with suppress(ConnectionError, ssl.SSLEOFError):
-                self._send(current)
+            self._flush(current)
             self._wait(select.POLLIN, current.deadline)
         if not current.has_head and current.head_bytes > MOST_HEAD_BYTES:
             raise httpcore2.RemoteProtocolError
@@ -113,12 +119,20 @@ class Link(httpcore2.NetworkStream):
             self._drop_unsent_on_close(False)
         self._socket.close()
 
+    def _flush(self, current: Attempt) -> None:
+        # A partner may answer, and hang up, before it has all. TLS reports that as an EOF.
+        try:
+            self._send(current)
+        except (ConnectionError, ssl.SSLEOFError):
+            self._is_cut_short = True
+
     def _send(self, current: Attempt) -> None:
         # A freeze can fall between a look at the clock and the write. So the kernel holds the
         # end of the request back, for 200 ms at most, until the clock has been looked at again.
         left, self._unsent, deadline = memoryview(self._unsent), bytearray(), current.deadline
         seconds_left(deadline)
-        current.sent, self._is_answered = True, False
+        current.sent |= bytes(left[:8]) != b"CONNECT "  # which only asks a proxy for a tunnel
+        self._is_answered = False
         self._hold_back(True)
         while left:
             sent = self._once_ready(partial(self._socket.send, left), select.POLLOUT, deadline)
@@ -160,18 +174,9 @@ def seconds_left(deadline: float) -> float:
     return left
 
 
-@cache
-def tls_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
-
-
-def _connect(host: str, port: int, deadline: float, *, allow_private: bool) -> socket.socket:
+def connect(host: str, port: int, deadline: float, *, allow_private: bool) -> socket.socket:
     """To the very address that it checked, so a name cannot change in between."""
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    addresses = [str(entry[4][0]) for entry in found]
-    for address in addresses:
-        if problem := refuse_address(address, allow_private=allow_private):
-            raise Refused("private_address", problem)
+    addresses = resolve(host, port, allow_private=allow_private)
     for tried, address in enumerate(addresses, 1):
         share = seconds_left(deadline) / (len(addresses) - tried + 1)
         try:

@@ -2,26 +2,34 @@
 
 import os
 import re
+import socket
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import httpcore2
 import httpx2
 
 from orchestration.core.errors import Refused
-from orchestration.core.outbound.http import sockets
+from orchestration.core.outbound.http import addresses, answers, sockets
+from orchestration.core.outbound.http.answers import Answer, FileLimit
+from orchestration.core.outbound.http.routes import DIRECT, Route
 from orchestration.core.util.values import MAX_MESSAGE_BYTES
+from orchestration.core.util.words import shorten
 
 ACCEPT_ENCODING = {"Accept-Encoding": "gzip, deflate"}
 MOST_IDLE = 200
 # Short, because a write on a connection that the partner is closing has an unknown fate.
 IDLE_SECONDS = 1
-_CODINGS = {"gzip", "deflate", "identity", ""}
+# In TLS 1.3 these come after the request has left, but the partner has read none of it.
+_CERTIFICATE_ALERTS = {
+    *("TLSV13_ALERT_CERTIFICATE_REQUIRED", "TLSV1_ALERT_UNKNOWN_CA"),
+    *("SSLV3_ALERT_BAD_CERTIFICATE", "SSLV3_ALERT_CERTIFICATE_EXPIRED"),
+}
 _BREAKS_A_LINE = re.compile(r"[\0\r\n]")
 _ZONE = re.compile(r"%[^\]]*(?=\])")  # of an IPv6 address; it means nothing to the partner
 
@@ -33,13 +41,20 @@ class NoAnswer(Exception):
         self.sent = sent
 
 
+class Stream(NamedTuple):
+    """A body that is too large to hold."""
+
+    chunks: Iterable[bytes]
+    length: int
+
+
 @dataclass(frozen=True)
 class Request:
     method: str
     url: httpx2.URL
     # Of two names that differ only in case, the later one is sent.
     headers: Mapping[str, str] = field(default_factory=dict)
-    content: bytes = b""
+    content: bytes | Stream = b""
 
     def with_headers(self, headers: Mapping[str, str]) -> "Request":
         """These win over its own, however either is spelled."""
@@ -47,20 +62,12 @@ class Request:
         return replace(self, headers={**own, **headers})
 
 
-@dataclass(frozen=True)
-class Answer:
-    status: int
-    headers: dict[str, str]  # by lower-case name, with repeats joined by commas
-    text: str
-    too_large: bool = False
-    unknown_coding: str = ""  # the Content-Encoding, if that kept the body from being read
-
-
 class _Destination(NamedTuple):
     scheme: bytes
     host: bytes
     port: int
     allow_private: bool
+    route: Route
 
 
 class _Idle:
@@ -71,10 +78,10 @@ class _Idle:
     """
 
     def __init__(self) -> None:
-        self._oldest_first: OrderedDict[httpcore2.HTTPConnection, _Destination] = OrderedDict()
+        self._oldest_first: OrderedDict[httpcore2.ConnectionInterface, _Destination] = OrderedDict()
         self._lock = threading.Lock()
 
-    def take(self, to: _Destination) -> httpcore2.HTTPConnection:
+    def take(self, to: _Destination) -> httpcore2.ConnectionInterface:
         """The newest that leads there, or else a new one."""
         with self._lock:
             idle = self._oldest_first
@@ -84,17 +91,31 @@ class _Idle:
                 if its_end == to:
                     del idle[connection]
                     return connection
-        return httpcore2.HTTPConnection(
-            httpcore2.Origin(to.scheme, to.host, to.port),
-            ssl_context=sockets.tls_context() if to.scheme == b"https" else None,
-            keepalive_expiry=IDLE_SECONDS,
-            network_backend=sockets.Backend(allow_private=to.allow_private),
-        )
+        return _open(to)
 
-    def keep(self, connection: httpcore2.HTTPConnection, to: _Destination) -> None:
+    def keep(self, connection: httpcore2.ConnectionInterface, to: _Destination) -> None:
         if connection.is_idle():
             with self._lock:
                 self._oldest_first[connection] = to
+
+
+def _open(to: _Destination) -> httpcore2.ConnectionInterface:
+    origin = httpcore2.Origin(to.scheme, to.host, to.port)
+    tls = to.route.tls() if to.scheme == b"https" else None
+    if not to.route.proxy:
+        backend = sockets.Backend(allow_private=to.allow_private)
+        return httpcore2.HTTPConnection(origin, tls, IDLE_SECONDS, network_backend=backend)
+    # A name that does not resolve here is left to the proxy, which may be the only way out.
+    with suppress(socket.gaierror):
+        addresses.resolve(to.host.decode(), to.port, allow_private=to.allow_private)
+    proxy = httpx2.URL(to.route.proxy)
+    return httpcore2.HTTPProxy(
+        httpcore2.URL(scheme=b"http", host=proxy.raw_host, port=proxy.port, target=b"/"),
+        proxy_headers=to.route.proxy_headers(),
+        ssl_context=tls,
+        keepalive_expiry=IDLE_SECONDS,
+        network_backend=sockets.Backend(allow_private=True),
+    ).create_connection(origin)
 
 
 @cache
@@ -103,34 +124,49 @@ def _idle(pid: int) -> _Idle:
 
 
 def exchange(
-    request: Request, *, allow_private: bool, deadline: float, most_bytes: int = MAX_MESSAGE_BYTES
+    request: Request,
+    *,
+    allow_private: bool,
+    deadline: float,
+    most_bytes: int = MAX_MESSAGE_BYTES,
+    route: Route = DIRECT,
+    file_limit: FileLimit | None = None,
 ) -> Answer:
-    """Follows no redirect, keeps no cookie and uses no proxy."""
+    """Follows no redirect, and keeps no cookie."""
     message, idle = _message(request), _idle(os.getpid())
     origin = message.url.origin
-    to = _Destination(origin.scheme, origin.host, origin.port, allow_private)
+    to = _Destination(origin.scheme, origin.host, origin.port, allow_private, route)
     sockets.attempt.set(attempt := sockets.Attempt(deadline))
     try:
         while (response := _send(connection := idle.take(to), message, attempt)) is None:
             connection.close()
         with closing(response):
             attempt.has_head = True
-            answer = _read(response, most_bytes)
+            answer = answers.read(response, most_bytes, file_limit)
             response.extensions["network_stream"].note_answered()
         idle.keep(connection, to)
         return answer
     except TimeoutError as error:
         detail = "Timed out waiting for an answer" if attempt.sent else "Timed out connecting"
         raise NoAnswer(detail, sent=attempt.sent) from error
+    except httpcore2.ProxyError as error:
+        raise NoAnswer(
+            f"The proxy refused a tunnel: {shorten(str(error), 80)}", sent=False
+        ) from error
     except httpcore2.LocalProtocolError:  # its message could quote a secret
+        if attempt.sent:
+            raise NoAnswer("A file changed while it was being sent", sent=True) from None
         raise Refused("bad_header", "A header is not valid HTTP, so nothing was sent.") from None
     except (OSError, UnicodeError, httpx2.DecodingError, httpcore2.RemoteProtocolError) as error:
+        if getattr(error, "reason", None) in _CERTIFICATE_ALERTS and not attempt.head_bytes:
+            detail = "Could not connect: the partner wants a client certificate that it trusts"
+            raise NoAnswer(detail, sent=False) from error
         what = "The connection broke" if attempt.sent else "Could not connect"
         raise NoAnswer(f"{what}: {_cause(error, attempt)}", sent=attempt.sent) from error
 
 
 def _send(
-    connection: httpcore2.HTTPConnection, message: httpcore2.Request, attempt: sockets.Attempt
+    connection: httpcore2.ConnectionInterface, message: httpcore2.Request, attempt: sockets.Attempt
 ) -> httpcore2.Response | None:
     """None if an old connection turned out to be unusable before anything had left.
 
@@ -140,7 +176,7 @@ def _send(
     try:
         response = connection.handle_request(message)
     except (httpcore2.ConnectionNotAvailable, httpcore2.RemoteProtocolError):
-        if attempt.sent:
+        if attempt.sent or attempt.has_connected:
             raise
         return None
     return response if attempt.sent else None
@@ -160,54 +196,14 @@ def _cause(error: Exception, attempt: sockets.Attempt) -> str:
 def _message(request: Request) -> httpcore2.Request:
     url = request.url
     headers = {"Host": _ZONE.sub("", url.netloc.decode()), **request.headers}
-    if request.content or request.method in ("POST", "PUT", "PATCH"):
-        headers["Content-Length"] = str(len(request.content))
+    given = request.content
+    content, length = (given, len(given)) if isinstance(given, bytes) else given
+    if length or request.method in ("POST", "PUT", "PATCH"):
+        headers["Content-Length"] = str(length)
     if _BREAKS_A_LINE.search("".join([*headers, *headers.values()])):
         raise Refused("bad_header", "A header holds a line break, so the request was not sent.")
     once_each = {
         name.lower(): (name.encode(), value.encode().strip()) for name, value in headers.items()
     }
     to = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
-    return httpcore2.Request(
-        request.method, to, headers=list(once_each.values()), content=request.content
-    )
-
-
-def _read(response: httpcore2.Response, most_bytes: int) -> Answer:
-    status, headers = response.status, _by_name(response.headers)
-    chunks, content = response.iter_stream(), bytearray()
-    if coding := headers.get("content-encoding", "").lower().replace("x-gzip", "gzip"):
-        if {each.strip() for each in coding.split(",")} - _CODINGS:
-            return Answer(status, headers, "", unknown_coding=coding if any(chunks) else "")
-        named = {"content-encoding": coding}
-        chunks = httpx2.Response(status, headers=named, content=chunks).iter_bytes()
-    for chunk in chunks:
-        content += chunk
-        if len(content) > most_bytes:
-            return Answer(status, headers, "", too_large=True)
-    try:
-        text = content.decode(_charset(headers.get("content-type", "")), errors="replace")
-    except (LookupError, ValueError):
-        text = content.decode(errors="replace")
-    return Answer(status, headers, text.removeprefix("\ufeff"))
-
-
-def _by_name(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for raw_name, raw_value in headers:
-        name, value = _decoded(raw_name.lower()), _decoded(raw_value)
-        found[name] = f"{found[name]}, {value}" if name in found else value
-    return found
-
-
-def _decoded(raw: bytes) -> str:
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("latin-1")
-
-
-@lru_cache(maxsize=64)
-def _charset(content_type: str) -> str:
-    headers = [(b"content-type", content_type.encode())]
-    return httpx2.Response(200, headers=headers).charset_encoding or "utf-8"
+    return httpcore2.Request(request.method, to, headers=list(once_each.values()), content=content)

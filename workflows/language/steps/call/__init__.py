@@ -9,12 +9,11 @@ from orchestration.core import actions
 from orchestration.core.queue.retry import MAX_ATTEMPTS, RetryPolicy
 from orchestration.core.util.durations import format_duration
 from workflows.language import definition
-from workflows.language.definition import CHILD_RUN, DEFAULT_TIMEOUT, ESCALATE
+from workflows.language.definition import CHILD_RUN, DEFAULT_TIMEOUT, ESCALATE, ON_END, ON_END_SCOPE
 from workflows.language.form_fields import Part, WayFields
-from workflows.language.outline import BodyOutline, Mention, RequestOutline, StepOutline
+from workflows.language.outline import BodyOutline, RequestOutline, StepOutline
 from workflows.language.paths import split
 from workflows.language.sections import Section
-from workflows.language.spelling import code
 from workflows.language.state.commands import AwaitChild, Command
 from workflows.language.state.cursor import CallProgress, Phase, Problem
 from workflows.language.state.position import Position
@@ -32,12 +31,12 @@ from workflows.language.steps.base import (
     reference,
     text_key,
 )
+from workflows.language.steps.call import pages
 from workflows.language.steps.call.form import call_fields
-from workflows.language.steps.call.requests import CallSettings, Request, Verify
+from workflows.language.steps.call.reading import FOLDED, read_request
+from workflows.language.steps.call.requests import CallSettings, Request, Verify, candidates
 from workflows.language.steps.call.visit import CallVisit
 
-# Arguments that say how to judge the call, and so read well beside `with` too.
-_FOLDED = ("read", "soft_errors")
 _REQUEST_EXAMPLE = "call: http, with: {connection: NAME, path: /items}"
 _RETRY = {
     "attempts": count_key("Counts the first.", MAX_ATTEMPTS),
@@ -56,14 +55,13 @@ UNDO_KEYS = {
     "read": flag_key("This POST changes nothing."),
     "soft_errors": {"description": "`off`, or rules for judging a 2xx."},
 }
-FALLBACK_KEYS = {key: UNDO_KEYS[key] for key in ("call", "with", "expect", *_FOLDED)}
+FALLBACK_KEYS = {key: UNDO_KEYS[key] for key in ("call", "with", "expect", *FOLDED)}
 VERIFY_KEYS = {
     **{key: UNDO_KEYS[key] for key in ("call", "with")},
     "found": text_key("A condition on `result` that says that the write is there."),
     "after": duration_key("The time to settle before looking."),
-    **{key: UNDO_KEYS[key] for key in _FOLDED},
+    **{key: UNDO_KEYS[key] for key in FOLDED},
 }
-_RESULT_FIELDS = {"http": ("status", "headers", "body"), CHILD_RUN: ("id", "status", "output")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +103,7 @@ class Call(CallSettings):
     @classmethod
     def _read_sending(cls, section: Section, step: StepOutline, role: str) -> Self | None:
         """What a call and its undo have in common."""
-        request = _read_request(section, step, role)
+        request = read_request(section, step, role)
         retry = _read_retry(section)
         verify = _read_verify(section, step, retry)
         is_child = request is not None and request.action == CHILD_RUN
@@ -132,10 +130,17 @@ class Call(CallSettings):
 
     @classmethod
     def result_shape(cls, step: StepOutline) -> ResultShape | None:
-        called = {each.action.text for each in step.requests if each.role != "undo"}
-        if len(called) == 1 and (fields := _RESULT_FIELDS.get(action := called.pop())):
+        requests = [each for each in step.requests if each.role != "undo"]
+        if len(shapes := {_result_fields(each) for each in requests}) == 1 and (
+            fields := shapes.pop()
+        ):
+            holder = (
+                "a list of `pages`"
+                if requests[0].is_paged
+                else f"the result of `{requests[0].action.text}`"
+            )
             # Only a warning: a person's patch, or a simulation, can give a result another shape.
-            return ResultShape(f"the result of `{action}`", fields, "warning")
+            return ResultShape(holder, fields, "warning")
         return None
 
     @classmethod
@@ -152,28 +157,26 @@ class Call(CallSettings):
         request = self.request
         if request.action == CHILD_RUN:
             return f"run {request.arguments.get('name')}"
-        if request.action != "http":
-            return request.action
-        method = str(request.arguments.get("method", "GET"))
-        return (
-            f"{method if '{{' in method else method.upper()} {request.arguments.get('path', '/')}"
-        )
+        return request.summary
 
     def box_note(self) -> str:
         return "has an undo" if self.undo else ""
 
     def most_calls(self) -> int:
         attempts = self.retry.attempts
-        look_ups = attempts * attempts if self.verify else 0
-        return self.most_rounds * (attempts * (1 + len(self.fallbacks)) + look_ups)
+        look_ups = attempts * attempts * _most_pages(self.verify.request) if self.verify else 0
+        return self.most_rounds * (attempts * sum(map(_most_pages, candidates(self))) + look_ups)
 
     def most_seconds(self) -> float:
         attempts = self.retry.attempts
         # A partner's Retry-After can stretch the pauses to the whole of `within`.
         pauses = self.retry.within.total_seconds() if attempts > 1 else 0
         series = attempts * self.timeout.total_seconds() + pauses
-        verifying = attempts * (self.verify.after.total_seconds() + series) if self.verify else 0
-        return self.most_rounds * (series * (1 + len(self.fallbacks)) + verifying)
+        verifying = 0.0
+        if self.verify:
+            looking = series * _most_pages(self.verify.request)
+            verifying = attempts * (self.verify.after.total_seconds() + looking)
+        return self.most_rounds * (series * sum(map(_most_pages, candidates(self))) + verifying)
 
     def script_answers(self) -> dict[str, tuple[str, ...]]:
         return super().script_answers() | {
@@ -217,6 +220,17 @@ class Call(CallSettings):
         return True
 
 
+def _result_fields(request: RequestOutline) -> tuple[str, ...]:
+    action = actions.registered().get(request.action.text)
+    if request.is_paged:
+        return tuple(pages.SAMPLE)
+    return tuple(action.sample(request.arguments or {})) if action and action.sample else ()
+
+
+def _most_pages(request: Request) -> int:
+    return request.pages.limit if request.pages else 1
+
+
 def _outcomes(*requests: Request) -> tuple[str, ...]:
     """What commits with its step can only succeed or be refused."""
     certain = any(actions.registered()[each.action].in_transaction for each in requests)
@@ -238,38 +252,22 @@ def _read_undo(call: Section, step: StepOutline, body: BodyOutline) -> definitio
     )
 
 
-def _read_request(section: Section, step: StepOutline, role: str) -> Request | None:
-    if role != "call":
-        section.require("call", "http")
-    action = section.text("call", "http")
-    given = section.mapping("with", "{connection: NAME, path: /items}")
-    section.note_templates("with")
-    arguments = dict(given or {})
-    folded = {}
-    for name in [name for name in _FOLDED if name in section]:
-        if name in arguments:
-            message = f"{code(name)} is written both here and under `with`."
-            section.report(name, message, "Remove one of the two.")
-        arguments[name], folded[name] = section.get(name), section.locate(name)
-    expect = section.condition("expect", sees_result=True) if role != "verify" else None
-    if action is None:
+def read_on_end(workflow: Section) -> definition.Body | None:
+    section = workflow.section(ON_END, f"{{{_REQUEST_EXAMPLE}}}")
+    if section is None:
         return None
-    action = action.strip().lower()
-    step.requests.append(
-        RequestOutline(
-            role=role,
-            action=Mention(action, section.locate("call"), step.id),
-            arguments=None if given is None and "with" in section else arguments,
-            at=section.locate("with"),
-            folded=folded,
-        )
-    )
-    return Request(action=action, arguments=arguments, expect=expect)
+    section.allow(UNDO_KEYS, "`on_end`")
+    step = StepOutline(id=ON_END, line=section.line())
+    workflow.outline.lone_calls.append(step)
+    if (call := Call._read_sending(section, step, ON_END)) is None:
+        return None
+    steps = {ON_END: replace(call, on_failure=ESCALATE)}
+    return definition.Body(scope=ON_END_SCOPE, start=ON_END, steps=steps)
 
 
 def _read_fallback(section: Section, step: StepOutline) -> Request | None:
     section.allow(FALLBACK_KEYS, "a fallback")
-    return _read_request(section, step, "fallback")
+    return read_request(section, step, "fallback")
 
 
 def _read_retry(call: Section) -> RetryPolicy:
@@ -292,7 +290,7 @@ def _read_verify(call: Section, step: StepOutline, retry: RetryPolicy) -> Verify
     if section is None:
         return None
     section.allow(VERIFY_KEYS, "`verify`")
-    request = _read_request(section, step, "verify")
+    request = read_request(section, step, "verify")
     section.require("found", example)
     found = section.condition("found", sees_result=True)
     after = section.duration("after", may_be_zero=True)

@@ -5,28 +5,45 @@ from typing import Any
 
 from orchestration.core import actions
 from orchestration.core.actions import Action
+from orchestration.core.outbound import http_arguments
+from orchestration.core.outbound.http_arguments import USUAL_PAGES
+from orchestration.core.outbound.openapi.arguments import is_api, speaks_http
 from workflows.language import form_fields, typed_values
 from workflows.language.condition_fields import condition
 from workflows.language.definition import CHILD_RUN
 from workflows.language.form_fields import TEMPLATE, Field, Group, KnownNames, Part, WayFields
+from workflows.language.steps.call.operation_form import operation_fields
 
 Schema = Mapping[str, Any]
 _SHOWN_AT_ONCE = 3
-_FIRST = ("http", "notify", "workflow")
+_FIRST = ("http", "api", "email.send", "notify", "workflow")
+_MAIN = ("query", "body", "input", "text", "params", "schema", "attachments")
+_LONG = ("message", "text", "html", "sql", "prompt", "schema")
+_OF_AN_OPERATION = ("operation", "params", "body")
+_LABELS = {
+    "url": "Link",
+    "sql": "SQL",
+    "html": "HTML",
+    "params": "Parameters",
+    "save": "Save the reply as a file",
+}
 
 
 def arguments(part: Part, action: Action, site: KnownNames, beside: Part) -> None:
     """`beside` is the call itself, where a file may have written an argument instead."""
     schema = action.arguments.model_json_schema()
     required, properties = schema.get("required", ()), schema.get("properties", {})
-    names = {"connection": site.connections, "team": site.teams}
+    names = {"connection": site.connections_for(action), "team": site.teams}
     names |= {"name": site.workflows} if action.name == CHILD_RUN else {}
     folded = []
     for position, name in enumerate(properties):
-        is_main = (
-            name in required or position < _SHOWN_AT_ONCE or name in ("query", "body", "input")
-        )
-        if is_main or part.get(name) is not None:
+        is_main = name in required or position < _SHOWN_AT_ONCE or name in _MAIN
+        if is_api(action) and name in _OF_AN_OPERATION:
+            if name == "operation":
+                operation_fields(part, site)
+        elif speaks_http(action) and name == "pages":
+            _pages(part)
+        elif is_main or part.get(name) is not None:
             _argument(part, name, schema, names.get(name), name in action.literal)
         else:
             folded.append(name)
@@ -42,7 +59,7 @@ def _argument(part: Part, name: str, schema: Schema, known: Any, is_literal: boo
     own, required = schema["properties"][name], name in schema.get("required", ())
     forms = list(_alternatives(own, schema))
     types = {each.get("type") for each in forms}
-    label, default = name.replace("_", " ").capitalize(), own.get("default")
+    label, default = _LABELS.get(name, name.replace("_", " ").capitalize()), own.get("default")
     usual = "" if default in (None, "", [], {}) else typed_values.show_text(default)
     asked = Field(
         label=label, required=required, help=own.get("description", ""), placeholder=usual
@@ -56,18 +73,41 @@ def _argument(part: Part, name: str, schema: Schema, known: Any, is_literal: boo
         part.bind(name, asked, read=str if types == {"string"} else typed_values.read_value)
     elif types == {"boolean"} and not default:
         part.flag(name, label, asked.help)
-    elif types == {"object"} and not isinstance(part.get(name), str):
+    elif types == {"object"} and not (isinstance(part.get(name), str) or name in _LONG):
         form_fields.pairs(part, name, Group(label=label), noun=f"a field to the {label.lower()}")
     elif types == {None}:
         form_fields.data(part, name, label)
-    elif types == {"string"}:
+    elif types == {"string"} and not isinstance(part.get(name), list):
         asked.computes = "" if is_literal else TEMPLATE
-        asked.widget = "long" if name in ("message", "text") else "text"
+        asked.widget = "long" if name in _LONG else "text"
         part.bind(name, asked)
     else:
-        asked.computes = TEMPLATE
+        asked.computes = "" if is_literal else TEMPLATE
+        asked.widget = "long" if name in _LONG else "text"
         asked.help = asked.help or ("A list in JSON, like `[1, 2]`." if "array" in types else "")
         part.bind(name, asked, show=typed_values.show_value, read=typed_values.read_value)
+
+
+def _pages(part: Part) -> None:
+    if not part.optional("pages", "Read every page of a list"):
+        return
+    with part.section("pages", Group(label="Pages", style="boxed")) as pages:
+        help = "An expression on `result`, which is one page."
+        pages.bind(
+            "items",
+            Field(label="A page's items", required=True, placeholder="result.body.data", help=help),
+        )
+        help = "Leave this and the query empty to follow the `Link` header."
+        pages.bind(
+            "next", Field(label="The next page's link", placeholder="result.body.next", help=help)
+        )
+        form_fields.pairs(
+            pages, "query", Group(label="Or its query"), noun="a field to the next query"
+        )
+        pages.bind(
+            "until", Field(label="It is the last page if", placeholder="not result.body.has_more")
+        )
+        form_fields.count(pages, "limit", "Pages at most", default=str(USUAL_PAGES))
 
 
 def _alternatives(own: Schema, root: Schema) -> Iterator[Schema]:
@@ -83,9 +123,12 @@ def _alternatives(own: Schema, root: Schema) -> Iterator[Schema]:
 
 def call_fields(part: Part, ways: WayFields) -> None:
     site = ways.site
-    action = _request(part, site)
+    action = request_fields(part, site)
     written = part.get("with") if isinstance(part.get("with"), dict) else {}
     can_be_in_doubt = action and not action.in_transaction and action.writes(written)
+    known = site.apis(str(written.get("connection"))) if is_api(action) else None
+    if known and (operation := known.get(str(written.get("operation")))):
+        can_be_in_doubt = http_arguments.is_write({**written, "method": operation.method})
     if can_be_in_doubt or any(part.get(key) is not None for key in ("key", "idempotent", "verify")):
         _once(part.within(Group(label="So that it happens only once")), site, has_key=True)
     ways.choose(part, "next")
@@ -97,17 +140,22 @@ def call_fields(part: Part, ways: WayFields) -> None:
     for fallback in more.listed(
         "fallback", Group(label="Fallbacks", style="boxes"), noun="a fallback", is_ranked=True
     ):
-        _request(fallback, site)
+        request_fields(fallback, site)
         _expect(fallback)
     if more.optional("undo", "Undo it if the run fails later"):
         with more.section("undo", Group(label="Undo", style="boxed")) as undo:
-            _request(undo, site)
-            _once(undo, site, has_key=False)
-            _patience(undo)
-            _expect(undo)
+            lone_call_fields(undo, site)
 
 
-def _request(part: Part, site: KnownNames) -> actions.Action | None:
+def lone_call_fields(part: Part, site: KnownNames) -> None:
+    """For an undo or `on_end`, which leads nowhere."""
+    request_fields(part, site)
+    _once(part, site, has_key=False)
+    _patience(part)
+    _expect(part)
+
+
+def request_fields(part: Part, site: KnownNames) -> actions.Action | None:
     known = actions.registered()
     names = [*(name for name in _FIRST if name in known), *sorted(set(known) - set(_FIRST))]
     asked = Field(
@@ -124,7 +172,7 @@ def _request(part: Part, site: KnownNames) -> actions.Action | None:
     asked.help = action.description
     with part.section("with", Group()) as given:
         if before != part.get("call"):
-            for name in set(given.value) - set(action.arguments.model_fields):
+            for name in set(given.value) - set(action.argument_fields):
                 del given.value[name]
         arguments(given, action, site, beside=part)
     return action
@@ -138,10 +186,12 @@ def _once(part: Part, site: KnownNames, *, has_key: bool) -> None:
         )
         part.bind("key", asked)
     help = "Tick it only if the partner's documentation says so. A resend is then safe."
-    part.flag("idempotent", "The partner honours Idempotency-Key", help)
+    action = actions.registered().get(str(part.get("call")))
+    if not action or action.connection_kind in ("", "http") or part.get("idempotent") is not None:
+        part.flag("idempotent", "The partner honours Idempotency-Key", help)
     if part.optional("verify", "Look it up before sending it again"):
         with part.section("verify", Group(label="The look-up", style="boxed")) as verify:
-            _request(verify, site)
+            request_fields(verify, site)
             condition(verify, "found", "It went through if")
             form_fields.duration(verify, "after", "Let it settle for", default="the retry delay")
 

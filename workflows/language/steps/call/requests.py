@@ -1,13 +1,16 @@
 """The settings of a `call` step, and filling a run's data into its requests, key and undo."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
+from orchestration.core.outbound import http_arguments
+from orchestration.core.outbound.openapi.arguments import speaks_http
+from orchestration.core.outbound.openapi.operations import Operation, as_http
 from orchestration.core.outcomes import Blame, outage_title
 from orchestration.core.queue.retry import RetryPolicy
 from orchestration.core.util import exact_json
@@ -17,10 +20,19 @@ from workflows.language.definition import CHILD_RUN, DEFAULT_TIMEOUT, Body
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, lookup, split
 from workflows.language.state.commands import Send, Undo
-from workflows.language.state.cursor import CallProgress, Cursor, Phase, Problem, Question
+from workflows.language.state.cursor import (
+    CallProgress,
+    Cursor,
+    PagesProgress,
+    Phase,
+    Problem,
+    Question,
+)
 from workflows.language.state.position import MAX_DATA_BYTES, Position
 from workflows.language.state.questions import doubt_title, place_of, values_at
 from workflows.language.steps.base import Fallible
+from workflows.language.steps.call import pages
+from workflows.language.steps.call.pages import Pages
 from workflows.language.templates import paths_in, sole_expression
 
 
@@ -31,10 +43,61 @@ class Request:
     action: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     expect: Condition | None = None
+    pages: Pages | None = None
+    operation: Operation | None = None  # of an `api` call
 
     @property
     def writes(self) -> bool:
-        return actions.registered()[self.action].writes(self.arguments)
+        if self.operation:
+            return http_arguments.is_write({**self.arguments, "method": self.operation.method})
+        return not self.pages and actions.registered()[self.action].writes(self.arguments)
+
+    @property
+    def is_http(self) -> bool:
+        return speaks_http(actions.registered().get(self.action))
+
+    @property
+    def summary(self) -> str:
+        action = actions.registered().get(self.action)
+        return action.summary(self.arguments) if action and action.summary else self.action
+
+    @property
+    def sample(self) -> Any:
+        """A result for a simulation whose script gives none."""
+        if self.pages:
+            return pages.SAMPLE
+        action = actions.registered()[self.action]
+        sample = action.sample(self.arguments) if action.sample else {}
+        if self.operation and not self.arguments.get("save"):
+            return sample | {"status": self.operation.status, "body": self.operation.example}
+        return sample
+
+    def filled(
+        self, render: Callable[..., Any], read: PagesProgress | None = None
+    ) -> actions.Request:
+        """An `api` call becomes the `http` request that it stands for. `read` is for `pages`."""
+        action, written = actions.registered()[self.action], self.arguments
+        has_text_body = isinstance(body := written.get("body"), str) and not sole_expression(body)
+        later = {*action.escapes, *(["body"] if has_text_body else [])}
+        arguments = render({name: value for name, value in written.items() if name not in later})
+        for name in action.escapes.keys() & written.keys():
+            # A blank id would aim a request at a whole collection.
+            no_blanks = name not in action.may_be_blank
+            arguments[name] = render(
+                written[name], escape=action.escapes[name], no_blanks=no_blanks
+            )
+        if has_text_body and "body" not in arguments:
+            stated = self.operation and {"headers": {"Content-Type": self.operation.media_type}}
+            arguments["body"] = render(body, escape=action.body_escape(stated or arguments))
+        # A value that is named many times costs nothing until it is written out.
+        if size_exceeds(arguments, MAX_DATA_BYTES):
+            raise Invalid("too_large", "Its filled-in arguments would pass the limit of 4 MB.")
+        if self.operation:
+            try:
+                action, arguments = actions.named("http"), as_http(self.operation, arguments)
+            except Invalid as refusal:
+                raise Unknown(refusal.detail, paths=paths_in(dict(written))) from None
+        return actions.Request(action.name, pages.for_page(arguments, read))
 
     @property
     def connection(self) -> str:
@@ -73,9 +136,9 @@ def candidates(step: CallSettings) -> tuple[Request, ...]:
 def fill(at: Position, step: CallSettings, progress: CallProgress, *, looking: bool) -> Send:
     """Raises Unknown before the write, rather than after it, if `verify` would lack any."""
     request = candidates(step)[progress.candidate]
-    filled = _filled(at, request)
+    filled = request.filled(at.render, None if looking else progress.pages)
     if step.verify and not progress.candidate:
-        look = _filled(at, step.verify.request)
+        look = step.verify.request.filled(at.render, progress.pages if looking else None)
         if looking:
             return Send(look, step.timeout)
     if not request.writes:
@@ -92,31 +155,14 @@ def fill(at: Position, step: CallSettings, progress: CallProgress, *, looking: b
 def describe(request: actions.Request) -> str:
     if request.action == CHILD_RUN:
         return f"a run of {request.arguments.get('name')}"
-    if request.action != "http":
-        return request.action
-    method, path = request.arguments.get("method", "GET"), request.arguments.get("path", "/")
-    return f"{str(method).upper()} {path} on {request.target}"
-
-
-def _filled(at: Position, request: Request) -> actions.Request:
-    action, written = actions.registered()[request.action], request.arguments
-    has_text_body = isinstance(body := written.get("body"), str) and not sole_expression(body)
-    later = {*action.escapes, *(["body"] if has_text_body else [])}
-    arguments = at.render({name: value for name, value in written.items() if name not in later})
-    for name in action.escapes.keys() & written.keys():
-        # A blank id would aim a request at a whole collection.
-        arguments[name] = at.render(written[name], escape=action.escapes[name], no_blanks=True)
-    if has_text_body and "body" not in arguments:
-        arguments["body"] = at.render(body, escape=action.body_escape(arguments))
-    # A value that is named many times costs nothing until it is written out.
-    if size_exceeds(arguments, MAX_DATA_BYTES):
-        raise Invalid("too_large", "Its filled-in arguments would pass the limit of 4 MB.")
-    return actions.Request(request.action, arguments)
+    summary = actions.named(request.action).summary
+    what = summary(request.arguments) if summary else request.action
+    return f"{what} on {request.target}" if summary else what
 
 
 def _filled_if_possible(at: Position, request: Request) -> actions.Request:
     try:
-        return _filled(at, request)
+        return request.filled(at.render)
     except (Unknown, Invalid):
         return actions.Request(request.action, request.arguments)
 
@@ -203,7 +249,8 @@ def prepare_undo(
 
 def _paths_read(undo: CallSettings) -> list[str]:
     requests = [undo.request, *([undo.verify.request] if undo.verify else [])]
-    conditions = [undo.request.expect, undo.verify.found if undo.verify else None]
+    found = undo.verify.found if undo.verify else None
+    conditions = [undo.request.expect, found, *(each.pages for each in requests)]
     return [
         *paths_in([dict(request.arguments) for request in requests]),
         *(path for condition in conditions if condition for path in condition.paths),

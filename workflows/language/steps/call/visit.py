@@ -1,19 +1,33 @@
 """One visit to a `call` step: retries, unknown outcomes, look-ups, fallbacks and the review."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, assert_never
 
+from orchestration.core.errors import Invalid
 from orchestration.core.outbound import reconcile
 from orchestration.core.outcomes import Blame, Outcome, Verdict
 from orchestration.core.queue.retry import Budget
+from orchestration.core.util import exact_json
 from orchestration.core.util.durations import format_duration
+from orchestration.core.util.words import counted
 from workflows.language.conditions import Condition
 from workflows.language.definition import ESCALATE, REVIEW
+from workflows.language.expressions.values import Unknown
 from workflows.language.state import questions
 from workflows.language.state.commands import Conclusion, Send
-from workflows.language.state.cursor import CallProgress, Ending, Phase, Problem, Question
+from workflows.language.state.cursor import (
+    CallProgress,
+    Ending,
+    PagesProgress,
+    Phase,
+    Problem,
+    Question,
+)
 from workflows.language.state.position import Position
+from workflows.language.steps.call import pages as paging
 from workflows.language.steps.call import requests
+from workflows.language.steps.call.pages import Pages
 from workflows.language.steps.call.requests import CallSettings, Request, Verify
 
 _MEANING = {
@@ -43,6 +57,11 @@ class CallVisit:
         return requests.candidates(self.step)[self.progress.candidate]
 
     @property
+    def asking(self) -> Request:
+        """That which is being sent: the step's own, a fallback or the look-up."""
+        return self._verify.request if self._looking and self._verify else self._request
+
+    @property
     def _verify(self) -> Verify | None:
         """Like `idempotent`, it describes the step's own partner, and not a fallback's."""
         return None if self.progress.candidate else self.step.verify
@@ -61,10 +80,10 @@ class CallVisit:
     def is_too_late_to_resend(self) -> bool:
         """Partners forget Idempotency-Keys, so a resend that was long delayed is a new write."""
         began_at, waited_for = self.progress.sends.began_at, self.step.retry.within + _QUEUE_SLACK
-        resending = self.progress.in_doubt and not self._looking
+        resending = self.progress.in_doubt and not (self._looking or self.progress.is_idempotent)
         return resending and began_at is not None and self.at.now > began_at + waited_for
 
-    def began(self, sent_at: datetime, sent: Send) -> None:
+    def began(self, sent_at: datetime, sent: Send, *, is_idempotent: bool = False) -> None:
         at, progress, budget = self.at, self.progress, self._budget
         if progress.held_since and budget.began_at and (self._looking or not progress.in_doubt):
             budget.began_at += at.now - progress.held_since  # time held is not the call's own
@@ -73,6 +92,7 @@ class CallVisit:
         budget.used += 1
         if not self._looking:
             progress.sent_at = sent_at
+            progress.is_idempotent = progress.is_idempotent if progress.in_doubt else is_idempotent
         if sent.float_key:
             progress.uses_float_key = False
         at.note("sending", f"{self._label()}: {requests.describe(sent.request)}")
@@ -102,8 +122,17 @@ class CallVisit:
     def key_conflict(self, other: str) -> None:
         self.at.ask(requests.key_conflict(self.at, self._request, str(self.next_send().key), other))
 
-    def answered(self, outcome: Outcome, *, spared: bool = False, check: bool = True) -> None:
-        """`spared` says that an open breaker stands for this failure, so it need not count."""
+    def answered(
+        self, outcome: Outcome, *, spared: bool = False, check: bool = True, is_whole: bool = False
+    ) -> None:
+        """`spared` says that an open breaker stands for this failure, so it need not count.
+
+        With `is_whole`, the result is that of all its pages.
+        """
+        if outcome.ok and self.asking.pages and not is_whole:
+            if (whole := self._read_page(self.asking.pages, outcome)) is None:
+                return
+            outcome = whole
         self._log(outcome)
         progress = self.progress
         can_turn_elsewhere = not progress.in_doubt and progress.candidate < len(self.step.fallbacks)
@@ -114,12 +143,49 @@ class CallVisit:
         elif self._looking:
             self._looked(outcome)
         elif outcome.ok:
-            progress.applied |= self.writes
-            self._succeeded(outcome.result, self._request.expect if check else None, did_it=True)
+            progress.applied |= self.writes and outcome.is_applied
+            expect = self._request.expect if check else None
+            self._succeeded(outcome.result, expect, did_it=outcome.is_applied)
         elif outcome.verdict is Verdict.UNKNOWN or progress.in_doubt:
             self._doubt(outcome)
         elif not self._try_again(outcome):
             self._fail()
+
+    def _read_page(self, pages: Pages, outcome: Outcome) -> Outcome | None:
+        """The outcome of the whole list, or None if there is another page to ask for."""
+        at, budget = self.at, self._budget
+        read = self.progress.pages or PagesProgress(
+            first=self._first_page(), looks_before=budget.used - 1
+        )
+        try:
+            items, onward = pages.follow(read, outcome.result, at.data, at.visit_time)
+            paging.keep(at, read.count + 1, items)
+        except Invalid as refusal:
+            return replace(outcome, verdict=Verdict.PERSISTENT, detail=refusal.detail.rstrip("."))
+        if onward is None:
+            whole = paging.whole(at, read.count + 1)
+            self._forget_pages()
+            detail = f"{counted(len(whole['items']), 'item')} in {counted(whole['pages'], 'page')}"
+            return replace(outcome, result=whole, detail=detail)
+        at.note("ok", f"Page {onward.count:,} has {counted(len(items), 'item')}.")
+        # Each page has all the attempts. Rounds of look-ups still count, or they would never end.
+        budget.used = read.looks_before if self._looking else 0
+        budget.began_at = budget.began_at if self._looking else None
+        self.progress.pages = onward
+        self.progress.last_error = self.progress.last_error if self._looking else ""
+        at.move(Phase.LOOK if self._looking else Phase.SEND)
+        return None
+
+    def _first_page(self) -> str:
+        try:
+            return exact_json.fingerprint(self.asking.filled(self.at.render).arguments)[:12]
+        except (Unknown, Invalid):
+            return ""
+
+    def _forget_pages(self) -> None:
+        if self.asking.pages or self.progress.pages:
+            paging.forget(self.at)
+            self.progress.pages = None
 
     def answered_late(self, result: Any) -> None:
         """Unlike a look-up's result, it is the call's own, so it must hold the data expected."""
@@ -164,8 +230,13 @@ class CallVisit:
 
     def rerun(self, correction: str) -> None:
         self._record("Review", "retry", correction)
+        progress = self.progress
+        # A list goes on from its page only after an outage, and if its request is still the same.
+        is_same = progress.pages and progress.pages.first == self._first_page()
+        if progress.lasting or progress.candidate or not is_same:
+            self._forget_pages()
         self.at.cursor.call = CallProgress(
-            visit=self.progress.visit, correction=correction, log=self.progress.log
+            visit=progress.visit, correction=correction, log=progress.log, pages=progress.pages
         )
         self.at.move(Phase.SEND)
 
@@ -184,6 +255,8 @@ class CallVisit:
         assert self._verify is not None
         # Many services answer a look-up for something absent with a 404.
         is_404 = isinstance(outcome.result, dict) and outcome.result.get("status") == 404
+        is_404 = is_404 and not self.progress.pages
+        self._forget_pages()
         found = None
         if outcome.ok or (is_404 and outcome.verdict is Verdict.PERSISTENT):
             found = self._test(self._verify.found, outcome.result, "Found if")
@@ -201,7 +274,7 @@ class CallVisit:
             policy=step.retry,
             looks=progress.looks,
             sends=progress.sends,
-            is_idempotent=step.idempotent and not progress.candidate,
+            is_idempotent=progress.is_idempotent or (step.idempotent and not progress.candidate),
             is_running=progress.is_running,
             jitter=at.jitter(),
         )
@@ -238,6 +311,7 @@ class CallVisit:
         if usable := [index for index, each in left if not (progress.applied and each.writes)]:
             text = f"Turning to fallback {usable[0]}. {progress.last_error}."
             at.note("fallback", text, {"error": progress.last_error})
+            self._forget_pages()
             progress.candidate = usable[0]
             progress.earlier_sends += progress.sends.used
             progress.sends, progress.reported = Budget(), False
@@ -253,6 +327,7 @@ class CallVisit:
             at.cursor.last_choice = self._trouble(Problem.CALL_FAILED).evidence
             if progress.applied or progress.child:
                 at.cursor.unfinished.append(step.id)
+            self._forget_pages()
             at.store_failure(self._failure())
             text = f"Failed, so the run goes to {step.on_failure}. {progress.last_error}."
             at.leave("on_failure", step.on_failure, "failure", text, {"error": progress.last_error})
@@ -265,7 +340,7 @@ class CallVisit:
             "kind": (Verdict.PERSISTENT if progress.lasting else Verdict.TRANSIENT).value,
             "attempts": progress.earlier_sends + progress.sends.used,
         }
-        if self._request.action == "http":
+        if self._request.is_http:
             failure |= {name: progress.last_response.get(name) for name in _RESPONSE_FIELDS}
         return failure
 
@@ -311,6 +386,7 @@ class CallVisit:
 
     def _label(self) -> str:
         count = f"{self._budget.used} of {self.step.retry.attempts}"
+        count += f", page {self.progress.pages.count + 1:,}" if self.progress.pages else ""
         if self._looking:
             return f"Look-up {count}"
         if self.progress.candidate:

@@ -1,0 +1,120 @@
+"""Finds the header among a sheet's rows, and turns the rows below it into records."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+from orchestration.core.errors import Invalid
+from orchestration.core.util.words import as_text, counted, describe, name_some
+
+MOST_COLUMNS = 1000
+_ROWS_SAMPLED = 50
+Row = tuple[int, list[Any]]  # with its number, as a spreadsheet shows it
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: Iterator[list[Any]]  # each as long as `columns`
+
+
+def read(
+    sheet: Iterator[list[Any]],
+    name: str,
+    *,
+    header_row: int | None,
+    deadline: float,
+    notes: list[str],
+) -> Table:
+    """Whatever is passed over, other than empty rows, gets one of the `notes`."""
+    rows = (each for each in _filled(sheet, name, deadline) if each[0] >= (header_row or 0))
+    if not (start := list(islice(rows, _ROWS_SAMPLED))):
+        raise Invalid("empty", f"{name} holds no rows, not even a header.")
+    at = 0 if header_row else _header_among(start)
+    if at:
+        notes.append(f"The header is row {start[at][0]}, so the rows above it were passed over.")
+    header = start[at][1]
+    below = (cells for _, cells in start[at + 1 :])
+    used = {index for cells in (header, *below) for index, cell in enumerate(cells) if cell != ""}
+    kept = [index for index in range(len(header)) if index in used]
+    body = _body(chain(start[at + 1 :], rows), header, kept, name, notes)
+    return Table(_names(header, kept), body)
+
+
+def _filled(sheet: Iterator[list[Any]], name: str, deadline: float) -> Iterator[Row]:
+    """Without empty rows, or empty cells at the end of one."""
+    for number, cells in enumerate(sheet, 1):
+        if time.monotonic() > deadline:
+            raise Invalid("too_slow", f"{name} could not be read within the step's `timeout`.")
+        while cells and cells[-1] == "":
+            cells.pop()
+        if len(cells) > MOST_COLUMNS:
+            detail = f"Row {number:,} of {name} passes the limit of {MOST_COLUMNS:,} columns."
+            raise Invalid("too_large", detail)
+        if cells:
+            yield number, cells
+
+
+def _header_among(rows: Sequence[Row]) -> int:
+    """The first row that is about as full as the fullest. A title or a note is much shorter."""
+    filled = [len(cells) - cells.count("") for _, cells in rows]
+    if filled.count(1) > max(2, 0.75 * len(filled)) and filled[0] == 1 and filled[-1] == 1:
+        return 0  # a single column, in which a cell has a stray separator
+    most = max(filled)
+    return next(at for at, count in enumerate(filled) if 2 * count > most)
+
+
+def _names(header: list[Any], kept: list[int]) -> list[str]:
+    """A name that is blank or repeated would lose a column."""
+    names: dict[str, None] = {}
+    seen = Counter[str]()
+    for index in kept:
+        name = first = " ".join(as_text(header[index]).split()) or f"column {index + 1}"
+        while name in names:
+            seen[first] += 1
+            name = f"{first} ({seen[first] + 1})"
+        names[name] = None
+    return list(names)
+
+
+def _body(
+    rows: Iterator[Row], header: list[Any], kept: list[int], name: str, notes: list[str]
+) -> Iterator[list[Any]]:
+    width, repeats = len(header), 0
+    dropped = sorted(set(range(width)) - set(kept))
+    for number, cells in rows:
+        if cells == header and width > 1:
+            repeats += 1
+            continue
+        cells += [""] * (width - len(cells))
+        if stray := next(
+            (cells[at] for at in chain(dropped, range(width, len(cells))) if cells[at] != ""), None
+        ):
+            raise Invalid(
+                "bad_row",
+                f"Row {number:,} of {name} has {describe(stray)} in a column with no heading. Give "
+                "the column one, put quotes around a cell that holds the separator, or name the "
+                "`header_row`.",
+            )
+        yield [cells[index] for index in kept] if dropped else cells
+    if repeats:
+        notes.append(f"The header came again {counted(repeats, 'time')}, and was passed over.")
+
+
+def positions(table: Table, wanted: Sequence[str], name: str) -> list[int]:
+    """A column is found whatever its case and spacing."""
+    loose = {_loosely(each): at for at, each in reversed(list(enumerate(table.columns)))}
+    if absent := [each for each in wanted if _loosely(each) not in loose]:
+        known = name_some(table.columns, 20)
+        raise Invalid("unknown_column", f"{name} has no column “{absent[0]}”. It has {known}.")
+    return [
+        table.columns.index(each) if each in table.columns else loose[_loosely(each)]
+        for each in wanted
+    ]
+
+
+def _loosely(name: str) -> str:
+    return "".join(each for each in name.casefold() if each not in " _-")

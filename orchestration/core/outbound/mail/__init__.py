@@ -1,0 +1,1 @@
+"""Sending mail: the message, the SMTP conversation, and the `email.send` action."""

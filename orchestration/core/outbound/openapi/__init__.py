@@ -1,0 +1,1 @@
+"""OpenAPI files: reading their operations, and the `api` action that calls one."""

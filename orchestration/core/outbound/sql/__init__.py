@@ -1,0 +1,1 @@
+"""Other databases, through SQLAlchemy Core: the `sql.query` and `sql.execute` actions."""
