@@ -5,7 +5,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist wo
 # pip compiles no editable package, and where Python may write no bytecode each start would do it.
 COMPILE := $(BIN)/python -m compileall -q opsconsole orchestration orders workflows
 
-.PHONY: run test test-all lint check chaos bench scale idle scaling plans checking expressions lock
+.PHONY: run test test-all lint check chaos bench scale idle scaling plans checking connectors expressions lock
 
 run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
@@ -48,6 +48,10 @@ plans: .venv/.dev
 checking: .venv/.dev
 	$(COMPILE)
 	$(BIN)/python -m tests.benchmarks.checking $(FILES)
+
+connectors: .venv/.dev
+	$(COMPILE)
+	$(BIN)/python -m tests.benchmarks.connectors $(FILES)
 
 expressions: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.expressions

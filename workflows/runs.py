@@ -21,6 +21,7 @@ from workflows.selectors import find_version
 @transaction.atomic
 def start_run(*, workflow: str, input: Any, actor: Actor, traceparent: str = "") -> Run:
     actor.require(new_runs.PERMISSION)
+    new_runs.require_input(input)  # its fault is named before an unknown workflow's
     return new_runs.start(find_version(workflow), input, actor, traceparent=traceparent)
 
 

@@ -15,6 +15,10 @@ FLAKY_INVOICE, BAD_INVOICE, BUSY_INVOICE = "INV-1001", "INV-1002", "INV-1003"
 EXPIRED_CARD = "card-expired"
 UNANSWERED_ADDRESS = "gateway-timeout@example.com"
 SLOW_SECONDS = 8
+PAYOUTS: list[dict[str, Any]] = [
+    {"id": f"po_{n:03}", "amount": 10_000 + 3719 * n} for n in range(1, 26)
+]
+_PAGE = 10
 
 
 class PretendService(ABC):
@@ -101,6 +105,9 @@ class Sandbox(PretendService):
             return 200, {"items": [{"order": order}] * self.applied[path, order]}
         if path == "/invoices/due":
             return 200, {"items": [{"invoice": "INV-3001", "amount": "12.00"}]}
+        if path == "/payouts":
+            later = [each for each in PAYOUTS if each["id"] > query.get("starting_after", "")]
+            return 200, {"data": later[:_PAGE], "has_more": len(later) > _PAGE}
         if path == "/":
             return 200, {"name": "opsconsole sandbox", "pretend": True}
         return 404, {"error": "no such path"}

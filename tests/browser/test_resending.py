@@ -24,6 +24,7 @@ from tests.browser.conftest import QUIET
 from tests.site import filling
 from tests.site.conftest import busy, everything, fenced  # noqa: F401
 from tests.site.walking import crawl, door, every_route, match, undone, watched
+from tests.support.apis import SHOP
 from tests.support.definitions import ask, post, source
 from workflows.models import Run, Workflow
 
@@ -37,6 +38,7 @@ ONLY_LOOK = "|".join(
         r"builder_draft_(preview|simulate|compare|revisions|download)",
         r"negotiations_playbook_templates|conversations_router_review",
         r"(core_escalationpolicy|orders_tradingrules)_add",  # refused to everyone
+        r"core_storedfile_download|core_connection_(connect|callback)",  # a state is good once
         r"login|logout",  # they set a cookie, and doing so twice is the same as once
     ]
 )
@@ -159,7 +161,8 @@ def faults_of_resending(page, served, form):
     page.context.add_cookies([served.cookie])  # changing the password signs the browser out
     page.goto(form.page or form.url)
     if upload := form.data.get("file"):
-        page.locator("[type=file]").set_input_files(upload)
+        for field in page.locator("[type=file]").all():
+            field.set_input_files(upload)
     served.loses_answer = True
     send(page, form)
     shown = page.reload()
@@ -187,6 +190,9 @@ def completed(form, upload):
     typed |= {"f.description": "Changed", "f.reason": "Changed"}
     data = form.data | {field: typed[field] for field in typed.keys() & form.data.keys()}
     data |= {field: form.choices[field] for field in form.choices.keys() & {"example"}}
+    if name == "core_connection_import":
+        (api := upload.with_name("shop.yaml")).write_text(SHOP)
+        data["file"] = str(api)
     if name == "core_connection_act test":
         form = replace(form, url=reverse("admin:core_connection_act", args=["partner", "test"]))
     return replace(form, data=data, page="" if name == "orders_order_approve_many" else form.page)

@@ -108,3 +108,19 @@ def _single(kind, name, row, is_finished):
 
 def _is_in_doubt(row):
     return bool(row["incident"]) and row["incident"]["code"] == "unknown_outcome"
+
+
+def repeated_by_restore(applied):
+    """A write that was made and undone after the backup is rightly made, and undone, again."""
+
+    def was_undone_between(name):
+        made = applied.get(name.replace("/unpack/", "/pack/"), [])
+        undos = applied.get(name.replace("/pack/", "/unpack/"), [])
+        is_pair = len(made) == 2 and made is not undos and len(undos) in (1, 2)
+        return is_pair and made[0].shows_at < undos[0].shows_at < made[1].shows_at
+
+    return [
+        name
+        for name, entries in applied.items()
+        if len(entries) > 1 and not name.startswith(plan.CONTROL) and not was_undone_between(name)
+    ]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.chaos.judge import judge
-from tests.chaos.partner import MISDEEDS, PROPER
+from tests.chaos.judge import judge, repeated_by_restore
+from tests.chaos.partner import MISDEEDS, PROPER, Entry
 
 DOUBT = {"code": "unknown_outcome", "cause": "It may have gone through."}
 RESERVE, CHARGE = "bare/reserve/0", "bare/charge/0"
@@ -56,3 +56,20 @@ def test_a_compound_run_must_alert_and_undo(status, last, alerts, breach):
     applied = {f"idempotent/{step}/0": [object()] for step in ("pack", "line0", "line1", last)}
     found = "\n".join(judge(books | {"started": 0}, applied, {}, alerts).breaches)
     assert breach in found and bool(found) == bool(breach)
+
+
+@pytest.mark.parametrize(
+    ("order", "repeated"),
+    [
+        ("pack unpack pack", ""),
+        ("pack unpack pack unpack", ""),
+        ("pack pack unpack", "pack"),
+        ("pack unpack unpack", "unpack"),
+        ("ship ship", "ship"),
+    ],
+)
+def test_a_restore_may_repeat_only_a_write_that_was_undone(order, repeated):
+    applied = {}
+    for at, step in enumerate(order.split()):
+        applied.setdefault(f"idempotent/{step}/1", []).append(Entry("", PROPER, at, {}))
+    assert repeated_by_restore(applied) == [f"idempotent/{each}/1" for each in repeated.split()]

@@ -11,9 +11,9 @@ from functools import partial
 
 from tests.chaos.clusters import Cluster
 from tests.chaos.faults import Fault, Saboteur, kinds_for
-from tests.chaos.judge import Verdict, judge
+from tests.chaos.judge import Verdict, judge, repeated_by_restore
 from tests.chaos.partner import UnreliablePartner
-from tests.chaos.plan import CONTROL, Plan
+from tests.chaos.plan import Plan
 from tests.chaos.watch import SQLiteWatch, Watch
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import Postgres
@@ -76,8 +76,8 @@ def run_trial(plan, folder, on_fault=lambda fault, runs: None):
         carried = _restore(site, clerk)
     verdict.twice += [
         f"{name} was applied again after the restore"
-        for name, entries in partner.applied.items()
-        if len(entries) > 1 and not name.startswith(CONTROL) and name not in str(verdict.twice)
+        for name in repeated_by_restore(partner.applied)
+        if name not in str(verdict.twice)
     ]
     hung, seconds = site.log.count("is hung"), time.monotonic() - began
     return Result(plan, verdict, faults, partner, books["started"], hung, carried, seconds)

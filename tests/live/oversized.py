@@ -3,11 +3,13 @@
 # ruff: noqa: E402 - Django must be set up before models are imported
 
 import io
+import itertools
 import json
 import os
 import socket
 import threading
 import time
+import zipfile
 import zlib
 from contextlib import suppress
 from functools import partial
@@ -30,8 +32,9 @@ from orchestration.core.people import (
     users,
 )
 from tests.support.commands import manage
-from tests.support.definitions import ask, body, child, for_each, get, post, source
+from tests.support.definitions import ask, body, call, child, for_each, get, post, request, source
 from tests.support.engine import Engine
+from tests.support.partner import Partner
 
 MB = 1024 * 1024
 HUGE = 8192 * MB
@@ -108,6 +111,7 @@ def answer_without_end(server):
         with server.accept()[0] as link, suppress(ConnectionError):
             packs = b"/gzip" in link.recv(MB)
             link.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n")
+            link.sendall(b"Content-Type: application/json\r\n")
             link.sendall(b"Content-Encoding: gzip\r\n" * packs + b"\r\n")
             chunk = first + block * 2000 if packs else b" "
             while True:
@@ -140,11 +144,58 @@ def runs(actor):
         yield name, limit, partial(run, step)
 
 
+def packed(members):
+    with zipfile.ZipFile(
+        buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as book:
+        for name, megabytes in members.items():
+            with book.open(name, "w", force_zip64=True) as member:
+                for _ in range(megabytes):
+                    member.write(b" " * MB)
+    return buffer.getvalue()
+
+
+def connectors(actor):
+    partner, engine, pages = Partner(), Engine(None, actor), itertools.count()
+    partner.script("/list", lambda sent: (200, {"data": [1], "next": f"/list?p={next(pages)}"}))
+    connections.add_connection(name="lists", url=partner.url, allow_private=True, actor=actor)
+
+    def run(step, given=None):
+        return engine.why(engine.run(given, step=step)).cause
+
+    def read_bomb():
+        bomb = engine.upload(packed({"xl/workbook.xml": 1, "xl/sharedStrings.xml": 800}), "a.xlsx")
+        return run(call("table.read", file="{{ input.file }}"), {"file": bomb})
+
+    def load(**components):
+        answers = {"200": {"content": {"application/json": {"schema": {"$ref": "#/c/s0"}}}}}
+        paths = {"/": {"post": {"requestBody": answers["200"], "responses": answers}}}
+        text = json.dumps({"openapi": "3.0.3", "paths": paths, "c": components})
+        return command("connection import lists", text)
+
+    def schema(n):
+        inner = {"$ref": f"#/c/s{(n + 1) % 40}"}
+        return {"allOf": [inner] * 9, "properties": {f"p{each}": inner for each in range(9)}}
+
+    endless = {"items": "result.body.data", "next": "result.body.next"}
+    yield "a file to upload", "limit of 100 MB", partial(command, "file upload")
+    yield "an endless file", "limit of 100 MB", partial(run, request("GET", "/gzip", save=True))
+    yield "a zip bomb", "unpacks to more", read_bomb
+    yield (
+        "endless pages",
+        "100",
+        partial(run, call("http", connection="lists", path="/list", pages=endless)),
+    )
+    yield "an OpenAPI file", "limit of 32 MB", partial(command, "connection import lists")
+    yield "circular schemas", "Imported 1", partial(load, **{f"s{n}": schema(n) for n in range(40)})
+    yield "a reference to itself", "nowhere", partial(load, s0={"$ref": "#/c/s0"})
+
+
 def main():
     manage("migrate")
     actor = Actor(User.objects.create_superuser("admin"), "command")
     teams.add_team(slug="ops", members=[actor.user], actor=actor)
-    for name, limit, attempt in (*files(), *requests(actor), *runs(actor)):
+    for name, limit, attempt in (*files(), *requests(actor), *runs(actor), *connectors(actor)):
         began = time.process_time()
         said = attempt()[:2000]
         spent = round(time.process_time() - began, 2)

@@ -3,6 +3,7 @@
 import re
 
 from orchestration.core.inbox import incidents
+from orchestration.core.models import StoredFile
 from orchestration.negotiations.models import Negotiation
 from orders.models import Order
 from tests.site.filling import NEW_CONTACT, ROUTER
@@ -57,6 +58,8 @@ def sound_calls():
         "incident-comment": (blocked.pk, {"text": "Looking"}),
         "incident-snooze": (blocked.pk, {"duration": "1h"}),
         "incident": (blocked.pk, {}),
+        "storedfile-list": ("", {}),
+        "storedfile": (StoredFile.objects.get().pk, {}),
         "hold-list": ("", {"scope": "all"}),
         "hold-resume": ("", {"scope": "workflow:loop"}),
         "webhook": ("paid", {}),

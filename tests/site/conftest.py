@@ -12,6 +12,7 @@ from orchestration.core.monitoring import watchdog
 from orchestration.core.outbound import connections, language_model, pauses
 from orchestration.negotiations import services as negotiations
 from tests.site.walking import MARKUP
+from tests.support.apis import SHOP, import_api
 from tests.support.asking import COMPLETIONS, Asker
 from tests.support.definitions import approve, ask, body, for_each, parallel, post, source, wait_for
 from tests.support.desk import BUY, Desk
@@ -101,6 +102,10 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
     conversation_services.receive(
         key="c2", router="desk", text="I want to talk to a person", actor=actor
     )
+
+    scan = engine.upload(b"%PDF", f"{MARKUP}.pdf")
+    engine.run({"scan": scan}, step=ask())
+    import_api(engine, SHOP.replace("title: Shop", f"title: {json.dumps(MARKUP)}"))
 
     asker.tool("stock", description=MARKUP, phrases=["stock of {{ sku }}"], path="/{{ sku }}")
     asker.ask("What is 2 + 2?")

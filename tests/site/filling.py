@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from django.contrib import admin
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import RequestFactory
 from django.urls import reverse
 
@@ -12,6 +13,7 @@ from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, User
 from orders import selectors
 from tests.site.walking import Form, Page, door, match
+from tests.support.apis import SHOP
 from tests.support.definitions import ask, source
 from tests.support.desk import BUY
 
@@ -26,6 +28,14 @@ def _typing(partner):
     return {
         ".*": {"note": "Checked", **_PASSWORDS},
         "core_connection_add": {"url": partner.url, "allow_private": "on"},
+        "core_connection_add_mail": {
+            "url": f"smtp://127.0.0.1:{partner.port}",
+            "allow_private": "on",
+        },
+        "core_connection_add_sql": {
+            "url": f"mysql://shop@127.0.0.1:{partner.port}/erp",
+            "allow_private": "on",
+        },
         "core_team_act add_route": {"url": f"json://127.0.0.1:{partner.port}/new"},
         "planner_httptool_act connect": dict.fromkeys(
             ["open-meteo", "open-meteo-geocoding", "searxng"], partner.url
@@ -51,6 +61,8 @@ def filled(form, partner):
     for pattern, typed in _typing(partner).items():
         if re.fullmatch(pattern, door(form.url)):
             data |= {name: value for name, value in typed.items() if name in data | form.choices}
+    if door(form.url) == "core_connection_import":
+        data["file"] = SimpleUploadedFile("shop.yaml", SHOP.encode())
     if "ids" in data:
         cause = match(form.url).kwargs
         in_group = incidents.all_open().filter(group=cause["group"], team=cause["team_id"])
@@ -96,7 +108,7 @@ def list_actions(user):
     request = RequestFactory().get("/admin/")
     request.user = user
     for model, model_admin in admin.site._registry.items():
-        url = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
         rows = list(model._default_manager.values_list("pk", flat=True)[:3])
         for action in model_admin.get_actions(request):
+            url = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
             yield Form(url, "post", {"action": action, "_selected_action": rows, "post": "yes"})

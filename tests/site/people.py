@@ -21,6 +21,7 @@ _SEES = {
     "(core|workflows|orders|negotiations|conversations|planner)_.*|app_list": STAFF,
     "(auditentry|hold)-.*|metrics": STAFF,
     "(workflow|run|trigger|event|router|conversation|plan|incident)-.*": ROLES,
+    "storedfile-.*": ROLES,
     "(order|position|account|negotiation)-.*": ROLES,
 }
 _DOES = {
@@ -29,6 +30,7 @@ _DOES = {
     "planner_httptool_(add|act edit|act remove)": "author",
     "builder_.*|workflows_workflow_publish|workflow-list": "author",
     "workflows_workflow_start|run-list|run-batch": "operator author integration",
+    "storedfile-list": "operator author integration",
     "workflows_run_cancel|run-cancel|event-list": "operator integration",
     "workflows_workflow_trigger secret|trigger-secret": "author",
     "workflows_workflow_trigger (on|off)|trigger-(on|off)": "operator author",

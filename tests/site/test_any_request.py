@@ -108,6 +108,8 @@ def test_no_route_takes_what_cannot_be_stored(everything, staff):
     client, calls = people.programs(staff)["admin"], sound_calls()
     for route, pattern in every_route().items():
         if getattr(pattern.callback, "actions", {}).get("post") not in (None, *READ_NO_BODY):
+            if pattern.name == "storedfile-list":  # it takes no JSON
+                continue
             url, body = call_for(route, pattern.name, calls)
             field = next(iter(body), "reason")
             for written, what in UNSTORABLE.items():
@@ -136,6 +138,7 @@ def test_schemathesis_finds_no_server_error(everything, staff, talks, engine, re
         # Made-up ids and names would never get past the first look-up.
         if on_real_work:
             shown = case.operation.path.replace("{order}", "buy-1")
+            shown = shown.replace("files/{id}", f"files/{calls['storedfile'][0]}")
             found = match(shown.format_map(Counter()))
             path, sound = call_for(found.route, found.url_name, calls)
             url = "?".join([path, *url.split("?", 1)[1:]])
@@ -189,6 +192,7 @@ def test_any_argument_of_any_command(everything, partner, tmp_path, monkeypatch)
         "orders add-venue signer --connection partner --quote USD --max-price-age 5m",
         f"negotiation start {filling.NEW_CONTACT} --account front --name x",
         *(f"negotiation close {talk} --reason x", "negotiation price Rifle 5 --playbook default"),
+        f"file download {calls['storedfile'][0]} --to copy --by admin",
         *("router export desk", "ask 1+1 --by admin --wait 1s --plan-only"),
     ]
     for words in map(str.split, lines):

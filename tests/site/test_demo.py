@@ -1,8 +1,12 @@
+import email
+import email.policy
+
 import pytest
 from django.utils import timezone
 
 from opsconsole.demo import partner as demo_partner
-from opsconsole.demo import shop, workflows
+from opsconsole.demo import payouts, shop, workflows
+from opsconsole.demo.mail import PretendMailServer
 from orchestration.core.models import Connection, Incident
 from tests.support.engine import Engine
 from workflows.models import Run
@@ -66,3 +70,24 @@ def test_the_shop_runs_from_its_signed_webhooks(clock, admin, ops, client):
         ("/mail", "accounts@example.com"): 2,
     }
     assert shop.install() is None
+
+
+@pytest.mark.django_db(transaction=True)
+def test_payouts_are_reconciled_against_the_books_and_the_report_is_mailed(
+    clock, admin, ops, tmp_path
+):
+    with demo_partner.Sandbox() as partner, PretendMailServer(tmp_path) as server:
+        workflows.connect("partner", partner.url, admin)
+        for _ in range(2):
+            payouts.install(server.url)
+        Engine(clock, admin).work()
+
+    assert Run.objects.get().status == "succeeded"
+    (saved,) = tmp_path.iterdir()
+    message = email.message_from_bytes(saved.read_bytes(), policy=email.policy.default)
+    assert message["Subject"] == "3 of 25 payouts differ from the books"
+    (report,) = message.iter_attachments()
+    assert report.get_payload(decode=True).decode("utf-8-sig").replace('"', "").split() == [
+        *("payout,paid,booked", "po_005,285.95,0"),
+        *("po_012,546.28,636.28", "po_021,880.99,1761.98"),
+    ]

@@ -5,9 +5,10 @@ from copy import deepcopy
 
 import pytest
 from django.contrib import admin
+from django.core.files import File
 from django.urls import NoReverseMatch, reverse
 
-from orchestration.core.models import StoredAnswer, User
+from orchestration.core.models import StoredAnswer, StoredFile, User
 from tests.site import filling, people
 from tests.site.walking import (
     Page,
@@ -42,7 +43,9 @@ def unlinked():
     yield reverse("admin:orders_order_approve_many", args=[1])
     yield reverse("form-result", args=[StoredAnswer.objects.get(key="form:sent").pk])
     yield Draft.objects.first().url("preview")  # the builder's script asks it
-    for model in admin.site._registry:
+    yield reverse("admin:core_connection_connect", args=["partner"])
+    yield reverse("admin:core_connection_callback")
+    for model in admin.site._registry.keys() - {StoredFile}:
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         row = model._default_manager.values_list("pk", flat=True).first()
         yield reverse(f"{name}_changelist")
@@ -98,6 +101,8 @@ def faults_of_posting(forms, clients, partners):
         for name, client in clients.items():
             cookies = deepcopy(client.cookies)
             with undone(*partners) as changes:
+                if isinstance(upload := form.data.get("file"), File):
+                    upload.seek(0)
                 response = client.post(form.url, form.data)
             client.cookies = cookies  # a new session was rolled back with the rest
             if response.status_code >= 500 or shows_markup(response):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.site import people
 from tests.site.calls import call_for, sound_calls
@@ -21,7 +22,10 @@ def takes_posts(pattern):
 
 def knock(client, method, url, body, partners):
     with undone(*partners) as changes:
-        response = client.generic(method, url, json.dumps(body), "application/json")
+        if (method, url) == ("POST", "/api/v1/files/"):
+            response = client.post(url, {"file": SimpleUploadedFile("a.txt", b"a")})
+        else:
+            response = client.generic(method, url, json.dumps(body), "application/json")
     # A refusal is logged, and the probe writes a row that it deletes.
     harmless = "core_heartbeat" if url == "/readyz" else "workflows_webhookdelivery"
     changes = [each for each in changes if each != harmless]

@@ -57,3 +57,15 @@ def wait_for(event="paid", **more):
 
 def undo(path, body=None, **more):
     return {"call": "http", "with": post(path, body)["with"]} | more
+
+
+def call(action, then="done", **arguments):
+    return {"call": action, "with": arguments, "next": then}
+
+
+def request(method, path, then="done", **arguments):
+    return call("http", then, connection="partner", method=method, path=path, **arguments)
+
+
+def output(value):
+    return {"end": "succeeded", "output": value}

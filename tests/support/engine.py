@@ -1,5 +1,6 @@
 """Drives the real queue in the test's own process, on a clock that the test moves."""
 
+import io
 from datetime import timedelta
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.db.models import Min
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from orchestration.core.files import store
 from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Job
 from orchestration.core.queue import leases
@@ -36,7 +38,7 @@ class Engine:
     def run(self, input=None, *, top=None, **steps):
         """Publishes, starts, and works until nothing is due."""
         self.publish(top=top, **steps)
-        run = self.start(**(input or {}))
+        run = runs.start_run(workflow="flow", input=input or {}, actor=self.actor)
         self.work()
         return run
 
@@ -82,6 +84,25 @@ class Engine:
 
     def status(self, run):
         return Run.objects.get(pk=run.pk).status
+
+    def output(self, run):
+        run.refresh_from_db()
+        assert run.status == "succeeded", self.story(run)
+        return run.output
+
+    def upload(self, content, name="data.csv", *, actor=None):
+        return store.upload(
+            content=io.BytesIO(content), name=name, actor=actor or self.actor
+        ).reference
+
+    def findings(self, *, top=None, **steps):
+        """What the checker says of a workflow here, as text."""
+        found = workflow_services.check_here(source(top=top, **steps)).findings
+        return [
+            f"{each.severity} {each.code}: {each.message} {each.fix}"
+            for each in found
+            if each.code != "unreachable"
+        ]
 
     def why(self, run):
         return explanation.explain(runs.find_run(run.pk))

@@ -19,6 +19,7 @@ from opsconsole.keys import store
 from orchestration.core.crypto import encryption, keys
 from orchestration.core.db import migration_status
 from orchestration.core.errors import read
+from orchestration.core.files import store as file_store
 from orchestration.core.models import AuditEntry, Connection, Heartbeat, Hold, Job, Team
 from orchestration.core.outbound import connections
 from orchestration.core.queue import heartbeat
@@ -91,6 +92,25 @@ def test_a_restore_brings_back_every_row_and_gives_no_id_out_again(engine, file)
     last = AuditEntry.objects.order_by("-pk").values_list("event", "user__username")[:2]
     assert list(last) == [("work.paused", "admin"), ("backup.restored", "admin")]
     assert engine.start().pk == lost.pk + 1
+
+
+def test_a_backup_holds_the_files_and_a_restore_forgets_later_ones(engine, file):
+    content = bytes(range(256)) * 9000
+    kept = engine.upload(content, "scan.pdf")["file"]
+    manage("backup", file)
+    later = engine.upload(b"later")["file"]
+    file_store.storage().delete(kept)
+
+    manage("restore", file, "--replace")
+    with file_store.open_bytes(file_store.find(kept, engine.actor)) as restored:
+        assert restored.read() == content
+    assert not file_store.storage().exists(later)
+
+    with zipfile.ZipFile(file) as zipped:
+        (member,) = [name for name in zipped.namelist() if kept in name]
+    rewrite(file, member, lambda data: data[:-1])
+    with pytest.raises(CommandError, match="damaged"):
+        manage("restore", file, "--check")
 
 
 def test_nothing_leaves_until_resume(engine, talks, partner, file):

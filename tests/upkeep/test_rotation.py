@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("db", "home")
 
 
 def secrets():
-    return {str(each): encryption.unseal(each.value) for each in encryption.stored()}
+    return {f"{each} {each.field}": encryption.unseal(each.value) for each in encryption.stored()}
 
 
 def add_bank(actor, name="bank"):
@@ -41,7 +41,12 @@ def add_bank(actor, name="bank"):
 def test_every_secret_and_session_outlives_a_rotation(talks, alerts_sent, console, restart, given):
     add_bank(talks.actor)
     Venue.objects.update(sealed_settings=encryption.seal("{}"))
+    urls = dict.fromkeys(("url", "token_url", "authorize_url"), "https://books.example")
+    sealed = dict.fromkeys(("secret", "refresh_token", "proxy_password"), "of-the-books")
+    settings = {"auth": "oauth-code", "username": "id", "proxy": "http://me@proxy.example:3128"}
+    connections.add_connection(name="books", actor=talks.actor, **urls | sealed | settings)
     old, before = keys.in_effect(), secrets()
+    assert list(before.values()).count("of-the-books") == 3
     assert {name.split()[0] for name in before} >= {"Connection", "Alert", "Account", "Venue"}
     restart(**dict(zip(given, [old["encryption"][0], old["secret"][0]], strict=False)))
 

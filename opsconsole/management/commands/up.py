@@ -13,7 +13,8 @@ from django.core.management import call_command
 from django.db import connection
 
 from opsconsole import environment
-from opsconsole.demo import negotiations, orders, shop, workflows
+from opsconsole.demo import negotiations, orders, payouts, shop, workflows
+from opsconsole.demo.mail import PretendMailServer
 from opsconsole.demo.partner import Sandbox
 from opsconsole.demo.steam import PretendSteam
 from opsconsole.demo.weather import PretendWeather
@@ -49,6 +50,8 @@ class Command(base.Command):
             if settings.OPSCONSOLE_DEMO:
                 workflows.install(running.enter_context(Sandbox()).url)
                 running.enter_context(PretendWeather()).install()
+                outbox = settings.OPSCONSOLE_HOME / "mail"
+                payouts.install(running.enter_context(PretendMailServer(outbox)).url)
                 orders.install()
                 negotiations.install(running.enter_context(PretendSteam(address)))
                 if secret := shop.install():

@@ -15,7 +15,11 @@ from workflows.planner.privacy import PLAN_FIELDS
 TRACES = Traces(["ann@example.com", THEM])
 
 NOT_SEARCHED = {
-    "sealed or configured": ["Connection.soft_errors"],
+    "sealed or configured": [
+        *("Connection.soft_errors", "Connection.also_origins", "Connection.headers"),
+        *("Connection.token_fields", "Connection.ca_certificates"),
+    ],
+    "from an OpenAPI file": ["ApiDescription.operations", "Version.operations"],
     "references and counts": [
         *("Alert.delivered_routes", "Heartbeat.lanes", "StoredAnswer.about", "Task.progress"),
         *("Account.recent_decisions", "Run.defaulted", "Run.changed_by", "HistoryEntry.scope"),

@@ -152,7 +152,10 @@ def test_every_action_has_a_field_for_each_argument(editing):
     editor = adding(editing, "call")
     for name, action in actions.registered().items():
         names = {field.name for field in editor.fill("Action", name).fields}
-        for argument in action.arguments.model_fields:
+        # Those of an operation come once it is chosen.
+        for argument in action.argument_fields.keys() - (
+            {"params", "body"} if name == "api" else set()
+        ):
             assert any(each.startswith(f"f.with.{argument}") for each in names), (name, argument)
 
 

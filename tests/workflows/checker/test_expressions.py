@@ -74,8 +74,7 @@ def test_what_may_work_is_not_refused(expression):
     ("step", "words"),
     [
         (out("input.n-1 ?? 0"), "A minus needs spaces"),
-        (post("/", "{{ to_json(input) }}", idempotent=True), "one quoted string"),
-        (post("/", '{"n": {{ input.n }} }', idempotent=True), "one quoted string"),
+        (post("/", '{"n": {{ input.n }}, }', idempotent=True), "one quoted string"),
         (
             get("/") | {"with": {"connection": "c", "query": {"q": "{{ url_encode(input.q) }}"}}},
             "encoded twice",

@@ -92,8 +92,9 @@ def session(connection: Connection, deadline: float) -> Iterator[smtplib.SMTP]:
         if code != 220:
             raise smtplib.SMTPConnectError(code, greeting)
         server.ehlo_or_helo_if_needed()
-        hides_login = password and server.has_extn("starttls") and not server.has_extn("auth")
-        if url.scheme == "smtp" and (hides_login or not is_local):
+        # A server on this machine seldom has a certificate that could be verified.
+        is_wanted = connection.ca_certificates or (password and not server.has_extn("auth"))
+        if url.scheme == "smtp" and (not is_local or (is_wanted and server.has_extn("starttls"))):
             server.starttls(context=line)
             server.ehlo_or_helo_if_needed()
         if password:

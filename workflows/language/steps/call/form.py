@@ -44,7 +44,8 @@ def arguments(part: Part, action: Action, site: KnownNames, beside: Part) -> Non
         elif speaks_http(action) and name == "pages":
             _pages(part)
         elif is_main or part.get(name) is not None:
-            _argument(part, name, schema, names.get(name), name in action.literal)
+            asked = _argument(part, name, schema, names.get(name), name in action.literal)
+            asked.reshapes |= is_api(action) and name == "connection"  # which has the operations
         else:
             folded.append(name)
     if folded:
@@ -55,7 +56,7 @@ def arguments(part: Part, action: Action, site: KnownNames, beside: Part) -> Non
             _argument(holder, name, schema, names.get(name), name in action.literal)
 
 
-def _argument(part: Part, name: str, schema: Schema, known: Any, is_literal: bool) -> None:
+def _argument(part: Part, name: str, schema: Schema, known: Any, is_literal: bool) -> Field:
     own, required = schema["properties"][name], name in schema.get("required", ())
     forms = list(_alternatives(own, schema))
     types = {each.get("type") for each in forms}
@@ -86,6 +87,7 @@ def _argument(part: Part, name: str, schema: Schema, known: Any, is_literal: boo
         asked.widget = "long" if name in _LONG else "text"
         asked.help = asked.help or ("A list in JSON, like `[1, 2]`." if "array" in types else "")
         part.bind(name, asked, show=typed_values.show_value, read=typed_values.read_value)
+    return asked
 
 
 def _pages(part: Part) -> None:

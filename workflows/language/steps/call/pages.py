@@ -1,11 +1,10 @@
 """Reads a list a page at a time: the `pages` argument, and what follows each page."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
-
-import httpx2
 
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound import http_arguments
@@ -20,6 +19,9 @@ from workflows.language.sections import Section
 from workflows.language.state.cursor import PagesProgress
 from workflows.language.state.position import Position
 
+# httpx's reader of this header cuts a link short at its first semicolon.
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_REL = re.compile(r';\s*rel\s*=\s*("[^"]*"|[^\s;,]+)', re.IGNORECASE)
 SAMPLE = {"items": [], "pages": 1}
 EXAMPLE = "{items: result.body.data, next: result.body.next}"
 
@@ -123,9 +125,10 @@ def _or_null(expression: Expression, data: dict[str, Any], clock: Clock) -> Any:
 def _link_header(result: dict[str, Any]) -> str | None:
     headers = result.get("headers")
     written = str(headers.get("link", "")) if isinstance(headers, dict) else ""
-    links = httpx2.Response(200, headers=[(b"link", written.encode())]).links.values()
-    found = (each["url"] for each in links if "next" in each.get("rel", "").lower().split())
-    return next(found, None)
+    for link, parameters in _LINK.findall(written):
+        if (rel := _REL.search(parameters)) and "next" in rel[1].strip('"').lower().split():
+            return str(link)
+    return None
 
 
 def for_page(arguments: Mapping[str, Any], progress: PagesProgress | None) -> Mapping[str, Any]:
