@@ -52,6 +52,9 @@ def separated(by):
         .replace(",\n", "\n")
         .rstrip(),
         CLEAN.replace("8,", "\ufeffid,name,amount\n8,"),
+        CLEAN + "Total,,1.5\n",
+        CLEAN.replace("amount\n", "amount\n,,€\n"),
+        f"```csv\n{CLEAN}```\n",
         "," + CLEAN.replace("\n0", "\n,0").replace("\n8", "\n,8"),
     ],
 )
@@ -164,6 +167,17 @@ def test_a_workbook_gives_what_its_cells_show():
     assert rows(saved, sheet=" april") == rows(saved, sheet=3) == [{"a": 2}]
     with pytest.raises(Invalid, match="no sheet “May”: Sheet, March, April"):
         rows(saved, sheet="May")
+
+
+def test_a_cover_sheet_is_passed_over():
+    saved = workbook(Cover=[["Exported"], ["on Monday"]], Data=[["a", "b"], [1, 2]])
+    assert rows(saved) == [{"a": 1, "b": 2}]
+
+
+@pytest.mark.parametrize(("last", "count"), [("1.236,50", 2), ("7,00", 3)])
+def test_a_last_row_called_total_is_kept_unless_it_adds_up(last, count):
+    read = outcome(f"customer;amount\nA;1.234,00\nB;2,50\nTotal;{last}\n")
+    assert (len(read.result["rows"]), "The last row" in read.notes[0]) == (count, True)
 
 
 def test_a_formula_gives_its_saved_value_and_never_a_blank():

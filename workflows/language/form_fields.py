@@ -236,7 +236,14 @@ def count(part: Part, key: str, label: str, *, default: str = "") -> None:
 
 
 def pairs(
-    part: Part, key: str, group: Group, *, noun: str, least: int = 0, of_paths: bool = False
+    part: Part,
+    key: str,
+    group: Group,
+    *,
+    noun: str,
+    least: int = 0,
+    of_paths: bool = False,
+    computes: str = TEMPLATE,
 ) -> dict[str, str]:
     """A mapping as rows of a name, or a path, and a value. Returns the new names, by the old."""
     written = part.get(key) if isinstance(part.get(key), dict) else {}
@@ -253,7 +260,7 @@ def pairs(
         if row.value and name != row.value["name"]:
             renamed[row.value["name"]] = name
         shown = typed_values.show_value(row.value["value"]) if row.value else ""
-        given = Field(label="Value", required=True, computes=TEMPLATE)
+        given = Field(label="Value", required=True, computes=computes)
         typed = row.ask("value", given, shown)
         with row.blaming(given):
             value = row.value.get("value") if typed == shown else typed_values.read_value(typed)

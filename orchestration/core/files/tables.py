@@ -1,5 +1,7 @@
 """Finds the header among a sheet's rows, and turns the rows below it into records."""
 
+import math
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +14,8 @@ from orchestration.core.util.words import as_text, counted, describe, name_some
 
 MOST_COLUMNS = 1000
 _ROWS_SAMPLED = 50
+_UNIT = re.compile(r"[$€£¥₩%]|\(\D+\)|\[\D+\]")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 Row = tuple[int, list[Any]]  # with its number, as a spreadsheet shows it
 
 
@@ -37,11 +41,13 @@ def read(
     if at:
         notes.append(f"The header is row {start[at][0]}, so the rows above it were passed over.")
     header = start[at][1]
+    if start[at + 1 :] and _holds_units(start[at + 1][1]):
+        notes.append(f"Row {start.pop(at + 1)[0]} holds only units, and was passed over.")
     below = (cells for _, cells in start[at + 1 :])
     used = {index for cells in (header, *below) for index, cell in enumerate(cells) if cell != ""}
     kept = [index for index in range(len(header)) if index in used]
     body = _body(chain(start[at + 1 :], rows), header, kept, name, notes)
-    return Table(_names(header, kept), body)
+    return Table(_names(header, kept), _without_total(body, len(kept), notes))
 
 
 def _filled(sheet: Iterator[list[Any]], name: str, deadline: float) -> Iterator[Row]:
@@ -54,7 +60,7 @@ def _filled(sheet: Iterator[list[Any]], name: str, deadline: float) -> Iterator[
         if len(cells) > MOST_COLUMNS:
             detail = f"Row {number:,} of {name} passes the limit of {MOST_COLUMNS:,} columns."
             raise Invalid("too_large", detail)
-        if cells:
+        if cells and cells != ["```"]:  # the fence of a table that was pasted from a chat
             yield number, cells
 
 
@@ -65,6 +71,10 @@ def _header_among(rows: Sequence[Row]) -> int:
         return 0  # a single column, in which a cell has a stray separator
     most = max(filled)
     return next(at for at, count in enumerate(filled) if 2 * count > most)
+
+
+def _holds_units(cells: list[Any]) -> bool:
+    return cells[0] == "" and all(_UNIT.fullmatch(str(cell)) for cell in cells if cell != "")
 
 
 def _names(header: list[Any], kept: list[int]) -> list[str]:
@@ -102,6 +112,40 @@ def _body(
         yield [cells[index] for index in kept] if dropped else cells
     if repeats:
         notes.append(f"The header came again {counted(repeats, 'time')}, and was passed over.")
+
+
+def _without_total(rows: Iterator[list[Any]], width: int, notes: list[str]) -> Iterator[list[Any]]:
+    """A last row called Total would double every sum. It may be a customer, so it must add up."""
+    sums, last = dict.fromkeys(range(width), 0.0), next(rows, None)
+    for row in rows:
+        assert last is not None
+        for at in list(sums):
+            sums[at] += _amount(last[at])
+            if math.isnan(sums[at]):
+                del sums[at]
+        yield last
+        last = row
+    if last is None:
+        return
+    label, *figures = [(at, cell) for at, cell in enumerate(last) if cell != ""] or [(0, "")]
+    if figures and _TOTAL.fullmatch(str(label[1])):
+        if all(abs(_amount(cell) - sums.get(at, math.nan)) < 0.006 for at, cell in figures):
+            notes.append("The last row is the total of the others, and was passed over.")
+            return
+        notes.append(f"The last row, “{label[1]}”, is not the total of the others, so it was kept.")
+    yield last
+
+
+def _amount(cell: Any) -> float:
+    """Roughly, with either decimal mark. It is NaN if the cell is no number."""
+    text = str(cell).strip("$€£ ") or "0"
+    if "," in text:
+        has_decimal_comma = text.rfind(",") > text.rfind(".") and text[-4:-3] != ","
+        text = text.replace(".", "").replace(",", ".") if has_decimal_comma else text
+    try:
+        return float(text.replace(",", ""))
+    except ValueError:
+        return math.nan
 
 
 def positions(table: Table, wanted: Sequence[str], name: str) -> list[int]:

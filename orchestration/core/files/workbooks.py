@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from datetime import date, datetime, time, timedelta
-from itertools import repeat
+from itertools import islice, repeat
 from typing import IO, Any
 
 from django.utils.duration import duration_iso_string
@@ -82,10 +82,13 @@ def _choose(book: Any, wanted: str | int | None, name: str, notes: list[str]) ->
     titles: list[str] = [each.title for each in book.worksheets]
     if wanted is None:
         shown = [each for each in book.worksheets if each.sheet_state == "visible"]
-        filled = [each.title for each in shown if _has_cells(each)] or titles
+        widths = {each.title: _width(each) for each in shown}
+        filled = [title for title, width in widths.items() if width] or titles
+        # A cover sheet has a few lines in one column.
+        chosen = next((title for title, width in widths.items() if width > 1), filled[0])
         if len(filled) > 1:
-            notes.append(f"The sheet “{filled[0]}” was read, of {name_some(filled, 5)}.")
-        return str(filled[0])
+            notes.append(f"The sheet “{chosen}” was read, of {name_some(filled, 5)}.")
+        return str(chosen)
     for title in titles:
         if title.strip().casefold() == str(wanted).strip().casefold():
             return title
@@ -99,9 +102,10 @@ def _rows(sheet: Any) -> Iterator[Sequence[Any]]:
     return iter(sheet.iter_rows())
 
 
-def _has_cells(sheet: Any) -> bool:
-    first_rows = zip(range(1000), _rows(sheet), strict=False)
-    return any(cell.value is not None for _, row in first_rows for cell in row)
+def _width(sheet: Any) -> int:
+    """The most cells that one of its first rows has filled, and 2 for a long list."""
+    counts = [sum(cell.value is not None for cell in row) for row in islice(_rows(sheet), 200)]
+    return max([0, *counts, 2 * (sum(counts) > 5)])
 
 
 def _require_values(cells: Sequence[Any], as_written: Sequence[Any], name: str) -> None:

@@ -64,7 +64,7 @@ _ADVICE = {
     "dead-end": "Lead it on to another step, or to an end.",
     "unsafe-retry": "Look the write up before sending it again, or send failures to review.",
     "unverified-write": (
-        "Under “So that it happens only once”, tick one of the two safeguards. "
+        "Under “So that it happens only once”, tick a safeguard that the partner supports. "
         "A fallback that writes needs a step of its own."
     ),
     "recursive-recovery": "Send failures to review, which reruns once and then escalates.",

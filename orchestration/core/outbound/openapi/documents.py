@@ -32,6 +32,7 @@ def parse(raw: bytes, name: str) -> dict[str, Any]:
         root = _json(text, name) if text.lstrip().startswith("{") else _yaml(text, name)
     except (ValueError, RecursionError, yaml.YAMLError) as error:
         said = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        said = said.replace('in "<unicode string>",', "at")
         detail = f"{name} is neither JSON nor YAML that can be read: {' '.join(said.split())[:200]}"
         raise Invalid("bad_openapi", detail) from error
     version = str(root.get("openapi", root.get("swagger"))) if isinstance(root, dict) else ""

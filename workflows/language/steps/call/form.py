@@ -103,9 +103,9 @@ def _pages(part: Part) -> None:
         pages.bind(
             "next", Field(label="The next page's link", placeholder="result.body.next", help=help)
         )
-        form_fields.pairs(
-            pages, "query", Group(label="Or its query"), noun="a field to the next query"
-        )
+        # There is no page to try its values on.
+        query = Group(label="Or its query")
+        form_fields.pairs(pages, "query", query, noun="a field to the next query", computes="")
         pages.bind(
             "until", Field(label="It is the last page if", placeholder="not result.body.has_more")
         )
