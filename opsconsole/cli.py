@@ -57,7 +57,6 @@ def _check_files(arguments: list[str]) -> None:
     if not {"-h", "--help"} & set(arguments):
         text, code = command.run(vars(parser.parse_args(arguments)), cache(django.setup))
         print(text, flush=True)
-        gc.freeze()  # or Python searches them all once more as it exits
         sys.exit(code)
 
 
@@ -100,3 +99,5 @@ def main() -> None:
     except BrokenPipeError:  # as in `opsconsole workflow show 1 | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    finally:
+        gc.freeze()  # or Python searches every object for cycles as it exits

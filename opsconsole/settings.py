@@ -1,5 +1,6 @@
 """Everything an operator can set comes from the environment; docs/operating.md lists it."""
 
+import gc
 import os
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +14,9 @@ from opsconsole import environment
 from opsconsole.console import navigation
 from opsconsole.monitoring import logs
 from orchestration.core.crypto import redaction
+
+# By default Python looks for cycles after every 700 new objects, which slows each start by a fifth.
+gc.set_threshold(50_000)
 
 django_stubs_ext.monkeypatch()
 
