@@ -21,6 +21,7 @@ STATELESS = {
     ("workflow", "graph"),
     ("workflow", "schema"),
     ("workflow", "simulate"),
+    ("workflow", "test"),
     ("connection", "classify"),
     ("negotiation", "decide"),
 }

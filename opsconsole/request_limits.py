@@ -94,7 +94,10 @@ def _upload_limit(request: HttpRequest) -> int:
         return 0
     if route == "storedfile-list":  # its token is checked before any of the body is read
         return store.largest() + _AROUND_A_FILE
-    if route == "workflows_workflow_start" and request.user.has_perm(store.USE):
+    if route in (
+        "workflows_workflow_start",
+        "workflows_workflow_start_each",
+    ) and request.user.has_perm(store.USE):
         return store.largest() + _AROUND_A_FILE
     if route == "core_connection_import" and request.user.has_perm(openapi.PERMISSION):
         return documents.LARGEST + _AROUND_A_FILE

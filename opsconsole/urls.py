@@ -9,17 +9,19 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.routers import SimpleRouter
 
 from opsconsole.monitoring import health
-from orchestration.core.api import files, incidents, operations, problems
+from orchestration.core.api import bulk_operations, files, incidents, operations, problems
 from orchestration.core.inbound import form_keys
 from orchestration.negotiations.api import accounts, negotiations
 from orders import api as orders
-from workflows.api import runs, triggers, workflows
+from workflows.api import runs, triggers, variables, workflows
 from workflows.conversations import api as conversations
 from workflows.planner import api as planner
 
 api = SimpleRouter()
 api.register("workflows", workflows.WorkflowRoutes)
 api.register("runs", runs.RunRoutes)
+api.register("operations", bulk_operations.OperationRoutes)
+api.register("variables", variables.VariableRoutes)
 api.register("files", files.FileRoutes)
 api.register("triggers", triggers.TriggerRoutes)
 api.register("events", operations.EventRoutes)

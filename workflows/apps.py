@@ -9,9 +9,10 @@ class WorkflowsConfig(AppConfig):
     def ready(self) -> None:
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
-        from orchestration.core.roles import ROLES
+        from orchestration.core.roles import ROLES, STAFF
         from workflows import ai_actions, handover, privacy, selectors
         from workflows.engine.runtime import child_runs, jobs
+        from workflows.repair import operations
         from workflows.subject import RUNS, RunKind
         from workflows.triggers import jobs as trigger_jobs
         from workflows.triggers import polls
@@ -22,6 +23,7 @@ class WorkflowsConfig(AppConfig):
             subjects=[RunKind(), TriggerKind()],
             handlers=[*jobs.HANDLERS, trigger_jobs.HANDLER, polls.HANDLER],
             actions=[child_runs.ACTION, ai_actions.ASK, ai_actions.CLASSIFY],
+            operations=operations.KINDS,
             records=[RUNS],
             pausable={"workflow": selectors.names},
             retention_rules=privacy.RULES,
@@ -30,6 +32,8 @@ class WorkflowsConfig(AppConfig):
             handover=handover.hand_over,
             grants={
                 ROLES: ["workflows.view_workflow", "workflows.view_run"],
+                STAFF: ["workflows.view_variable"],
+                ("operator",): ["workflows.repair_run", "workflows.change_variable"],
                 ("operator", "author", "integration"): ["workflows.start_run"],
                 ("operator", "integration"): ["workflows.cancel_run"],
                 ("author",): ["workflows.publish_workflow", "workflows.key_webhook"],

@@ -13,7 +13,7 @@ from orchestration.core.outcomes import Blame
 from orchestration.core.subjects import Disposition, Why
 from orchestration.core.util.words import counted
 from workflows import runs, selectors
-from workflows.engine.runtime import batch
+from workflows.engine.runtime import batch, concurrency
 from workflows.graph import Trace
 from workflows.language.definition import FINISH, ON_END, Workflow
 from workflows.language.state.cursor import CallProgress, Cursor, Phase, Problem, with_facts
@@ -119,8 +119,9 @@ def _for_choice(cursor: Cursor) -> str | None:
 def trace(run: Run) -> Trace:
     moves = run.history.exclude(enters=False, exit="").values_list("scope", "step", "exit")
     visits: dict[str, int] = {}
-    edges = set()
+    edges, present = set(), {first: name for name, first in run.first_names.items()}
     for scope, step, exit, count in moves.annotate(n=Count("pk", filter=Q(enters=True))).order_by():
+        step = present.get(step, step)
         if count:
             visits[scope + step] = visits.get(scope + step, 0) + count
         if exit:
@@ -272,6 +273,13 @@ def _of_job(run: Run, strand: Strand, cursor: Cursor) -> Why:
         return replace(why, disposition=Disposition.LIVE)
 
     why = replace(why, disposition=Disposition.WAITING)
+    if run.is_queued and (ahead := concurrency.blocker(run)):
+        cause = (
+            f"It is waiting for its turn, behind run {ahead}, under the workflow's `concurrency`."
+        )
+        return replace(
+            why, cause=cause, due_at=None, evidence={"facts": {"Waits for": f"Run {ahead}"}}
+        )
     if step and (reason := as_kind(step).wait_reason(cursor)):
         action = reason.next_action or why.next_action
         return replace(why, cause=reason.cause, evidence=reason.evidence, next_action=action)

@@ -16,6 +16,7 @@ from orchestration.core.privacy import erasure, payloads
 from orchestration.core.privacy.erasure import Holding, Person, Place, unfinished_for
 from orchestration.core.privacy.retention import Rule
 from workflows import runs
+from workflows.engine.runtime import reuse
 from workflows.engine.runtime.batch import Batch
 from workflows.engine.runtime.saving import save
 from workflows.language.definition import CHILD_RUN
@@ -25,7 +26,9 @@ from workflows.models import (
     Firing,
     HistoryEntry,
     OverflowValue,
+    ReusableResult,
     Run,
+    SearchValue,
     Strand,
     Trigger,
     Version,
@@ -33,7 +36,7 @@ from workflows.models import (
 )
 from workflows.triggers import deliveries
 
-RUN_FIELDS = ("input", "output", "ending", "label", "last_error", "stopping", "webhook")
+RUN_FIELDS = ("input", "output", "ending", "label", "last_error", "stopping", "webhook", "search")
 OVERFLOW_FIELDS = ("name", "value")
 HISTORY_FIELDS = ("text", "detail")
 STRAND_FIELDS = ("name", "given", "vars", "results", "failures", "output", "cursor", "last_error")
@@ -42,7 +45,8 @@ STRAND_FIELDS = ("name", "given", "vars", "results", "failures", "output", "curs
 def in_use(since: datetime) -> Q:
     """Of the outer query's root runs: it, or a descendant, is unfinished or has loose ends."""
     own = Q(finished_at=None) | payloads.in_use("run", since)
-    return own | Q(Exists(Run.objects.filter(own, root=OuterRef("pk"))))
+    restart = Run.objects.filter(restart_of=OuterRef("pk"), finished_at=None)  # needs its results
+    return own | Q(Exists(Run.objects.filter(own, root=OuterRef("pk")))) | Q(Exists(restart))
 
 
 def families(root_ids: Collection[int]) -> QuerySet[Run]:
@@ -72,7 +76,11 @@ def empty(root_ids: Collection[int], notice: str = payloads.PRUNED) -> None:
         name="",
         last_error="",
     )
+    for model in (SearchValue, ReusableResult):
+        model.objects.filter(run__id__anyof=ids).delete()
     Run.objects.filter(pk__anyof=ids).update(
+        search={},
+        env={},
         input={},
         webhook=None,
         output=None,
@@ -90,6 +98,11 @@ def _unrepeatable_writes(lineages: dict[int, str]) -> list[int]:
     the child, so it is unrepeatable only if that call is.
     """
     private, found = {f"run {pk}" for pk in lineages}, []
+    # A restart has taken over the writes of the runs before it.
+    for restart in (
+        Run.objects.filter(pk__anyof=lineages).exclude(restart_of=None).only("restart_of")
+    ):
+        private |= {f"run {pk}" for pk in reuse.forerunners(restart)}
     writes = Effect.objects.filter(payloads.of("run", lineages)).order_by("pk")
     for pk, target, key, child in writes.values_list("pk", "connection", "key", "result__id"):
         if key.partition(", ")[0] in private:

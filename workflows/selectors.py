@@ -1,14 +1,18 @@
 """Finds published workflows and their versions, and the branch of a run that needs attention."""
 
+import re
 from collections.abc import Collection
+from decimal import Decimal
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid, NotFound
 from orchestration.core.models import Team
-from workflows.models import Run, Strand, Version, Workflow
+from orchestration.core.util.exact_json import as_key
+from workflows.language import definition
+from workflows.models import Run, SearchValue, Strand, Variable, Version, Workflow
 
 _VERSIONS = """
     SELECT {columns} FROM workflows_version
@@ -77,3 +81,36 @@ def foremost(run: Run) -> Strand | None:
     data = ("vars", "results", "failures", "given", "cursor", "output")
     found = bulk.select(Strand, _FOREMOST, run.pk, without=data)
     return found[0] if found else None
+
+
+def variables_for(workflow: definition.Workflow) -> dict[str, Any]:
+    """The present values of those that it reads."""
+    if not workflow.variables:
+        return {}
+    return dict(Variable.objects.filter(name__in=workflow.variables).values_list("name", "value"))
+
+
+def search_values(words: str) -> QuerySet[SearchValue]:
+    """For `4821`, which any of a run's `search` values may be, or `order:4821`."""
+
+    def spellings(text: str) -> set[str]:
+        is_decimal = re.fullmatch(r"-?[0-9]{1,40}\.[0-9]{1,40}", text := text.strip())
+        return {text, as_key(Decimal(text))} if is_decimal else {text}
+
+    name, _, value = words.partition(":")
+    match = Q(value__in=spellings(words)) | Q(name=name.strip(), value__in=spellings(value))
+    return SearchValue.objects.filter(match)
+
+
+def current_versions() -> QuerySet[Version]:
+    """Of the workflows that are not archived."""
+    current = listed().filter(is_archived=False).values("current")
+    return (
+        Version.objects.filter(pk__in=current).select_related("workflow").order_by("workflow__name")
+    )
+
+
+def on_older_versions(version: Version) -> int:
+    """How many unfinished runs of its workflow are on another."""
+    others = Version.objects.filter(workflow=version.workflow_id).exclude(pk=version.pk)
+    return Run.objects.filter(version__in=others, finished_at=None).count()

@@ -16,8 +16,16 @@ from orchestration.core.util import exact_json
 from orchestration.core.util.words import counted
 from workflows.checker import Report, Site, check
 from workflows.language import definition
-from workflows.models import FormerName, Version, Workflow
-from workflows.selectors import find_version, listed, names
+from workflows.language.steps.call import Call
+from workflows.models import FormerName, Variable, Version, Workflow
+from workflows.selectors import (
+    current_name,
+    current_versions,
+    find_version,
+    listed,
+    names,
+    on_older_versions,
+)
 from workflows.triggers import services
 
 
@@ -39,13 +47,17 @@ class Publication:
     changed: bool
     renamed_from: str = ""
     is_copy: bool = False
+    older_runs: int = 0  # unfinished ones, on other versions
+
+    def older_sentence(self) -> str:
+        return f"Unfinished on older versions: {counted(self.older_runs, 'run')}."
 
     def sentence(self) -> str:
         if self.renamed_from:
             old, new = self.renamed_from, self.version.workflow
             return f"Renamed {old} to {new}, and published {self.version}."
-        published = self.version.definition
-        if self.is_copy and self.changed and (published.crons or published.polls):
+        published = self.report.workflow
+        if self.is_copy and self.changed and published and (published.crons or published.polls):
             return f"Published {self.version}. Its new schedules are off until you switch them on."
         return f"Published {self.version}." if self.changed else f"{self.version} is unchanged."
 
@@ -61,6 +73,7 @@ def site_here(renamed: Workflow | None = None) -> Site:
         apis=cache(operations_of),
         has_model=LanguageModel.objects.exists(),
         workflows=names(),
+        variables=list(Variable.objects.values_list("name", flat=True)),
         webhooks=dict(webhooks.values_list("name", "workflow__name")),
         former_names=dict(FormerName.objects.values_list("name", "workflow__name")),
     )
@@ -74,11 +87,20 @@ def check_here(source: str, renamed: Workflow | None = None, *, is_copy: bool = 
     return replace(report, findings=(*alike, *report.findings))
 
 
-def publish(*, source: str, actor: Actor, rename_from: str = "", copy_of: str = "") -> Publication:
+def publish(
+    *,
+    source: str,
+    actor: Actor,
+    rename_from: str = "",
+    copy_of: str = "",
+    dry_run: bool = False,
+    if_changed: bool = False,
+) -> Publication:
     """Publishing the current text again makes no new version.
 
     With `rename_from`, that workflow takes the file's name, and keeps its triggers and history.
-    With `copy_of`, the file's new schedules start switched off.
+    With `copy_of`, the file's new schedules start switched off. With `if_changed`, the current text
+    does not even take over its triggers.
     """
     actor.require("workflows.publish_workflow")
     if rename_from and copy_of:
@@ -103,6 +125,10 @@ def publish(*, source: str, actor: Actor, rename_from: str = "", copy_of: str = 
         # With the same text, someone else can take over the triggers of a publisher who has left.
         version = previous
         if version is None or version.digest != _digest(source, report.workflow):
+            if workflow.is_archived:
+                raise Refused(
+                    "archived", f"{name} is archived. Bring it back before publishing it."
+                )
             version = _add_version(workflow, source, report.workflow, actor)
             audit.record(
                 "workflow.published",
@@ -112,8 +138,46 @@ def publish(*, source: str, actor: Actor, rename_from: str = "", copy_of: str = 
                 after=version,
                 reason=f"A copy of {origin}." if copy_of else "",
             )
-        services.bring_in_step(workflow, report.workflow, actor, is_copy=bool(copy_of))
-    return Publication(version, report, version != previous, old_name, is_copy=bool(copy_of))
+        if version != previous or not if_changed:
+            services.bring_in_step(workflow, report.workflow, actor, is_copy=bool(copy_of))
+        older = on_older_versions(version)
+        transaction.set_rollback(dry_run)
+    return Publication(version, report, version != previous, old_name, bool(copy_of), older)
+
+
+def children_of(workflow: definition.Workflow) -> set[str]:
+    """The names of the workflows that it calls."""
+    calls = (step for _, step in workflow.every_step() if isinstance(step, Call))
+    made = (each for step in calls for each in (step.request, *step.fallbacks))
+    return {str(each.arguments.get("name")) for each in made if each.action == definition.CHILD_RUN}
+
+
+@transaction.atomic
+def archive(*, name: str, archived: bool, actor: Actor) -> Workflow:
+    """Its triggers are switched off, and stay off when it is brought back."""
+    actor.require("workflows.publish_workflow")
+    workflow = listed().select_for_update(no_key=True).get(pk=find_version(name).workflow_id)
+    if workflow.is_archived == archived:
+        return workflow
+    others = current_versions().exclude(workflow=workflow) if archived else ()
+    for version in others:
+        if workflow.name in map(current_name, children_of(version.definition)):
+            raise Refused(
+                "in_use", f"{version.workflow} calls {workflow}. Change or archive that first."
+            )
+    for trigger in workflow.triggers.filter(enabled=True, retired=False) if archived else ():
+        services.switch(trigger_id=trigger.pk, on=False, actor=actor, reason="Archived.")
+    workflow.is_archived = archived
+    workflow.save(update_fields=["is_archived"])
+    event = "workflow.archived" if archived else "workflow.unarchived"
+    audit.record(event, subject=Subject("workflow", workflow.name), actor=actor)
+    return workflow
+
+
+def archival_sentence(workflow: Workflow) -> str:
+    if workflow.is_archived:
+        return f"{workflow} is archived. It starts no new run, and those under way go on."
+    return f"{workflow} is back. Any triggers are off until you switch them on."
 
 
 def refuse_former_name(name: str) -> Refused | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import CharField, Q
+from django.db.models import CharField, F, Q
 from django.db.models.functions import Cast
 from django.urls import reverse
 
@@ -17,18 +17,27 @@ from orchestration.core.models import Incident, IncidentKind, Job, Subject
 from orchestration.core.outbound import ledger
 from orchestration.core.queue import jobs
 from orchestration.core.record_actions import Choice, Named, Records, exactly
-from orchestration.core.subjects import Decision, Resolution, SubjectKind, Whereabouts, Why
+from orchestration.core.subjects import Decision, Link, Resolution, SubjectKind, Whereabouts, Why
+from orchestration.core.util.words import counted
 from workflows import explanation, runs, selectors
 from workflows.engine.pure import decisions
-from workflows.engine.runtime import approvals, endings, replies, run_files, run_incidents
+from workflows.engine.runtime import (
+    approvals,
+    concurrency,
+    endings,
+    replies,
+    run_files,
+    run_incidents,
+)
 from workflows.engine.runtime.batch import ADVANCE, DEADLINE, Batch, Work
 from workflows.engine.runtime.saving import save
 from workflows.language.definition import ON_END
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, lookup, split
 from workflows.language.state.cursor import Problem
-from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
+from workflows.models import UNDO, Run, RunStatus, Strand, StrandState, Version
 from workflows.models.runs import FINISHED
+from workflows.repair import moves
 
 
 class RunKind(SubjectKind):
@@ -89,13 +98,43 @@ class RunKind(SubjectKind):
             offered = [
                 run_incidents.DROP if each is run_incidents.CANCEL else each for each in offered
             ]
+        if incident.code in run_incidents.MENDABLE and _newer_version(incident):
+            return [run_incidents.MOVE_AND_RETRY, *offered]
         if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
             going = Strand.objects.filter(pk=incident.strand, active=True, stopping=False)
             if not going.exists():
                 return [replace(each, result="recorded", takes_patch=False) for each in offered]
         return offered
 
+    def latest_news(self, incident: Incident) -> str:
+        run, said = runs.find_run(incident.subject_id), []
+        if newer := _newer_version(incident):
+            said.append(
+                f"This run is on version {run.version.number}. The current one is {newer.number}."
+            )
+        if waiting := concurrency.waiting_behind(run):
+            said.append(f"Waiting behind it for their turn: {counted(waiting, 'run')}.")
+        return " ".join(said)
+
+    def links(self, incident: Incident) -> Sequence[Link]:
+        if (run := runs.find_run(incident.subject_id)).unlisted:
+            return ()
+        repair = reverse(
+            "admin:workflows_run_repair_many",
+            query={"cause": f"{incident.team_id}-{incident.group}"},
+        )
+        return [
+            Link(
+                "Open the workflow",
+                run.version.workflow.get_absolute_url(),
+                "workflows.view_workflow",
+            ),
+            Link("Repair these runs", repair, moves.PERMISSION),
+        ]
+
     def resolve(self, incident: Incident, decision: Decision) -> None:
+        if decision.action == run_incidents.MOVE_AND_RETRY.action:
+            decision = _move(incident, decision)
         batch = Batch(decision.actor)
         work = batch.lock(incident.subject_id, incident.strand)
         run, strand = work.run, work.strand
@@ -150,6 +189,25 @@ class RunKind(SubjectKind):
         }
 
 
+def _newer_version(incident: Incident) -> Version | None:
+    """The current one, if the run is unfinished and on another."""
+    run = Run.objects.filter(pk=incident.subject_id, finished_at=None, unlisted=False)
+    others = run.exclude(version=F("version__workflow__current"))
+    current = others.values("version__workflow__current")
+    return Version.objects.filter(pk__in=current).only("number").first()
+
+
+def _move(incident: Incident, decision: Decision) -> Decision:
+    """Returns the decision that then tries the new step."""
+    run = runs.find_run(incident.subject_id)
+    target = selectors.find_version(run.version.workflow.name)
+    if isinstance(
+        result := moves.move_all([run.pk], lambda _: target, {}, decision.actor)[run.pk], Refused
+    ):
+        raise result
+    return moves.retry_of(incident, target, decision.actor, decision.note)
+
+
 def _decide(work: Work, decision: Decision) -> None:
     actor, patch = decision.actor, decision.patch
     if decision.action == "approve":
@@ -162,6 +220,7 @@ def _decide(work: Work, decision: Decision) -> None:
     root = work.batch.root_of(work.run)
     if patch and actor.user and actor.user.pk not in root.changed_by:
         root.changed_by = [*root.changed_by, actor.user.pk]
+    digests = approvals.data_digests(work) if decision.action == "approve" else None
     try:
         decisions.decide(
             work.at, decision.action, by=str(actor), note=decision.note.strip(), patch=patch
@@ -169,6 +228,15 @@ def _decide(work: Work, decision: Decision) -> None:
     except Unknown as unknown:
         detail = f"The call needs its data, and {unknown.sentence}"
         raise Invalid("still_missing", detail) from unknown
+    if digests:  # by which a restart knows whether it still stands
+        given = {
+            "by": str(actor),
+            "user": actor.user and actor.user.pk,
+            "note": decision.note.strip(),
+        }
+        work.at.notes[-1] = replace(
+            work.at.notes[-1], detail={"approval": given | {"data": digests}}
+        )
     file_store.share_readable(dict(patch), run_files.user_of(work.run), actor)
     replies.record_findings(work)
 

@@ -69,6 +69,7 @@ UNFOLD: dict[str, Any] = {
                 "title": "Set-up",
                 "items": [
                     _item("Connections", "cable", "core.connection"),
+                    _item("Variables", "data_object", "workflows.variable"),
                     _item("Language model", "neurology", "core.languagemodel"),
                     _item("Pauses", "pause_circle", "core.hold"),
                     _item("Teams", "groups", "core.team"),

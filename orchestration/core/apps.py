@@ -24,6 +24,9 @@ class CoreConfig(AppConfig):
         from orchestration.core.files import store
         from orchestration.core.inbox import delivery, incidents, notify_action, selectors
         from orchestration.core.models import Connection
+        from orchestration.core.operations import jobs as operation_jobs
+        from orchestration.core.operations import resolving
+        from orchestration.core.operations.subject import OperationSubject
         from orchestration.core.outbound import carried_writes, client, connections, language_model
         from orchestration.core.outbound.mail import action as mail
         from orchestration.core.outbound.openapi.action import API
@@ -35,12 +38,17 @@ class CoreConfig(AppConfig):
         # Imported before a cluster forks, so that all its processes share one name.
         from orchestration.core.worker.django_q import cluster  # noqa: F401
 
-        viewed = "alert auditentry connection effect escalationpolicy event hold job"
+        viewed = "alert auditentry connection effect escalationpolicy event hold job operation"
         viewed += " languagemodel team"
         registration = Registration(
             name=self.name,
-            subjects=[connections.ConnectionKind(), carried_writes.CarriedWriteKind()],
-            handlers=[delivery.HANDLER, incidents.HANDLER],
+            subjects=[
+                connections.ConnectionKind(),
+                carried_writes.CarriedWriteKind(),
+                OperationSubject(),
+            ],
+            handlers=[delivery.HANDLER, incidents.HANDLER, operation_jobs.HANDLER],
+            operations=[resolving.KIND],
             actions=[
                 client.HTTP,
                 notify_action.NOTIFY,

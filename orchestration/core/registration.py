@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from orchestration.core import actions, record_actions, roles, subjects
 from orchestration.core.actions import Action
 from orchestration.core.inbox.handover import HANDOVERS, Handover
+from orchestration.core.operations.kinds import KINDS as OPERATIONS
+from orchestration.core.operations.kinds import OperationKind
 from orchestration.core.outbound.pauses import PAUSABLE
 from orchestration.core.privacy import erasure, retention
 from orchestration.core.queue.handlers import HANDLERS, Handler
@@ -18,6 +20,7 @@ class Registration:
     subjects: Sequence[SubjectKind] = ()
     handlers: Sequence[Handler] = ()
     actions: Sequence[Action] = ()
+    operations: Sequence[OperationKind] = ()
     records: Sequence[record_actions.Records] = ()
     # By kind, the names that can be paused.
     pausable: Mapping[str, Callable[[], Iterable[str]]] = field(default_factory=dict)
@@ -37,6 +40,8 @@ def register(app: Registration) -> None:
         HANDLERS.add(handler.kind, handler)
     for action in app.actions:
         actions.register(action)
+    for operation in app.operations:
+        OPERATIONS.add(operation.name, operation)
     for records in app.records:
         record_actions.register(records)
     for scope, names in app.pausable.items():

@@ -86,6 +86,12 @@ class Decision:
     confirm: str = ""
 
 
+class Link(NamedTuple):
+    label: str
+    url: str
+    permission: str
+
+
 class Whereabouts(NamedTuple):
     team: Team
     step: str = ""
@@ -141,6 +147,10 @@ class SubjectKind(ABC):
     def latest_news(self, incident: Incident) -> str:
         """A sentence on how an open incident stands now, for its page and its alerts."""
         return ""
+
+    def links(self, incident: Incident) -> Sequence[Link]:
+        """Where to mend the cause that it shares with others, for that cause's page."""
+        return ()
 
     def panel(self, subject_id: str) -> str:
         """HTML that shows the subject in full, on its incident's page and in confirming dialogs."""

@@ -206,3 +206,8 @@ def test_an_app_that_had_the_name_first_keeps_it(engine, monkeypatch):
     actions.register(own)
     run = engine.run(send=call("email.send", "out", to="x"), out=output("{{ steps.send }}"))
     assert engine.output(run) == {"by": "the app"}
+
+
+def test_a_missing_comma_does_not_drop_a_recipient(engine, server):
+    run = send(engine, {"to": "a@example.com Bob <b@example.com>"}, to="{{ input.to }}")
+    assert "is not a mail address" in engine.why(run).cause

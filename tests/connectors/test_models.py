@@ -158,3 +158,9 @@ def test_the_checker_warns_when_an_answer_reaches_a_write_untested(warns, more, 
     report = check(source(ask=call("ai.ask", next(iter(steps)), **ASK) | more, **steps))
     assert not report.errors
     assert ("unchecked-model-value" in [each.code for each in report.findings]) == warns
+
+
+def test_an_answer_that_was_cut_short_is_a_failure(engine, partner, says):
+    choice = {"message": {"content": "The total is"}, "finish_reason": "length"}
+    partner.script("/v1/chat/completions", (200, {"choices": [choice]}))
+    assert "cut short (length)" in engine.why(ask(engine, prompt="Sum it up")).cause

@@ -195,3 +195,28 @@ def test_the_checker_counts_pages_and_the_simulator_takes_them(engine):
 def test_wrong_pages_are_refused(engine, pages, said):
     (finding,) = engine.findings(read=request("GET", "/list", pages=pages))
     assert said in finding
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"pages": {"items": ITEMS, "until": "not result.body.more"}}, "no link"),
+        (
+            {
+                "pages": {
+                    "items": ITEMS,
+                    "query": {"c": "{{ result.body.next }}", "n": "{{ input.n }}"},
+                }
+            },
+            "input.n is missing",
+        ),
+        (
+            {"accept": [404], "pages": {"items": f"{ITEMS} ?? []", "next": "result.body.next"}},
+            "404",
+        ),
+    ],
+)
+def test_a_list_does_not_end_while_there_is_more(engine, partner, arguments, said):
+    partner.script("/list", (200, {"data": [1], "more": True, "next": "/list?c=2"}), (404, {}))
+    run = engine.run(read=request("GET", "/list", **arguments))
+    assert (engine.status(run), said in engine.why(run).cause) == ("blocked", True)

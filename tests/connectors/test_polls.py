@@ -151,3 +151,10 @@ def test_a_pause_or_the_switch_holds_it_and_nothing_is_missed(engine, partner, f
 def test_the_checker_knows_polls(engine, changed, said):
     top = {"triggers": [{"poll": POLL | changed, "cron": "@hourly"}]}
     assert said in " ".join(engine.findings(top=top, out=output(1)))
+
+
+def test_naming_a_poll_keeps_its_ids(engine, feed):
+    for name in ({}, {"name": "orders"}, {"name": "sales"}, {}):
+        publish(engine, backfill=True, **name)
+        engine.later("5m")
+    assert started() == [1]

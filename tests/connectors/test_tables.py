@@ -204,3 +204,29 @@ def test_a_formula_gives_its_saved_value_and_never_a_blank():
 def test_a_workbook_cannot_swell(change, said):
     with pytest.raises(Invalid, match=said):
         rows(rewritten(workbook(Data=[["a"], [1]]), "sheet2.xml", change))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "id,note\n" + "1,ok\n" * 9 + "30,late, damaged, refund\n31,ok\n",
+        "name,note\na,b\nc,d,e,f\ng,h\n",
+        "name,note\na,b\nc,d,e,f\n",
+        "id,amount,,\n1,5,x,y\n2,6,x,y\n",
+    ],
+)
+def test_a_wide_row_of_data_is_not_taken_for_the_header(saved):
+    with pytest.raises(Invalid, match="in a column with no heading"):
+        rows(saved)
+
+
+@pytest.mark.parametrize("title", ["Account,12345\nPeriod,2026-12\n\n", "Bank export,Acct 1\n"])
+def test_a_banks_preamble_is_passed_over(title):
+    assert rows(f"{title}day,ref,amount\n2026-12-01,a,5\n") == [
+        {"day": "2026-12-01", "ref": "a", "amount": "5"}
+    ]
+
+
+def test_a_zero_with_no_heading_is_not_dropped():
+    with pytest.raises(Invalid, match="no heading"):
+        rows(workbook(Data=[["a", "b"], [1, 2], [3, 4, 0]]))

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from orchestration.core.files import store
+from orchestration.core.inbound import events
 from orchestration.core.inbox import incidents, services
 from orchestration.core.models import Job
 from orchestration.core.queue import leases
@@ -22,6 +23,7 @@ from workflows import explanation, runs
 from workflows import services as workflow_services
 from workflows.engine.runtime import batch
 from workflows.models import Run
+from workflows.repair import operations, restarts
 
 
 class Engine:
@@ -122,4 +124,24 @@ class Engine:
     def resolve(self, run, action, note="", patch=None, *, actor=None):
         decision = Decision(action, actor or self.actor, note, patch or {})
         services.resolve_incident(incident_id=self.incident(run).pk, decision=decision)
+        self.work()
+
+    def operate(self, service, chosen, **options):
+        """Carries out a bulk operation, and gives each item's outcome and detail."""
+        chosen = [each.pk for each in chosen] if isinstance(chosen, list) else chosen
+        operation = service(chosen, actor=self.actor, **options)
+        self.work()
+        return [f"{each.outcome}: {each.detail}" for each in operation.items.order_by("pk")]
+
+    def migrate(self, run, **options):
+        (said,) = self.operate(operations.migrate_many, [run], **options)
+        return said
+
+    def restart(self, run, *, actor=None, **options):
+        made = restarts.restart_run(run_id=run.pk, actor=actor or self.actor, **options)
+        self.work()
+        return made.run
+
+    def post(self, name="paid", key="", data=None, **more):
+        events.post_event(name=name, key=key, data=data, actor=self.actor, **more)
         self.work()

@@ -3,27 +3,38 @@
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.paginator import Paginator
 from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
+from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
 
+from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, ReasonForm, allowed, posted
+from orchestration.core.errors import NotFound
 from orchestration.core.files import store
 from orchestration.core.inbox import incidents
+from orchestration.core.models import OperationItem
 from orchestration.core.subjects import Disposition
 from orchestration.core.templatetags.console import badge, relative
+from orchestration.core.util import exact_json
 from orchestration.core.util.values import is_id
-from orchestration.core.util.words import shorten
+from orchestration.core.util.words import as_text, shorten
 from workflows import explanation, runs
 from workflows.admin.occupancy import AtStepFilter
+from workflows.admin.repairs import repair_dialog
+from workflows.builder import yaml_text
 from workflows.engine.runtime import run_files
 from workflows.graph import draw
 from workflows.models import STANDING, HistoryEntry, Run, Strand, StrandState, Version
+from workflows.repair import replay
+from workflows.selectors import current_versions, search_values
 
 TIMELINE_PAGE = 200
 MOST_LISTED = 20
@@ -81,9 +92,56 @@ class DefaultedFilter(admin.SimpleListFilter):
         return queryset.exclude(defaulted=[]) if self.value() else queryset
 
 
+def _id(text: str) -> int:
+    return int(text) if is_id(text) else 0
+
+
+class _LinkedFilter(admin.SimpleListFilter):
+    """It has one choice, and only when a link from another page has made it."""
+
+    words = ""
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(value, self.words.format(value))] if (value := self.value()) else []
+
+
+class CauseFilter(_LinkedFilter):
+    title = parameter_name = "cause"
+    words = "One row of the inbox"
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        team, _, group = (self.value() or "").partition("-")
+        found = incidents.all_open().filter(subject_type="run", group=group, team=_id(team))
+        ids = [int(each) for each in found.values_list("subject_id", flat=True)]
+        # Of a failure that was passed up, it is the whole run that can be restarted.
+        roots = Run.objects.filter(pk__anyof=ids).exclude(finished_at=None).exclude(root=None)
+        return queryset.filter(pk__anyof=[*ids, *roots.values_list("root", flat=True)])
+
+
+class OperationFilter(_LinkedFilter):
+    title = parameter_name = "operation"
+    words = "Operation {}"
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        wanted = self.value() or ""
+        done = OperationItem.objects.filter(operation=_id(wanted), outcome="done")
+        return queryset.filter(pk__in=done.values(named=Coalesce("run", "target")))
+
+
+class VersionFilter(_LinkedFilter):
+    title, parameter_name, words = "version", "older", "Unfinished, on an older version"
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        return queryset.filter(finished_at=None).exclude(version=F("version__workflow__current"))
+
+
+def _search_column(name: str) -> Any:
+    return admin.display(description=name)(lambda run: as_text(run.search.get(name, "")))
+
+
 @admin.register(Run)
 class RunsAdmin(Pages, ReadOnlyAdmin):
-    list_display = ["name", "workflow", "label", "state", "step", "trouble", "started"]
+    list_display = ["name", "workflow", "about", "state", "step", "trouble", "started"]
     list_filter = [
         "status",
         "retrying",
@@ -91,10 +149,14 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         "version__workflow",
         "started_at",
         AtStepFilter,
+        CauseFilter,
+        OperationFilter,
+        VersionFilter,
     ]
     list_per_page = 50
     search_fields = ["id"]
-    search_help_text = "A run, a workflow or an input"
+    search_help_text = "A run, a workflow, an input or a search value"
+    list_before_template = "workflows/runs_heading.html"
     ordering = ["-id"]
 
     def get_urls(self) -> list[URLPattern]:
@@ -102,10 +164,20 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
             self.route("", self.changelist_view, "changelist"),
             self.route("<id:run_id>/", self.run, "change"),
             self.route("<id:run_id>/cancel/", self.cancel, "cancel"),
+            self.route("<id:run_id>/repair/", self.repair, "repair"),
+            self.route("<id:run_id>/case/", self.case, "case"),
+            self.route("repair/", self.repair_many, "repair_many"),
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return runs.listed()
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        """The list of one workflow has a column for each of its `search` values."""
+        wanted = request.GET.get("version__workflow__id__exact", "")
+        current = current_versions().filter(workflow=_id(wanted)).first() if is_id(wanted) else None
+        columns = [_search_column(name) for name in (current.definition.search if current else ())]
+        return [*self.list_display[:2], *(columns or ["about"]), *self.list_display[3:]]
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Run], search_term: str
@@ -118,6 +190,8 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         )
         if is_id(term):
             match |= Q(pk=term)
+        if term and (found := list(search_values(search_term).values_list("run", flat=True))):
+            match |= Q(pk__anyof=found)
         return queryset.filter(match) if term else queryset, False
 
     @admin.display(description="run", ordering="id")
@@ -126,6 +200,11 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
 
     def workflow(self, run: Run) -> str:
         return str(run.version)
+
+    def about(self, run: Run) -> str:
+        return (
+            ", ".join(f"{name} {as_text(each)}" for name, each in run.search.items()) or run.label
+        )
 
     @admin.display(description="status", ordering="status")
     def state(self, run: Run) -> str:
@@ -151,6 +230,13 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         cancel = _cancel_dialog(run)
         if not run.is_finished and cancel.label not in [dialog.label for dialog in dialogs]:
             dialogs.append(cancel)
+        restart = run.restarts.only("pk").first()
+        is_behind = not run.is_finished and run.version_id != run.version.workflow.current_id
+        can_restart = run.status in ("failed", "cancelled") and not (
+            restart or run.root_id or run.pruned_at
+        )
+        if (is_behind or can_restart) and not run.unlisted:
+            dialogs.append(repair_dialog(run, reverse("admin:workflows_run_repair", args=[run.pk])))
         timeline = Paginator(_history(run, strand), TIMELINE_PAGE)
         return self.page(
             request,
@@ -159,6 +245,8 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
             run=run,
             why=why,
             incident=incident,
+            restart=restart,
+            news=subjects.kind_named("run").latest_news(incident) if incident else "",
             dialogs=allowed(request, *dialogs),
             strand=strand or run.trunk,
             files=store.used_by(run_files.user_of(run)).order_by("-created_at")[: MOST_FILES + 1],
@@ -171,3 +259,27 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
     def cancel(self, request: HttpRequest, run_id: int) -> HttpResponse:
         run = runs.read_run(run_id, Actor.of(request))
         return self.confirm(request, _cancel_dialog(run, posted(request)), run.get_absolute_url())
+
+    def repair(self, request: HttpRequest, run_id: int) -> HttpResponse:
+        run = runs.read_run(run_id, Actor.of(request))
+        return self.confirm(
+            request, repair_dialog(run, request.path, posted(request)), run.get_absolute_url()
+        )
+
+    def repair_many(self, request: HttpRequest) -> HttpResponse:
+        """For whatever the list's own query selects."""
+        try:
+            chosen = self.get_changelist_instance(request).queryset
+        except IncorrectLookupParameters:
+            raise NotFound("bad_filter", "That filter selects no runs.") from None
+        back = reverse("admin:workflows_run_changelist", query=request.GET)
+        return self.confirm(
+            request, repair_dialog(chosen, request.get_full_path(), posted(request)), back
+        )
+
+    def case(self, request: HttpRequest, run_id: int) -> HttpResponse:
+        run = runs.read_run(run_id, Actor.of(request))
+        text = yaml_text.as_yaml(exact_json.dumps(replay.as_case(run)))
+        name = f"{run.version.workflow}-run-{run.pk}.test.yaml"
+        attachment = {"Content-Disposition": str(content_disposition_header(True, name))}
+        return HttpResponse(text, "application/yaml; charset=utf-8", headers=attachment)

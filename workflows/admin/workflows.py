@@ -27,6 +27,7 @@ from orchestration.core.util.values import MEGABYTE, is_id
 from workflows import runs, selectors, services
 from workflows.admin import occupancy, triggers
 from workflows.admin.file_check import check_a_file
+from workflows.admin.repairs import start_each_dialog
 from workflows.forms import Uploads, require_version, show_publication, start_form
 from workflows.graph import Overlay, draw
 from workflows.language.paths import apply_patch
@@ -95,6 +96,30 @@ def _start_dialog(
     )
 
 
+def _archive_dialog(workflow: Workflow, data: QueryDict | None = None) -> Dialog:
+    def archive(given: dict[str, Any], actor: Actor) -> str:
+        return services.archival_sentence(
+            services.archive(name=workflow.name, actor=actor, **given)
+        )
+
+    form, is_archived = (
+        Form(data, initial={"archived": not workflow.is_archived}),
+        workflow.is_archived,
+    )
+    form.fields["archived"] = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    return Dialog(
+        label="Bring it back" if is_archived else "Archive",
+        text="It can start runs again."
+        if is_archived
+        else "It is hidden, its triggers are switched off, and it starts no new run. "
+        "Runs that are under way go on.",
+        url=reverse("admin:workflows_workflow_archive", args=[workflow.pk]),
+        permission="workflows.publish_workflow",
+        form=form,
+        perform=archive,
+    )
+
+
 @admin.register(Workflow)
 class WorkflowsAdmin(Pages, ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
@@ -104,6 +129,8 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             self.route("publish/", self.publish, "publish"),
             self.route("<id:workflow_id>/", self.workflow, "change"),
             self.route("<id:workflow_id>/start/", self.start, "start"),
+            self.route("<id:workflow_id>/start-each/", self.start_each, "start_each"),
+            self.route("<id:workflow_id>/archive/", self.archive, "archive"),
             self.route(
                 "triggers/<id:trigger_id>/deliveries/",
                 partial(triggers.deliveries_page, self),
@@ -121,12 +148,20 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             .order_by("status")
         ):
             counts.setdefault(workflow_id, []).append((status, count))
-        every = selectors.listed().select_related("current__owner").defer("current__source")
+        is_archived = "archived" in request.GET
+        every = (
+            selectors.listed()
+            .filter(is_archived=is_archived)
+            .select_related("current__owner")
+            .defer("current__source")
+        )
         return self.page(
             request,
             "workflows/workflows.html",
             "Workflows",
             rows=[(workflow, counts.get(workflow.pk, [])) for workflow in every],
+            is_archived=is_archived,
+            has_archived=selectors.listed().filter(is_archived=True).exists(),
             dialogs=allowed(request, _publish_dialog(request)),
         )
 
@@ -134,7 +169,10 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         workflow = get_object_or_404(selectors.listed(), pk=workflow_id)
         number = request.GET.get("version", "")
         version = selectors.find_version(workflow.name, int(number) if is_id(number) else None)
-        dialogs = [_start_dialog(workflow), pause_or_resume(f"workflow:{workflow}")]
+        starts = (
+            [] if workflow.is_archived else [_start_dialog(workflow), start_each_dialog(workflow)]
+        )
+        dialogs = [*starts, pause_or_resume(f"workflow:{workflow}"), _archive_dialog(workflow)]
         marks = occupancy.marks_of(workflow)
         steps = {scope + step.id for scope, step in version.definition.every_step()}
         return self.page(
@@ -148,6 +186,9 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             report=services.check_here(version.source),
             graph=mark_safe(draw(version.definition, overlay=Overlay(marks=marks))),
             has_runs=bool(marks),
+            older_runs=selectors.on_older_versions(version)
+            if version.pk == workflow.current_id
+            else 0,
             elsewhere=[mark for node in marks if node not in steps for mark in marks[node]],
             versions=workflow.versions.select_related("published_by")
             .defer("source")
@@ -170,4 +211,15 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             request,
             _start_dialog(workflow, posted(request), request.FILES),
             workflow.get_absolute_url(),
+        )
+
+    def start_each(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
+        workflow = get_object_or_404(selectors.listed(), pk=workflow_id)
+        dialog = start_each_dialog(workflow, posted(request), request.FILES)
+        return self.confirm(request, dialog, workflow.get_absolute_url())
+
+    def archive(self, request: HttpRequest, workflow_id: int) -> HttpResponse:
+        workflow = get_object_or_404(selectors.listed(), pk=workflow_id)
+        return self.confirm(
+            request, _archive_dialog(workflow, posted(request)), workflow.get_absolute_url()
         )

@@ -3,8 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-import django_filters
-from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -13,12 +11,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orchestration.core import subjects
-from orchestration.core.api.base import Input, ReasonInput, Routes, WhySerializer
+from orchestration.core.api.base import Input, ReasonInput, WhySerializer
 from orchestration.core.api.lists import OldestFirst
 from workflows import runs
 from workflows.api import run_batches, waiting
-from workflows.api.workflows import WorkflowFilter
+from workflows.api.repairs import BulkRoutes, RestartInput
+from workflows.filters import RunFilter
 from workflows.models import HistoryEntry, Run, Strand, StrandState
+from workflows.repair.restarts import Restart, restart_run
 
 _WAIT = OpenApiParameter(
     "wait",
@@ -33,6 +33,7 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
     owner = serializers.CharField(source="version.owner.slug")
     started_by = serializers.CharField(allow_null=True)
     defaulted = serializers.ListField(child=serializers.CharField(), help_text="Paths.")
+    search = serializers.DictField()
 
     class Meta:
         model = Run
@@ -40,7 +41,7 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
             *("id", "status", "label", "workflow", "version", "owner", "step"),
             *("retrying", "attempts", "last_error"),
             *("started_by", "started_at", "deadline_at", "finished_at", "pruned_at"),
-            *("defaulted", "root", "depth", "trigger", "scheduled_for"),
+            *("defaulted", "root", "depth", "trigger", "scheduled_for", "search", "restart_of"),
         ]
 
 
@@ -59,6 +60,7 @@ class RunSerializer(RunSummarySerializer):
             "failures",
             "output",
             "webhook",
+            "env",
         ]
 
 
@@ -79,24 +81,30 @@ class StartInput(Input):
     input = serializers.DictField(required=False)
 
 
-class RunFilter(django_filters.FilterSet):
-    workflow = WorkflowFilter("version__workflow__name")
-    started_after = django_filters.IsoDateTimeFilter("started_at", "gte")
-    started_before = django_filters.IsoDateTimeFilter("started_at", "lt")
-
-    root = django_filters.NumberFilter(min_value=0, max_value=10**18)
-    trigger = django_filters.NumberFilter(min_value=0, max_value=10**18)
-    defaulted = django_filters.BooleanFilter(method="used_defaults")
-
-    class Meta:
-        model = Run
-        fields = ["status", "retrying"]
-
-    def used_defaults(self, found: QuerySet[Run], name: str, wanted: bool) -> QuerySet[Run]:
-        return found.exclude(defaulted=[]) if wanted else found.filter(defaulted=[])
+class ReusedSerializer(serializers.Serializer[Any]):
+    kind = serializers.ChoiceField(["write", "wait", "approval", "event"])
+    step = serializers.CharField()
+    count = serializers.IntegerField()
 
 
-class RunRoutes(RetrieveModelMixin, Routes):
+class RestartSerializer(serializers.Serializer[Restart]):
+    """After a real restart, it is the new run with these fields added."""
+
+    reused = ReusedSerializer(many=True)
+    changed = serializers.ListField(
+        child=serializers.CharField(), help_text="Steps that block if their request now differs."
+    )
+    sent = serializers.ListField(
+        child=serializers.CharField(), help_text="Steps with a write to make."
+    )
+
+    @classmethod
+    def of(cls, made: Restart, *, dry_run: bool) -> dict[str, Any]:
+        run = {"restart_of": made.run.restart_of_id} if dry_run else RunSerializer(made.run).data
+        return {**run, **cls(made).data, "dry_run": dry_run}
+
+
+class RunRoutes(RetrieveModelMixin, BulkRoutes):
     """Runs of workflows."""
 
     queryset = runs.listed()
@@ -169,3 +177,12 @@ class RunRoutes(RetrieveModelMixin, Routes):
         return self.show(
             runs.cancel_run(run_id=int(pk), actor=self.actor, **self.read(ReasonInput))
         )
+
+    @extend_schema(request=RestartInput, responses={200: RestartSerializer, 201: RunSerializer})
+    @action(detail=True, methods=["post"])
+    def restart(self, request: Request, pk: str) -> Response:
+        """Starts it again from the top, as a new run. No write that it made is sent again."""
+        given = self.read(RestartInput)
+        made = restart_run(run_id=int(pk), actor=self.actor, **given)
+        is_dry = given["dry_run"]
+        return Response(RestartSerializer.of(made, dry_run=is_dry), 200 if is_dry else 201)

@@ -23,7 +23,7 @@ from orchestration.core.api.base import (
 )
 from orchestration.core.inbox import alerts
 from workflows.api import waiting
-from workflows.api.workflows import WorkflowFilter
+from workflows.filters import WorkflowFilter
 from workflows.models import Firing, Run, Trigger, WebhookDelivery
 from workflows.triggers import hooks, services
 

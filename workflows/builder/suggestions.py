@@ -17,7 +17,7 @@ from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.paths import path_to
 from workflows.language.steps.base import kind_of
 from workflows.language.steps.set import Set
-from workflows.models import Run
+from workflows.models import Run, Variable
 
 RECENT_RUNS = 10
 MOST = 300
@@ -28,9 +28,13 @@ def recent_runs(workflow_name: str) -> QuerySet[Run]:
     return runs.only("label", "status").order_by("-pk")[:RECENT_RUNS]
 
 
+def _variables() -> dict[str, Any]:
+    return dict(Variable.objects.values_list("name", "value"))
+
+
 def of_run(run: Run, body: BodyOutline) -> dict[str, Any]:
     """The run's data as it is now. In a `for_each`, it is that of an item of the run."""
-    data: dict[str, Any] = {"input": run.input, "run": run.facts()}
+    data: dict[str, Any] = {"input": run.input, "run": run.facts(), "env": _variables() | run.env}
     for each in reversed(body.outwards()):
         strands = run.strands.filter(cursor__scope=each.scope) if each.outer else [run.trunk]
         if strand := next(iter(strands[:1]), None):
@@ -51,7 +55,14 @@ def of_input(
 ) -> dict[str, Any]:
     """Its variables come from the `set` steps that are written above this step."""
     facts = {"id": 1, "workflow": sheet.outline.name, "version": 1, "started_at": now.isoformat()}
-    data = {"input": given, "vars": {}, "steps": {}, "failures": {}, "run": facts}
+    data = {
+        "input": given,
+        "vars": {},
+        "steps": {},
+        "failures": {},
+        "run": facts,
+        "env": _variables(),
+    }
     if workflow := sheet.outline.workflow:
         data, _ = inputs.with_defaults(data, workflow.defaults, ("input",))
     bodies = body.outwards()[::-1]

@@ -1,5 +1,6 @@
 """Checker rules on what a file names: actions, their arguments, teams and connections."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +22,7 @@ from workflows.language.spelling import code, listed
 from workflows.language.templates import has_placeholder, texts_in
 
 _CREATING = {
+    "variable": "Set it with `opsconsole variable set {} VALUE`.",
     "team": "Create it with `opsconsole team add {} --member USER`.",
     "connection": "Create it with `opsconsole connection add {} --url URL`.",
     "workflow": "Publish {} first.",
@@ -37,6 +39,7 @@ class Site:
     settings: Mapping[str, Any] = field(default_factory=dict)  # each `Connection`, by name
     apis: Apis = unknown_apis
     has_model: bool = True
+    variables: Collection[str] = ()
 
     def connections_for(self, action: actions.Action) -> list[str]:
         return [name for name in self.connections if self._fits(name, action)]
@@ -47,6 +50,10 @@ class Site:
     def check(self, outline: Outline) -> None:
         for team in outline.teams:
             _require(outline, "team", team, self.teams)
+        for each in outline.references:
+            if found := re.match(r"env\.(\w+)|env\[.(.*?).\]", each.text):
+                name = Mention(found[1] or found[2], each.at, each.step)
+                _require(outline, "variable", name, self.variables)
         for step, request in outline.requests():
             self._check_request(outline, request)
             if action := actions.registered().get(request.action.text):

@@ -29,6 +29,11 @@ def check_reference(outline: Outline, reference: Reference) -> None:
         _check_in_poll(outline, reference, str(root))
     elif reference.at[0] == "triggers":
         _check_in_trigger(outline, reference, (root, *rest))
+    elif keyword(str(reference.at[0])) == "concurrency" and root not in ("input", "env"):
+        message = f"{code(reference.text)}: the key is needed before the run takes its first step."
+        _report(outline, reference, message, "Read only `input` and `env`.")
+    elif root == "env" and not rest:
+        _report(outline, reference, "`env` is read by name.", "Write it like `env.NAME`.")
     elif root == "run":
         _check_run(outline, reference, tuple(rest))
     elif root == "failures" and rest:

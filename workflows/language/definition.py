@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from orchestration.core.outbound.openapi.operations import Operation
 from workflows.language.conditions import Condition
+from workflows.language.paths import split
 from workflows.language.schedules import Schedule
 
 FORMAT_VERSION = 1
@@ -27,6 +28,9 @@ MAX_EVENT_NAME = 100
 LONGEST_WAIT = timedelta(seconds=30)  # of a request, for the end of the run that it started
 ON_END = "on_end"  # the name of that call
 ON_END_SCOPE = f"{ON_END}/"
+PRIORITIES = ("high", "normal", "low")
+
+Place = tuple[str, str]  # a scope and a step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +113,13 @@ class Webhook:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Concurrency:
+    key: str  # empty bounds the whole workflow
+    limit: int
+    skips: bool  # a run that finds no place is cancelled, and does not wait
+
+
+@dataclass(frozen=True, kw_only=True)
 class Workflow:
     name: str
     owner: str
@@ -125,6 +136,21 @@ class Workflow:
     on_end: Body | None = None  # of one call
     # Those that its `api` calls name, by connection and id.
     operations: Mapping[str, Mapping[str, Operation]] = field(default_factory=dict)
+    search: Mapping[str, str] = field(default_factory=dict)
+    concurrency: Concurrency | None = None
+    priority: str = "normal"
+    # The paths that each step reads, with whether each must have a value.
+    reads: Mapping[Place, Mapping[str, bool]] = field(default_factory=dict)
+
+    @cached_property
+    def variables(self) -> list[str]:
+        """The names that it reads under `env`."""
+        paths = (split(path) for each in self.reads.values() for path in each if path[:3] == "env")
+        return sorted({str(path[1]) for path in paths if path[0] == "env" and path[1:]})
+
+    def step_at(self, place: Place) -> Step | None:
+        body = self.bodies.get(place[0])
+        return body.steps.get(place[1]) if body else None
 
     @cached_property
     def bodies(self) -> dict[str, Body]:

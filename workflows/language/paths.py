@@ -23,7 +23,7 @@ PATH = rf"{_ROOT}(?:\.{NAME_CHARACTER}+|\[ *(?:[0-9]+|{QUOTED}) *\])*"
 _WHOLE_PATH = re.compile(PATH)
 _SEGMENT = re.compile(rf"({QUOTED})|{NAME_CHARACTER}+")
 _INDEX = re.compile("0|[1-9][0-9]{0,8}")
-ROOTS = ("input", "vars", "steps", "failures", "run")
+ROOTS = ("input", "vars", "steps", "failures", "run", "env")
 
 
 class _Missing(enum.Enum):

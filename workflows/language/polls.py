@@ -25,6 +25,10 @@ class Poll(definition.Poll):
     items: Expression | None  # None takes those of `pages`
     id: Expression
 
+    @property
+    def source(self) -> str:
+        return _source_of(self.request)
+
 
 def read_poll(trigger: Section, schedule: Schedule | None) -> Poll | None:
     trigger.require("poll", EXAMPLE)

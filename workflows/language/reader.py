@@ -8,7 +8,7 @@ from django.utils.text import slugify
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound.openapi.operations import Apis, unknown_apis
 from orchestration.core.util.words import describe
-from workflows.language import triggers
+from workflows.language import reads, run_settings, triggers
 from workflows.language.definition import DEFAULT_DEADLINE, Workflow
 from workflows.language.document import SPLIT_IT, Document, read_document
 from workflows.language.findings import Finding, Unusable
@@ -32,6 +32,9 @@ KEYS = (
     "defaults",
     "triggers",
     "on_end",
+    "search",
+    "concurrency",
+    "priority",
 )
 
 
@@ -87,6 +90,8 @@ def _read_workflow(section: Section) -> None:
     defaults = outline.defaults = triggers.read_defaults(section)
     crons, polls = triggers.read_triggers(section, defaults)
     on_end = read_on_end(section)
+    search, priority = run_settings.read_search(section), run_settings.read_priority(section)
+    concurrency = run_settings.read_concurrency(section)
     outline.findings[:0] = _flaws_of(outline)
 
     if any(each.severity == "error" for each in outline.findings):
@@ -107,6 +112,10 @@ def _read_workflow(section: Section) -> None:
             polls=polls,
             on_end=on_end,
             operations=outline.operations,
+            search=search,
+            concurrency=concurrency,
+            priority=priority,
+            reads=reads.paths_by_step(outline),
         )
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 from orchestration.core import actions
-from workflows.language import polls, triggers
+from workflows.language import polls, run_settings, triggers
+from workflows.language.definition import PRIORITIES
 from workflows.language.steps.base import (
     ANY_TEXT,
     KINDS,
     Schema,
+    count_key,
     duration_key,
     flag_key,
     object_key,
@@ -103,6 +105,19 @@ def workflow_schema() -> Schema:
         "input": {"type": "object", "description": "A JSON Schema, checked at the start."},
         "defaults": {"type": "object", "description": "Paths, and values for missing or null."},
         "on_end": reference("undo"),
+        "search": {
+            "type": "object",
+            "description": "Names, and the {{ }} values by which runs are found.",
+            "maxProperties": run_settings.MOST_SEARCH_VALUES,
+        },
+        "concurrency": object_key(
+            {
+                "key": text_key("Runs with the same key share the limit."),
+                "limit": count_key("How many are under way at once.", run_settings.MOST_AT_ONCE),
+                "when_full": {"enum": list(run_settings.WHEN_FULL)},
+            }
+        ),
+        "priority": {"enum": list(PRIORITIES)},
         "triggers": {
             "anyOf": [
                 {

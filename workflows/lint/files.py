@@ -88,7 +88,7 @@ def check_files(
 ) -> list[FileReport]:
     reports: dict[str, FileReport] = {}
     for given in paths:
-        files = _files_in(Path(given)) if _is_folder(given) else [given]
+        files = files_in(Path(given)) if is_folder(given) else [given]
         if not files:
             fix = "Name a workflow file, or a folder that holds some."
             reports[given] = _unreadable(
@@ -98,14 +98,18 @@ def check_files(
     return list(reports.values())
 
 
-def _is_folder(path: str) -> bool:
+def is_folder(path: str) -> bool:
     try:
         return Path(path).is_dir()
     except OSError:
         return False  # reading it as a file gives the reason
 
 
-def _files_in(folder: Path) -> list[str]:
+def test_files(path: str) -> list[str]:
+    return files_in(Path(path), are_tests=True) if is_folder(path) else [path]
+
+
+def files_in(folder: Path, *, are_tests: bool = False) -> list[str]:
     """Hidden files and folders are left out: they belong to editors and version control."""
     found: list[str] = []
     failures: list[OSError] = []
@@ -115,6 +119,7 @@ def _files_in(folder: Path) -> list[str]:
             str(Path(parent, name))
             for name in names
             if name.lower().endswith(SUFFIXES) and not name.startswith(".")
+            if name.lower().endswith((".test.yaml", ".test.yml", ".test.json")) == are_tests
         ]
     # A folder that cannot be listed is passed on as if it were a file, and so is reported.
     return sorted([*found, *(failure.filename for failure in failures)])

@@ -1,8 +1,10 @@
 """The models of workflows and runs. Import them from here."""
 
+from workflows.models.repairs import LONGEST_SEARCH_VALUE, ReusableResult, SearchValue
 from workflows.models.runs import (
     ACTIVE,
     FINISHED,
+    ON_ITS_OWN,
     OVERFLOWING,
     STANDING,
     UNDO,
@@ -14,11 +16,13 @@ from workflows.models.runs import (
     StrandState,
 )
 from workflows.models.triggers import Firing, PolledItem, Trigger, WebhookDelivery
-from workflows.models.workflows import FormerName, Version, Workflow
+from workflows.models.workflows import FormerName, Variable, Version, Workflow
 
 __all__ = [
     "ACTIVE",
     "FINISHED",
+    "LONGEST_SEARCH_VALUE",
+    "ON_ITS_OWN",
     "OVERFLOWING",
     "STANDING",
     "UNDO",
@@ -27,11 +31,14 @@ __all__ = [
     "HistoryEntry",
     "OverflowValue",
     "PolledItem",
+    "ReusableResult",
     "Run",
     "RunStatus",
+    "SearchValue",
     "Strand",
     "StrandState",
     "Trigger",
+    "Variable",
     "Version",
     "WebhookDelivery",
     "Workflow",

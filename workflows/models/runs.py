@@ -13,13 +13,14 @@ from django.utils import timezone
 from orchestration.core.actors import Actor
 from orchestration.core.db.fields import ExactJSONField, OrderedJSONField
 from orchestration.core.models import AppendOnly, Subject, User
-from workflows.language.definition import MAX_DEPTH
+from workflows.language.definition import MAX_DEPTH, ON_END
 from workflows.models.workflows import Version
 
 FINISHED = ["succeeded", "failed", "cancelled"]
 ACTIVE = ["running", "waiting", "blocked", "joining"]
 OVERFLOWING = ("vars", "results")
 UNDO = "undo"
+ON_ITS_OWN = (UNDO, ON_END)  # strands whose writes no rerun or restart shares
 STANDING = "standing"  # marks a write of a cancelled run, whose undo will never run
 
 
@@ -77,6 +78,16 @@ class Run(models.Model):
     lineage = models.CharField(max_length=40, blank=True)  # shared by a child run and its reruns
     forked = models.BooleanField(default=False)  # it has had branches, undos or child runs
 
+    search = OrderedJSONField(default=dict, db_default={})  # see `SearchValue`
+    env = OrderedJSONField(default=dict, db_default={})  # the variables, as they were at its start
+    concurrency_key = models.CharField(max_length=32, blank=True, db_default="", default="")
+    is_queued = models.BooleanField(default=False, db_default=False)  # it waits for a place
+    restart_of = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="restarts", db_index=False
+    )
+    # By a step's present name, the one that it had before a move renamed it.
+    first_names = models.JSONField(default=dict, db_default={})
+
     # Copied from the strand that most needs attention, for lists.
     step = models.CharField(max_length=100)
     retrying = models.BooleanField(default=False)
@@ -85,7 +96,11 @@ class Run(models.Model):
 
     class Meta:
         default_permissions = ["view"]
-        permissions = [("start_run", "Can start runs"), ("cancel_run", "Can cancel runs")]
+        permissions = [
+            ("start_run", "Can start runs"),
+            ("cancel_run", "Can cancel runs"),
+            ("repair_run", "Can move and restart runs, and act on many at once"),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=Q(status__in=FINISHED, finished_at__isnull=False)
@@ -97,9 +112,17 @@ class Run(models.Model):
                 | Q(depth__range=(1, MAX_DEPTH), root__isnull=False, parent__isnull=False),
                 name="run_nesting",
             ),
+            models.UniqueConstraint(
+                fields=["restart_of"], condition=Q(restart_of__isnull=False), name="one_restart"
+            ),
         ]
         indexes = [
             models.Index(fields=["status", "id"], name="run_by_status"),
+            models.Index(
+                fields=["concurrency_key", "is_queued", "id"],
+                condition=Q(finished_at=None) & ~Q(concurrency_key=""),
+                name="run_in_line",
+            ),
             models.Index(fields=["id"], condition=Q(retrying=True), name="run_retrying"),
             models.Index(
                 fields=["status", "started_at"], condition=Q(unlisted=False), name="run_charted"
@@ -128,8 +151,11 @@ class Run(models.Model):
 
     @property
     def share(self) -> str:
-        """Under a backlog, each workflow gets an equal share of the workers. Plans count as one."""
-        return "unlisted runs" if self.unlisted else f"workflow {self.version.workflow_id}"
+        """Under a backlog, each workflow gets a share of the workers. Plans count as one."""
+        if self.unlisted:
+            return "unlisted runs"
+        priority = self.version.definition.priority
+        return f"workflow {self.version.workflow_id}" + f" {priority}" * (priority != "normal")
 
     @property
     def is_finished(self) -> bool:

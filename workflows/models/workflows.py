@@ -19,6 +19,7 @@ class Workflow(models.Model):
     current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
     # Made for one piece of work, such as a plan, and named KIND:ID after it.
     unlisted = models.BooleanField(default=False)
+    is_archived = models.BooleanField(default=False, db_default=False)  # it starts no new run
 
     class Meta:
         ordering = ["name"]
@@ -36,6 +37,21 @@ class Workflow(models.Model):
     @property
     def made_for(self) -> Subject:
         return Subject(*self.name.split(":", 1))
+
+
+class Variable(models.Model):
+    """A value that differs between installations. Workflows read it as `env.NAME`."""
+
+    name = models.CharField(max_length=63, primary_key=True)
+    value = OrderedJSONField()
+    changed_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["name"]
+        default_permissions = ["view", "change"]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class FormerName(models.Model):

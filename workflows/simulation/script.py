@@ -10,7 +10,7 @@ from typing import Any
 from orchestration.core import actions
 from orchestration.core.errors import Invalid
 from orchestration.core.outcomes import Blame, Outcome, Verdict, refused_here
-from workflows.language.definition import CHILD_RUN, Step, Workflow
+from workflows.language.definition import CHILD_RUN, Workflow
 from workflows.language.state.commands import Send
 from workflows.language.state.cursor import Phase
 from workflows.language.state.position import Position
@@ -46,14 +46,16 @@ class Script:
             listed = answers if isinstance(answers, list) else [answers]
             self._answers[key] = [_read(key, answer, allowed[key]) for answer in listed]
 
-    def next(self, key: str, default: str, step: Step | None = None) -> tuple[str, Any]:
+    def next(self, key: str, default: str, at: Position | None = None) -> tuple[str, Any]:
         """The answer's word and its data, if any. The last answer repeats.
 
-        Steps in different bodies can share a name, and `step` takes only answers of its own kind.
+        Steps in different bodies can share a name, and each takes only answers of its own kind.
         """
         given = self._answers.get(key, [])
         fitting = [
-            each for each in given if step is None or each[0] in as_kind(step).script_answers()[key]
+            each
+            for each in given
+            if at is None or each[0] in as_kind(at.step).script_answers()[key]
         ]
         answers = fitting or [(default, None)]
         self._given[key] += 1
@@ -96,12 +98,12 @@ class Partner:
         self._show(at, send)
         self.all_calls += 1
         if looking:
-            answer, given = self.script.next(f"{name}.verify", "absent", at.step)
+            answer, given = self.script.next(f"{name}.verify", "absent", at)
         elif visit.progress.candidate:
-            answer, given = self.script.next(f"{name}.fallback", "ok", at.step)
+            answer, given = self.script.next(f"{name}.fallback", "ok", at)
         else:
             self.calls[name] += 1
-            answer, given = self.script.next(name, "ok", at.step)
+            answer, given = self.script.next(name, "ok", at)
         if action.is_pure and answer == "ok" and given is None:
             deadline = time.monotonic() + send.timeout.total_seconds()
             visit.answered(

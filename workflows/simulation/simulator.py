@@ -88,10 +88,17 @@ def simulate(
     most_steps: int | None = None,
     *,
     start: datetime | None = None,
+    env: Mapping[str, Any] | None = None,
+    facts: Mapping[str, Any] | None = None,
 ) -> Simulation:
-    """It is refused if it takes more than `most_steps`. Its clock begins at `start`, or now."""
+    """It is refused if it takes more than `most_steps`. Its clock begins at `start`, or now.
+
+    `facts` replace some of what the workflow reads under `run`.
+    """
     start = start or datetime.now(UTC).replace(microsecond=0)
-    return _Simulator(workflow, input, script, most_steps, start).run()
+    simulator = _Simulator(workflow, input, script, most_steps, start, dict(env or {}))
+    simulator.facts |= facts or {}
+    return simulator.run()
 
 
 class _Simulator(Host[_Strand, str | None]):
@@ -104,9 +111,10 @@ class _Simulator(Host[_Strand, str | None]):
         script: Script,
         most_steps: int | None,
         start: datetime,
+        env: dict[str, Any],
     ) -> None:
         self.workflow, self.script, self.result = workflow, script, Simulation()
-        self.most_steps, self.start = most_steps, start
+        self.most_steps, self.start, self.env = most_steps, start, env
         self.partner = Partner(script)
         self.facts: dict[str, Any] = {
             "id": 1,
@@ -170,7 +178,11 @@ class _Simulator(Host[_Strand, str | None]):
         """Runs one strand and its branches. None means a question that the script leaves open."""
         top = self.top = _Strand(
             Position(
-                self.workflow, cursor, data | {"run": self.facts}, self.now, deadline_at=deadline
+                self.workflow,
+                cursor,
+                data | {"run": self.facts, "env": self.env},
+                self.now,
+                deadline_at=deadline,
             )
         )
         self.ready = [top]
@@ -232,7 +244,7 @@ class _Simulator(Host[_Strand, str | None]):
         if at.now >= command.until:
             step.time_out(at)
             return
-        answer, data = self.script.next(step.id, "timeout", step)
+        answer, data = self.script.next(step.id, "timeout", at)
         if answer == "event":
             step.receive(at, {} if data is None else data)
         else:
@@ -244,7 +256,7 @@ class _Simulator(Host[_Strand, str | None]):
         if ask.question.problem not in _SCRIPT_KEYS:
             return ""
         key = at.cursor.step + _SCRIPT_KEYS[ask.question.problem]
-        answer, patch = self.script.next(key, "", at.step)
+        answer, patch = self.script.next(key, "", at)
         if answer == "timeout":
             assert ask.until is not None
             self._wait(at, ask.until)

@@ -22,6 +22,7 @@ from orchestration.core.util.durations import parse_duration
 from orchestration.core.util.values import is_id
 from workflows.language import definition
 from workflows.language.findings import Finding
+from workflows.language.polls import Poll
 from workflows.language.spelling import code
 from workflows.language.steps.call import Call
 from workflows.language.steps.end import End
@@ -103,6 +104,7 @@ def bring_in_step(
         raise Forbidden("forbidden", detail)
     wanted, stored = names_in(published), list(workflow.triggers.select_for_update(no_key=True))
     _follow_edits(stored, published.crons)
+    _follow_names(workflow, stored, published)
     known = {(each.kind, each.name): each for each in stored}
     for kind, name in dict.fromkeys([*known, *wanted]):
         starts_on = not (is_copy and kind != Trigger.Kind.WEBHOOK)
@@ -119,6 +121,21 @@ def bring_in_step(
         except IntegrityError as clash:
             raise Refused("webhook_taken", f"Another workflow has the webhook {name}.") from clash
         _set_timer(trigger, actor)
+
+
+def _follow_names(
+    workflow: Workflow, stored: list[Trigger], published: definition.Workflow
+) -> None:
+    """A poll that only gets another `name` is the same one, and keeps the ids that it has seen."""
+    polls = {each.name: each for each in stored if each.kind == Trigger.Kind.POLL}
+    added = [each for each in published.polls if isinstance(each, Poll) and each.name not in polls]
+    earlier = workflow.versions.order_by("-number")[1:2] if added and polls else ()
+    wanted = {each.name for each in published.polls}
+    for old in (each for version in earlier for each in version.definition.polls):
+        same = [each for each in added if isinstance(old, Poll) and each.source == old.source]
+        if same and old.name in polls.keys() - wanted:
+            added.remove(same[0])
+            polls[old.name].name = same[0].name
 
 
 def edited_schedules(stored: list[Trigger], crons: Sequence[definition.Cron]) -> dict[Trigger, str]:

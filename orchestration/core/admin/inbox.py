@@ -22,7 +22,7 @@ from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.inbox import incidents, selectors, services, stalls
 from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
 from orchestration.core.privacy import exports
-from orchestration.core.subjects import Decision, Resolution
+from orchestration.core.subjects import Decision, Link, Resolution
 
 PAGE = 50
 
@@ -57,6 +57,11 @@ class _Filters(NamedTuple):
     def of_kind(self) -> QuerySet[Incident]:
         is_chosen = self.kind in IncidentKind.values
         return self.searched.filter(kind=self.kind) if is_chosen else self.searched
+
+
+def _links(request: HttpRequest, incident: Incident) -> list[Link]:
+    offered = stalls.kind_of(incident).links(incident)
+    return [each for each in offered if Actor.of(request).may(each.permission)]
 
 
 @admin.register(Incident)
@@ -166,6 +171,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             "Inbox: one cause",
             incidents=shown,
             total=in_group.count(),
+            links=_links(request, shown[0]),
             dialogs=allowed(request, *dialogs),
         )
 

@@ -12,8 +12,11 @@ from rest_framework.response import Response
 
 from orchestration.core.actors import find_user
 from orchestration.core.api.base import Input, Routes
+from orchestration.core.api.bulk_operations import OperationSerializer, accepted
 from orchestration.core.inbox import services
 from orchestration.core.models import Comment, Incident
+from orchestration.core.operations.resolving import resolve_all
+from orchestration.core.operations.services import filtered
 from orchestration.core.people.teams import find_team
 from orchestration.core.subjects import Decision
 from orchestration.core.util.durations import parse_duration
@@ -67,8 +70,19 @@ class ResolveOneInput(ResolveInput):
 
 class ResolveManyInput(ResolveInput):
     ids = serializers.ListField(
-        child=serializers.IntegerField(min_value=1, max_value=2**63 - 1), allow_empty=False
+        child=serializers.IntegerField(min_value=1, max_value=2**63 - 1),
+        allow_empty=False,
+        required=False,
     )
+    filter = serializers.DictField(required=False, help_text="The list's filters, in place of ids.")
+    dry_run = serializers.BooleanField(default=False, help_text="With a filter.")
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        if ("ids" in given) == ("filter" in given) or (given["dry_run"] and "ids" in given):
+            raise serializers.ValidationError(
+                {"ids": "Give `ids`, or a `filter` and any `dry_run`."}
+            )
+        return given
 
 
 class ItemResultSerializer(serializers.Serializer[Any]):
@@ -133,12 +147,15 @@ class IncidentRoutes(RetrieveModelMixin, Routes):
     @extend_schema(
         operation_id="incidents_resolve_many",
         request=ResolveManyInput,
-        responses=ItemResultsSerializer,
+        responses={200: ItemResultsSerializer, 202: OperationSerializer},
     )
     @action(detail=False, methods=["post"], url_path="resolve")
     def resolve_many(self, request: Request) -> Response:
-        """Applies one action to many incidents, with a result for each."""
+        """Applies one action to many incidents, with a result for each, or as an operation."""
         given = self.read(ResolveManyInput)
+        if "filter" in given:
+            chosen = filtered(IncidentFilter, given["filter"], Incident.objects.all())
+            return accepted(resolve_all(chosen, self._decision(given), dry_run=given["dry_run"]))
         results = services.resolve_many(incident_ids=given["ids"], decision=self._decision(given))
         return Response(ItemResultsSerializer({"results": results}).data)
 

@@ -21,7 +21,7 @@ from orchestration.core.util.values import MEGABYTE
 from orchestration.core.util.words import as_text, counted
 
 _ROOM = f"the {MAX_RESULT_BYTES // MEGABYTE} MB that a run can hold"
-_PLAIN_NUMBER = re.compile(r"-[0-9]+(?:[.,][0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"-[0-9]+(?:[.,][0-9]+)*")
 Text = Annotated[str, BeforeValidator(lambda value: value if value is None else as_text(value))]
 
 
@@ -65,7 +65,7 @@ class WriteText(_Arguments):
 def read_table(file: OpenFile, wanted: ReadTable, deadline: float) -> Outcome:
     notes: list[str] = []
     with ExitStack() as opened:
-        sheet = _rows_of(file, wanted, opened, notes)
+        sheet = rows_of(file, wanted, opened, notes)
         table = tables.read(
             sheet, file.name, header_row=wanted.header_row, deadline=deadline, notes=notes
         )
@@ -87,7 +87,7 @@ def read_table(file: OpenFile, wanted: ReadTable, deadline: float) -> Outcome:
     return Outcome(Verdict.OK, detail, {"rows": rows, "columns": columns}, notes=tuple(notes))
 
 
-def _rows_of(
+def rows_of(
     file: OpenFile, wanted: ReadTable, opened: ExitStack, notes: list[str]
 ) -> Iterator[list[Any]]:
     """By its content, since a name can be wrong."""

@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from statistics import median_high
 from typing import Any
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.words import as_text, counted, describe, name_some
 
 MOST_COLUMNS = 1000
-_ROWS_SAMPLED = 50
+_ROWS_SAMPLED, _MOST_TITLE_ROWS = 50, 25
+_FIGURE = re.compile(r"[-+$€£]*[0-9][0-9.,:/T -]*%?")
 _UNIT = re.compile(r"[$€£¥₩%]|\(\D+\)|\[\D+\]")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 Row = tuple[int, list[Any]]  # with its number, as a spreadsheet shows it
@@ -60,17 +62,37 @@ def _filled(sheet: Iterator[list[Any]], name: str, deadline: float) -> Iterator[
         if len(cells) > MOST_COLUMNS:
             detail = f"Row {number:,} of {name} passes the limit of {MOST_COLUMNS:,} columns."
             raise Invalid("too_large", detail)
-        if cells and cells != ["```"]:  # the fence of a table that was pasted from a chat
+        is_fence = len(cells) == 1 and str(cells[0]).startswith("```")  # pasted from a chat
+        if cells and not is_fence:
             yield number, cells
 
 
 def _header_among(rows: Sequence[Row]) -> int:
-    """The first row that is about as full as the fullest. A title or a note is much shorter."""
-    filled = [len(cells) - cells.count("") for _, cells in rows]
-    if filled.count(1) > max(2, 0.75 * len(filled)) and filled[0] == 1 and filled[-1] == 1:
-        return 0  # a single column, in which a cell has a stray separator
-    most = max(filled)
-    return next(at for at, count in enumerate(filled) if 2 * count > most)
+    """The first row, unless it is a title: narrower than a row of names and the table below that.
+
+    A wide row of data must not pass for the header, or the rows above it would be lost.
+    """
+    for at, (number, cells) in enumerate(rows[1:_MOST_TITLE_ROWS], 1):
+        above, below = [each for _, each in rows[:at]], [each for _, each in rows[at + 1 :]]
+        follows_gap = number > rows[at - 1][0] + 1
+        is_names = not any(
+            _FIGURE.fullmatch(as_text(each)) for each in cells[: 1 if follows_gap else None]
+        )
+        is_wider = all(len(e) < len(cells) or 2 * _count(e) <= _count(cells) for e in above)
+        is_table = not below or median_high(map(_count, below)) > max(map(_count, above))
+        is_one_name = at == 1 and " " not in as_text(above[0][-1]) and _count(above[0]) == 1
+        if (
+            is_names
+            and is_wider
+            and (follows_gap or (is_table and not is_one_name))
+            and (below or follows_gap or max(map(_count, above)) == 1)
+        ):
+            return at
+    return 0
+
+
+def _count(cells: list[Any]) -> int:
+    return len(cells) - cells.count("")
 
 
 def _holds_units(cells: list[Any]) -> bool:
@@ -100,9 +122,8 @@ def _body(
             repeats += 1
             continue
         cells += [""] * (width - len(cells))
-        if stray := next(
-            (cells[at] for at in chain(dropped, range(width, len(cells))) if cells[at] != ""), None
-        ):
+        unnamed = (cells[at] for at in chain(dropped, range(width, len(cells))))
+        for stray in (each for each in unnamed if each != ""):
             raise Invalid(
                 "bad_row",
                 f"Row {number:,} of {name} has {describe(stray)} in a column with no heading. Give "
@@ -150,15 +171,15 @@ def _amount(cell: Any) -> float:
 
 def positions(table: Table, wanted: Sequence[str], name: str) -> list[int]:
     """A column is found whatever its case and spacing."""
-    loose = {_loosely(each): at for at, each in reversed(list(enumerate(table.columns)))}
-    if absent := [each for each in wanted if _loosely(each) not in loose]:
+    loose = {loosely(each): at for at, each in reversed(list(enumerate(table.columns)))}
+    if absent := [each for each in wanted if loosely(each) not in loose]:
         known = name_some(table.columns, 20)
         raise Invalid("unknown_column", f"{name} has no column “{absent[0]}”. It has {known}.")
     return [
-        table.columns.index(each) if each in table.columns else loose[_loosely(each)]
+        table.columns.index(each) if each in table.columns else loose[loosely(each)]
         for each in wanted
     ]
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     return "".join(each for each in name.casefold() if each not in " _-")

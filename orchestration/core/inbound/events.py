@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from orchestration.core.actors import Actor
@@ -66,6 +66,15 @@ def consume(
     event = unconsumed.order_by("pk").first()
     if event and not event.broadcast:
         event.consumed_at, event.consumed_by = timezone.now(), str(by)
+        event.save(update_fields=["consumed_at", "consumed_by"])
+    return event
+
+
+def pass_on(slot: EventKey, consumers: QuerySet[Any, Any], *, to: Subject) -> Event | None:
+    """The oldest event that one of those had consumed, under a locked key."""
+    event = slot.events.filter(consumed_by__in=consumers).order_by("pk").first()
+    if event:
+        event.consumed_at, event.consumed_by = timezone.now(), str(to)
         event.save(update_fields=["consumed_at", "consumed_by"])
     return event
 

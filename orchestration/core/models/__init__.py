@@ -26,6 +26,7 @@ from orchestration.core.models.incidents import (
     Rung,
 )
 from orchestration.core.models.jobs import Heartbeat, Job
+from orchestration.core.models.operations import Operation, OperationItem
 from orchestration.core.models.people import ADMINISTRATORS, AuditEntry, Team, User
 
 __all__ = [
@@ -57,6 +58,8 @@ __all__ = [
     "Job",
     "LanguageModel",
     "OAuthGrant",
+    "Operation",
+    "OperationItem",
     "OwedErasure",
     "Rung",
     "StoredAnswer",

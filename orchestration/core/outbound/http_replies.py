@@ -64,7 +64,7 @@ class ReplyReader:
         try:
             self._require_read(answer)
             if outcome.ok and self._may_save(answer.status) and (self.arguments.save or binary):
-                body = self._save(answer, credentials.redact(str(url.path)))
+                body = self._save(answer, str(url.path), credentials)
                 notes += [] if self.arguments.save else [f"{binary}, so its body is a file."]
             elif answer.unfit_charset:
                 notes.append(f"{binary}, so some characters were replaced with \ufffd.")
@@ -107,10 +107,10 @@ class ReplyReader:
         if answer.too_large:
             raise Refused("too_large", f"{TOO_LARGE} {format_size(self.connection.max_reply)}")
 
-    def _save(self, answer: Answer, path: str) -> dict[str, Any]:
+    def _save(self, answer: Answer, path: str, credentials: Credentials) -> dict[str, Any]:
         assert self.files is not None
         name = _name_given(answer.headers) or references.plain_name(unquote(path.rstrip("/")))
-        name = references.with_extension(name, _media_type(answer.headers))
+        name = references.with_extension(credentials.redact(name), _media_type(answer.headers))
         try:
             return self.files.save(answer.open(), name, answer.headers.get("content-type", ""))
         except DatabaseError as error:  # the answer to a write must not be lost with it

@@ -164,6 +164,8 @@ def complete(
     if not isinstance(text, str) or not text.strip():
         detail = "The model's answer holds no text"
         return Outcome(Verdict.TRANSIENT, detail, blame=Blame.SERVICE), tokens
+    if (why := getattr(completion.choices[0], "finish_reason", "")) in ("length", "content_filter"):
+        return Outcome(Verdict.PERSISTENT, f"The model's answer was cut short ({why})"), tokens
     return replace(outcome, result=text), tokens
 
 

@@ -25,6 +25,8 @@ from orchestration.core.models import (
     FileUse,
     Hold,
     Incident,
+    Operation,
+    OperationItem,
     StoredAnswer,
     StoredFile,
 )
@@ -51,6 +53,8 @@ def _discard_files(ids: Sequence[str]) -> None:
 
 
 PLACES = (
+    Place("bulk operations", Operation.objects.all, ["title", "options"]),
+    Place("bulk operations' items", OperationItem.objects.all, ["input", "detail"]),
     Place(
         "outside writes",
         lambda: Effect.objects.exclude(state__in=IN_DOUBT),
@@ -85,6 +89,11 @@ PLACES = (
 
 
 RETENTION_RULES = (
+    Rule(
+        name="bulk operations",
+        old=lambda before: Operation.objects.filter(finished_at__lt=before),
+        order="finished_at",
+    ),
     Rule(
         name="alerts",  # those of an incident go with its work
         old=lambda before: Alert.objects.filter(incident=None, raised_at__lt=before).exclude(

@@ -20,7 +20,7 @@ from orchestration.core.queue import leases
 from orchestration.core.queue.handlers import Again, Call, Later, Next
 from orchestration.core.queue.jobs import BUSY
 from orchestration.core.worker import turns
-from orchestration.core.worker.line import Line
+from orchestration.core.worker.line import Line, weight_of
 from orchestration.core.worker.threads import Threads
 from orchestration.core.worker.turns import Turn
 
@@ -229,8 +229,9 @@ class Drain:
             is_full = len(claimed) == room
         else:
             waiting = leases.shares_with_work(lane)
-            quota = max(BATCH // min(len(waiting) or 1, SHARES_AT_ONCE), 1)
-            room_of = {n: min(quota - lined[n], max(spare, FEW - held[n])) for n in waiting}
+            total = sum(map(weight_of, waiting[:SHARES_AT_ONCE]))
+            quota = {n: max(min(BATCH * weight_of(n) // total, BATCH), 1) for n in waiting}
+            room_of = {n: min(quota[n] - lined[n], max(spare, FEW - held[n])) for n in waiting}
             rooms = dict([each for each in room_of.items() if each[1] > 0][:SHARES_AT_ONCE])
             most = sum(rooms.values()) + leases.ORPHANS_AT_ONCE
             claimed = claim(lane, most, *self._only, shares=rooms)

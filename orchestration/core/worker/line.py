@@ -7,6 +7,11 @@ from itertools import chain, islice, takewhile
 from orchestration.core.worker.turns import Turn
 
 LARGEST_GROUP = 200
+_WEIGHTS = {"high": 16, "low": 1}  # by a share's last word
+
+
+def weight_of(share: str) -> int:
+    return _WEIGHTS.get(share.rpartition(" ")[2], 4)
 
 
 class Line:
@@ -48,8 +53,9 @@ class Line:
         def fits(turn: Turn) -> bool:
             return turn.job.kind == first.job.kind and turn.can_share
 
-        most, group = max(LARGEST_GROUP // len(self._queues), 1), list[Turn]()
-        for queue in self._queues.values():
+        total, group = sum(weight_of(share) for _, share in self._queues), list[Turn]()
+        for (_, share), queue in self._queues.items():
+            most = max(LARGEST_GROUP * weight_of(share) // total, 1)
             # No reply overtakes another from its partner, as a breaker counts failures in a row.
             group += islice((takewhile if queue[0].reply else filter)(fits, queue), most)
         return group

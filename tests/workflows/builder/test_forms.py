@@ -5,8 +5,9 @@ import pytest
 import workflows
 from orchestration.core import actions
 from workflows.language.steps.base import KINDS
+from workflows.lint.files import files_in
 
-EXAMPLES = sorted(Path(workflows.__file__).parent.glob("examples/**/*.yaml"))
+EXAMPLES = [Path(each) for each in files_in(Path(workflows.__file__).parent / "examples")]
 LINE = """\
 name: flow
 owner: ops

@@ -23,6 +23,7 @@ from workflows.forms import show_publication
 from workflows.language.document import MAX_SOURCE_BYTES
 from workflows.lint.files import read_own
 from workflows.models import Version
+from workflows.repair import replay
 from workflows.triggers import services as trigger_services
 
 
@@ -45,6 +46,9 @@ class BlankForm(Form):
         if former := services.refuse_former_name(name):
             raise forms.ValidationError(former.detail)
         return name
+
+
+REPLAYED_RUNS = 50  # so that the page comes quickly
 
 
 def new_workflow(pages: Pages, request: HttpRequest) -> HttpResponse:
@@ -143,6 +147,7 @@ def publish(bench: Bench) -> HttpResponse:
         findings=listed(draft, sheet, sheet.report.findings),
         changes=list(diff.changes(Sheet(current.source, bench.site), sheet)) if current else [],
         choices=offered,
+        replayed=replay.replay(wanted, REPLAYED_RUNS) if wanted and current else None,
         duplicates=list(trigger_services.findings(wanted)) if wanted else [],
     )
 

@@ -28,6 +28,7 @@ from workflows.forms import start_form
 from workflows.graph import Mark
 from workflows.language import preview, typed_values
 from workflows.language.parser import is_json
+from workflows.selectors import variables_for
 from workflows.simulation import simulator
 
 MOST_NOTES = 200
@@ -60,7 +61,9 @@ def simulate(bench: Bench) -> HttpResponse:
     if not (bench.typing.is_saving and given.is_valid() and not faults.has_errors):
         return bench.page("simulate", "simulate", draw=lambda: graph.for_looking(sheet), **context)
     try:
-        result = simulator.simulate(workflow, given.cleaned_data["input"], script, MOST_STEPS)
+        result = simulator.simulate(
+            workflow, given.cleaned_data["input"], script, MOST_STEPS, env=variables_for(workflow)
+        )
     except Invalid as refusal:
         return bench.page("simulate", "simulate", refusal=refusal.detail, **context)
     return bench.page(

@@ -89,7 +89,11 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
         part.bind("start", first)
     help = "A run that takes longer is escalated."
     form_fields.duration(part, "deadline", "Deadline", default="90d", help=help)
+    _ordering(part)
     moves = input_fields(part)
+    form_fields.pairs(
+        part, "search", Group(label="Values to find its runs by"), noun="a search value"
+    )
     form_fields.pairs(
         part,
         "defaults",
@@ -118,6 +122,34 @@ def change_settings(sheet: Sheet, typing: Typing) -> Filled:
         return changed.text()
 
     return Filled(part.group, "Changed the settings", text, notes=notes)
+
+
+def _ordering(part: Part) -> None:
+    options = [("", "Normal"), ("high", "High"), ("low", "Low")]
+    asked = Field(
+        label="Priority", widget="select", options=options, help="It counts only under a backlog."
+    )
+    part.bind("priority", asked, show=lambda value: str(value).lower().removeprefix("normal"))
+    if part.optional("concurrency", "Limit how many runs are under way at once"):
+        with part.section("concurrency", Group(style="boxed")) as rule:
+            help = "Runs with the same key share the limit. With none, all of them do."
+            rule.bind(
+                "key",
+                Field(
+                    label="For each",
+                    help=help,
+                    placeholder="{{ input.customer }}",
+                    computes=TEMPLATE,
+                ),
+            )
+            form_fields.count(rule, "limit", "At most", default="1")
+            if part.typing.is_saving and not rule.value:
+                rule.put("limit", 1)
+            options = [("", "Wait for its turn"), ("skip", "Be skipped")]
+            asked = Field(label="One more must", widget="select", options=options)
+            rule.bind(
+                "when_full", asked, show=lambda value: str(value).lower().removeprefix("wait")
+            )
 
 
 def _trigger(part: Part, site: KnownNames) -> None:

@@ -1,6 +1,6 @@
 """Checks who may approve a step, and who may edit a run's data when it affects an approval."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import networkx as nx
 from django.db.models import Q
@@ -8,19 +8,17 @@ from django.db.models import Q
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden
 from orchestration.core.models import Incident, IncidentKind
+from orchestration.core.util.exact_json import fingerprint
+from workflows.engine.pure import flow
 from workflows.engine.runtime.batch import Work
-from workflows.language.definition import Workflow
-from workflows.language.paths import path_to, split
+from workflows.language.definition import Place, Workflow
+from workflows.language.paths import MISSING, follow, lookup, path_to, split
 from workflows.language.steps.approve import Approve
 from workflows.language.steps.block import Block
-from workflows.language.steps.end import End
-from workflows.language.steps.fan_out import Fan
 from workflows.language.steps.set import Set
 from workflows.language.steps.switch import Switch
 from workflows.language.templates import paths_in
-from workflows.models import Run, Strand
-
-Place = tuple[str, str]  # a scope and a step
+from workflows.models import ReusableResult, Run, Strand
 
 
 def barred(work: Work) -> list[int]:
@@ -41,6 +39,38 @@ def require_other_eyes(work: Work, actor: Actor) -> None:
             raise Forbidden("four_eyes", detail)
 
 
+def data_digests(work: Work) -> dict[str, str]:
+    """Of what an approval is given for, and of each result and variable as a whole."""
+    written = [(root, name) for root in ("vars", "steps") for name in work.at.data[root]]
+    return {path_to(*each): fingerprint(follow(work.at.data, each)) for each in written} | _read(
+        work
+    )
+
+
+def is_unchanged(work: Work, before: Mapping[str, str]) -> bool:
+    """A path that only a later version reads is judged by the whole that it is part of."""
+    now = data_digests(work)
+    paths = (
+        path if path in before or not path else path_to(*split(path)[:2]) for path in _read(work)
+    )
+    return all(path in before and before[path] == now.get(path) for path in paths)
+
+
+def _read(work: Work) -> dict[str, str]:
+    """Its question, the input, and what later steps read."""
+    at, workflow = work.at, work.at.workflow
+    assert at.cursor.question is not None
+    ahead = flow.ahead_of(flow.graph_of(workflow), (at.cursor.scope, at.cursor.step))
+    paths = {path for place in ahead for path in workflow.reads.get(place, ())}
+    read = {
+        path: lookup(at.data, path)
+        for path in paths
+        if split(path)[0] not in ("input", "item", "run")
+    }
+    given = {"input": at.data["input"], "item": at.data.get("item"), "": at.cursor.question.cause}
+    return {path: fingerprint(each) for path, each in (read | given).items() if each is not MISSING}
+
+
 def needs_approver(work: Work, paths: Collection[str]) -> str:
     """Why only an approver may change these paths, or nothing if anyone may."""
     if not paths:
@@ -57,7 +87,9 @@ def needs_approver(work: Work, paths: Collection[str]) -> str:
         subject_id__in=_with_its_ancestors(work.run),
     )
     others = {str(pk) for pk in unaffected.values_list("pk", flat=True)} if approvals else set()
-    if any(approval.strand not in others for approval in approvals):
+    reused = work.batch.root_of(work.run).reusable.filter(kind=ReusableResult.Kind.APPROVAL)
+    was_reused = work.batch.root_of(work.run).restart_of_id and reused.exclude(taken_at="").exists()
+    if was_reused or any(approval.strand not in others for approval in approvals):
         return "This run was approved, or is being approved, with its present data."
 
     # A block that leads straight back to a condition has its patch tested again.
@@ -68,9 +100,14 @@ def needs_approver(work: Work, paths: Collection[str]) -> str:
         work.run.history.filter(kind="choice").exclude(retested).exclude(strand__in=unaffected)
     )
     made = set(choices.values_list("scope", "step").distinct().order_by())
-    for scope, name in sorted(made & _before_an_approval(at.workflow)):
+    # The history has the names from before a move.
+    has_moved = bool(work.run.first_names)
+    for scope, name in sorted(_before_an_approval(at.workflow)):
+        is_renamed = has_moved and (scope or name in work.run.first_names)
+        is_made = (scope, name) in made or is_renamed
         step = at.workflow.bodies[scope].steps[name]
-        assert isinstance(step, Switch)
+        if not (is_made and isinstance(step, Switch)):
+            continue
         read = _with_sources(at.workflow, [path for case in step.cases for path in case.when.paths])
         if clash := next(
             (path for path in paths if any(_overlap(path, each) for each in read)), ""
@@ -100,19 +137,7 @@ def _with_its_ancestors(run: Run) -> list[str]:
 
 
 def _before_an_approval(workflow: Workflow) -> set[Place]:
-    graph: nx.DiGraph[Place] = nx.DiGraph()
-    for scope, step in workflow.every_step():
-        here, targets = (scope, step.id), [target for _, target in step.exits()]
-        graph.add_node(here)
-        graph.add_edges_from((here, (scope, each)) for each in targets)
-        if step.limit:
-            graph.add_edge(here, (scope, step.limit.then))
-        for body in step.bodies.values() if isinstance(step, Fan) else ():
-            graph.add_edge(here, (body.scope, body.start))
-            ends = [name for name, inner in body.steps.items() if isinstance(inner, End)]
-            graph.add_edges_from(
-                ((body.scope, end), (scope, each)) for end in ends for each in targets
-            )
+    graph = flow.graph_of(workflow)
     found = [(scope, step.id) for scope, step in workflow.every_step() if isinstance(step, Approve)]
     return {earlier for place in found for earlier in nx.ancestors(graph, place)}
 

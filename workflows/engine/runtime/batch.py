@@ -26,6 +26,7 @@ from workflows.language.state.commands import Note
 from workflows.language.state.cursor import Cursor
 from workflows.language.state.position import MAX_DATA_BYTES, Position
 from workflows.models import (
+    ON_ITS_OWN,
     OVERFLOWING,
     UNDO,
     Run,
@@ -69,11 +70,11 @@ class Work:
             inherited = _inheritance(run, strand)
             data = _laid_over(inherited, strand)
         self.input_before = data["input"]
-        data["run"] = run.facts()
+        data["run"], data["env"] = run.facts(), run.env
         if strand.fan == ON_END:
             data["run"] |= {"status": run.status, "reason": run.ending, "output": run.output}
         # A rerun of a child shares its writes, but not its undos or the news of its end.
-        is_shared = run.lineage and strand.fan not in (UNDO, ON_END)
+        is_shared = run.lineage and strand.fan not in ON_ITS_OWN
         return Position(
             run.version.definition,
             Cursor.model_validate(strand.cursor),
@@ -81,11 +82,18 @@ class Work:
             timezone.now(),
             random.random,
             lineage=run.lineage if is_shared else f"run {run.pk}",
+            first_names=run.first_names,
             inherited=inherited,
             deadline_at=run.deadline_at,
             is_traced=bool(run.trace and run.trace["span"]),
             weighed=(dict(data), self._stored_size() if self.is_trunk else MAX_DATA_BYTES),
         )
+
+    @property
+    def trunk_data(self) -> dict[str, Any]:
+        """For a trunk, without reading its cursor."""
+        run = self.run
+        return {"input": run.input, **_own_data(self.strand), "run": run.facts(), "env": run.env}
 
     def _stored_size(self) -> int:
         """At least the bytes of a trunk's data, of which a character can take four."""
@@ -138,8 +146,8 @@ class Work:
         trace = self.run.trace
         return tracing.traceparent(trace, self.strand.pk, self.at.cursor.entered) if trace else ""
 
-    def note(self, kind: str, text: str) -> None:
-        note = Note(kind, self.strand.step, text)
+    def note(self, kind: str, text: str, detail: dict[str, Any] | None = None) -> None:
+        note = Note(kind, self.strand.step, text, detail or {})
         self.history.append(history_row(self.strand, note, timezone.now()))
 
     def wake(self) -> None:

@@ -148,7 +148,9 @@ def stop(trunk: Work, ending: Ending) -> None:
 def wind_down(work: Work) -> None:
     """Takes a strand that is being stopped as far towards its end as it can go now."""
     run = work.run
-    ending = Ending.model_validate(run.stopping or {"status": "cancelled", "cause": "Stopped."})
+    ending = Ending.model_validate(
+        run.stopping or {"status": "cancelled", "cause": "It was given up."}
+    )
     if work.is_trunk and run.undo_by:
         _finish_once_undone(work, ending)
     elif _halt(work, _cut_short(ending.cause, ending)) and work.is_trunk:

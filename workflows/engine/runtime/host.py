@@ -18,6 +18,7 @@ from workflows.engine.runtime import (
     branches,
     child_runs,
     endings,
+    reuse,
     run_files,
     run_incidents,
 )
@@ -82,8 +83,10 @@ class WorkerHost(Host[Work, Next]):
             if command.request.action == CHILD_RUN and work.run.depth >= MAX_DEPTH:
                 work.at.escalate(questions.too_deep(work.at))
                 following[work] = Again(alone=True)
+            elif (sent := reuse.write(work, command) if reuse.applies(work) else command) is None:
+                following[work] = Again(alone=True)
             else:
-                sends[work] = _with_known_key(work, command)
+                sends[work] = _with_known_key(work, sent)
                 work.strand.revision += 1
         outgoing = [
             calls.Outgoing(
@@ -122,10 +125,14 @@ class WorkerHost(Host[Work, Next]):
         return Again()
 
     def sleep(self, work: Work, command: Sleep) -> Next:
+        if reuse.applies(work) and reuse.wait(work):
+            return Again()
         work.strand.enter(StrandState.WAITING)
         return Later(command.until, _outage_behind(work))
 
     def ask(self, work: Work, command: Ask) -> Next:
+        if reuse.applies(work) and reuse.approval(work):
+            return Again()
         run_incidents.put(work, command.question, approvals.barred(work))
         work.strand.enter(StrandState.BLOCKED)
         return Later(command.until) if command.until else Done()
@@ -133,11 +140,14 @@ class WorkerHost(Host[Work, Next]):
     def listen(self, work: Work, command: Listen, step: WaitFor) -> Next:
         slot = events.lock(command.name, command.key)
         heard = work.at.cursor.broadcasts
-        event = events.consume(
+        event, since = (
+            reuse.event(work, slot) if reuse.applies(work) else (None, work.run.started_at)
+        )
+        event = event or events.consume(
             slot,
             by=work.run.subject,
             until=command.until,
-            broadcast_since=work.run.started_at,
+            broadcast_since=since,
             broadcast_after=heard.get(str(slot.pk), 0),
         )
         if event:
@@ -219,11 +229,16 @@ def _reuse(work: Work, command: Send, found: calls.AlreadyApplied) -> None:
     visit, subject, strand = CallVisit(work.at), work.run.subject, work.strand.key
     was_sent_here = visit.progress.sent_at and (found.by, found.strand) == (subject, strand)
     was_carried = found.is_carried and (found.by == subject or not visit.step.key)
-    is_own = bool(was_sent_here or was_carried) and visit.step.request.writes and not found.request
+    is_inherited = bool(visit.progress.earlier_key)
+    is_own = (
+        bool(was_sent_here or was_carried or is_inherited)
+        and visit.step.request.writes
+        and not found.request
+    )
     run_files.share_reused(found.result, found.by, work.run)
     if not is_own:
         endings.note_reuse(work, command, found)
-    elif found.is_carried:
+    elif found.is_carried or is_inherited:
         target = command.alternatives[0].target
         ledger.reclaim(target, str(command.key), sender=subject, strand=strand)
     by = "before the restore, this run" if is_own and found.is_carried else str(found.by)

@@ -13,7 +13,7 @@ from orchestration.core.outbound import calls
 from orchestration.core.queue.handlers import Again, Done, Handler, Later, Next, Reply
 from orchestration.core.util.durations import format_duration
 from workflows.engine.pure import machine
-from workflows.engine.runtime import batch, child_runs, endings
+from workflows.engine.runtime import batch, child_runs, concurrency, endings
 from workflows.engine.runtime.batch import Batch, Work
 from workflows.engine.runtime.host import WorkerHost
 from workflows.engine.runtime.replies import apply_replies
@@ -49,6 +49,8 @@ def _advance(group: Sequence[tuple[Job, Reply | None]]) -> Sequence[Next]:
     for work in works:
         if work not in following and not _is_free(work):
             following[work] = Again(alone=True) if len(group) > 1 else _stop(work)
+        elif work not in following and work.run.is_queued and work.is_trunk:
+            following[work] = Again(alone=True) if len(group) > 1 else _take_place(work)
     first, is_last = group[0][0], any(reply and reply.is_last for _, reply in group)
     host = WorkerHost(
         is_shared=len(group) > 1,
@@ -86,6 +88,23 @@ def _stop(work: Work) -> Done:
     return Done()
 
 
+def _take_place(work: Work) -> Next:
+    run, rule = work.run, work.run.version.definition.concurrency
+    concurrency.lock([run])
+    if (ahead := concurrency.blocker(run)) is None:
+        run.is_queued = False
+        work.strand.enter(StrandState.RUNNING)
+        return Again()
+    if rule and rule.skips:
+        cause = f"It was skipped, because run {ahead} was under way."
+        endings.stop(work, Ending(status=RunStatus.CANCELLED, cause=cause))
+        return Done()
+    if work.strand.state != StrandState.WAITING:
+        work.note("held", f"Waiting for its turn, behind run {ahead}.")
+    work.strand.enter(StrandState.WAITING)
+    return Later(timezone.now() + concurrency.RECHECK)
+
+
 def hurry(run_id: int) -> None:
     """Takes a trunk's turns in the caller's process, as far as they need no outside call.
 
@@ -102,7 +121,8 @@ def hurry(run_id: int) -> None:
 
 def _hurry_once(work: Work) -> bool:
     strand = work.strand
-    if strand.in_flight or strand.state == StrandState.BLOCKED or not _is_free(work):
+    is_held = strand.in_flight or strand.state == StrandState.BLOCKED or work.run.is_queued
+    if is_held or not _is_free(work):
         return False
     host = WorkerHost(leaves_calls=True, has_replies=_apply_child_results([work]))
     following = machine.drive(host, [work])[work]

@@ -10,16 +10,17 @@ from django.utils import timezone
 from orchestration.core import tracing
 from orchestration.core.actors import Actor
 from orchestration.core.db import bulk
-from orchestration.core.errors import Invalid
+from orchestration.core.errors import Invalid, Refused
 from orchestration.core.files import store as file_store
 from orchestration.core.people import audit
 from orchestration.core.queue import jobs
 from orchestration.core.util.values import MAX_MESSAGE_BYTES, require_storable, size_exceeds
 from orchestration.core.util.words import summary_of
-from workflows.engine.runtime import batch, run_files
+from workflows.engine.runtime import batch, concurrency, run_files, search
 from workflows.language import inputs
 from workflows.language.state.commands import Note
 from workflows.models import HistoryEntry, Run, Strand, Version
+from workflows.selectors import variables_for
 
 PERMISSION = "workflows.start_run"
 
@@ -63,11 +64,15 @@ def draft(
     """`by` says what started it, if not the actor. `origin` holds the run's fields for that."""
     if not unlisted:  # the work that it was made for has a permission of its own
         actor.require(PERMISSION)
+    if version.workflow.is_archived:
+        raise Refused("archived", f"{version.workflow} is archived, so it starts no new run.")
     definition, now = version.definition, timezone.now()
     input, files = require_input(input), list[str]()
     if "root_id" not in origin:  # a child run has the files of its root
         input, files = run_files.admit(definition.input_schema, input, actor)
     input, defaults = inputs.admit(definition.input_schema, definition.defaults, input)
+    env = variables_for(definition)
+    key = concurrency.key_of(version, {"input": input, "env": env}, now)
     run = Run(
         version=version,
         unlisted=unlisted,
@@ -75,6 +80,9 @@ def draft(
         defaulted=list(defaults),
         label=summary_of(input),
         step=definition.start,
+        env=env,
+        concurrency_key=key,
+        is_queued=bool(key),
         started_by=actor.user,
         started_through=actor.channel,
         started_at=now,
@@ -88,7 +96,10 @@ def draft(
 def store(drafts: Sequence[Draft]) -> list[Run]:
     """It takes as many statements for many as for one."""
     runs = [each.run for each in drafts]
+    for run in (run for run in runs if run.version.definition.search):
+        search.update(run, {"input": run.input, "env": run.env})
     bulk.insert(runs)
+    search.index(runs, are_new=True)
     strands = [Strand(run_id=run.pk, step=run.step, cursor={"step": run.step}) for run in runs]
     bulk.insert(strands)
     history, entries, wanted = [], [], []

@@ -46,6 +46,18 @@ RETRY = Resolution(
     takes_patch=True,
     asks="What did you change?",
 )
+MOVE_AND_RETRY = Resolution(
+    "move_and_retry",
+    "Move and retry",
+    "The run moves to the workflow's current version, and tries that version's step.",
+    result="queued",
+    permission="workflows.repair_run",
+)
+# What a new version could mend, with no change to the run's data.
+MENDABLE = (
+    *(Problem.CALL_FAILED, Problem.MISSING_DATA, Problem.UNKNOWN_VALUE),
+    *(Problem.WAIT_TOO_LONG, Problem.BAD_LIST, Problem.KEY_CONFLICT),
+)
 CLOSE = Resolution(
     "close",
     "Close as failed",

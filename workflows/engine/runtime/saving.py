@@ -14,7 +14,7 @@ from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind
 from orchestration.core.people import audit
 from orchestration.core.queue import jobs
-from workflows.engine.runtime import overflow, spans
+from workflows.engine.runtime import concurrency, overflow, search, spans
 from workflows.engine.runtime.batch import ADVANCE, Batch, Work, history_row, turn_of
 from workflows.engine.runtime.data_cache import INPUTS
 from workflows.language.definition import ON_END
@@ -50,6 +50,7 @@ def save(batch: Batch) -> None:
     """Call it once, last."""
     works = list(batch.works.values())
     history = [entry for work in works for entry in (*_absorb(work), *work.history)]
+    _update_search(batch, works)
     data_columns = overflow.save({work.strand: work.data_before for work in works})
     bulk.update_changed(
         (strand, [*_saved_columns(Strand), *columns]) for strand, columns in data_columns.items()
@@ -83,6 +84,17 @@ def save(batch: Batch) -> None:
     batch.works.clear()  # they point back at it, and a cycle would wait for the garbage collector
 
 
+def _update_search(batch: Batch, works: Sequence[Work]) -> None:
+    """A branch's own data is not the run's, but a correction there can change the input."""
+    moved = [work for work in works if work.has_position and work.run.version.definition.search]
+    trunks = [
+        work if work.is_trunk else batch.trunk_of(work.run.pk)
+        for work in moved
+        if work.is_trunk or work.at.data["input"] is not work.input_before
+    ]
+    search.index([each.run for each in trunks if search.update(each.run, each.trunk_data)])
+
+
 @cache
 def _saved_columns(model: type[Run | Strand]) -> list[str]:
     columns = (each for each in model._meta.concrete_fields if not each.is_relation)
@@ -112,7 +124,9 @@ def _absorb(work: Work) -> list[dict[str, Any]]:
         strand.step = cursor.step
     strand.attempts, strand.last_error = (call.sends.used, call.last_error) if call else (0, "")
     if strand.fan == UNDO:
-        strand.given = {root: value for root, value in at.data.items() if root != "run"}
+        strand.given = {
+            root: value for root, value in at.data.items() if root not in ("run", "env")
+        }
     else:
         strand.vars, strand.results = at.own("vars"), at.own("steps")
         strand.failures = at.own("failures")
@@ -179,7 +193,9 @@ def _tidy(batch: Batch, ended: Sequence[Work]) -> None:
     if finished:
         for incident in _left_open([subject.id for subject in finished]):
             incidents.close(incident, "run_ended", actor=batch.actor)
-        runs_finished.send(Run, runs=[work.run for work in ended if work.is_trunk])
+        runs = [work.run for work in ended if work.is_trunk]
+        runs_finished.send(Run, runs=runs)
+        concurrency.pass_places_on(runs)
     jobs.withdraw(None, finished, sparing=batch.own_jobs)
     subjects, keys = [work.run.subject for work in stopped], [work.strand.key for work in stopped]
     jobs.withdraw(ADVANCE, subjects, strands=keys, sparing=batch.own_jobs)

@@ -75,6 +75,7 @@ class Question(BaseModel):
         default_factory=list
     )  # the data that a person is most likely to change
     resume_at: Phase = Phase.START
+    is_outdated: bool = False  # the run has since moved to a version in which its step differs
     # Where it arose, for one that is passed up from a body. Empty means the run's own.
     step: str = ""
     owner: str = ""
@@ -114,6 +115,7 @@ class CallProgress(_Changing):
     looks: Budget = Field(default_factory=Budget)
     sent_at: datetime | None = None
     uses_float_key: bool | None = None  # see `Send.float_key`; None until it matters
+    earlier_key: str = ""  # under which the run that this one restarts made the write
     in_doubt: bool = False
     is_running: bool = False  # the partner says that it is still working on an earlier send
     is_idempotent: bool = False  # its connection made a resend safe, when it was first sent

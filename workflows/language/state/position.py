@@ -27,6 +27,7 @@ class Position:
     now: datetime
     jitter: Callable[[], float] = lambda: 0
     lineage: str = "run 1"  # begins the keys of writes that name none
+    first_names: Mapping[str, str] = field(default_factory=dict)  # of steps that moves renamed
     inherited: Mapping[str, Any] = field(default_factory=dict)  # the part of `data` from above
     notes: list[Note] = field(default_factory=list)
     conclusions: list[Conclusion] = field(default_factory=list)
@@ -41,6 +42,11 @@ class Position:
     @property
     def step(self) -> Step:
         return self.workflow.bodies[self.cursor.scope].steps[self.cursor.step]
+
+    @property
+    def first_name(self) -> str:
+        """The step's name in the keys of writes, which a rename must not change."""
+        return self.first_names.get(self.cursor.step, self.cursor.step)
 
     @property
     def owner(self) -> str:

@@ -159,7 +159,7 @@ def visit_name(cursor: Cursor) -> str:
 
 
 def path_of(at: Position, slot: int) -> str:
-    return f"{digest([at.cursor.path, at.cursor.step, _progress(at).visit, slot])}."
+    return f"{digest([at.cursor.path, at.first_name, _progress(at).visit, slot])}."
 
 
 def digest(value: Any) -> str:

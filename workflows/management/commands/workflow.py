@@ -20,10 +20,9 @@ from orchestration.core.outbound.openapi.services import operations_of
 from orchestration.core.util import exact_json
 from orchestration.core.util.durations import format_duration
 from orchestration.core.util.values import parse_json
-from workflows import runs, selectors, services
+from workflows import runs
 from workflows.api.runs import HistorySerializer, RunSerializer
-from workflows.api.workflows import PublicationSerializer
-from workflows.checker import Report, check
+from workflows.checker import check
 from workflows.engine.runtime.new_runs import require_input
 from workflows.foreign import diagram
 from workflows.graph import draw
@@ -33,7 +32,8 @@ from workflows.language.expressions.functions import registered
 from workflows.language.reader import load
 from workflows.language.schema import workflow_schema
 from workflows.lint import command, files
-from workflows.lint.command import as_text
+from workflows.management.repairs import RepairCommands
+from workflows.management.shipping import ShippingCommands, read_source
 from workflows.simulation.script import Script
 from workflows.simulation.simulator import simulate
 
@@ -59,17 +59,13 @@ def _now(options: Options) -> datetime:
     return as_datetime(instant)
 
 
-def _source(options: Options) -> str:
-    return files.read_own(files.read_bytes(Path(options["file"])), options["file"])
-
-
 def _imported_operations(connection: str) -> Mapping[str, Operation] | None:
     """A simulation needs no database, but takes its examples from one that is there."""
     return None if migration_status.mismatch() else operations_of(connection) or None
 
 
-class Command(base.Command):
-    help = "Checks, rehearses, publishes and starts workflows."
+class Command(RepairCommands, ShippingCommands):
+    help = "Checks, tests, publishes and starts workflows, and repairs their runs."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         commands = base.Subcommands(parser)
@@ -78,30 +74,26 @@ class Command(base.Command):
         rehearse.add_argument("file")
         rehearse.add_argument("--input", default="{}", metavar="JSON")
         rehearse.add_argument("--script", default="{}", metavar="JSON", help="Answers, by step.")
+        rehearse.add_argument("--env", default="{}", metavar="JSON", help="Variables, by name.")
         rehearse.add_argument("--now", metavar="TIME", help="When the run starts.")
         evaluate = commands.add("eval", self.evaluate)
         evaluate.add_argument("expressions", nargs="+", metavar="EXPRESSION")
         evaluate.add_argument("--data", default="{}", metavar="JSON|@FILE", help=_DATA_HELP)
         evaluate.add_argument("--now", metavar="TIME", help="What now() gives.")
         commands.add("functions", self.functions)
-        publish = commands.add("publish", self.publish, acts=True)
-        publish.add_argument("file")
-        publish.add_argument(
-            "--rename-from",
-            default="",
-            metavar="NAME",
-            help="That workflow takes the file's name, and keeps its triggers and runs.",
-        )
-        publish.add_argument(
-            "--copy-of", default="", metavar="NAME", help="The file's schedules start switched off."
-        )
+        self.add_shipping(commands)
+        self.add_repairs(commands)
+
         start = commands.add("start", self.start, acts=True)
         start.add_argument("name")
-        start.add_argument("--input", default="{}", metavar="JSON")
+        given = start.add_mutually_exclusive_group()
+        given.add_argument("--input", default="{}", metavar="JSON")
+        given.add_argument(
+            "--each", metavar="FILE", help="A run for each row: CSV, XLSX or JSON lines."
+        )
+        start.add_argument("--again", action="store_true", help="Even if those rows were started.")
+        start.add_argument("--dry-run", action="store_true", help="Only check those rows.")
         commands.add("show", self.show).add_argument("run")
-        cancel = commands.add("cancel", self.cancel, acts=True)
-        cancel.add_argument("run")
-        cancel.add_argument("--reason", default="")
         commands.add("graph", self.graph).add_argument("file")
         commands.add("schema", self.schema)
         event = commands.add("event", self.event, acts=True)
@@ -109,9 +101,6 @@ class Command(base.Command):
         event.add_argument("--key", default="")
         event.add_argument("--data", default="{}", metavar="JSON")
         event.add_argument("--broadcast", action="store_true", help="For every run under way.")
-        export = commands.add("export", self.export)
-        export.add_argument("name")
-        export.add_argument("--number", type=int, help="An earlier version.")
 
     def check_files(self, options: Options) -> None:
         """Finds what would stall, loop or fire twice, in n8n, Step Functions and BPMN files too."""
@@ -122,13 +111,15 @@ class Command(base.Command):
 
     def simulate(self, options: Options) -> None:
         """Rehearses a run on a virtual clock. It sends nothing."""
-        report = check(_source(options), apis=_imported_operations)
+        report = check(read_source(options), apis=_imported_operations)
         if report.workflow is None:
-            self._tell_findings(options["file"], report)
+            self.tell_findings(options["file"], report)
             raise Invalid("unsound_workflow", "Mend the errors above before simulating.")
         given = require_input(parse_json(options["input"], "input"))
         script = Script(report.workflow, parse_json(options["script"], "script"))
-        result = simulate(report.workflow, given, script, start=_now(options))
+        if not isinstance(env := parse_json(options["env"], "env"), dict):
+            raise Invalid("bad_data", '--env must be an object, like {"LIMIT": 5}.')
+        result = simulate(report.workflow, given, script, start=_now(options), env=env)
         rows = [
             {"after": format_duration(after), "step": note.step, "what_happens": note.text}
             for after, note in result.timeline
@@ -167,28 +158,13 @@ class Command(base.Command):
         rows = [{name: getattr(each, name) for name in fields} for each in registered().values()]
         self.report(options, rows, preview.as_markdown())
 
-    def publish(self, options: Options) -> None:
-        """Checks a file and publishes it as a new version."""
-        source = _source(options)
-        try:
-            published = services.publish(
-                source=source,
-                actor=actor_of(options),
-                rename_from=options["rename_from"],
-                copy_of=options["copy_of"],
-            )
-        except services.Unsound as refusal:
-            if options["json"]:
-                self.report(options, refusal.extra, "")
-            else:
-                self._tell_findings(options["file"], refusal.report)
-            raise
-        if published.report.findings and not options["json"]:
-            self._tell_findings(options["file"], published.report)
-        self.report(options, PublicationSerializer(published).data, published.sentence())
-
     def start(self, options: Options) -> None:
         """Starts a run of a published workflow."""
+        if options["each"]:
+            self.start_each(options)
+            return
+        if options["again"] or options["dry_run"]:
+            raise Invalid("bad_option", "--again and --dry-run go with --each.")
         given = parse_json(options["input"], "input")
         run = runs.start_run(workflow=options["name"], input=given, actor=actor_of(options))
         text = f"Started run {run.pk}. Follow it with `workflow show {run.pk}`."
@@ -206,12 +182,6 @@ class Command(base.Command):
         heading = f"{run} of {run.version}: {run.status} at {run.step}"
         self.report(options, data, [heading, "", base.table(rows, "")])
 
-    def cancel(self, options: Options) -> None:
-        """Cancels a run. A call in flight settles first."""
-        run_id = runs.find_run(options["run"]).pk
-        run = runs.cancel_run(run_id=run_id, reason=options["reason"], actor=actor_of(options))
-        self.report(options, RunSerializer(run).data, runs.cancellation_sentence(run))
-
     def graph(self, options: Options) -> None:
         """Prints a file's graph as SVG."""
         checked = files.check_foreign(files.read_bytes(Path(options["file"])), options["file"])
@@ -220,7 +190,7 @@ class Command(base.Command):
         elif checked.report.findings:
             raise Invalid("unreadable", checked.report.findings[0].message)
         else:
-            source = _source(options)
+            source = read_source(options)
             for each in check(source).errors:
                 if each.code == "unknown-step":
                     raise Invalid("bad_workflow", f"Line {each.line}: {each.message} {each.fix}")
@@ -241,14 +211,3 @@ class Command(base.Command):
             actor=actor_of(options),
         )
         self.report(options, {"id": event.pk}, f"Posted event {event.pk}.")
-
-    def export(self, options: Options) -> None:
-        """Prints a published workflow's text, exactly as it was published."""
-        version = selectors.find_version(options["name"], options["number"])
-        if options["json"]:
-            self.report(options, {"version": version.number, "source": version.source}, "")
-        else:
-            self.stdout.write(version.source, ending="")
-
-    def _tell_findings(self, file: str, report: Report) -> None:
-        self.tell(as_text([files.FileReport(file, report)]))

@@ -1,7 +1,6 @@
 """The arguments of `email.send`, and the message that Django's mail classes make of them."""
 
 import base64
-import html
 import re
 import secrets
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,6 @@ from django.core.exceptions import ValidationError
 from django.core.mail import EmailMultiAlternatives
 from django.core.mail.message import sanitize_address
 from django.core.validators import validate_email
-from django.utils.html import strip_tags
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from orchestration.core.files import references
@@ -34,6 +32,8 @@ def _address(text: Any) -> str:
     named = _NAMED.fullmatch(text.strip())
     name, address = (named[1].strip().strip('"'), named[2].strip()) if named else ("", text.strip())
     try:
+        if named and "@" in name and name != address and '"' not in named[1]:
+            raise ValueError  # two addresses that lack the comma between them
         validate_email(address)
         return formataddr((name, sanitize_address(address, "utf-8")))
     except (ValidationError, ValueError):
@@ -43,6 +43,7 @@ def _address(text: Any) -> str:
 def _addresses(given: Any) -> list[str]:
     """A list, or text with commas between them."""
     if isinstance(given, str) and len(given) < 500 * MOST_RECIPIENTS:
+        given = given.strip(" ,;")
         is_one = given.count("@") == 1  # so that its name may hold a comma
         given = [given] if is_one else [each for each in _BETWEEN.split(given) if each.strip()]
     return [_address(each) for each in _listed(given)]
@@ -103,14 +104,16 @@ def chunks(mail: Mail, key: str, files: Sequence[OpenFile]) -> Iterator[bytes]:
     """
     message = EmailMultiAlternatives(
         subject=mail.subject,
-        body=mail.text or html.unescape(strip_tags(mail.html)).strip(),
+        body=mail.text or mail.html,
         from_email=mail.sender,
         to=mail.to,
         cc=mail.cc,
         reply_to=mail.reply_to,
         headers={"Message-ID": message_id(mail, key)},
-        alternatives=[(mail.html, "text/html")] if mail.html else [],
+        alternatives=[(mail.html, "text/html")] if mail.html and mail.text else [],
     )
+    if mail.html and not mail.text:
+        message.content_subtype = "html"
     marker = secrets.token_hex(16)
     for file in files:
         message.attach(_part(file, marker))

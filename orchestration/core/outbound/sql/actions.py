@@ -102,6 +102,8 @@ def _run(link: "sqlalchemy.Connection", wanted: Execute) -> dict[str, Any]:
         sqlalchemy.bindparam(n, expanding=True) for n in given if isinstance(given[n], list)
     ]
     answer = link.execute(sqlalchemy.text(statement.text).bindparams(*lists), given)
+    if not answer.returns_rows and (kind, statement.verb) == (urls.SQLITE, "with"):
+        return {"count": link.exec_driver_sql("SELECT changes()").scalar()}  # its driver gives -1
     if not answer.returns_rows:
         return {"count": max(answer.rowcount, 0)}
     columns = [each[0] for each in answer.cursor.description]

@@ -22,6 +22,7 @@ from workflows.language.state.position import Position
 # httpx's reader of this header cuts a link short at its first semicolon.
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _REL = re.compile(r';\s*rel\s*=\s*("[^"]*"|[^\s;,]+)', re.IGNORECASE)
+PAGE_MARK = ",\npage "  # no step's name has a line break
 SAMPLE = {"items": [], "pages": 1}
 EXAMPLE = "{items: result.body.data, next: result.body.next}"
 
@@ -52,6 +53,8 @@ class Pages:
         number = before.count + 1
         result = {**(result if isinstance(result, dict) else {}), "page": number}
         try:
+            if before.count and (status := result.get("status", 200)) >= 300:
+                raise Unknown(f"it got HTTP {status}, which only the first page may `accept`")
             items = self.items.evaluate({**data, "result": result}, clock)
             if not isinstance(items, list):
                 raise Unknown(f"{self.items.text} is {describe(items)}, and not a list")
@@ -87,6 +90,8 @@ class Pages:
         if not isinstance(link, str | None) and link is not False:
             raise Unknown(f"`next` is {describe(link)}, and not a link", "use `query` for a cursor")
         if not (link := (link or "").strip()):
+            if self.until:
+                raise Unknown("`until` is false, but there is no link to the next page")
             return "", {}
         # What is relative to the first page is resolved when it is sent.
         is_known = before.link.startswith(("/", "http://", "https://"))
@@ -100,7 +105,8 @@ class Pages:
         try:
             query: dict[str, Any] = templates.render(self.query, data, clock=clock)
         except Unknown as unknown:
-            if self.until or not unknown.is_missing:
+            is_cursor = all(path.startswith("result") for path in unknown.paths)
+            if self.until or not (unknown.is_missing and is_cursor):
                 raise
             return {}
         computed = [
@@ -164,7 +170,7 @@ def forget(at: Position) -> None:
 
 
 def _prefix(at: Position) -> str:
-    return f"{at.cursor.step},\npage "  # no step's name has a line break
+    return f"{at.cursor.step}{PAGE_MARK}"
 
 
 def read_pages(arguments: Section) -> Pages | None:

@@ -169,8 +169,10 @@ def _filled_if_possible(at: Position, request: Request) -> actions.Request:
 
 def _keys(at: Position, step: CallSettings, progress: CallProgress) -> tuple[str, str | None]:
     """The write's key, and its spelling with floats if the ledger has yet to be asked for that."""
+    if progress.earlier_key:
+        return progress.earlier_key, None
     if step.key is None:
-        return f"{at.lineage}, {step.id} (visit {at.cursor.path}{progress.visit})", None
+        return f"{at.lineage}, {at.first_name} (visit {at.cursor.path}{progress.visit})", None
     # A blank id would give many items one key.
     key, float_key = (
         fit_key(at.render(step.key, escape=str, spell=spell, no_blanks=True))
@@ -244,10 +246,10 @@ def prepare_undo(
         path=f"{at.cursor.path}{at.cursor.call.visit}.",
         in_case=in_case,
     )
-    at.undos.append(Undo(cursor, _snapshot(at.data, _paths_read(undo)), write))
+    at.undos.append(Undo(cursor, _snapshot(at.data, paths_read(undo)), write))
 
 
-def _paths_read(undo: CallSettings) -> list[str]:
+def paths_read(undo: CallSettings) -> list[str]:
     requests = [undo.request, *([undo.verify.request] if undo.verify else [])]
     found = undo.verify.found if undo.verify else None
     conditions = [undo.request.expect, found, *(each.pages for each in requests)]

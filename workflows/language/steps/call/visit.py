@@ -95,8 +95,13 @@ class CallVisit:
             progress.is_idempotent = progress.is_idempotent if progress.in_doubt else is_idempotent
         if sent.float_key:
             progress.uses_float_key = False
-        at.note("sending", f"{self._label()}: {requests.describe(sent.request)}")
+        at.note("sending", f"{self._label()}: {requests.describe(sent.request)}", self._write(sent))
         at.move(Phase.LOOKING if self._looking else Phase.SENDING)
+
+    def _write(self, sent: Send) -> dict[str, Any]:
+        """Tells a restart which visit made the write, where its key does not say so."""
+        is_named = sent.key is not None and (self.step.key or self.progress.earlier_key)
+        return {"key": sent.key, "visit": self.progress.visit} if is_named else {}
 
     def held(self, reason: str) -> None:
         self.progress.held_since = self.progress.held_since or self.at.now
@@ -107,7 +112,8 @@ class CallVisit:
     def already_applied(
         self, result: Any, by: str, *, which: int, vouched: bool, is_own: bool = False
     ) -> None:
-        self.at.note("reused", f"Not sent: {by} already made this write, so its result is used.")
+        text = f"Not sent: {by} already made this write, so its result is used."
+        self.at.note("reused", text, self._write(self.last_send()) if is_own else None)
         writes = [each for each in requests.candidates(self.step) if each.writes]
         self.progress.applied = True
         if is_own:

@@ -1,0 +1,1 @@
+"""Mends runs that a faulty version left behind: moving, restarting, and acting on many at once."""

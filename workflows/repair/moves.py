@@ -1,0 +1,143 @@
+"""Moves unfinished runs to another version of their workflow."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+
+from django.db.models import Q
+
+from orchestration.core.actors import Actor
+from orchestration.core.db import bulk
+from orchestration.core.errors import Refused
+from orchestration.core.inbox import incidents
+from orchestration.core.models import Incident
+from orchestration.core.people import audit
+from orchestration.core.subjects import Decision
+from workflows.engine.runtime import concurrency, search
+from workflows.engine.runtime.batch import Batch, Work
+from workflows.engine.runtime.saving import save
+from workflows.language.state.cursor import Phase, Problem
+from workflows.models import UNDO, Run, Strand, StrandState, Version
+from workflows.repair.move_checks import Move
+from workflows.repair.renames import Renames
+from workflows.selectors import variables_for
+
+PERMISSION = "workflows.repair_run"
+
+
+def move_all(
+    run_ids: Collection[int],
+    target_of: Callable[[Run], Version],
+    new_names: Mapping[str, str],
+    actor: Actor,
+) -> dict[int, Version | Refused]:
+    """By run, the version that it has moved to, or why it was left as it was."""
+    actor.require(PERMISSION)
+    batch, results = Batch(actor), dict[int, Version | Refused]()
+    batch.lock_runs(run_ids)
+    works = defaultdict[int, list[Work]](list)
+    unfinished = Q(active=True) | Q(state__in=[StrandState.PENDING, StrandState.SPARE])
+    for work in batch.load(Strand.objects.filter(unfinished, run__id__anyof=run_ids)):
+        works[work.run.pk].append(work)
+
+    @cache
+    def plan(old: Version, new: Version) -> tuple[Move, dict[str, object]]:
+        renames = Renames.between(old.definition, new.definition, new_names)
+        return Move(old.definition, new.definition, renames), variables_for(new.definition)
+
+    moved, entries = list[Work](), []
+    for pk in run_ids:
+        try:
+            if (run := batch.runs.get(pk)) is None or run.unlisted:
+                raise Refused("unknown_run", f"There is no run {pk}.")
+            _require_movable(run, target := target_of(run))
+            move, variables = plan(run.version, target)
+            if obstacle := move.obstacle([each.strand for each in works[pk]]):
+                raise Refused("cannot_move", obstacle)
+        except Refused as refusal:
+            results[pk] = refusal
+            continue
+        change = {"before": str(run.version), "after": str(target)}
+        entries.append(audit.entry("run.migrated", subject=run.subject, actor=actor, **change))
+        run.env, results[pk] = variables | run.env, target
+        moved.append(_move(works[pk], move, target))
+    bulk.update([each.run for each in moved], ["version_id", "input_token"])
+    search.index([each.run for each in moved if search.update(each.run, each.trunk_data)])
+    bulk.insert(entries)
+    save(batch)
+    return results
+
+
+def _require_movable(run: Run, target: Version) -> None:
+    if run.is_finished or run.stopping:
+        state = f"has ended as {run.status}" if run.is_finished else "is ending"
+        raise Refused("already_finished", f"It {state}. A run that has failed can be restarted.")
+    if run.version_id == target.pk:
+        raise Refused("same_version", f"It is on version {target.number} already.")
+
+
+def _move(works: Sequence[Work], move: Move, target: Version) -> Work:
+    """Returns the run's trunk."""
+    trunk = next(each for each in works if each.is_trunk)
+    run, before = trunk.run, trunk.run.version.number
+    run.version = target
+    run.first_names = move.renames.first_names(run.first_names, move.new, target.number)
+    if move.renames.new_by_old:
+        _rename(trunk, move.renames)
+    for work in (each for each in works if each.strand.active):
+        cursor = work.strand.cursor
+        if move.has_changed((cursor.get("scope", ""), cursor["step"])):
+            if question := cursor.get("question"):
+                work.strand.cursor = cursor | {"question": question | {"is_outdated": True}}
+            elif cursor.get("phase") == Phase.LISTEN:  # it may await another event now
+                work.wake()
+    if move.old.concurrency != move.new.concurrency:
+        _join_line(trunk)
+    text = f"{trunk.batch.actor} moved it from version {before} to version {target.number}."
+    trunk.note("migrated", text, {"first_names": run.first_names})
+    return trunk
+
+
+def _rename(trunk: Work, renames: Renames) -> None:
+    run = trunk.run
+    run.input_token = uuid.uuid4()  # workers keep what branches inherit under the old one
+    for work in trunk.batch.load(run.strands.all()):
+        strand = work.strand
+        strand.cursor, strand.step = renames.cursor(strand.cursor), renames.step(strand.step)
+        strand.results, strand.failures = (
+            renames.keys(strand.results),
+            renames.keys(strand.failures),
+        )
+        if strand.fan == UNDO:
+            strand.given = strand.given | {"steps": renames.keys(strand.given["steps"])}
+    fans = run.strands.values_list("fan", flat=True).distinct() if run.forked else ()
+    changed = {
+        fan: list(run.strands.filter(fan=fan).values_list("pk", flat=True))
+        for fan in fans
+        if renames.fan(fan) != fan
+    }
+    for fan, ids in changed.items():
+        Strand.objects.filter(pk__anyof=ids).update(fan=renames.fan(fan))
+    if run.forked or trunk.strand.state == StrandState.BLOCKED:
+        for incident in incidents.open_for(run.subject).filter(step__in=renames.new_by_old):
+            incident.step = renames.step(incident.step)
+            incident.save(update_fields=["step"])
+
+
+def _join_line(trunk: Work) -> None:
+    """One that is under way goes on, and counts towards the new limit."""
+    run = trunk.run
+    try:
+        run.concurrency_key = concurrency.key_of(run.version, trunk.trunk_data, run.started_at)
+    except Refused:
+        run.concurrency_key = ""
+    run.is_queued &= bool(run.concurrency_key)
+    if trunk.strand.cursor.get("phase", Phase.ARRIVE) == Phase.ARRIVE:
+        trunk.wake()
+
+
+def retry_of(incident: Incident, version: Version, actor: Actor, note: str = "") -> Decision:
+    """For a run that has just moved to that version."""
+    action = "retry" if incident.code == Problem.CALL_FAILED else "resume"
+    return Decision(action, actor, f"Moved to version {version.number}. {note}".strip())
