@@ -238,6 +238,7 @@ SPECTACULAR_SETTINGS = {
         "TriggerKind": "workflows.models.triggers.Trigger.Kind",
         "OrderStatus": "orders.models.Status",
         "StepStatus": "workflows.planner.api.STEP_STATUSES",
+        "ItemOutcome": "orchestration.core.models.operations.OperationItem.Outcome",
         "RunStatus": "workflows.models.RunStatus",
         "IncidentStatus": "orchestration.core.models.IncidentStatus",
     },

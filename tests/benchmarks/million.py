@@ -17,11 +17,15 @@ from django.test import Client
 
 from orchestration.core.actors import Actor
 from orchestration.core.monitoring import watchdog
+from orchestration.core.people import users
 from orchestration.core.worker.drain import Drain
 from tests.support.definitions import ask, source
+from tests.support.site import until
 from workflows import runs, selectors, services
+from workflows.repair import operations
 
 ADMIN = Actor.at_shell("admin")
+NAP = {"wait": "30d", "next": "done"}
 COUNTS = {"finished": 1_000_000, "waiting": 100_000, "blocked": 10_000}
 
 
@@ -47,7 +51,7 @@ def copy(table, rows, count, **changes):
 
 def fill():
     """Spread over 30 days. A copy has its strand, jobs, incident and one row of history."""
-    services.publish(source=source("waiting", nap={"wait": "30d", "next": "done"}), actor=ADMIN)
+    services.publish(source=source("waiting", nap=NAP), actor=ADMIN)
     services.publish(source=source("blocked", ask=ask()), actor=ADMIN)
     flows = {"finished": "steps", "waiting": "waiting", "blocked": "blocked"}
     made = {kind: runs.start_run(workflow=flows[kind], input={}, actor=ADMIN) for kind in COUNTS}
@@ -86,6 +90,10 @@ def fill():
         base += count
     for table in ("workflows_run", "workflows_strand"):
         execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), {base})")
+    execute(
+        "INSERT INTO workflows_searchvalue (run_id, name, value) "
+        "SELECT id, name, name || id FROM workflows_run, unnest(ARRAY['order', 'parcel']) AS name"
+    )
     execute("RESET session_replication_role")
     watchdog.patrol()  # gives each incident its place on the ladder
     execute("VACUUM ANALYZE")
@@ -132,6 +140,7 @@ def look():
         "search, one match": f"{listing}?q=SO-350000",
         "search, no match": f"{listing}?q=nonesuch",
         "search, a workflow": f"{listing}?q=steps",
+        "search, a search value": f"{listing}?q=order:order500000",
         "search, an id": f"{listing}?q=500000",
         "why": blocked.get_absolute_url(),
         "workflows": "/admin/workflows/workflow/",
@@ -144,10 +153,38 @@ def look():
         assert client.get(url).status_code == 200, url
 
     times = {name: milliseconds(lambda url=url: get(url)) for name, url in pages.items()}
+    token = {"HTTP_AUTHORIZATION": f"Bearer {users.create_token(user=ADMIN.user, actor=ADMIN)[1]}"}
+
+    def search():
+        assert len(client.get("/api/v1/runs/?search=parcel500000", **token).json()["results"]) == 1
+
     return times | {
+        "search over REST": milliseconds(search),
         "watchdog pass": milliseconds(watchdog.patrol),
         "rows that it reads": rows_read(),
     }
 
 
-print(json.dumps({"fill": fill, "look": look}[sys.argv[1]]()))
+def move():
+    """Moves the waiting runs to a version that renames their step, while lone runs go on."""
+    services.publish(source=source("waiting", sleep=NAP), actor=ADMIN)
+    waiting, began, lone = (
+        runs.listed().filter(version__workflow__name="waiting"),
+        time.monotonic(),
+        [],
+    )
+    operation = operations.migrate_many(waiting, map={"nap": "sleep"}, actor=ADMIN)
+    while operation.status == "running":
+        run = runs.start_run(workflow="steps", input={}, actor=ADMIN)
+        until(lambda run=run: runs.find_run(run.pk).is_finished)
+        lone.append((runs.find_run(run.pk).finished_at - run.started_at).total_seconds())
+        time.sleep(1)
+        operation.refresh_from_db()
+    assert operation.done == operation.total > COUNTS["waiting"]
+    return (
+        f"{operation.done:,} runs moved in {time.monotonic() - began:.0f} s. A lone run meanwhile "
+        f"took {statistics.median(lone):.2f} s at the median, and {max(lone):.2f} s at worst."
+    )
+
+
+print(json.dumps({"fill": fill, "look": look, "move": move}[sys.argv[1]]()))

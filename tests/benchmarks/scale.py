@@ -22,6 +22,10 @@ def million(site):
     print(f"At a million: {rate(site):,} steps/s")
     for name, figure in ours.run_module(site, "million", "look").items():
         print(f"{name}: {figure}" + " ms" * isinstance(figure, int))
+    with ours.clusters(site) as (cluster,):
+        before = megabytes(cluster.pid)
+        print(ours.run_module(site, "million", "move"))
+        print(f"The largest process held {before} MB before, and then {megabytes(cluster.pid)}.")
 
 
 def idle(site):

@@ -19,6 +19,7 @@ from django.urls import reverse
 from playwright.sync_api import sync_playwright
 
 from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin
+from orchestration.core.inbox import incidents
 from orchestration.negotiations.models import Account
 from tests.browser.conftest import QUIET
 from tests.site import filling
@@ -38,6 +39,7 @@ ONLY_LOOK = "|".join(
         r"builder_draft_(preview|simulate|compare|revisions|download)",
         r"negotiations_playbook_templates|conversations_router_review",
         r"(core_escalationpolicy|orders_tradingrules)_add",  # refused to everyone
+        r"workflows_run_case",
         r"core_storedfile_download|core_connection_(connect|callback)",  # a state is good once
         r"login|logout",  # they set a cookie, and doing so twice is the same as once
     ]
@@ -190,9 +192,17 @@ def completed(form, upload):
     typed |= {"f.description": "Changed", "f.reason": "Changed"}
     data = form.data | {field: typed[field] for field in typed.keys() & form.data.keys()}
     data |= {field: form.choices[field] for field in form.choices.keys() & {"example"}}
-    if name == "core_connection_import":
-        (api := upload.with_name("shop.yaml")).write_text(SHOP)
-        data["file"] = str(api)
+    others = {"core_connection_import": SHOP, "workflows_workflow_start_each": "id\n1\n"}
+    if name in others:
+        (other := upload.with_name(name)).write_text(others[name])
+        data["file"] = str(other)
+    if name == "core_incident_act move_and_retry":
+        run = Run.objects.get(version__workflow__name="mended")
+        url = reverse(
+            "admin:core_incident_act",
+            args=[incidents.open_for(run.subject).get().pk, "move_and_retry"],
+        )
+        form = replace(form, url=url, page=run.get_absolute_url())
     if name == "core_connection_act test":
         form = replace(form, url=reverse("admin:core_connection_act", args=["partner", "test"]))
     return replace(form, data=data, page="" if name == "orders_order_approve_many" else form.page)

@@ -3,7 +3,7 @@
 import re
 
 from orchestration.core.inbox import incidents
-from orchestration.core.models import StoredFile
+from orchestration.core.models import Operation, StoredFile
 from orchestration.negotiations.models import Negotiation
 from orders.models import Order
 from tests.site.filling import NEW_CONTACT, ROUTER
@@ -17,6 +17,7 @@ def sound_calls():
     """By the route's name: what its address names, and what to post to it."""
     pending = Order.objects.filter(status="pending").first()
     blocked = incidents.all_open().filter(kind="blocked", subject_type="run").first()
+    rows = StoredFile.objects.get()
     taken = Negotiation.objects.latest("pk").pk
     account = {"owner": "ops", "gateway": "gateway", "market": "market"}
     resume = {"action": "resume", "note": "Checked", "patch": {"input.x": 1}}
@@ -25,6 +26,16 @@ def sound_calls():
         "workflow": ("flow", {}),
         "run-list": ("", {"workflow": "flow", "input": {"x": 1}}),
         "run-batch": ("", {"runs": [{"workflow": "flow", "input": {"x": 1}, "key": "k"}]}),
+        "run-migrate": ("", {"ids": [1]}),
+        "run-restart-many": ("", {"note": "Mended", "ids": [1]}),
+        "run-cancel-many": ("", {"reason": "Wrong", "ids": [1]}),
+        "run-each": ("", {"workflow": "flow", "file": rows.pk}),
+        "operation-stop": (Operation.objects.get(status="running").pk, {}),
+        "operation-resume": (Operation.objects.get(status="stopped").pk, {}),
+        "operation": (Operation.objects.get(dry_run=True).pk, {}),
+        "variable-list": ("", {"name": "LIMIT", "value": 5}),
+        "variable": ("SHOP", {}),
+        "workflow-archive": ("old", {"archived": False}),
         "run": (blocked.subject_id, {}),
         "trigger-on": (Trigger.objects.get(enabled=False).pk, {}),
         "trigger": (Trigger.objects.get(kind="webhook").pk, {}),
@@ -59,7 +70,7 @@ def sound_calls():
         "incident-snooze": (blocked.pk, {"duration": "1h"}),
         "incident": (blocked.pk, {}),
         "storedfile-list": ("", {}),
-        "storedfile": (StoredFile.objects.get().pk, {}),
+        "storedfile": (rows.pk, {}),
         "hold-list": ("", {"scope": "all"}),
         "hold-resume": ("", {"scope": "workflow:loop"}),
         "webhook": ("paid", {}),

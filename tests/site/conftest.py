@@ -9,6 +9,7 @@ from orchestration.core.actors import Actor
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
 from orchestration.core.monitoring import watchdog
+from orchestration.core.operations import services as operation_services
 from orchestration.core.outbound import connections, language_model, pauses
 from orchestration.negotiations import services as negotiations
 from tests.site.walking import MARKUP
@@ -17,11 +18,14 @@ from tests.support.asking import COMPLETIONS, Asker
 from tests.support.definitions import approve, ask, body, for_each, parallel, post, source, wait_for
 from tests.support.desk import BUY, Desk
 from tests.support.talks import OTHER
+from workflows import services as workflow_services
+from workflows import variables
 from workflows.builder import services
 from workflows.conversations import services as conversation_services
 from workflows.conversations.models import Message
-from workflows.models import Trigger
+from workflows.models import Run, Trigger
 from workflows.planner import services as planner_services
+from workflows.repair import operations
 from workflows.triggers import services as trigger_services
 
 
@@ -103,9 +107,23 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
         key="c2", router="desk", text="I want to talk to a person", actor=actor
     )
 
-    scan = engine.upload(b"%PDF", f"{MARKUP}.pdf")
+    scan = engine.upload(b"id\n1\n", f"{MARKUP}.csv")
     engine.run({"scan": scan}, step=ask())
     import_api(engine, SHOP.replace("title: Shop", f"title: {json.dumps(MARKUP)}"))
+
+    variables.set_variable(name="SHOP", value=MARKUP, actor=actor)
+    engine.run(
+        {"id": MARKUP}, top={"search": {"order": "{{ input.id }}"}}, end={"end": "cancelled"}
+    )
+    reason = {"reason": MARKUP, "actor": actor}
+    stopped = operations.cancel_many([10**9], **reason)
+    operation_services.stop(operation_id=stopped.pk, actor=actor)
+    operations.cancel_many(Run.objects.all(), dry_run=True, **reason)
+    engine.publish("mended", a=post("/no"))
+    engine.start("mended")
+    engine.publish("mended", a=post("/ok"))
+    engine.publish("old", a=ask())
+    workflow_services.archive(name="old", archived=True, actor=actor)
 
     asker.tool("stock", description=MARKUP, phrases=["stock of {{ sku }}"], path="/{{ sku }}")
     asker.ask("What is 2 + 2?")
@@ -117,6 +135,7 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
     # Nothing is worked on from here, so these stay unfinished.
     planner_services.ask(question="stock of A1", actor=actor)
     desk.in_state("approved", "buy")
+    operations.cancel_many([10**9], **reason)
     negotiations.say(negotiation_id=taken.pk, text="Hello again", actor=actor)
 
     connections.add_connection(name="llm", url=f"{partner.url}/v1", allow_private=True, actor=actor)

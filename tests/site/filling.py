@@ -63,6 +63,8 @@ def filled(form, partner):
             data |= {name: value for name, value in typed.items() if name in data | form.choices}
     if door(form.url) == "core_connection_import":
         data["file"] = SimpleUploadedFile("shop.yaml", SHOP.encode())
+    if door(form.url) == "workflows_workflow_start_each":
+        data["file"] = SimpleUploadedFile("rows.csv", b"id\n1\n")
     if "ids" in data:
         cause = match(form.url).kwargs
         in_group = incidents.all_open().filter(group=cause["group"], team=cause["team_id"])

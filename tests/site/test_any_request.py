@@ -39,7 +39,7 @@ ODD_TEXT = [
     *("NaN", "Infinity", "-1", "1e999", "9" * 30, "9" * 5000, "²", "", "x" * 3000, "a\r\nb: c"),
     *('"\\ud800"', '{"a": "\\u0000"}', '{"a": NaN}', "[" * 2000, "{{", "../..", "%", "\0", MARKUP),
 ]
-READ_NO_BODY = ("secret", "claim", "withdraw")
+READ_NO_BODY = ("secret", "claim", "withdraw", "confirm", "stop", "resume", "remove")
 UNSTORABLE = {'"\\u0000"': "NUL", '"\\ud800"': "surrogate", "NaN": "NaN", "-Infinity": "Infinity"}
 
 
@@ -193,6 +193,9 @@ def test_any_argument_of_any_command(everything, partner, tmp_path, monkeypatch)
         f"negotiation start {filling.NEW_CONTACT} --account front --name x",
         *(f"negotiation close {talk} --reason x", "negotiation price Rifle 5 --playbook default"),
         f"file download {calls['storedfile'][0]} --to copy --by admin",
+        f"workflow restart {run} --map a=b --patch {{}} --note x --dry-run",
+        *("workflow cancel --filter workflow=flow", "variable set LIMIT 5", "workflow archive old"),
+        f"operation show {calls['operation'][0]}",
         *("router export desk", "ask 1+1 --by admin --wait 1s --plan-only"),
     ]
     for words in map(str.split, lines):

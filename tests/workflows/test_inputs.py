@@ -115,7 +115,11 @@ def validator():
     return Draft7Validator(schema)
 
 
-@pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.yaml")), ids=lambda file: file.stem)
+@pytest.mark.parametrize(
+    "file",
+    sorted(set(EXAMPLES.glob("*.yaml")) - set(EXAMPLES.glob("*.test.yaml"))),
+    ids=lambda file: file.stem,
+)
 def test_the_formats_schema_accepts_the_examples(validator, file):
     validator.validate(read_document(file.read_text()).value)
 

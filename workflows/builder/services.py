@@ -189,7 +189,8 @@ class Example:
 
 @cache
 def examples() -> dict[str, Example]:
-    paths = (each for each in files("workflows").joinpath("examples").iterdir() if each.is_file())
+    shipped = files("workflows").joinpath("examples").iterdir()
+    paths = (each for each in shipped if each.is_file() and ".test." not in each.name)
     sources = {path.name: path.read_text("utf-8") for path in paths if path.name.endswith(".yaml")}
     loaded = ((load(sources[name]), sources[name]) for name in sorted(sources))
     return {flow.name: Example(flow.name, flow.description, source) for flow, source in loaded}

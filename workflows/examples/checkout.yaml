@@ -11,6 +11,7 @@ input:
     shipping: {enum: [standard, express]}
 defaults:
   input.shipping: standard
+search: {order: "{{ input.order_id }}"}
 triggers:
   - webhook: order-placed
 start: prepare

@@ -1,7 +1,6 @@
 name: fulfilment
 description: Ships a paid order once. Rechecks payment three times, and asks for a missing location.
 owner: ops
-search: {order: "{{ input.order_id }}"}
 start: payment
 steps:
   payment:

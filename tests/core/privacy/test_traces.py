@@ -19,6 +19,8 @@ NOT_SEARCHED = {
         *("Connection.soft_errors", "Connection.also_origins", "Connection.headers"),
         *("Connection.token_fields", "Connection.ca_certificates"),
     ],
+    "variables and names of steps": ["Variable.value", "Run.env", "Run.first_names"],
+    "copies from a run that it restarts, which go with it": ["ReusableResult.data"],
     "from an OpenAPI file": ["ApiDescription.operations", "Version.operations"],
     "references and counts": [
         *("Alert.delivered_routes", "Heartbeat.lanes", "StoredAnswer.about", "Task.progress"),
