@@ -239,6 +239,7 @@ SPECTACULAR_SETTINGS = {
         "OrderStatus": "orders.models.Status",
         "StepStatus": "workflows.planner.api.STEP_STATUSES",
         "ItemOutcome": "orchestration.core.models.operations.OperationItem.Outcome",
+        "OutcomeEnum": "orchestration.negotiations.models.negotiations.Outcome",
         "RunStatus": "workflows.models.RunStatus",
         "IncidentStatus": "orchestration.core.models.IncidentStatus",
     },

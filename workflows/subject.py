@@ -129,7 +129,7 @@ class RunKind(SubjectKind):
                 run.version.workflow.get_absolute_url(),
                 "workflows.view_workflow",
             ),
-            Link("Repair these runs", repair, moves.PERMISSION),
+            Link("Repair all these runs", repair, moves.PERMISSION),
         ]
 
     def resolve(self, incident: Incident, decision: Decision) -> None:

@@ -38,7 +38,7 @@ def test_failed_runs_are_mended_without_leaving_the_console(site, page, partner)
     expect(page.get_by_text("Published parcels v2.")).to_be_visible()
 
     open_the_row()
-    follow(page, "Repair these runs")
+    follow(page, "Repair all these runs")
     press(page, "Show the preview")
     expect(page.get_by_text("It reuses 1 write at “charge”.")).to_have_count(3)
     assert partner.sent("/ship") == []

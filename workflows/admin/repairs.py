@@ -78,7 +78,9 @@ def repair_dialog(chosen: QuerySet[Run] | Run, url: str, data: QueryDict | None 
             return redirect(
                 operations.restart_many(some, patch=given["patch"], note=given["note"], **target)
             )
-        return redirect(operations.migrate_many(some, retry=action == "retry", **target))
+        return redirect(
+            operations.migrate_many(some, retry=action == "retry", note=given["note"], **target)
+        )
 
     if isinstance(chosen, Run):
         about, is_over = f"{chosen}, of {chosen.version}", chosen.is_finished

@@ -45,6 +45,7 @@ class _Target(Input):
     map = serializers.DictField(
         child=serializers.CharField(), required=False, help_text="Each renamed step's new name."
     )
+    note = serializers.CharField(default="", allow_blank=True, max_length=2000)
     dry_run = serializers.BooleanField(default=False)
 
 
@@ -54,7 +55,6 @@ class MigrateInput(_Selection, _Target):
 
 class RestartInput(_Target):
     patch = serializers.DictField(required=False, help_text='Such as {"input.email": "…"}.')
-    note = serializers.CharField(default="", allow_blank=True, max_length=2000)
 
 
 class RestartManyInput(_Selection, RestartInput):

@@ -42,9 +42,9 @@ class RepairCommands(base.Command):
         for parser in (migrate, restart):
             parser.add_argument("--to", type=int, metavar="VERSION", help="Default: the current.")
             parser.add_argument("--map", action="append", metavar="OLD=NEW", help="A renamed step.")
+            parser.add_argument("--note", default="")
         migrate.add_argument("--retry", action="store_true", help="Also retry what had stopped.")
         restart.add_argument("--patch", default="{}", metavar="JSON", help='Like {"input.x": 1}.')
-        restart.add_argument("--note", default="")
         self._add(commands, self.cancel).add_argument("--reason", default="")
 
     def _add(self, commands: base.Subcommands, function: Callable[[Options], None]) -> Any:
@@ -69,7 +69,7 @@ class RepairCommands(base.Command):
     def migrate(self, options: Options) -> None:
         """Moves unfinished runs to another version of their workflow."""
         given = {"version": options["to"], "map": _pairs(options["map"], "--map")}
-        given |= {"retry": options["retry"], "dry_run": options["dry_run"]}
+        given |= {"retry": options["retry"], "note": options["note"], "dry_run": options["dry_run"]}
         self._finish(
             options, operations.migrate_many(_chosen(options), actor=actor_of(options), **given)
         )

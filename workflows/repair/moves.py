@@ -17,6 +17,7 @@ from orchestration.core.subjects import Decision
 from workflows.engine.runtime import concurrency, search
 from workflows.engine.runtime.batch import Batch, Work
 from workflows.engine.runtime.saving import save
+from workflows.language import inputs
 from workflows.language.state.cursor import Phase, Problem
 from workflows.models import UNDO, Run, Strand, StrandState, Version
 from workflows.repair.move_checks import Move
@@ -31,6 +32,7 @@ def move_all(
     target_of: Callable[[Run], Version],
     new_names: Mapping[str, str],
     actor: Actor,
+    note: str = "",
 ) -> dict[int, Version | Refused]:
     """By run, the version that it has moved to, or why it was left as it was."""
     actor.require(PERMISSION)
@@ -53,12 +55,13 @@ def move_all(
                 raise Refused("unknown_run", f"There is no run {pk}.")
             _require_movable(run, target := target_of(run))
             move, variables = plan(run.version, target)
-            if obstacle := move.obstacle([each.strand for each in works[pk]]):
+            strands = [each.strand for each in works[pk] if _has_begun(each)]
+            if obstacle := move.obstacle(strands):
                 raise Refused("cannot_move", obstacle)
         except Refused as refusal:
             results[pk] = refusal
             continue
-        change = {"before": str(run.version), "after": str(target)}
+        change = {"before": str(run.version), "after": str(target), "reason": note}
         entries.append(audit.entry("run.migrated", subject=run.subject, actor=actor, **change))
         run.env, results[pk] = variables | run.env, target
         moved.append(_move(works[pk], move, target))
@@ -77,6 +80,10 @@ def _require_movable(run: Run, target: Version) -> None:
         raise Refused("same_version", f"It is on version {target.number} already.")
 
 
+def _has_begun(work: Work) -> bool:
+    return not work.is_trunk or "entered" in work.strand.cursor
+
+
 def _move(works: Sequence[Work], move: Move, target: Version) -> Work:
     """Returns the run's trunk."""
     trunk = next(each for each in works if each.is_trunk)
@@ -85,9 +92,12 @@ def _move(works: Sequence[Work], move: Move, target: Version) -> Work:
     run.first_names = move.renames.first_names(run.first_names, move.new, target.number)
     if move.renames.new_by_old:
         _rename(trunk, move.renames)
-    for work in (each for each in works if each.strand.active):
+    if not _has_begun(trunk):
+        trunk.strand.step, trunk.strand.cursor = move.new.start, {"step": move.new.start}
+    has_defaults = move.old.defaults != move.new.defaults and _use_defaults(trunk, works)
+    for work in (each for each in works if each.strand.active and _has_begun(each)):
         cursor = work.strand.cursor
-        if move.has_changed((cursor.get("scope", ""), cursor["step"])):
+        if has_defaults or move.has_changed((cursor.get("scope", ""), cursor["step"])):
             if question := cursor.get("question"):
                 work.strand.cursor = cursor | {"question": question | {"is_outdated": True}}
             elif cursor.get("phase") == Phase.LISTEN:  # it may await another event now
@@ -97,6 +107,28 @@ def _move(works: Sequence[Work], move: Move, target: Version) -> Work:
     text = f"{trunk.batch.actor} moved it from version {before} to version {target.number}."
     trunk.note("migrated", text, {"first_names": run.first_names})
     return trunk
+
+
+def _use_defaults(trunk: Work, works: Sequence[Work]) -> bool:
+    """Not under a call that is unsettled, which is looked up and resent from the run's data."""
+    run, calls = trunk.run, (each.strand.cursor.get("call", {}) for each in works)
+    if any(each.strand.in_flight for each in works) or any(each.get("in_doubt") for each in calls):
+        return False
+    data, used = trunk.trunk_data, dict[str, str]()
+    for under in (("input",), *(("steps", name) for name in trunk.strand.results)):
+        data, more = inputs.with_defaults(data, run.version.definition.defaults, under)
+        used |= more
+    for text in used.values():
+        trunk.note("defaulted", text)
+    if used:
+        run.input, run.input_token, trunk.strand.results = (
+            data["input"],
+            uuid.uuid4(),
+            data["steps"],
+        )
+        run.defaulted = list(dict.fromkeys([*run.defaulted, *used]))
+        run.save(update_fields=["input"])
+    return bool(used)
 
 
 def _rename(trunk: Work, renames: Renames) -> None:

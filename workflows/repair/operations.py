@@ -77,6 +77,7 @@ def migrate_many(
     version: int | None = None,
     map: Mapping[str, str] | None = None,
     retry: bool = False,
+    note: str = "",
     dry_run: bool = False,
 ) -> Operation:
     """With `retry`, a run that a failure or its data had stopped tries its new step at once."""
@@ -88,7 +89,7 @@ def migrate_many(
         f"Move runs to {words}" + ", and retry them" * retry,
         chosen,
         lambda found: found.filter(finished_at=None).exclude(version__in=there),
-        {"versions": numbers, "map": require_map(map or {}), "retry": retry},
+        {"versions": numbers, "map": require_map(map or {}), "retry": retry, "note": note},
         actor=actor,
         dry_run=dry_run,
     )
@@ -100,7 +101,9 @@ def _migrate(items: Sequence[OperationItem], options: Options, actor: Actor) -> 
     def target_of(run: Run) -> Version:
         return find(run.version.workflow.name, _number_for(run, options))
 
-    results = moves.move_all([each.target for each in items], target_of, options["map"], actor)
+    results = moves.move_all(
+        [each.target for each in items], target_of, options["map"], actor, options["note"]
+    )
     for item in items:
         if isinstance(result := results[item.target], Refused):
             item.outcome, item.detail = Outcome.REFUSED, result.detail

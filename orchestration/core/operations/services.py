@@ -21,7 +21,16 @@ from orchestration.core.util.words import as_text, counted, shorten
 
 JOB = "operation.advance"
 VIEW = "core.view_operation"
-_INSERT = "INSERT INTO core_operationitem (operation_id, target, input) SELECT %s, {} ORDER BY 2"
+# The database copies the items, so their number costs no memory.
+_ADD_ROWS = """
+    INSERT INTO core_operationitem (operation_id, target)
+    SELECT %s, id FROM ({}) AS chosen ORDER BY id
+"""
+_ADD_POSSIBLE = """
+    INSERT INTO core_operationitem (operation_id, target, input)
+    SELECT %s, target, input FROM core_operationitem
+    WHERE operation_id = %s AND outcome = 'done' ORDER BY id
+"""
 
 
 def find(operation_id: int | str, *, lock: bool = False) -> Operation:
@@ -89,19 +98,18 @@ def start(
 
 
 def _add_items(operation: Operation, targets: QuerySet[Any] | Iterable[tuple[int, Any]]) -> None:
-    if not isinstance(targets, QuerySet):
-        items = (
-            OperationItem(operation=operation, target=pk, input=given) for pk, given in targets
-        )
-        while chunk := list(islice(items, 200)):
-            OperationItem.objects.bulk_create(chunk)
-    elif targets.exists():  # the database copies them, so their number costs no memory
-        is_copy = targets.model is OperationItem
-        names = ("target", "input") if is_copy else ("id",)
-        query, values = targets.order_by().values(*names).query.sql_with_params()
-        source = f"{'target, input' if is_copy else 'id, NULL'} FROM ({query}) AS chosen"
-        with connection.cursor() as cursor:
-            cursor.execute(_INSERT.format(source), [operation.pk, *values])
+    with connection.cursor() as cursor:
+        if operation.preview_id:
+            cursor.execute(_ADD_POSSIBLE, [operation.pk, operation.preview_id])
+        elif not isinstance(targets, QuerySet):
+            items = (
+                OperationItem(operation=operation, target=pk, input=each) for pk, each in targets
+            )
+            while chunk := list(islice(items, 200)):
+                OperationItem.objects.bulk_create(chunk)
+        elif targets.exists():
+            query, values = targets.order_by().values("id").query.sql_with_params()
+            cursor.execute(_ADD_ROWS.format(query), [operation.pk, *values])
 
 
 @transaction.atomic
@@ -118,9 +126,8 @@ def confirm(*, operation_id: int | str, actor: Actor) -> Operation:
         )
     if not preview.done:
         raise Refused("nothing_to_do", f"{preview} found nothing that can be done.")
-    targets = preview.items.filter(outcome=OperationItem.Outcome.DONE)
     given = {"title": preview.title, "options": preview.options, "digest": digest}
-    return start(preview.kind, targets=targets, actor=actor, preview=preview, **given)
+    return start(preview.kind, targets=(), actor=actor, preview=preview, **given)
 
 
 @transaction.atomic

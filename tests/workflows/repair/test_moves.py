@@ -206,3 +206,21 @@ def test_it_keeps_its_variables_and_gets_the_new_ones_and_search_values(engine):
     assert run.search == {"id": 7}
     engine.later("1d")
     assert engine.output(run) == [1, 2]
+
+
+def test_a_new_default_mends_missing_data(engine):
+    run = engine.run(out=output("{{ input.shipping }}"))
+    engine.publish(
+        top={"defaults": {"input.shipping": "standard"}}, out=output("{{ input.shipping }}")
+    )
+    engine.resolve(run, "move_and_retry")
+    assert (engine.output(run), run.defaulted) == ("standard", ["input.shipping"])
+
+
+def test_a_run_that_has_not_begun_takes_the_new_first_step(engine):
+    top = {"concurrency": {"limit": 1}}
+    first, queued = (engine.run(top=top, nap=NAP, ship=SHIP) for _ in "12")
+    engine.publish(top=top, ok=approve(approved="nap"), nap=NAP, ship=SHIP)
+    assert engine.migrate(queued).startswith("done")
+    engine.later("1d")
+    assert (engine.status(first), engine.kinds(queued)) == ("succeeded", ["approval"])

@@ -165,6 +165,7 @@ def _open_mysql(wanted: _Wanted) -> Any:
     wanted.cleanup.enter_context(_cut_at(wanted.deadline, connected.fileno()))
     connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     raw.connect(connected)
+    wanted.cleanup.callback(_drop_unread_rows, raw)
     seconds = math.ceil(wanted.seconds)
     is_mariadb = "MariaDB" in raw.get_server_info()
     limit = (
@@ -177,6 +178,12 @@ def _open_mysql(wanted: _Wanted) -> Any:
         if wanted.is_read_only:
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
     return raw
+
+
+def _drop_unread_rows(raw: Any) -> None:
+    """Or PyMySQL would try to read them from the closed socket, and log a traceback."""
+    if result := getattr(raw, "_result", None):
+        result.unbuffered_active = False
 
 
 def _open_sqlite(wanted: _Wanted) -> Any:
