@@ -273,13 +273,11 @@ def _of_job(run: Run, strand: Strand, cursor: Cursor) -> Why:
         return replace(why, disposition=Disposition.LIVE)
 
     why = replace(why, disposition=Disposition.WAITING)
-    if run.is_queued and (ahead := concurrency.blocker(run)):
-        cause = (
-            f"It is waiting for its turn, behind run {ahead}, under the workflow's `concurrency`."
-        )
-        return replace(
-            why, cause=cause, due_at=None, evidence={"facts": {"Waits for": f"Run {ahead}"}}
-        )
+    if run.is_queued:
+        ahead = concurrency.blocker(run)
+        behind = f", behind run {ahead}" if ahead else ""
+        cause = f"It is waiting for its turn{behind}, under the workflow's `concurrency`."
+        return replace(why, cause=cause, due_at=None)
     if step and (reason := as_kind(step).wait_reason(cursor)):
         action = reason.next_action or why.next_action
         return replace(why, cause=reason.cause, evidence=reason.evidence, next_action=action)

@@ -23,7 +23,6 @@ from workflows.selectors import (
     current_versions,
     find_version,
     listed,
-    names,
     on_older_versions,
 )
 from workflows.triggers import services
@@ -72,7 +71,7 @@ def site_here(renamed: Workflow | None = None) -> Site:
         settings=saved,
         apis=cache(operations_of),
         has_model=LanguageModel.objects.exists(),
-        workflows=names(),
+        workflows=list(listed().filter(is_archived=False).values_list("name", flat=True)),
         variables=list(Variable.objects.values_list("name", flat=True)),
         webhooks=dict(webhooks.values_list("name", "workflow__name")),
         former_names=dict(FormerName.objects.values_list("name", "workflow__name")),

@@ -43,7 +43,9 @@ class _Target(Input):
         help_text="Default: the current.",
     )
     map = serializers.DictField(
-        child=serializers.CharField(), required=False, help_text="Each renamed step's new name."
+        child=serializers.CharField(allow_blank=True),
+        required=False,
+        help_text="Each renamed step's new name.",
     )
     note = serializers.CharField(default="", allow_blank=True, max_length=2000)
     dry_run = serializers.BooleanField(default=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from orchestration.core.outbound.openapi.operations import Operation
 from workflows.language.conditions import Condition
@@ -65,6 +65,13 @@ class Body:
 
 def scope_of(outer: str, step_id: str, name: str) -> str:
     return f"{outer}{quote(step_id, safe='')}/{quote(name, safe='')}/"
+
+
+def renamed_scope(scope: str, names: Mapping[str, str]) -> str:
+    parts = scope.split("/")  # a step, the name of its body, and so on inwards
+    steps = map(unquote, parts[:-1:2])
+    parts[:-1:2] = [quote(names.get(each, each), safe="") for each in steps]
+    return "/".join(parts)
 
 
 @dataclass(frozen=True, kw_only=True)

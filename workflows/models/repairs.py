@@ -29,13 +29,14 @@ class ReusableResult(models.Model):
     class Kind(models.TextChoices):
         WRITE = "write"
         CHILD = "child"  # a child run that did not succeed, whose rerun shares its writes
+        ITEM = "item"  # says only that a list had it
         WAIT = "wait"
         APPROVAL = "approval"
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="reusable", db_index=False)  # a root
     kind = models.CharField(max_length=10, choices=Kind)
     step = models.CharField(max_length=100)
-    # Digests of where it was made: by its position in a run, and by the item of a list.
+    # Digests of where it was made. The second is the same for all the items of a list.
     place = models.CharField(max_length=64)
     item = models.CharField(max_length=64, blank=True)
     fingerprint = models.CharField(max_length=64, blank=True)  # of a write's request

@@ -1,6 +1,6 @@
 """Decides whether a run can go on under another version, with nothing repeated or skipped."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import networkx as nx
 
 from workflows.engine.pure import flow
-from workflows.language.definition import ON_END, ON_END_SCOPE, Place, Step, Workflow
+from workflows.language.definition import ON_END, ON_END_SCOPE, Place, Step, Workflow, scope_of
 from workflows.language.paths import MISSING, lookup, split
 from workflows.language.state.cursor import Phase
 from workflows.language.steps.approve import Approve
@@ -20,6 +20,7 @@ from workflows.repair.renames import Renames
 
 _UNDER_WAY = (Phase.SENDING, Phase.LOOKING, Phase.CHILD)
 USE_MAP = "If it was renamed, name it in `map`."
+SAY_WHICH = "Give it its new name in `map`, or an empty one if it was removed."
 
 
 def writes(step: Step | None) -> bool:
@@ -52,6 +53,10 @@ class Move:
             renames.place((scope, step.id)): step for scope, step in old.every_step()
         }
         self._ahead, self._passed = cache(self._find_ahead), cache(self._find_passed)
+        self._dropped = cache(self._find_dropped)
+
+    def old_step(self, place: Place) -> Step:
+        return self._old_steps[place]
 
     def has_changed(self, place: Place) -> bool:
         old, new = self._old_steps[place], self.new.step_at(place)
@@ -109,19 +114,29 @@ class Move:
         }
         return {path: path not in optional for path in requests.paths_read(undo)}
 
-    def _inside(self, steps: Mapping[Place, Step] | Any, place: Place) -> list[Place]:
-        """The step, and those of its bodies."""
-        step = self.new.step_at(place)
-        scopes = tuple(each.scope for each in step.bodies.values()) if isinstance(step, Fan) else ()
-        return [place, *(each for each in steps if each[0].startswith(scopes))]
+    def dropped_writes(self, cursors: Iterable[Mapping[str, Any]]) -> list[str]:
+        """The steps at which these renamed cursors may have written, and which are gone now."""
+        found: set[str] = set()
+        for cursor in cursors:
+            found.update(cursor.get("dropped_writes", ()))
+            for name in cursor.get("begun", ()):
+                found.update(self._dropped((cursor.get("scope", ""), name)))
+        return sorted(found.difference(self.renames.removed))
+
+    def _find_dropped(self, place: Place) -> list[str]:
+        made = (
+            each for each in _inside(self._old_steps, place) if writes(self._old_steps.get(each))
+        )
+        gone = (each for each in made if not writes(self.new.step_at(each)))
+        return [name for _, name in gone if not name.endswith(".undo")]
 
     def _of_rerun(self, place: Place) -> Iterator[str]:
         """A step that may be run again is kept from repeating its writes only by their keys."""
-        inside = self._inside(self._new_graph, place)
+        inside = _inside(self._new_graph, place)
         has_new_write = any(
             writes(self.new.step_at(e)) and e not in self._old_steps for e in inside
         )
-        for each in self._inside(self._old_steps, place):
+        for each in _inside(self._old_steps, place):
             old, new = self._old_steps.get(each), self.new.step_at(each)
             if (
                 old
@@ -163,6 +178,7 @@ class Move:
         }
         to_come = set(places.values()).union(*{id(new): new for _, new in ahead.values()}.values())
         made = {("steps", name) for _, name in to_come}
+        dropped = self.dropped_writes(cursors.values())
         sets = (self.new.step_at(each) for each in to_come)
         made |= {("vars", name) for step in sets if isinstance(step, Set) for name in step.values}
         for strand, cursor in cursors.items():
@@ -172,10 +188,16 @@ class Move:
                 each for each in old_ahead - new_ahead if isinstance(self._old_steps[each], Approve)
             }
             for _, name in sorted(skipped | self._passed(places[strand])):
-                if ("steps", name) not in had:
+                if name not in _approved(strand, by_id, self.renames):
                     yield f"It would get past the approval “{name}”, which it has not had."
             for each in sorted(new_ahead - old_ahead):
-                yield from self._of_repeat(each, cursor, had)
+                yield from self._of_repeat(each, cursor, had, dropped)
+            for each in sorted(old_ahead - new_ahead - {places[strand]}):
+                is_behind = each in self._new_graph and nx.has_path(
+                    self._new_graph, each, places[strand]
+                )
+                if is_behind and writes(self._old_steps[each]) and ("steps", each[1]) not in had:
+                    yield f"It would never make the write at “{each[1]}”, which now comes earlier."
             own = {
                 each
                 for each in {places[strand], *new_ahead}
@@ -192,23 +214,18 @@ class Move:
             yield from self._written(parent, by_id)
 
     def _of_repeat(
-        self, place: Place, cursor: Mapping[str, Any], had: set[tuple[str, str]]
+        self, place: Place, cursor: Mapping[str, Any], had: set[tuple[str, str]], dropped: list[str]
     ) -> Iterator[str]:
         """For a step that lies ahead only in the new version."""
         step = self.new.step_at(place)
-        if not any(writes(self.new.step_at(e)) for e in self._inside(self._new_graph, place)):
+        if not any(writes(self.new.step_at(each)) for each in _inside(self._new_graph, place)):
             return
         is_begun = place[0] == cursor.get("scope", "") and place[1] in cursor.get("begun", ())
-        if is_begun and (
-            isinstance(step, Fan) or ("steps", place[1]) in had or place == _place(cursor)
-        ):
-            if place != _place(cursor):
-                yield f"It has passed “{place[1]}”, which would come again and repeat a write."
-        elif isinstance(step, Call) and place not in self._old_steps:
-            for each, old in self._old_steps.items():
-                is_gone = self.new.step_at(each) is None and ("steps", each[1]) in had
-                if is_gone and isinstance(old, Call) and old.request == step.request:
-                    yield f"“{step.id}” would repeat the write that it made at “{old.id}”."
+        is_done = isinstance(step, Fan) or ("steps", place[1]) in had
+        if is_begun and is_done and place != _place(cursor):
+            yield f"It has passed “{place[1]}”, which would come again and repeat a write."
+        elif dropped and not writes(self._old_steps.get(place)):
+            yield f"“{place[1]}” might repeat the write that it made at “{dropped[0]}”. {SAY_WHICH}"
 
     def _of_reads(
         self, place: Place, available: set[tuple[str, str]], old_ahead: set[Place]
@@ -228,6 +245,24 @@ class Move:
                 was_to_come = any(name == source[1] for _, name in old_ahead)
                 if path not in old_paths or was_to_come or source[1] in self.renames.new_by_old:
                     yield f"“{place[1]}” reads {path}, which this run will never have."
+
+
+def _inside(places: Iterable[Place], place: Place) -> list[Place]:
+    """The step, and those of its bodies."""
+    within = scope_of(*place, "").removesuffix("/")
+    return [place, *(each for each in places if each[0].startswith(within))]
+
+
+def _approved(strand: Strand | None, by_id: Mapping[int, Strand], renames: Renames) -> set[str]:
+    if strand is None:
+        return set()
+    results = renames.keys(strand.results).items()
+    own = {
+        name
+        for name, each in results
+        if isinstance(each, dict) and each.get("decision") == "approved"
+    }
+    return own | _approved(by_id.get(strand.parent_id or 0), by_id, renames)
 
 
 def _place(cursor: Mapping[str, Any]) -> Place:

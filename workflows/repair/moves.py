@@ -3,6 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from functools import cache
 
 from django.db.models import Q
@@ -18,7 +19,9 @@ from workflows.engine.runtime import concurrency, search
 from workflows.engine.runtime.batch import Batch, Work
 from workflows.engine.runtime.saving import save
 from workflows.language import inputs
+from workflows.language.expressions.values import Unknown
 from workflows.language.state.cursor import Phase, Problem
+from workflows.language.steps.wait_for import WaitFor
 from workflows.models import UNDO, Run, Strand, StrandState, Version
 from workflows.repair.move_checks import Move
 from workflows.repair.renames import Renames
@@ -48,7 +51,7 @@ def move_all(
         renames = Renames.between(old.definition, new.definition, new_names)
         return Move(old.definition, new.definition, renames), variables_for(new.definition)
 
-    moved, entries = list[Work](), []
+    moved, entries, left_a_line = list[Work](), [], list[Run]()
     for pk in run_ids:
         try:
             if (run := batch.runs.get(pk)) is None or run.unlisted:
@@ -58,17 +61,23 @@ def move_all(
             strands = [each.strand for each in works[pk] if _has_begun(each)]
             if obstacle := move.obstacle(strands):
                 raise Refused("cannot_move", obstacle)
+            if run.is_queued:  # with no key, it would start out of turn
+                data = {"input": run.input, "env": variables | run.env}
+                concurrency.key_of(target, data, run.started_at)
         except Refused as refusal:
             results[pk] = refusal
             continue
         change = {"before": str(run.version), "after": str(target), "reason": note}
         entries.append(audit.entry("run.migrated", subject=run.subject, actor=actor, **change))
         run.env, results[pk] = variables | run.env, target
+        before = copy(run)
         moved.append(_move(works[pk], move, target))
+        left_a_line += [before] * (move.old.concurrency != move.new.concurrency)
     bulk.update([each.run for each in moved], ["version_id", "input_token"])
     search.index([each.run for each in moved if search.update(each.run, each.trunk_data)])
     bulk.insert(entries)
     save(batch)
+    concurrency.pass_places_on(left_a_line)
     return results
 
 
@@ -92,6 +101,9 @@ def _move(works: Sequence[Work], move: Move, target: Version) -> Work:
     run.first_names = move.renames.first_names(run.first_names, move.new, target.number)
     if move.renames.new_by_old:
         _rename(trunk, move.renames)
+    dropped = move.dropped_writes(each.strand.cursor for each in works)
+    if dropped or "dropped_writes" in trunk.strand.cursor:  # for any later move
+        trunk.strand.cursor = trunk.strand.cursor | {"dropped_writes": dropped}
     if not _has_begun(trunk):
         trunk.strand.step, trunk.strand.cursor = move.new.start, {"step": move.new.start}
     has_defaults = move.old.defaults != move.new.defaults and _use_defaults(trunk, works)
@@ -99,14 +111,26 @@ def _move(works: Sequence[Work], move: Move, target: Version) -> Work:
         cursor = work.strand.cursor
         if has_defaults or move.has_changed((cursor.get("scope", ""), cursor["step"])):
             if question := cursor.get("question"):
-                work.strand.cursor = cursor | {"question": question | {"is_outdated": True}}
-            elif cursor.get("phase") == Phase.LISTEN:  # it may await another event now
-                work.wake()
+                work.strand.cursor = cursor | {"question": question | {"needs_change": False}}
+            elif cursor.get("phase") == Phase.LISTEN:
+                _listen_anew(work, move)
     if move.old.concurrency != move.new.concurrency:
         _join_line(trunk)
     text = f"{trunk.batch.actor} moved it from version {before} to version {target.number}."
     trunk.note("migrated", text, {"first_names": run.first_names})
     return trunk
+
+
+def _listen_anew(work: Work, move: Move) -> None:
+    """It awaits the new step's event and key, until the same time."""
+    at, step = work.at, work.at.step
+    old = move.old_step((at.cursor.scope, at.cursor.step))
+    try:
+        if isinstance(step, WaitFor) and isinstance(old, WaitFor) and step.key != old.key:
+            at.cursor.event_key = step.key_for(at)
+    except Unknown:
+        at.move(Phase.START)  # which asks a person for the missing data
+    work.wake()
 
 
 def _use_defaults(trunk: Work, works: Sequence[Work]) -> bool:

@@ -212,7 +212,9 @@ def start_each(
 def _check_rows(version: Version, file: OpenFile, actor: Actor, checked: IO[bytes]) -> str:
     """Writes them to `checked`, and returns their digest, which saving the file anew keeps."""
     digest, faults, count, refused = hashlib.sha256(f"{version.workflow_id}".encode()), [], 0, 0
-    for count, (number, row) in enumerate(rows.read(file, version.definition.input_schema), 1):
+    for count, (number, row, written) in enumerate(
+        rows.read(file, version.definition.input_schema), 1
+    ):
         if count > MOST_ROWS:
             raise Invalid(
                 "too_large", f"{file.name} has more rows than the limit of {MOST_ROWS:,}."
@@ -223,7 +225,7 @@ def _check_rows(version: Version, file: OpenFile, actor: Actor, checked: IO[byte
             refused += 1
             faults += [f"Row {number:,}: {refusal.detail}"] * (refused <= _FAULTS_SHOWN)
         else:
-            digest.update(exact_json.fingerprint(row).encode())
+            digest.update(exact_json.fingerprint(written).encode())
             checked.write(exact_json.encode([number, row]) + b"\n")
     if refused:
         detail = f"Nothing was started, because of {counted(refused, 'row')} of {file.name}."

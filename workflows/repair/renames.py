@@ -1,13 +1,12 @@
 """Applies a `map` of renamed steps to the names that a run has stored."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, unquote
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.words import name_some
-from workflows.language.definition import Place, Workflow
+from workflows.language.definition import Place, Workflow, renamed_scope
 from workflows.language.steps.call.pages import PAGE_MARK
 
 MOST = 200
@@ -17,7 +16,8 @@ _UNDO = ".undo"
 def require_map(given: Any) -> dict[str, str]:
     if not (isinstance(given, dict) and all(isinstance(each, str) for each in given.values())):
         raise Invalid("bad_map", 'map gives each old step\'s new name, like {"packed": "boxed"}.')
-    if len(given) > MOST or len(set(given.values())) < len(given):
+    names = [each for each in given.values() if each]
+    if len(given) > MOST or len({*names}) < len(names):
         raise Invalid("bad_map", f"map names at most {MOST} steps, and no two with one new name.")
     return {old: new for old, new in given.items() if old != new}
 
@@ -31,18 +31,19 @@ class Renames:
     """A name is renamed in every body that has it."""
 
     new_by_old: Mapping[str, str]
+    removed: Collection[str] = ()  # those that the map gives an empty name
 
     @classmethod
     def between(cls, old: Workflow, new: Workflow, given: Mapping[str, str]) -> "Renames":
         """Names that the old version lacks are left out, since they may be for another one."""
         old_ids, new_ids = ids_of(old), ids_of(new)
-        own = {name: renamed for name, renamed in given.items() if name in old_ids}
+        own = {name: renamed for name, renamed in given.items() if name in old_ids and renamed}
         if absent := [each for each in own.values() if each not in new_ids]:
             raise Invalid("bad_map", f"The new version has no step {name_some(absent, 3)}.")
         if taken := [each for each in own.values() if each in old_ids and each not in own]:
             detail = f"Both versions have a step “{taken[0]}”. `map` renames steps, and skips none."
             raise Invalid("bad_map", detail)
-        return cls(own)
+        return cls(own, [name for name in given if not given[name]])
 
     def step(self, name: str) -> str:
         if name.endswith(_UNDO) and (renamed := self.new_by_old.get(name.removesuffix(_UNDO))):
@@ -50,9 +51,7 @@ class Renames:
         return self.new_by_old.get(name, name)
 
     def scope(self, scope: str) -> str:
-        parts = scope.split("/")  # a step, the name of its body, and so on inwards
-        parts[:-1:2] = [quote(self.step(unquote(each)), safe="") for each in parts[:-1:2]]
-        return "/".join(parts)
+        return renamed_scope(scope, self.new_by_old)
 
     def place(self, place: Place) -> Place:
         return self.scope(place[0]), self.step(place[1])

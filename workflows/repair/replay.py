@@ -1,6 +1,6 @@
 """Feeds real runs' inputs and recorded answers through a draft, to see where they differ."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -57,6 +57,16 @@ class Record:
         for (_, key), answers in self.answers.items():
             found[key] += [word if data is None else {word: data} for word, data in answers]
         return dict(found)
+
+    def is_like(self, played: Simulation) -> bool:
+        """Branches may take their steps in another order, and one that was cut short fewer."""
+        run = self.run
+        present = {first: name for name, first in run.first_names.items()}
+        entered = run.history.filter(enters=True).values_list("step", flat=True)[: 2 * MOST_STEPS]
+        real, simulated = Counter(present.get(each, each) for each in entered), Counter(played.path)
+        was_cut_short = run.forked and run.status == RunStatus.FAILED
+        is_same = real.keys() <= simulated.keys() if was_cut_short else real == simulated
+        return played.status == run.status and is_same
 
     def play(self, workflow: Workflow) -> Simulation:
         run = self.run
@@ -138,8 +148,8 @@ def replay(draft: Workflow, last: int = USUAL_RUNS) -> Replay:
         except Refused as refusal:
             found.skipped.append({"id": pk, "detail": refusal.detail})
             continue
-        if before.status != run.status:
-            detail = f"From what was recorded it ends as {before.status}, and not {run.status}."
+        if not record.is_like(before):
+            detail = "The answers that it has stored do not lead along the path that it took."
             found.skipped.append({"id": pk, "detail": detail})
         elif difference := next(_differences(record, before, draft), None):
             found.different.append({"id": pk, "step": difference[0], "detail": difference[1]})
@@ -168,9 +178,21 @@ def _differences(record: Record, before: Simulation, draft: Workflow) -> Iterato
             )
         for each in cases.differences("arguments", was["arguments"], now["arguments"]):
             yield now["step"], f"It would send another request: {_as_change(each)}."
+    for one, other in zip_longest(_keys(before), _keys(after), fillvalue=(last, "none")):
+        if one != other:
+            yield other[0], f"It would use {other[1]}, and used {one[1]}."
     for name in ("status", "output"):
         for each in cases.differences(name, getattr(before, name), getattr(after, name)):
             yield last, f"It would end otherwise: {_as_change(each)}."
+
+
+def _keys(played: Simulation) -> Iterator[tuple[str, str]]:
+    """Of writes, and of the events that it waited for."""
+    for _, note in played.timeline:
+        if "key" in note.detail:
+            yield note.step, f"the key “{note.detail['key']}”"
+        elif note.kind == "waiting" and " for the event " in note.text:
+            yield note.step, note.text.partition(" for ")[2].removesuffix(".")
 
 
 def _as_change(difference: str) -> str:
@@ -180,9 +202,10 @@ def _as_change(difference: str) -> str:
 def as_case(run: Run) -> dict[str, Any]:
     """A `*.test.yaml` file that expects what the run did."""
     expect: dict[str, Any] = {"status": run.status, "output": run.output}
-    if not (run.forked or run.first_names):
+    record = Record(run)
+    if not (run.forked or run.first_names or run.history.filter(kind="patched").exists()):
         expect["path"] = list(run.history.filter(enters=True).values_list("step", flat=True))
     given = {"input": run.input, "env": run.env, "now": run.started_at.isoformat()}
-    case = {"name": f"like run {run.pk}", **given, "script": Record(run).script(), "expect": expect}
+    case = {"name": f"like run {run.pk}", **given, "script": record.script(), "expect": expect}
     kept = {name: each for name, each in case.items() if each}
     return {"workflow": f"{run.version.workflow}.yaml", "cases": [kept]}

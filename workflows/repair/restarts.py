@@ -1,8 +1,10 @@
 """Starts a run again from the top, with no write repeated and no event lost."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from django.db import transaction
@@ -19,13 +21,13 @@ from workflows import runs
 from workflows.engine.runtime import new_runs, reuse
 from workflows.engine.runtime.batch import Batch
 from workflows.engine.runtime.saving import save
-from workflows.language.definition import FINISH, ON_END, Step
+from workflows.language.definition import FINISH, ON_END, Place, Step, Workflow, renamed_scope
 from workflows.language.paths import apply_patch, split
 from workflows.language.steps.call import Call
 from workflows.models import HistoryEntry, ReusableResult, Run, RunStatus, Strand, Version
-from workflows.repair.move_checks import USE_MAP, writes
+from workflows.repair.move_checks import SAY_WHICH, writes
 from workflows.repair.moves import PERMISSION
-from workflows.repair.renames import Renames, require_map
+from workflows.repair.renames import Renames, ids_of, require_map
 from workflows.repair.reusable import Kind, Reusable
 from workflows.selectors import find_version
 
@@ -69,11 +71,11 @@ def restart_run(
     runs.read_run(run_id, actor)
     old = _end(run_id, actor)
     target = find_version(old.version.workflow.name, version)
-    renames = Renames.between(old.version.definition, target.definition, require_map(map or {}))
+    renames = _renames(old.version.definition, target.definition, require_map(map or {}))
     first_names = renames.first_names(old.first_names, target.definition, target.number)
     results = Reusable(old).results()
     _require_settled(old)
-    _require_steps(old, results, target, first_names)
+    _match_steps(results, target, first_names, renames.removed)
 
     new = new_runs.start(
         target,
@@ -138,46 +140,67 @@ def _require_settled(old: Run) -> None:
         raise Refused("resolved_manually", f"{detail} Start a new run if more is needed.")
 
 
-def _steps(version: Version, first_names: Mapping[str, str]) -> dict[str, Step]:
+def _renames(old: Workflow, new: Workflow, given: Mapping[str, str]) -> Renames:
+    """A write whose step is gone counts as renamed if one new step has the same request."""
+    before, now = _steps(old, {}), _steps(new, {})
+    gone = [name for name in before if name not in ids_of(new) and name not in given]
+    added = [name for name in now if name not in ids_of(old) and name not in given.values()]
+    alike = [
+        (one, other)
+        for one in gone
+        for other in added
+        if _request(before[one]) == _request(now[other])
+    ]
+    counts = Counter(name for pair in alike for name in pair)
+    found = {one: other for one, other in alike if counts[one] == counts[other] == 1}
+    return Renames.between(old, new, found | dict(given))
+
+
+def _steps(workflow: Workflow, first_names: Mapping[str, str]) -> dict[str, Call]:
     """Those that write, other than undos, by their first names."""
-    every = (step for _, step in version.definition.every_step())
     return {
         first_names.get(step.id, step.id): step
-        for step in every
+        for _, step in workflow.every_step()
         if writes(step) and isinstance(step, Call) and step.next != FINISH
     }
 
 
-def _require_steps(
-    old: Run, results: Sequence[ReusableResult], target: Version, first_names: Mapping[str, str]
+def _match_steps(
+    results: Sequence[ReusableResult],
+    target: Version,
+    first_names: Mapping[str, str],
+    removed: Collection[str],
 ) -> None:
-    """A write whose step is gone may be back under another name, and with another request."""
-    made = {(each.data["run"], each.step) for each in results if each.kind == Kind.WRITE}
-    makers = Run.objects.filter(pk__anyof={run for run, _ in made}).defer("input", "output")
-    checked = set()
-    for run in makers.select_related("version__workflow").defer("version__source").iterator(200):
-        names = (
-            frozenset(step for maker, step in made if maker == run.pk) if not run.root_id else None
+    """Holds each write against the version that will come to it."""
+    made = [each for each in results if each.kind in (Kind.WRITE, Kind.CHILD) and each.step]
+    makers = runs.every_run().filter(pk__anyof={each.data["run"] for each in made}).in_bulk()
+    current = cache(find_version)
+
+    @cache
+    def compare(run: Run) -> tuple[dict[str, Call], dict[str, Call], set[Place]]:
+        names = {} if run.root_id else first_names
+        new = (current(run.version.workflow.name) if run.root_id else target).definition
+        places = {
+            (renamed_scope(scope, names), names.get(e.id, e.id)) for scope, e in new.every_step()
+        }
+        before = _steps(run.version.definition, {} if run.root_id else run.first_names)
+        return before, _steps(new, names), places
+
+    for each in made:
+        before, now, places = compare(maker := makers[each.data["run"]])
+        old, new = before.get(each.step), now.get(each.step)
+        added = [step.id for name, step in now.items() if name not in before]
+        if new is None and added and (name := old.id if old else each.step) not in removed:
+            advice = "Give that step its old name." if maker.root_id else SAY_WHICH
+            said = f"It made a write at “{name}” of {maker.version.workflow}, which is gone"
+            raise Refused("step_missing", f"{said}, and “{added[0]}” might send it again. {advice}")
+        if new and (each.data["scope"], each.step) not in places:
+            each.place = reuse.place_of(reuse.ANYWHERE, "", (), each.step)
+        # Such a key tells a changed item from a new one by itself.
+        is_steady = (
+            old and new and old.key == new.key and not re.search(r"run\.|now\(", old.key or "run.")
         )
-        if (run.version_id, names) in checked:
-            continue
-        checked.add((run.version_id, names))
-        before = _steps(run.version, run.first_names)
-        now = (
-            _steps(find_version(run.version.workflow.name), {})
-            if run.root_id
-            else _steps(target, first_names)
-        )
-        added = [step for name, step in now.items() if name not in before]
-        for name in sorted((names or {step for _, step in made}) & before.keys() - now.keys()):
-            if added and not any(_request(each) == _request(before[name]) for each in added):
-                where = f"“{before[name].id}” of {run.version.workflow}"
-                raise Refused(
-                    "step_missing",
-                    f"It made a write at {where}. The new version lacks that step, and "
-                    f"“{added[0].id}” might send it again. "
-                    + ("Give that step its old name." if run.root_id else USE_MAP),
-                )
+        each.data["is_keyed"] = bool(is_steady)
 
 
 def _request(step: Step) -> Any:
@@ -194,10 +217,14 @@ def _patched(input: dict[str, Any], patch: Mapping[str, Any]) -> Any:
 
 
 def _describe(old: Run, new: Run, results: Sequence[ReusableResult]) -> Restart:
-    before, now = _steps(old.version, old.first_names), _steps(new.version, new.first_names)
+    before, now = (
+        _steps(old.version.definition, old.first_names),
+        _steps(new.version.definition, new.first_names),
+    )
     present = {first: name for name, first in new.first_names.items()}
+    shown = [Kind.WRITE, Kind.WAIT, *[Kind.APPROVAL] * (new.input == old.input)]
     counts = Counter(
-        (each.kind, each.step or each.data["key"]) for each in results if each.kind != Kind.CHILD
+        (each.kind, each.step or each.data["key"]) for each in results if each.kind in shown
     )
     events = HistoryEntry.objects.filter(
         run__in=reuse.families([old.pk]), text__startswith="The event ", exit="next"

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from orchestration.core.errors import Invalid
 from orchestration.core.files import actions, references, tables, text
 from orchestration.core.files.access import OpenFile
+from orchestration.core.outbound.openapi import schemas
+from orchestration.core.outbound.openapi.documents import Document
 from orchestration.core.util.values import MEGABYTE, parse_json
 from orchestration.core.util.words import as_text
 
@@ -17,27 +19,37 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 _NUMBER = re.compile(r"([+-]?)0*([0-9]+(?:\.[0-9]+)?)")
 
 
-def read(file: OpenFile, schema: Mapping[str, Any] | None) -> Iterator[tuple[int, Any]]:
-    """With each one's number: its line, or its place among a table's rows."""
+class Row(NamedTuple):
+    number: int  # its line, or its place among a table's rows
+    input: Any
+    written: Any  # as the file has it, whatever the workflow makes of that
+
+
+def read(file: OpenFile, schema: Mapping[str, Any] | None) -> Iterator[Row]:
     start = file.content.read(200)
     file.content.seek(0)
     is_json = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{")
     return _json_lines(file) if is_json else _table(file, schema or {})
 
 
-def _json_lines(file: OpenFile) -> Iterator[tuple[int, Any]]:
+def _json_lines(file: OpenFile) -> Iterator[Row]:
     with text.reading(file, "") as source:
         for number, line in enumerate(iter(lambda: source.readline(2 * MEGABYTE), ""), 1):
             if line.strip():
-                yield number, parse_json(line, f"Line {number:,} of {file.name}")
+                given = parse_json(line, f"Line {number:,} of {file.name}")
+                yield Row(number, given, given)
 
 
-def _table(file: OpenFile, schema: Mapping[str, Any]) -> Iterator[tuple[int, Any]]:
+def _table(file: OpenFile, schema: Mapping[str, Any]) -> Iterator[Row]:
     with ExitStack() as opened:
         usual = actions.ReadTable.model_validate({"file": references.sample()})
-        sheet = actions.rows_of(file, usual, opened, [])
+        sheet = actions.rows_of(file, usual, opened, other_sheets := list[str]())
         table = tables.read(sheet, file.name, header_row=None, deadline=math.inf, notes=[])
-        fields = [_field(schema, column) for column in table.columns]
+        if other_sheets:
+            raise Invalid(
+                "bad_file", f"{file.name} has several sheets. Save the one to start from."
+            )
+        fields = [_field(schema, schema, column) for column in table.columns]
         paths = sorted(path for path, _ in fields)
         for one, other in pairwise(paths):
             if other[: len(one)] == one:
@@ -50,21 +62,37 @@ def _table(file: OpenFile, schema: Mapping[str, Any]) -> Iterator[tuple[int, Any
                     for name in path[:-1]:
                         holder = holder.setdefault(name, {})
                     holder[path[-1]] = _converted(cell, types)
-            yield number, row
+            yield Row(number, row, [*map(as_text, cells)])
 
 
-def _field(schema: Any, column: str) -> tuple[tuple[str, ...], list[str]]:
+def _field(root: Any, schema: Any, column: str) -> tuple[tuple[str, ...], list[str]]:
     """A column such as `Customer.Name` gives the declared field that it spells, and its types."""
-    known = schema.get("properties", {}) if isinstance(schema, Mapping) else {}
+    known = {
+        name: each
+        for part in _parts(root, schema)
+        for name, each in part.get("properties", {}).items()
+    }
     loose = {tables.loosely(name): name for name in known}
     if (name := column if column in known else loose.get(tables.loosely(column))) is not None:
-        stated = known[name].get("type", []) if isinstance(known[name], Mapping) else []
-        return (name,), [stated] if isinstance(stated, str) else stated
+        return (name,), [kind for part in _parts(root, known[name]) for kind in _types(part)]
     head, dot, rest = column.partition(".")
     if dot and (name := loose.get(tables.loosely(head))):
-        path, types = _field(known[name], rest)
+        path, types = _field(root, known[name], rest)
         return (name, *path), types
     return (column,), []
+
+
+def _parts(root: Any, schema: Any) -> Iterator[Mapping[str, Any]]:
+    document = Document(root, "The input's schema")
+    return (part for part, _ in schemas.parts(document, document.node(schema)))
+
+
+def _types(schema: Mapping[str, Any]) -> list[str]:
+    names = {str: "string", bool: "boolean"}
+    stated = schema.get("type") or [
+        names.get(type(each), "number") for each in schema.get("enum", ())
+    ]
+    return [stated] if isinstance(stated, str) else stated
 
 
 def _converted(cell: Any, types: list[str]) -> Any:

@@ -41,7 +41,7 @@ class Case(_Closed):
     input: dict[str, Any] = {}
     script: dict[str, Any] = {}
     env: dict[str, Any] = {}
-    now: AwareDatetime = USUAL_START
+    now: AwareDatetime = Field(USUAL_START, lt=datetime(9900, 1, 1, tzinfo=UTC))
     expect: Expected
 
 

@@ -119,7 +119,7 @@ class Partner:
         """Adds the request to the note that says that it is being sent."""
         if self.all_calls < MOST_REQUESTS_SHOWN:
             request = {"action": send.request.action, "arguments": send.request.arguments}
-            at.notes[-1] = replace(at.notes[-1], detail={"request": request})
+            at.notes[-1] = replace(at.notes[-1], detail={**at.notes[-1].detail, "request": request})
 
     def believe(self, at: Position) -> None:
         """Records what a look-up or a person concluded."""

@@ -80,7 +80,7 @@ def _header_among(rows: Sequence[Row]) -> int:
         )
         is_wider = all(len(e) < len(cells) or 2 * _count(e) <= _count(cells) for e in above)
         is_table = not below or median_high(map(_count, below)) > max(map(_count, above))
-        is_one_name = at == 1 and " " not in as_text(above[0][-1]) and _count(above[0]) == 1
+        is_one_name = all(_count(e) == 1 and " " not in as_text(e[-1]) for e in above)
         if (
             is_names
             and is_wider

@@ -109,8 +109,16 @@ def test_a_new_step_with_a_name_that_was_given_up_has_a_key_of_its_own(engine, p
             "would come again and repeat a write",
         ),
         (
+            {"nap": NAP, "ship": SHIP | {"next": "pay"}, "pay": post("/charge", {"n": 2})},
+            "might repeat",
+        ),
+        (
+            {"ship": SHIP | {"next": "charge"}, "charge": CHARGE, "nap": NAP | {"next": "done"}},
+            "never make the write at “ship”",
+        ),
+        (
             {"nap": NAP | {"next": "pay"}, "pay": CHARGE | {"next": "ship"}, "ship": SHIP},
-            "would repeat the write that it made at “charge”",
+            "might repeat the write that it made at “charge”",
         ),
     ],
 )
@@ -224,3 +232,50 @@ def test_a_run_that_has_not_begun_takes_the_new_first_step(engine):
     assert engine.migrate(queued).startswith("done")
     engine.later("1d")
     assert (engine.status(first), engine.kinds(queued)) == ("succeeded", ["approval"])
+
+
+def test_a_write_whose_step_was_dropped_is_remembered_until_the_map_says_so(engine):
+    each = for_each(body(pay=post("/pay/{{ item }}")), next="nap")
+    run = engine.run({"items": [1]}, each=each, nap=NAP, ship=SHIP)
+    engine.publish(nap=NAP, ship=SHIP)
+    assert engine.migrate(run).startswith("done")
+    engine.publish(nap=NAP | {"next": "all"}, all=each | {"next": "done"})
+    assert "might repeat the write that it made at “pay”" in engine.migrate(run)
+    assert engine.migrate(run, map={"pay": ""}).startswith("done")
+
+
+def test_a_rejection_is_no_approval(engine):
+    run = engine.run(
+        ok=approve(approved="ship", rejected="nap"),
+        nap=NAP | {"next": "again"},
+        again=approve(approved="ship"),
+        ship=SHIP,
+    )
+    engine.resolve(run, "reject")
+    engine.publish(again=approve(approved="nap"), nap=NAP, ship=SHIP)
+    assert "past the approval" in engine.migrate(run)
+    loop = {"limit": {"visits": 2, "within": "9d", "then": "lost"}}
+    run = engine.run(
+        ok=approve(approved="ship", rejected="nap", **loop), nap=NAP | {"next": "ok"}, ship=SHIP
+    )
+    engine.resolve(run, "reject")
+    engine.publish(ok=approve(approved="nap"), nap=NAP, ship=SHIP)
+    assert "past the approval “ok”" in engine.migrate(run)
+
+
+def test_it_awaits_the_mended_key(engine):
+    run = engine.run({"id": 1}, hear=wait_for(key="x{{ input.id }}"))
+    engine.publish(hear=wait_for(key="{{ input.id }}"))
+    engine.migrate(run)
+    engine.post(key="1")
+    assert engine.status(run) == "succeeded"
+
+
+def test_a_place_is_neither_taken_nor_lost_by_a_move(engine):
+    holder, queued = (
+        engine.run(top={"concurrency": {"limit": 1}}, nap=NAP, ship=SHIP) for _ in "12"
+    )
+    engine.publish(top={"concurrency": {"key": "{{ input.who }}"}}, nap=NAP, ship=SHIP)
+    assert "key is unknown" in engine.migrate(queued)
+    engine.migrate(holder)
+    assert engine.path(queued) == ["nap"]

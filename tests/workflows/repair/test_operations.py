@@ -181,3 +181,16 @@ def test_two_previews_of_one_file_start_it_once(engine, api):
         202,
         409,
     ]
+
+
+def test_a_row_is_the_same_whatever_the_version_makes_of_it(engine, tmp_path):
+    (file := tmp_path / "rows.csv").write_text("a,b,c\n1,2,3\n")
+    fields = {
+        "a": {"$ref": "#/$defs/n"},
+        "b": {"enum": [1, 2]},
+        "c": {"anyOf": [{"type": "integer"}]},
+    }
+    for schema in ({"properties": fields, "$defs": {"n": {"type": "integer"}}}, {"type": "object"}):
+        engine.publish(top={"input": schema}, nap=NAP)
+        manage("workflow", "start", "flow", "--each", file)
+    assert Run.objects.get().input == {"a": 1, "b": 2, "c": 3}

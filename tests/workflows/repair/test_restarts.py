@@ -13,6 +13,7 @@ from tests.support.definitions import (
     for_each,
     get,
     output,
+    parallel,
     post,
     undo,
     wait_for,
@@ -226,3 +227,75 @@ def test_only_an_operator_restarts_and_only_what_has_not_succeeded(engine, staff
         restarts.restart_run(run_id=run.pk, actor=Actor(staff("author"), "api"))
     with pytest.raises(Refused, match="it has succeeded"):
         engine.restart(runs.find_run(run.pk))
+
+
+def test_a_child_that_its_caller_undid_writes_again(engine, partner):
+    engine.publish("inner", charge=post("/charge"))
+    steps = {"pay": child("inner", undo=undo("/refund"), next="stop"), "stop": ask(next="lost")}
+    second = engine.restart(engine.run(**steps))
+    engine.resolve(second, "resume")
+    engine.restart(second)
+    assert paths(partner) == ["/charge", "/refund", "/charge"]
+
+
+OWN_ID = post("/charge", {"run": "{{ run.id }}"})
+
+
+@pytest.mark.parametrize("steps", [{"pay": OWN_ID}, {"both": parallel({"a": body(charge=OWN_ID)})}])
+def test_a_renamed_or_wrapped_write_whose_request_differs_blocks(engine, partner, steps):
+    old = engine.run(charge=OWN_ID | {"next": "lost"})
+    engine.publish(**steps)
+    assert (engine.kinds(engine.restart(old)), paths(partner)) == (["blocked"], ["/charge"])
+
+
+A5, A6, B, C = ({"id": name, "n": n} for name, n in ["a5", "a6", "b1", "c1"])
+
+
+@pytest.mark.parametrize(
+    ("again", "key", "sent", "asks"),
+    [
+        ([C], {}, "c", False),
+        ([C, A6], {}, "c", True),
+        ([C, A5 | {"seen": 1}], {}, "c", False),
+        ([B], {}, "", True),
+        ([B], {"key": "{{ item.id }}"}, "b", False),
+        ([A6], {"key": "{{ item.id }}"}, "", True),
+    ],
+)
+def test_an_item_that_may_be_an_old_one_changed_is_not_sent_unasked(
+    engine, partner, again, key, sent, asks
+):
+    partner.script("/list", (200, [A5, C]), (200, again))
+    partner.script("/c", (422, {}), (200, {}))
+    pay = post("/{{ item.id }}", {"n": "{{ item.n }}"}, on_failure="lost", **key)
+    each = for_each(body(pay=pay), "steps.list.body", concurrency=1, on_failure="lost")
+    new = engine.restart(engine.run(list=get("/list", next="each"), each=each))
+    assert ("".join(each[1] for each in paths(partner)[4:]), bool(engine.kinds(new))) == (
+        sent,
+        asks,
+    )
+    if asks and not key:
+        engine.resolve(new, "resume")
+        assert engine.status(new) == "succeeded"
+
+
+def test_an_item_does_not_get_the_result_of_anothers_same_request(engine, partner):
+    partner.script("/list", (200, ["a"]), (200, ["b"]))
+    each = for_each(body(make=post("/voucher", key="{{ item }}")), "steps.list.body", next="lost")
+    engine.restart(engine.run(list=get("/list", next="each"), each=each))
+    assert len(partner.sent("/voucher")) == 2
+
+
+def test_a_result_that_it_had_from_another_run_is_reused_but_not_undone(engine, partner):
+    engine.run(charge=post("/charge", key="k"))
+    old = engine.run(charge=post("/charge", key="k", next="lost"))
+    engine.publish(charge=post("/charge", key="k2", next="lost", undo=undo("/refund")))
+    engine.restart(old)
+    assert paths(partner) == ["/charge"]
+
+
+def test_a_restart_waits_where_a_new_run_would_be_skipped(engine):
+    top = {"concurrency": {"limit": 1, "when_full": "skip"}}
+    failed = [engine.run(top=top, end={"end": "failed"}) for _ in "12"]
+    engine.publish(top=top, stop=ask())
+    assert [engine.status(engine.restart(each)) for each in failed] == ["blocked", "waiting"]

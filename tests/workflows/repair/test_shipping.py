@@ -175,3 +175,22 @@ def test_an_archived_workflow_is_hidden_and_starts_nothing(engine, api, console)
         api.post("/api/v1/workflows/flow/archive/", {"archived": False}).json()["archived"] is False
     )
     assert engine.start()
+
+
+def test_a_replay_skips_what_it_cannot_follow_and_compares_keys(engine, partner, tmp_path):
+    partner.script("/state", (200, "pending"), (200, "ready"))
+    steps = {
+        "look": get("/state", next="ready", limit={"visits": 3, "within": "1h", "then": "lost"}),
+        "ready": {
+            "if": "steps.look.body = 'ready'",
+            "then": "done",
+            "else": "nudge",
+            "unknown": "lost",
+        },
+        "nudge": post("/nudge", next="look"),
+    }
+    engine.run(**steps)
+    assert len(replayed(tmp_path, **steps)["skipped"]) == 1
+    engine.run({"n": 1}, pay=post("/pay", key="k{{ input.n }}"))
+    (found,) = replayed(tmp_path, pay=post("/pay", key="k"))["different"]
+    assert found["detail"] == "It would use the key “k”, and used the key “k1”."

@@ -59,7 +59,7 @@ def _apply(at: Position, patch: Mapping[str, Any], by: str) -> list[str]:
 
 def _require_mended(at: Position, question: Question, changes: Sequence[str]) -> None:
     """Resuming with the same data would only stop at the same place."""
-    if question.is_outdated:
+    if not question.needs_change:
         return
     absent = [path for path in question.paths if lookup(at.data, path) is MISSING]
     if question.problem is Problem.MISSING_DATA and absent:

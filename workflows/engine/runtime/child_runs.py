@@ -107,5 +107,8 @@ def _lineages(sends: Collection[Send]) -> dict[str, str]:
     """A rerun's writes have the keys of the first run's, unless that was undone as a whole."""
     keys = [str(send.key) for send in sends]
     undone = ledger.times_undone(CHILD_RUN, keys)
-    digests = {key: hashlib.sha256(f"{undone[key]} {key}".encode()).hexdigest() for key in keys}
-    return {key: f"child {digest[:20]}" for key, digest in digests.items()}
+    return {key: lineage_of(key, undone[key]) for key in keys}
+
+
+def lineage_of(key: str, times_undone: int) -> str:
+    return f"child {hashlib.sha256(f'{times_undone} {key}'.encode()).hexdigest()[:20]}"

@@ -63,7 +63,7 @@ def lock(runs: Sequence[Run]) -> None:
 
 
 def pass_places_on(finished: Sequence[Run]) -> None:
-    """Wakes those that are next in line, once these are stored as finished."""
+    """Wakes those that are next in line, once these are stored as finished or moved."""
     if not (by_key := {run.concurrency_key: run for run in finished if run.concurrency_key}):
         return
     lock(list(by_key.values()))

@@ -229,7 +229,7 @@ def _reuse(work: Work, command: Send, found: calls.AlreadyApplied) -> None:
     visit, subject, strand = CallVisit(work.at), work.run.subject, work.strand.key
     was_sent_here = visit.progress.sent_at and (found.by, found.strand) == (subject, strand)
     was_carried = found.is_carried and (found.by == subject or not visit.step.key)
-    is_inherited = bool(visit.progress.earlier_key)
+    is_inherited = bool(visit.progress.earlier_key) and reuse.is_earlier(work, found.by)
     is_own = (
         bool(was_sent_here or was_carried or is_inherited)
         and visit.step.request.writes

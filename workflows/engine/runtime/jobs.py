@@ -95,7 +95,7 @@ def _take_place(work: Work) -> Next:
         run.is_queued = False
         work.strand.enter(StrandState.RUNNING)
         return Again()
-    if rule and rule.skips:
+    if rule and rule.skips and not run.restart_of_id:  # a person has asked for that one
         cause = f"It was skipped, because run {ahead} was under way."
         endings.stop(work, Ending(status=RunStatus.CANCELLED, cause=cause))
         return Done()

@@ -1,100 +1,113 @@
 """Gives a restarted run the writes, waits, approvals and events of the runs before it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from django.db.models import CharField, Min, Q, QuerySet, Value
 from django.db.models.functions import Cast, Concat
 
 from orchestration.core.inbound import events
-from orchestration.core.models import Event, EventKey
+from orchestration.core.models import Event, EventKey, Subject
 from orchestration.core.outbound import calls
 from orchestration.core.util import exact_json
 from workflows.engine.runtime import approvals
 from workflows.engine.runtime.batch import Work
+from workflows.language.definition import renamed_scope
 from workflows.language.state.commands import Send
-from workflows.language.state.cursor import Phase, Problem, Question
+from workflows.language.state.cursor import Phase, Problem
 from workflows.language.steps.approve import Approve
 from workflows.language.steps.base import Answer
 from workflows.language.steps.call import requests
 from workflows.language.steps.call.visit import CallVisit
 from workflows.language.steps.wait import Wait, WaitUntil
+from workflows.language.templates import paths_in
 from workflows.models import ON_ITS_OWN, ReusableResult, Run, Strand
 
 Kind = ReusableResult.Kind
+ANYWHERE = "*"  # in place of a lineage, for a step that has moved to another body
 
 
-def place_of(lineage: str, path: str, step: str, visit: int = 0) -> str:
-    """`step` is its name before any move renamed it. A root run has no `lineage`."""
-    return exact_json.fingerprint([lineage, path, step, visit])
+def place_of(lineage: str, scope: str, items: Sequence[str], step: str = "", visit: int = 0) -> str:
+    """By first names. `items` are digests of the items that it works on, outermost first.
 
-
-def item_of(lineage: str, parent_path: str, listed: str, step: str, visit: int = 0) -> str:
-    """Stays the same when an item comes at another position of its list."""
-    return place_of(lineage, f"{parent_path} {listed}", step, visit) if listed else ""
+    They take the place of positions in lists, which can differ in the restart.
+    """
+    return exact_json.fingerprint([lineage, scope, list(items), step, visit])
 
 
 def applies(work: Work) -> bool:
     return bool(work.batch.root_of(work.run).restart_of_id) and work.strand.fan not in ON_ITS_OWN
 
 
-def _rows(work: Work, *kinds: str) -> QuerySet[ReusableResult]:
-    return work.batch.root_of(work.run).reusable.filter(kind__in=kinds).order_by("pk")
+class _Whereabouts:
+    """Finds the rows of one strand's present step."""
+
+    def __init__(self, work: Work, *kinds: str, visit: int = 0) -> None:
+        self.work, self.visit, at = work, visit, work.at
+        self.all = work.batch.root_of(work.run).reusable.order_by("pk")
+        self.free = self.all.filter(kind__in=kinds, taken_at="")
+        self.item_strands = list(_item_strands(work.strand))[::-1]
+        self.items = [each.cursor["listed"] for each in self.item_strands]
+        self.own = place_of(work.run.lineage, at.cursor.path, (), at.first_name, visit)
+
+    def _place(self, items: Sequence[str]) -> str:
+        at = self.work.at
+        scope = renamed_scope(at.cursor.scope, at.first_names)
+        return place_of(self.work.run.lineage, scope, items, at.first_name, self.visit)
+
+    def made_here(self) -> ReusableResult | None:
+        moved = place_of(ANYWHERE, "", (), self.work.at.first_name)
+        return self.free.filter(place__in=[self._place(self.items), moved]).first()
+
+    def of_items_now_gone(self) -> list[ReusableResult]:
+        """For a new item, the rows of those that have left its list: it may be one, changed."""
+        for level, strand in enumerate(self.item_strands):
+            known = place_of(self.work.run.lineage, "", self.items[: level + 1])
+            if not self.all.filter(place=known).exists():
+                siblings = Strand.objects.filter(parent=strand.parent_id, fan=strand.fan)
+                listed = {each["listed"] for each in siblings.values_list("cursor", flat=True)}
+                return [
+                    row
+                    for row in self.free.filter(item=self._place(()))
+                    if row.data["items"][:level] == self.items[:level]
+                    if row.data["items"][level] not in listed and not row.data.get("is_keyed")
+                ]
+        return []
+
+    def take(self, row: ReusableResult) -> None:
+        row.taken_at = self.own
+        row.save(update_fields=["taken_at"])
 
 
-def _places(work: Work, visit: int = 0) -> tuple[str, str]:
-    cursor, lineage, step = work.at.cursor, work.run.lineage, work.at.first_name
-    parent_path = ""
-    if cursor.listed:
-        parent = Strand.objects.filter(pk=work.strand.parent_id or 0)
-        parent_path = parent.values_list("cursor", flat=True).get().get("path", "")
-    item = item_of(lineage, parent_path, cursor.listed, step, visit)
-    return place_of(lineage, cursor.path, step, visit), item
-
-
-def _made_here(work: Work, free: QuerySet[ReusableResult], place: str, item: str) -> Any:
-    """The row of this item, or else of this position, unless that one's item has only moved."""
-    if item and (row := free.filter(item=item).first()):
-        return row
-    row = free.filter(place=place).first()
-    siblings = Strand.objects.filter(parent=work.strand.parent_id, fan=work.strand.fan)
-    listed = row.data.get("listed") if row and item else None
-    has_moved = listed and any(
-        each.get("listed") == listed for each in siblings.values_list("cursor", flat=True)
-    )
-    return None if has_moved else row
-
-
-def _take(row: ReusableResult, place: str) -> None:
-    row.taken_at = place
-    row.save(update_fields=["taken_at"])
+def _item_strands(strand: Strand) -> Iterable[Strand]:
+    while strand.parent_id:
+        if strand.cursor.get("listed"):
+            yield strand
+        strand = Strand.objects.only("parent", "fan", "cursor").get(pk=strand.parent_id)
 
 
 def write(work: Work, send: Send) -> Send | None:
     """Puts the write under the key that it had before, so that the ledger gives its result.
 
-    None if it was made with another request, and the strand now asks a person.
+    None if it may have been made with another request, and the strand now asks a person.
     """
     visit = CallVisit(work.at)
     if send.key is None or visit.progress.sent_at or visit.progress.earlier_key:
         return send
-    rows, (place, item) = _rows(work, Kind.WRITE, Kind.CHILD), _places(work, visit.progress.visit)
-    free = rows.filter(taken_at="")
-    row = rows.filter(taken_at=place).first() or _made_here(work, free, place, item)
+    here = _Whereabouts(work, Kind.WRITE, Kind.CHILD, visit=visit.progress.visit)
+    row = here.all.filter(taken_at=here.own).first() or here.made_here()
+    gone = [] if row or visit.progress.is_known_new else here.of_items_now_gone()
     if row is None or not _fits(row, send):
-        # Its step may have been renamed, or its item may have changed in a way that is not sent.
-        same = free.filter(fingerprint__in=[calls.fingerprint(each) for each in send.alternatives])
-        row = same.first() or row
-    if row is None:
-        return send
-    if not _fits(row, send):
-        work.at.ask(_differs(work, row))
+        row = _same_request(here, send, gone) or row
+    if row and _fits(row, send):
+        here.take(row)
+        visit.progress.earlier_key = row.data["key"]
+        return visit.next_send()
+    if row or gone:
+        _ask(visit, row or gone[0], is_sure=bool(row))
         return None
-    _take(row, place)
-    visit.progress.earlier_key = row.data["key"]
-    return visit.next_send()
+    return send
 
 
 def _fits(row: ReusableResult, send: Send) -> bool:
@@ -105,11 +118,31 @@ def _fits(row: ReusableResult, send: Send) -> bool:
     )
 
 
-def _differs(work: Work, row: ReusableResult) -> Question:
-    by, visit = f"run {row.data['run']}", CallVisit(work.at)
-    question = requests.key_conflict(work.at, visit.asking, row.data["key"], by)
-    cause = f"{by.capitalize()} already made this write, with another request. Nothing was sent."
-    return question.model_copy(update={"cause": cause})
+def _same_request(
+    here: _Whereabouts, send: Send, gone: Sequence[ReusableResult]
+) -> ReusableResult | None:
+    """One made at another step, or for an item that has changed only in what is not sent."""
+    read = paths_in(dict(CallVisit(here.work.at).asking.arguments))
+    tells_items_apart = any(not path.startswith(("input", "env", "run")) for path in read)
+    same = here.free.filter(fingerprint__in=[calls.fingerprint(e) for e in send.alternatives])
+    for row in same.iterator(50):
+        is_other_item = row.step == here.work.at.first_name and row.data["items"] != here.items
+        if not is_other_item or (tells_items_apart and row in gone):
+            return row
+    return None
+
+
+def _ask(visit: CallVisit, row: ReusableResult, *, is_sure: bool) -> None:
+    by = f"Run {row.data['run']}"
+    cause = f"{by} already made this write, with another request. Nothing was sent."
+    if not is_sure:
+        visit.progress.is_known_new = True  # once a person resumes it
+        cause = (
+            f"{by} made this write for an item that has left the list, and this new item may be "
+            "that one, changed. Nothing was sent. Resuming sends it."
+        )
+    question = requests.key_conflict(visit.at, visit.asking, row.data["key"], by.lower())
+    visit.at.ask(question.model_copy(update={"cause": cause, "needs_change": is_sure}))
 
 
 def wait(work: Work) -> bool:
@@ -119,15 +152,13 @@ def wait(work: Work) -> bool:
     has_begun = at.cursor.phase is Phase.SLEEP and at.notes and at.notes[-1].kind == "waiting"
     if not (has_begun and at.cursor.wake_at and (isinstance(step, Wait) or is_from_now)):
         return False
-    place, item = _places(work)
-    if (row := _made_here(work, _rows(work, Kind.WAIT).filter(taken_at=""), place, item)) is None:
+    if (row := (here := _Whereabouts(work, Kind.WAIT)).made_here()) is None:
         return False
-    _take(row, place)
+    here.take(row)
     since = row.data["since"]
     at.move(Phase.SLEEP, datetime.fromisoformat(since) + (at.cursor.wake_at - at.now))
-    at.note(
-        "reused", f"The wait counts from when run {row.data['run']} began it.", {"since": since}
-    )
+    text = f"The wait counts from when run {row.data['run']} began it."
+    at.note("reused", text, {"since": since})
     return True
 
 
@@ -138,13 +169,12 @@ def approval(work: Work) -> bool:
     is_new = question and question.problem is Problem.APPROVAL and at.notes
     if not (is_new and isinstance(step, Approve) and at.notes[-1].kind == "asked"):
         return False
-    place, item = _places(work)
-    row = _made_here(work, _rows(work, Kind.APPROVAL).filter(taken_at=""), place, item)
+    row = (here := _Whereabouts(work, Kind.APPROVAL)).made_here()
     given = row.data["approval"] if row else {}
     is_barred = step.four_eyes and given.get("user") in (None, *approvals.barred(work))
     if not row or is_barred or not approvals.is_unchanged(work, given["data"]):
         return False
-    _take(row, place)
+    here.take(row)
     at.note("reused", f"Its approval in run {row.data['run']} stands, as the data is unchanged.")
     step.decide(at, Answer(Problem.APPROVAL, "approve", given["by"], given["note"], ()))
     at.notes[-1] = replace(at.notes[-1], detail={"approval": given})
@@ -165,11 +195,16 @@ def families(root_ids: Iterable[int]) -> QuerySet[Run]:
     return Run.objects.filter(Q(pk__anyof=ids) | Q(root__id__anyof=ids))
 
 
+def is_earlier(work: Work, sender: Subject) -> bool:
+    """Whether it is one of the runs that this one restarts, and not some other with its key."""
+    earlier = families(forerunners(work.batch.root_of(work.run)))
+    return sender.type == "run" and earlier.filter(pk=sender.id).exists()
+
+
 def event(work: Work, slot: EventKey) -> tuple[Event | None, datetime]:
     """One that an earlier run consumed, and the time from which broadcasts count."""
     earlier = families(forerunners(work.batch.root_of(work.run)))
-    names = earlier.values_list(
-        Concat(Value("run "), Cast("pk", CharField()), output_field=CharField())
-    )
+    name = Concat(Value("run "), Cast("pk", CharField()), output_field=CharField())
     same = earlier.filter(lineage=work.run.lineage).aggregate(at=Min("started_at"))
-    return events.pass_on(slot, names, to=work.run.subject), same["at"] or work.run.started_at
+    found = events.pass_on(slot, earlier.values_list(name), to=work.run.subject)
+    return found, same["at"] or work.run.started_at

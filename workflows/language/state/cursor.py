@@ -75,7 +75,7 @@ class Question(BaseModel):
         default_factory=list
     )  # the data that a person is most likely to change
     resume_at: Phase = Phase.START
-    is_outdated: bool = False  # the run has since moved to a version in which its step differs
+    needs_change: bool = True  # of the data, or resuming would only stop at the same place
     # Where it arose, for one that is passed up from a body. Empty means the run's own.
     step: str = ""
     owner: str = ""
@@ -116,6 +116,7 @@ class CallProgress(_Changing):
     sent_at: datetime | None = None
     uses_float_key: bool | None = None  # see `Send.float_key`; None until it matters
     earlier_key: str = ""  # under which the run that this one restarts made the write
+    is_known_new: bool = False  # a person says that its item is none of that run's
     in_doubt: bool = False
     is_running: bool = False  # the partner says that it is still working on an earlier send
     is_idempotent: bool = False  # its connection made a resend safe, when it was first sent
@@ -181,6 +182,8 @@ class Cursor(_Changing):
     visits: dict[str, Visits] = Field(default_factory=dict)  # of steps that have a limit
     # Steps that failed with some of their work done. A way back continues that visit.
     unfinished: list[str] = Field(default_factory=list)
+    # Steps at which it wrote, and which a version that it has since moved to lacks.
+    dropped_writes: list[str] = Field(default_factory=list)
     # The last choice made since a person or a call was involved: what it read and decided.
     last_choice: dict[str, Any] = Field(default_factory=dict)
     call: CallProgress | None = None

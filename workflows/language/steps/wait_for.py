@@ -83,10 +83,13 @@ class WaitFor(Onward):
         return {self.id: ("event", "timeout")}
 
     def start(self, at: Position) -> None:
-        key = fit_key(at.render(self.key, escape=str, spell=as_key, no_blanks=True).strip())
+        key = self.key_for(at)
         at.move(Phase.LISTEN, end_of(at, self.timeout))
         at.cursor.event_key, limit = key, length_in_words(at.cursor, self.timeout)
         at.note("waiting", f"Waiting up to {limit} for the {self._awaited(at.cursor)}.")
+
+    def key_for(self, at: Position) -> str:
+        return fit_key(at.render(self.key, escape=str, spell=as_key, no_blanks=True).strip())
 
     def proceed(self, at: Position) -> Listen:
         assert at.cursor.wake_at is not None

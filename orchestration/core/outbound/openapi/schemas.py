@@ -19,7 +19,7 @@ class Fields(NamedTuple):
     is_closed: bool | None  # None if the schema does not say
 
 
-def _parts(document: Document, schema: Node) -> Iterator[tuple[Node, bool]]:
+def parts(document: Document, schema: Node) -> Iterator[tuple[Node, bool]]:
     """The schema and those that it is made of, with whether each must hold."""
     pending = [(schema, True)]
     for part, is_sure in islice(pending, MOST_PARTS):
@@ -32,7 +32,7 @@ def _parts(document: Document, schema: Node) -> Iterator[tuple[Node, bool]]:
 def fields_of(document: Document, schema: Node) -> Fields:
     schemas: dict[str, Any] = {}
     required: set[str] = set()
-    for part, is_sure in _parts(document, schema):
+    for part, is_sure in parts(document, schema):
         if isinstance(own := part.get("properties"), dict):
             document.spend(len(own))
             schemas |= {name: each for name, each in own.items() if name not in schemas}
@@ -44,7 +44,7 @@ def fields_of(document: Document, schema: Node) -> Fields:
 
 
 def type_of(document: Document, schema: Node) -> str:
-    for part, _ in _parts(document, schema):
+    for part, _ in parts(document, schema):
         stated = part.get("type")
         types = [
             each for each in (stated if isinstance(stated, list) else [stated]) if each != "null"

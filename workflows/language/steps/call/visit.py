@@ -101,7 +101,8 @@ class CallVisit:
     def _write(self, sent: Send) -> dict[str, Any]:
         """Tells a restart which visit made the write, where its key does not say so."""
         is_named = sent.key is not None and (self.step.key or self.progress.earlier_key)
-        return {"key": sent.key, "visit": self.progress.visit} if is_named else {}
+        write = {"connection": sent.request.target, "key": sent.key, "visit": self.progress.visit}
+        return write if is_named else {}
 
     def held(self, reason: str) -> None:
         self.progress.held_since = self.progress.held_since or self.at.now
@@ -113,7 +114,7 @@ class CallVisit:
         self, result: Any, by: str, *, which: int, vouched: bool, is_own: bool = False
     ) -> None:
         text = f"Not sent: {by} already made this write, so its result is used."
-        self.at.note("reused", text, self._write(self.last_send()) if is_own else None)
+        self.at.note("reused", text, self._write(self.last_send()))
         writes = [each for each in requests.candidates(self.step) if each.writes]
         self.progress.applied = True
         if is_own:
