@@ -229,11 +229,19 @@ def reclaim(connection: str, key: str, *, sender: Subject, strand: str) -> None:
 
 
 def times_undone(connection: str, keys: Sequence[str]) -> Counter[str]:
+    return _times(UNDONE, connection, keys)
+
+
+def sent_again(connection: str, keys: Sequence[str]) -> set[str]:
+    return {key for key, times in _times(INTENT, connection, keys).items() if times > 1}
+
+
+def _times(event: str, connection: str, keys: Sequence[str]) -> Counter[str]:
     statement = (
         "SELECT key FROM core_effect JOIN core_attempt ON effect_id = core_effect.id "
         "WHERE connection = %s AND key IN %s AND event = %s"
     )
-    return Counter(sql.column(statement, connection, keys, UNDONE))
+    return Counter(sql.column(statement, connection, keys, event))
 
 
 def record_late(intent: Entry, outcome: Outcome, *, team: Team) -> None:

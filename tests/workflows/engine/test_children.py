@@ -70,6 +70,29 @@ def test_the_rerun_of_a_failed_child_repeats_only_what_was_undone(engine, partne
     assert statuses() == ["succeeded", "failed", "succeeded"]
 
 
+def test_a_rerun_on_a_version_that_renames_a_write_is_refused_until_it_has_its_name(
+    engine, partner
+):
+    for name, last in [("mail", "lost"), ("letter", "done"), ("mail", "done")]:
+        engine.publish("inner", **{name: post("/mail", next=last)})
+        run = engine.run(sub=child("inner", key="once"))
+        if name == "letter":
+            assert "“letter” might send it again" in engine.incident(run).cause
+    assert (runs.find_run(run.pk).status, len(partner.requests)) == ("succeeded", 1)
+
+
+def test_the_rerun_of_a_moved_child_repeats_no_renamed_write(engine, partner):
+    nap = {"wait": "1h", "next": "gate"}
+    engine.publish("inner", mail=post("/mail", next="nap"), nap=nap, gate=GATE)
+    run = engine.run({"ok": False}, sub=child("inner", {"ok": "{{ input.ok }}"}))
+    engine.publish("inner", letter=post("/mail", next="nap"), nap=nap, gate=GATE)
+    assert engine.migrate(Run.objects.get(root=run), map={"mail": "letter"}).startswith("done")
+    engine.later("1h")
+    engine.resolve(run, "retry", patch={"input.ok": True})
+    engine.later("1h")
+    assert (statuses(), len(partner.requests)) == (["succeeded", "failed", "succeeded"], 1)
+
+
 def test_a_key_runs_a_child_once_across_runs(engine, partner):
     engine.publish("inner", nap={"wait": "1h", "next": "mail"}, mail=post("/mail"))
     engine.run(sub=child("inner", key="once"))

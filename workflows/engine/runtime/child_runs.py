@@ -13,7 +13,7 @@ from orchestration.core.errors import Refused
 from orchestration.core.outbound import ledger
 from orchestration.core.outcomes import Outcome, Verdict, refused_here
 from orchestration.core.util.words import shorten
-from workflows.engine.runtime import new_runs, replies
+from workflows.engine.runtime import child_reruns, new_runs, replies
 from workflows.engine.runtime.batch import Work
 from workflows.language.definition import CHILD_RUN
 from workflows.language.state.commands import Send
@@ -49,11 +49,16 @@ ACTION = Action(
 def start_all(sends: Mapping[Work, Send]) -> None:
     """Once each call's intent is in the ledger."""
     drafts, current_version, lineages = {}, cache(find_version), _lineages(sends.values())
+    reruns = ledger.sent_again(CHILD_RUN, list(lineages))
     for work, send in sends.items():
         run, wanted = work.run, ChildRun(**send.request.arguments)
+        lineage, first_names = lineages[str(send.key)], {}
         try:
+            version = current_version(wanted.name)
+            if send.key in reruns:
+                first_names = child_reruns.first_names(version, lineage, work.batch.root_of(run))
             drafts[work] = new_runs.draft(
-                current_version(wanted.name),
+                version,
                 wanted.input,
                 replace(run.actor, channel="workflow"),
                 by=f"run {run.pk}",
@@ -62,7 +67,8 @@ def start_all(sends: Mapping[Work, Send]) -> None:
                 root_id=run.root_id or run.pk,
                 parent_id=work.strand.pk,
                 depth=run.depth + 1,
-                lineage=lineages[str(send.key)],
+                lineage=lineage,
+                first_names=first_names,
             )
         except Refused as refusal:
             _answer({work: refused_here(refusal.detail)})
