@@ -55,7 +55,9 @@ def test_data_stays_text_and_adds_no_header(engine, server):
         html="<p>{{ input.who }}{{ input.blank }}</p>",
     )
     (message,) = server.messages
-    assert message["Subject"] == "For <b>Zoë</b> Bcc: eve@example.com ." and message["Bcc"] is None
+    # A long header may be folded before its first word, and the parser keeps that space.
+    assert message["Subject"].lstrip() == "For <b>Zoë</b> Bcc: eve@example.com ."
+    assert message["Bcc"] is None
     assert message["To"].addresses[0].display_name == "Doe, Zoë"
     assert message.get_body(("plain",)).get_content().split() == who.split()
     assert message.get_body(("html",)).get_content().startswith("<p>&lt;b&gt;Zoë")
