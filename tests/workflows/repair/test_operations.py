@@ -95,6 +95,21 @@ def test_a_wrong_selection_selects_nothing(engine, api, given):
     assert not Operation.objects.exists()
 
 
+@pytest.mark.parametrize(
+    ("time", "earlier"),
+    [
+        ("0212-07-06T16:57:28-21:39", 0),
+        ("0001-01-01T00:00:00+05:00", 0),
+        ("2999-01-01T00:00:00+23:00", 1),
+        ("9999-12-31T23:59:59-05:00", 1),
+    ],
+)
+def test_runs_are_filtered_by_a_time_with_any_offset(engine, api, time, earlier):
+    engine.run(help=ask("Needs a stamp"))
+    for name, count in [("started_before", earlier), ("started_after", 1 - earlier)]:
+        assert len(api.get("/api/v1/runs/", {name: time}).json()["results"]) == count
+
+
 def test_an_id_that_names_no_run_is_refused_alone(engine, api):
     (run,) = start(engine, 1)
     engine.publish(nap=NAP | {"wait": "2h"})
