@@ -46,6 +46,8 @@ def test_one_in_a_transaction_is_rolled_back_at_its_timeout_and_no_answer_is_los
 
 
 def test_one_that_freezes_its_process_is_ended_with_it(site):
+    # A call in flight ends with the process, so the neighbour's must be one that is safe to resend.
+    site.post("workflows/", source=source(pay=post("/pay", idempotent=True)))
     publish(site, "hang.in_transaction", "1s")
     frozen = site.start("hang", how="pattern", group="a")
     until(lambda: "in fullmatch" in site.log)  # the log says where it hung
