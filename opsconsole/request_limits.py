@@ -97,6 +97,7 @@ def _upload_limit(request: HttpRequest) -> int:
     if route in (
         "workflows_workflow_start",
         "workflows_workflow_start_each",
+        "core_incident_act",
     ) and request.user.has_perm(store.USE):
         return store.largest() + _AROUND_A_FILE
     if route == "core_connection_import" and request.user.has_perm(openapi.PERMISSION):

@@ -16,7 +16,14 @@ from workflows import runs, selectors
 from workflows.engine.runtime import batch, concurrency
 from workflows.graph import Trace
 from workflows.language.definition import FINISH, ON_END, Workflow
-from workflows.language.state.cursor import CallProgress, Cursor, Phase, Problem, with_facts
+from workflows.language.state.cursor import (
+    PROMPTS,
+    CallProgress,
+    Cursor,
+    Phase,
+    Problem,
+    with_facts,
+)
 from workflows.language.steps.base import as_kind
 from workflows.language.steps.call import Call
 from workflows.models import UNDO, Run, RunStatus, Strand, StrandState
@@ -30,6 +37,7 @@ _FOR_ANY_STEP: dict[str, str] = {
     Problem.UNKNOWN_VALUE: "Change the expression as the cause suggests, or have the workflow's "
     "`input` schema refuse such data.",
     Problem.WAIT_TOO_LONG: "Give the workflow a longer `deadline`, or cap the wait with `min`.",
+    Problem.UNKNOWN_TEAM: "List the teams that may be named as an `enum` in the `input` schema.",
     Problem.BAD_LIST: "Require a list, with `maxItems`, in the workflow's `input` schema.",
     Problem.RUNAWAY: "Stop the recursion with an `if`, or split the work among several runs.",
     Problem.UNDO_FAILED: "Give the `undo` a `retry` that outlasts the service's outages. Work "
@@ -47,7 +55,7 @@ def prevention(workflow: Workflow, cursor: Cursor, problem: str, status: str) ->
     step = workflow.bodies[cursor.scope].steps.get(cursor.step)
     if problem in _FOR_ANY_STEP:
         return _FOR_ANY_STEP[problem]
-    if status in ("succeeded", "running", "waiting") or problem == Problem.APPROVAL:
+    if status in ("succeeded", "running", "waiting") or problem in PROMPTS:
         return None
     if problem == Problem.MISSING_DATA and cursor.question:
         paths = ", ".join(cursor.question.paths)

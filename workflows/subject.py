@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from orchestration.core import subjects
 from orchestration.core.actors import Actor
-from orchestration.core.errors import Forbidden, Invalid, Refused
+from orchestration.core.errors import Invalid, Refused
 from orchestration.core.files import store as file_store
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Job, Subject
@@ -31,13 +31,18 @@ from workflows.engine.runtime import (
 )
 from workflows.engine.runtime.batch import ADVANCE, DEADLINE, Batch, Work
 from workflows.engine.runtime.saving import save
+from workflows.language import inputs
 from workflows.language.definition import ON_END
 from workflows.language.expressions.values import Unknown
 from workflows.language.paths import MISSING, lookup, split
 from workflows.language.state.cursor import Problem
+from workflows.language.steps import prompt
 from workflows.models import UNDO, Run, RunStatus, Strand, StrandState, Version
 from workflows.models.runs import FINISHED
 from workflows.repair import moves
+from workflows.schema_forms import ValuesForm
+
+_ANSWERS = ("approve", "answer")
 
 
 class RunKind(SubjectKind):
@@ -98,6 +103,8 @@ class RunKind(SubjectKind):
             offered = [
                 run_incidents.DROP if each is run_incidents.CANCEL else each for each in offered
             ]
+        if incident.form:
+            return run_incidents.with_form(offered)
         if incident.code in run_incidents.MENDABLE and _newer_version(incident):
             return [run_incidents.MOVE_AND_RETRY, *offered]
         if incident.kind == IncidentKind.UNKNOWN_OUTCOME:
@@ -177,6 +184,24 @@ class RunKind(SubjectKind):
         (work,) = batch.load(Strand.objects.filter(pk=incident.strand))
         return approvals.barred(work)
 
+    def admit(self, incident: Incident, decision: Decision) -> Decision:
+        if decision.action not in _ANSWERS:
+            return decision
+        work = Batch(decision.actor).lock(incident.subject_id, incident.strand)
+        approvals.require_other_eyes(work, decision.actor)
+        prompt.require_in_time(work.at)
+        if not incident.form:
+            return decision
+        values = run_files.admit_values(incident.form, dict(decision.values), decision.actor)
+        return replace(decision, values=inputs.admit_values(incident.form, values))
+
+    def values_form(self, incident: Incident, data: Any, files: Any) -> ValuesForm | None:
+        """It starts with the latest vote, since that is what the next person is to agree with."""
+        if not incident.form:
+            return None
+        latest = incident.votes.last()
+        return ValuesForm(data, files, incident.form, latest.values if latest else None)
+
     def editable(self, incident: Incident) -> Mapping[str, Any]:
         (work,) = Batch().load(Strand.objects.filter(pk=incident.strand))
         question = work.at.cursor.question
@@ -210,34 +235,34 @@ def _move(incident: Incident, decision: Decision) -> Decision:
 
 def _decide(work: Work, decision: Decision) -> None:
     actor, patch = decision.actor, decision.patch
-    if decision.action == "approve":
-        approvals.require_other_eyes(work, actor)
-    reason = approvals.needs_approver(work, patch)
-    if reason and not actor.may(run_incidents.APPROVE.permission):
-        raise Forbidden("needs_approver", f"{reason} Changing it needs the approver role too.")
+    approvals.require_right_to_change(work, patch, actor)
     if any(split(path)[0] == "input" for path in patch):
         _require_no_call_under_way(work)
     root = work.batch.root_of(work.run)
     if patch and actor.user and actor.user.pk not in root.changed_by:
         root.changed_by = [*root.changed_by, actor.user.pk]
-    digests = approvals.data_digests(work) if decision.action == "approve" else None
+    digests = approvals.data_digests(work) if decision.action in _ANSWERS else None
+    answer: dict[str, Any] = {
+        "by": str(actor),
+        "note": decision.note.strip(),
+        "values": decision.values,
+        "approvers": [each.username for each in decision.approvers],
+    }
     try:
-        decisions.decide(
-            work.at, decision.action, by=str(actor), note=decision.note.strip(), patch=patch
-        )
+        decisions.decide(work.at, decision.action, patch=patch, **answer)
     except Unknown as unknown:
         detail = f"The call needs its data, and {unknown.sentence}"
         raise Invalid("still_missing", detail) from unknown
     if digests:  # by which a restart knows whether it still stands
-        given = {
-            "by": str(actor),
+        given = answer | {
             "user": actor.user and actor.user.pk,
-            "note": decision.note.strip(),
+            "users": [each.pk for each in decision.approvers],
+            "run": work.run.pk,
+            "data": digests,
         }
-        work.at.notes[-1] = replace(
-            work.at.notes[-1], detail={"approval": given | {"data": digests}}
-        )
-    file_store.share_readable(dict(patch), run_files.user_of(work.run), actor)
+        work.at.notes[-1] = replace(work.at.notes[-1], detail={"approval": given})
+    named = [dict(patch), dict(decision.values)]
+    file_store.share_readable(named, run_files.user_of(work.run), actor)
     replies.record_findings(work)
 
 

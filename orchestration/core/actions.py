@@ -42,6 +42,7 @@ class Invocation:
     subject: Any = None  # the Subject that it is done for, such as a run
     traceparent: str = ""  # the header of that name, if the work is traced
     is_in_doubt: bool = False  # an earlier send of this write may have been applied
+    step: str = ""  # that makes the call, such as "“pay” in refund"
 
 
 def never(arguments: Mapping[str, Any]) -> bool:

@@ -22,7 +22,14 @@ class CoreConfig(AppConfig):
         from orchestration.core.db import sessions, sqlite_fairness
         from orchestration.core.files import actions as files
         from orchestration.core.files import store
-        from orchestration.core.inbox import delivery, incidents, notify_action, selectors
+        from orchestration.core.inbox import (
+            delivery,
+            incidents,
+            notify_action,
+            selectors,
+            stand_ins,
+            tasks,
+        )
         from orchestration.core.models import Connection
         from orchestration.core.operations import jobs as operation_jobs
         from orchestration.core.operations import resolving
@@ -46,12 +53,19 @@ class CoreConfig(AppConfig):
                 connections.ConnectionKind(),
                 carried_writes.CarriedWriteKind(),
                 OperationSubject(),
+                tasks.TaskKind(),
             ],
-            handlers=[delivery.HANDLER, incidents.HANDLER, operation_jobs.HANDLER],
+            handlers=[
+                delivery.HANDLER,
+                incidents.HANDLER,
+                operation_jobs.HANDLER,
+                stand_ins.HANDLER,
+            ],
             operations=[resolving.KIND],
             actions=[
                 client.HTTP,
                 notify_action.NOTIFY,
+                tasks.OPEN,
                 language_model.ACTION,
                 API,
                 mail.SEND,

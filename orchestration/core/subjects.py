@@ -7,6 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from django import forms
 from django.utils import timezone
 
 from orchestration.core.actors import Actor
@@ -75,6 +76,7 @@ class Resolution:
     # If set, its patch is {"text": ...}, typed in a box with this label that starts as `text`.
     text_label: str = ""
     text: str = ""
+    takes_values: bool = False  # which must fit the incident's `form`
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class Decision:
     note: str = ""
     patch: Mapping[str, Any] = field(default_factory=dict)
     confirm: str = ""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    approvers: Sequence[User] = ()  # set by core, once a quorum has agreed
 
 
 class Link(NamedTuple):
@@ -139,6 +143,16 @@ class SubjectKind(ABC):
     def barred(self, incident: Incident) -> Collection[int]:
         """The ids of users who may not resolve it, whatever their roles."""
         return ()
+
+    def admit(self, incident: Incident, decision: Decision) -> Decision:
+        """Refuses a decision before it is counted, or returns it with its `values` completed."""
+        return decision
+
+    def values_form(self, incident: Incident, data: Any, files: Any) -> forms.Form | None:
+        """The fields of the incident's `form`. It cleans to an `answer`, which is called with the
+        actor and gives the values.
+        """
+        return None
 
     def is_own(self, incident: Incident, person: User) -> bool:
         """Whether it is this person's to resolve, even with no role that resolves incidents."""

@@ -226,7 +226,7 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         incident = incidents.all_open().filter(pk=why.incident or 0).first()
         wanted = request.GET.get("strand", "")
         strand = run.strands.filter(pk=wanted).first() if is_id(wanted) else None
-        dialogs = incident_dialogs.resolutions(incident) if incident else []
+        dialogs = incident_dialogs.offered_to(request, incident) if incident else []
         cancel = _cancel_dialog(run)
         if not run.is_finished and cancel.label not in [dialog.label for dialog in dialogs]:
             dialogs.append(cancel)

@@ -22,16 +22,15 @@ from orchestration.core.admin.base import (
     posted,
 )
 from orchestration.core.admin.pauses import pause_or_resume
-from orchestration.core.files import store
 from orchestration.core.util.values import MEGABYTE, is_id
 from workflows import runs, selectors, services
 from workflows.admin import occupancy, triggers
 from workflows.admin.file_check import check_a_file
 from workflows.admin.repairs import start_each_dialog
-from workflows.forms import Uploads, require_version, show_publication, start_form
+from workflows.forms import require_version, show_publication, start_form
 from workflows.graph import Overlay, draw
-from workflows.language.paths import apply_patch
 from workflows.models import Run, Workflow
+from workflows.schema_forms import Uploads
 from workflows.triggers import services as trigger_services
 
 
@@ -72,15 +71,7 @@ def _start_dialog(
     version = selectors.find_version(workflow.name)
 
     def start(given: dict[str, Any], actor: Actor) -> HttpResponse:
-        stored = {
-            path: store.upload(
-                content=each, name=each.name, media_type=each.content_type, actor=actor
-            ).reference
-            for path, each in given.get("uploads", {}).items()
-        }
-        input = (
-            apply_patch({"input": given["input"]}, stored)["input"] if stored else given["input"]
-        )
+        input = given["answer"](actor) if "answer" in given else given["input"]
         return redirect(runs.start_run(workflow=workflow.name, input=input, actor=actor))
 
     form = start_form(version.definition, version.source, data, files or Uploads())

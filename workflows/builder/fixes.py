@@ -95,6 +95,9 @@ def time_for_loop(place: Place, loop: Finding) -> str:
 def _of_names(sheet: Sheet, finding: Finding) -> Iterator[Fix]:
     put, at = partial(tree.put, sheet.value), finding.at
     meant = found[1] if (found := _MEANT.match(finding.fix)) else None
+    if finding.code == "no-deciders":
+        for team in sorted(sheet.site.teams) if len(sheet.site.teams) <= _MOST_TEAMS else []:
+            yield Fix(f"Let only {code(team)} decide", partial(put, (*at, "deciders"), team))
     if finding.code == "no-owner" or (finding.code == "unknown-team" and not meant):
         teams = sorted(sheet.site.teams) if len(sheet.site.teams) <= _MOST_TEAMS else []
         yield from (Fix(f"Give it to {code(team)}", partial(put, at, team)) for team in teams)

@@ -106,6 +106,8 @@ def _given_by(sheet: Sheet, place: Place) -> Iterator[str]:
     kind = kind_of(step)
     if (shape := kind.result_shape(step)) and not step.bodies:
         yield from (path_to("steps", step.id, name) for name in shape.fields)
+        answers = step.form["properties"] if step.form else ()
+        yield from (path_to("steps", step.id, "values", name) for name in answers)
     elif kind.has_result:
         yield path_to("steps", step.id)
     yield from (path_to("failures", step.id, name) for name in failure_fields(step))

@@ -68,7 +68,7 @@ class Site:
         named = [("connection", "connection", self.connections)]
         if request.action.text == CHILD_RUN:
             named.append(("name", "workflow", [*self.workflows, outline.name or ""]))
-        elif request.action.text == "notify":
+        elif request.action.text in ("notify", "task.open"):
             named.append(("team", "team", self.teams))
         action = actions.registered().get(request.action.text)
         if action and action.connection:

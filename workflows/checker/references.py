@@ -158,6 +158,10 @@ def _check_result(outline: Outline, reference: Reference, name: str, rest: Locat
         _report(outline, reference, message, "Give those steps different names.")
     elif shape := kind.result_shape(step):
         _require_field(outline, reference, rest, *shape)
+        if step.form and rest[:1] == ("values",) and not step.form.get("additionalProperties"):
+            _require_field(
+                outline, reference, rest[1:], "that form", tuple(step.form["properties"])
+            )
     elif step.kind and not kind.has_result:
         message = f"{code(reference.text)}: {code(step.kind)} steps have no result."
         fix = "Read what it sets as `vars.NAME`." if step.kind == "set" else _name_another()

@@ -14,6 +14,7 @@ from workflows.checker.flow import check_flow
 from workflows.checker.graph import Graph, graph_of
 from workflows.checker.model_values import check_model_values
 from workflows.checker.names import Site, check_request
+from workflows.checker.prompts import check_approvals
 from workflows.checker.recovery import check_recovery
 from workflows.checker.references import check_reference
 from workflows.checker.worst_case import WorstCase, worst_case
@@ -75,6 +76,7 @@ def _check_names(outline: Outline, site: Site | None) -> None:
         check_request(outline, request)
         check_double_encoding(outline, request)
     check_model_values(outline)
+    check_approvals(outline)
     if site:
         site.check(outline)
 

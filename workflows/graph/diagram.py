@@ -94,6 +94,7 @@ _WORDS = {
     "unreachable": "Never reached",
     "unchecked-model-value": "Untested answer",
     "no-owner": "No owner",
+    "no-deciders": "Any approver",
     "bad-reference": "Wrong field",
     "invalid": "Needs correcting",
 }

@@ -1,4 +1,4 @@
-"""Applies a workflow's defaults, and checks an input against its schema."""
+"""Applies defaults, and checks a run's input or a form's values against a JSON Schema."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,12 +9,15 @@ from typing import Any
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from orchestration.core.errors import Invalid
 from orchestration.core.files import references
 from orchestration.core.util.exact_json import as_decimal
 from orchestration.core.util.words import describe, shorten
+from workflows.language import templates
 from workflows.language.paths import MISSING, Location, apply_patch, lookup, split
+from workflows.language.spelling import code
 
 _MOST_FAULTS = 10
 _EXAMPLES = {"string": "text", "integer": 1, "number": 1, "boolean": True}
@@ -73,6 +76,71 @@ def admit(
         said = " ".join(f"{path} {fault}." for path, fault in found.items())
         raise Invalid("bad_input", f"The input does not fit the workflow. {said}", faults=found)
     return data["input"], used
+
+
+def defaults_of(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """What a form starts with: each field's `default`."""
+    fields = {name: each for name, each in _fields(schema).items() if isinstance(each, Mapping)}
+    groups = {name: inner for name, each in fields.items() if (inner := defaults_of(each))}
+    return groups | {name: each["default"] for name, each in fields.items() if "default" in each}
+
+
+def _fields(schema: Any) -> Mapping[str, Any]:
+    fields = schema.get("properties") if isinstance(schema, Mapping) else None
+    return fields if isinstance(fields, Mapping) else {}
+
+
+def _completed(schema: Any, given: Any, path: str, unknown: list[str]) -> Any:
+    if not ((fields := _fields(schema)) and isinstance(given, Mapping)) or is_file_field(schema):
+        return given
+    if not schema.keys() & {"additionalProperties", "patternProperties"}:
+        unknown += [f"{path}.{name}" for name in given if name not in fields]
+    return defaults_of(schema) | {
+        name: _completed(fields.get(name), each, f"{path}.{name}", unknown)
+        for name, each in given.items()
+    }
+
+
+def admit_values(form: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A person's answers, with defaults for those left out.
+
+    A field that the form lacks is refused, or a misspelt amount would approve the default one.
+    """
+    unknown: list[str] = []
+    values: dict[str, Any] = _completed(form, given, "values", unknown)
+    found = dict.fromkeys(unknown[:_MOST_FAULTS], "is not a field of the form")
+    if found := found | faults(form, values, "values"):
+        said = " ".join(f"{path} {fault}." for path, fault in found.items())
+        raise Invalid("bad_values", f"The values do not fit the form. {said}", faults=found)
+    return values
+
+
+def schema_problems(
+    schema: Mapping[str, Any], noun: str, *, is_template: bool = False
+) -> Iterator[tuple[Location, str]]:
+    """What is wrong with a schema for an object. In a template, `{{ }}` may stand for any value."""
+    meta = Draft202012Validator(
+        Draft202012Validator.META_SCHEMA, format_checker=Draft202012Validator.FORMAT_CHECKER
+    )
+    try:
+        for error in meta.iter_errors(schema):
+            if not (is_template and isinstance(error.instance, str) and "{{" in error.instance):
+                yield tuple(error.absolute_path), f"The {noun} is wrong: {shorten(error.message)}."
+                return
+    except (RecursionError, OverflowError):
+        yield (), f"The {noun} is too intricate to check."
+        return
+    if schema.get("type", "object") not in ("object", ["object"]):
+        yield ("type",), f"The {noun} must be that of an object."
+    if schema and not schema.keys() & {"type", *Draft202012Validator.VALIDATORS}:
+        yield (), f"The {noun} has no keyword, so it checks nothing."
+    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+    for at, target in templates.walk(schema, ()):
+        if at[-1:] in (("$ref",), ("$dynamicRef",)) and isinstance(target, str):
+            try:
+                resolver.lookup(target)
+            except (Unresolvable, ValueError, TypeError):
+                yield at, f"{code(target)} leads nowhere in this schema, and none is fetched."
 
 
 def is_file_field(schema: Mapping[str, Any]) -> bool:

@@ -82,6 +82,7 @@ class StepOutline:
     waits: timedelta | None = None  # a wait's duration, or how long it waits for someone else
     items: Expression | None = None  # the list of a `for_each`
     variables: Mapping[str, Any] = field(default_factory=dict)  # what a `set` writes
+    form: Mapping[str, Any] | None = None  # the schema of what a person fills in
     requests: list[RequestOutline] = field(default_factory=list)
     idempotent: bool = False
     verified: bool = False

@@ -1,23 +1,17 @@
 """Reads what a workflow file says about starting: `input`, `defaults` and `triggers`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
-
-from jsonschema import Draft202012Validator, SchemaError
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
 
 from orchestration.core.errors import Invalid
 from orchestration.core.outbound.http_arguments import HEADER_NAME
-from orchestration.core.util.words import shorten
 from workflows.language import inputs, polls, schedules, templates
 from workflows.language.definition import LONGEST_WAIT, Cron, Poll, Scheme, Webhook, WebhookEvent
 from workflows.language.expressions.functions.registry import ANYTHING
 from workflows.language.expressions.nodes import Field
 from workflows.language.outline import Mention, Reference, WrittenExpression
-from workflows.language.paths import Location, split
+from workflows.language.paths import split
 from workflows.language.sections import Section
 from workflows.language.spelling import code, keyword, listed
 from workflows.language.steps.wait_for import read_event_name
@@ -149,34 +143,12 @@ def read_schema(section: Section) -> Mapping[str, Any] | None:
     schema = section.mapping("input", _SCHEMA)
     if schema is None:
         return None
-    problems = list(_schema_problems(schema))
+    problems = list(inputs.schema_problems(schema, "input schema"))
     for at, message in problems:
         at = (*section.locate("input"), *at)
         fix = f"Write a JSON Schema, like `input: {_SCHEMA}`."
         section.outline.report("invalid", message, fix, at=at, step=None)
     return None if problems else schema
-
-
-def _schema_problems(schema: dict[str, Any]) -> Iterator[tuple[Location, str]]:
-    try:
-        Draft202012Validator.check_schema(schema)
-    except SchemaError as error:
-        yield tuple(error.absolute_path), f"The input schema is wrong: {shorten(error.message)}."
-        return
-    except (RecursionError, OverflowError):
-        yield (), "The input schema is too intricate to check."
-        return
-    if schema.get("type", "object") not in ("object", ["object"]):
-        yield ("type",), "A run's input is always an object."
-    if schema and not schema.keys() & {"type", *Draft202012Validator.VALIDATORS}:
-        yield (), "The input schema has no keyword, so it checks nothing."
-    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-    for at, target in templates.walk(schema, ()):
-        if at[-1:] in (("$ref",), ("$dynamicRef",)) and isinstance(target, str):
-            try:
-                resolver.lookup(target)
-            except (Unresolvable, ValueError, TypeError):
-                yield at, f"{code(target)} leads nowhere in this schema, and none is fetched."
 
 
 def read_defaults(section: Section) -> dict[str, Any]:

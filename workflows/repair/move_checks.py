@@ -10,10 +10,11 @@ import networkx as nx
 from workflows.engine.pure import flow
 from workflows.language.definition import ON_END, ON_END_SCOPE, Place, Step, Workflow, scope_of
 from workflows.language.paths import MISSING, lookup, split
-from workflows.language.state.cursor import Phase
+from workflows.language.state.cursor import PROMPTS, Phase
 from workflows.language.steps.approve import Approve
 from workflows.language.steps.call import Call, requests
 from workflows.language.steps.fan_out import Fan
+from workflows.language.steps.prompt import Prompt
 from workflows.language.steps.set import Set
 from workflows.models import UNDO, Strand
 from workflows.repair.renames import Renames
@@ -86,6 +87,16 @@ class Move:
                     and lookup(given, path) is MISSING
                 ):
                     yield f"The undo “{new.id}” reads {path}, which was not kept for it."
+        elif (
+            isinstance(old, Prompt)
+            and isinstance(new, Prompt)
+            and old.terms != new.terms
+            and cursor.get("question", {}).get("problem") in PROMPTS
+        ):
+            yield (
+                f"A person has been asked at “{old.id}”, whose deciders, form or quorum have "
+                "changed. Cancel and restart it, to ask anew."
+            )
         elif self.has_changed(place) and (
             cursor.get("phase") in _UNDER_WAY or call.get("in_doubt")
         ):

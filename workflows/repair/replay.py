@@ -11,10 +11,10 @@ from orchestration.core.util.words import counted
 from workflows import runs
 from workflows.language.definition import Workflow
 from workflows.language.state.position import Position
-from workflows.language.steps.approve import Approve
 from workflows.language.steps.base import as_kind
 from workflows.language.steps.block import Block
 from workflows.language.steps.call import Call
+from workflows.language.steps.prompt import Prompt
 from workflows.language.steps.wait_for import WaitFor
 from workflows.models import ON_ITS_OWN, Run, RunStatus
 from workflows.selectors import named, variables_for
@@ -91,8 +91,9 @@ def _answer(step: Any, way: str, result: Any, failure: Any) -> Answer | None:
         return (failure or {}).get("kind", "persistent"), response or None
     if isinstance(step, WaitFor):
         return ("event", result) if way == "next" else ("timeout", None)
-    if isinstance(step, Approve):
-        return way.removeprefix("on_"), None
+    if isinstance(step, Prompt):
+        answer = "answered" if way == "next" else way.removeprefix("on_")
+        return answer, (result or {}).get("values")
     return ("resume", None) if isinstance(step, Block) else None
 
 

@@ -19,7 +19,7 @@ _TELLING = (
     Q(kind__in=["migrated", "restarted"], detail__has_key="first_names")
     | Q(kind__in=["sending", "reused"]) & (Q(detail__has_key="key") | Q(detail__has_key="since"))
     | Q(kind="waiting", enters=True) & ~Q(text__startswith="Waiting up to")
-    | Q(exit="approved", detail__has_key="approval")
+    | Q(exit__in=["approved", "next"], kind="decided", detail__has_key="approval")
 )
 
 

@@ -18,7 +18,8 @@ from workflows.language.steps.base import as_kind
 from workflows.language.steps.call.visit import CallVisit
 
 _TAKE_RESULT = ("ok", "found", "event", "transient", "persistent")
-_TAKE_DATA = (*_TAKE_RESULT, "resume", "retry", "applied", "not_applied")
+TAKE_VALUES = ("approved", "answered")
+_TAKE_DATA = (*_TAKE_RESULT, *TAKE_VALUES, "resume", "retry", "applied", "not_applied")
 MOST_REQUESTS_SHOWN = 1000
 
 
@@ -70,6 +71,8 @@ def _read(key: str, answer: Any, allowed: tuple[str, ...]) -> tuple[str, Any]:
         raise Invalid(
             "bad_script", f"{answer!r} is not an answer for {key}. Use: {', '.join(allowed)}."
         )
+    if with_data and word in TAKE_VALUES and not isinstance(data, dict):
+        raise Invalid("bad_script", f'{key}: give the values by field, like {{"amount": 50}}.')
     if with_data and word not in _TAKE_RESULT and not isinstance(data, dict):
         raise Invalid("bad_script", f'{key}: a patch maps paths to values, like {{"input.x": 1}}.')
     return word, data

@@ -28,11 +28,12 @@ from workflows.language.state.cursor import Cursor, Ending, Problem, Question, o
 from workflows.language.state.position import Position
 from workflows.language.steps import fan_out
 from workflows.language.steps.wait_for import WaitFor
-from workflows.simulation.script import Partner, Script
+from workflows.simulation.script import TAKE_VALUES, Partner, Script
 
 _SCRIPT_KEYS = {
     Problem.BLOCK: "",
     Problem.APPROVAL: "",
+    Problem.QUESTION: "",
     Problem.CALL_FAILED: ".review",
     Problem.UNKNOWN_OUTCOME: ".outcome",
 }
@@ -260,8 +261,17 @@ class _Simulator(Host[_Strand, str | None]):
         if answer == "timeout":
             assert ask.until is not None
             self._wait(at, ask.until)
+        elif answer in TAKE_VALUES:
+            quorum = ask.question.quorum
+            decisions.decide(
+                at,
+                "approve" if answer == "approved" else "answer",
+                by="The script",
+                values=_scripted_values(ask.question, patch),
+                approvers=[f"approver {n + 1}" for n in range(quorum)] if quorum > 1 else (),
+            )
         elif answer not in ("", "cancel"):
-            action = {"approved": "approve", "rejected": "reject"}.get(answer, answer)
+            action = "reject" if answer == "rejected" else answer
             note, before = "scripted" if action == "retry" else "", at.data["input"]
             decisions.decide(at, action, by="The script", note=note, patch=patch)
             if at.data["input"] is not before:
@@ -368,7 +378,19 @@ class _Simulator(Host[_Strand, str | None]):
 
     def _open(self, question: Question) -> None:
         step, owner = question.step or self.last_step, question.owner or self.workflow.owner
+        owner = next(iter(question.deciders), owner)
         self.result.incidents.append({"kind": question.problem.kind, "step": step, "owner": owner})
+
+
+def _scripted_values(question: Question, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A bare answer has nothing to check, so it takes each field's default or an example."""
+    if (form := question.form) is None:
+        if given:
+            raise Invalid("bad_script", f"{question.step} has no form, so it takes no values.")
+        return {}
+    if given is None:
+        return dict(inputs.example_of(form) | inputs.defaults_of(form))
+    return inputs.admit_values(form, given)
 
 
 def _succeeded(strand: _Strand) -> bool:

@@ -1,6 +1,6 @@
 """What console pages share. Each change goes through a confirming dialog, and then a service."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,23 +31,9 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, NotFound, Refused
 from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.privacy.exports import Export
+from orchestration.core.util.forms import Form as Form
 
 MOST_COUNTED = 10_000
-
-
-class Form(forms.Form):
-    """Several dialogs share a page, so their fields are labelled by nesting and have no ids."""
-
-    template_name = "console/form.html"
-    folded: Collection[str] = ()  # fields that are tucked away until asked for
-
-    def __init__(self, data: QueryDict | None = None, **kwargs: Any) -> None:
-        super().__init__(data, auto_id=False, **kwargs)
-
-    def unfolds(self) -> bool:
-        return self.is_bound and any(
-            self[name].errors or self[name].data for name in self.folded if name in self.fields
-        )
 
 
 def long_text(label: str, *, required: bool = False, rows: int = 2, **more: Any) -> forms.CharField:

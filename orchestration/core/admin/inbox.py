@@ -19,7 +19,7 @@ from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed,
 from orchestration.core.admin.incident_dialogs import BulkForm
 from orchestration.core.errors import Invalid
 from orchestration.core.inbound.form_keys import ResultPage
-from orchestration.core.inbox import incidents, selectors, services, stalls
+from orchestration.core.inbox import incidents, selectors, services, stalls, votes
 from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
 from orchestration.core.privacy import exports
 from orchestration.core.subjects import Decision, Link, Resolution
@@ -109,7 +109,6 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
         incident = services.find_incident(incident_id)
         kind = stalls.kind_of(incident)
         why = kind.why(incident.subject_id) if Actor.of(request).may(kind.view_permission) else None
-        offered = incident_dialogs.resolutions(incident)
         trail = AuditEntry.objects.filter(**incidents.as_subject(incident).columns)
         peers = incidents.all_open().filter(group=incident.group, team=incident.team)
         return self.page(
@@ -120,7 +119,10 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             why=why if why and why.incident == incident.pk else None,
             news=kind.latest_news(incident) if incident.is_open else "",
             panel=kind.panel(incident.subject_id) if why else "",
-            resolutions=allowed(request, *offered),
+            resolutions=incident_dialogs.offered_to(request, incident),
+            who_decides=services.who_decides(incident),
+            progress=votes.progress(incident) if incident.is_open else "",
+            votes=incident.votes.select_related("user"),
             triage=allowed(request, *incident_dialogs.triaging(incident)),
             peers=peers.exclude(pk=incident.pk).count(),
             comments=incident.comments.select_related("author"),
@@ -130,9 +132,8 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
 
     def act(self, request: HttpRequest, incident_id: int, action: str) -> HttpResponse:
         incident, data = services.find_incident(incident_id), posted(request)
-        dialogs = incident_dialogs.resolutions(incident, data) + incident_dialogs.triaging(
-            incident, data
-        )
+        dialogs = incident_dialogs.resolutions(incident, data, request.FILES)
+        dialogs += incident_dialogs.triaging(incident, data)
         return self.choose(request, dialogs, incident.get_absolute_url())
 
     def cause(
@@ -159,7 +160,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
                 perform=partial(self._resolve_many, request, resolution),
             )
             for resolution in offered.values()
-            if not resolution.text_label
+            if not (resolution.text_label or resolution.takes_values)
         ]
         if action:
             return self.choose(

@@ -6,14 +6,16 @@ from functools import partial
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from orchestration.core.actors import Actor
-from orchestration.core.admin.base import Dialog, Form, long_text
+from orchestration.core.admin.base import Dialog, Form, allowed, long_text
 from orchestration.core.errors import Invalid
-from orchestration.core.inbox import services, stalls
+from orchestration.core.inbox import services, stalls, votes
 from orchestration.core.models import Incident, Team, User
+from orchestration.core.people import teams
 from orchestration.core.subjects import ABSENT, Decision, Resolution
 from orchestration.core.util import exact_json
 from orchestration.core.util.durations import format_duration, parse_duration
@@ -177,7 +179,22 @@ def _url(incident: Incident, action: str) -> str:
     return reverse("admin:core_incident_act", args=[incident.pk, action])
 
 
-def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialog]:
+def _form(incident: Incident, resolution: Resolution, editable: Any, data: Any, files: Any) -> Any:
+    form = stalls.kind_of(incident).values_form(incident, data, files)
+    if not (form and resolution.takes_values):
+        return ResolutionForm(data, resolution, editable if resolution.takes_patch else None)
+    form.fields["note"] = long_text("Note")
+    return form
+
+
+def offered_to(request: HttpRequest, incident: Incident) -> list[Dialog]:
+    is_decider = teams.is_decider(Actor.of(request).user, incident)
+    return allowed(request, *resolutions(incident)) if is_decider else []
+
+
+def resolutions(
+    incident: Incident, data: QueryDict | None = None, files: Any = None
+) -> list[Dialog]:
     def resolve(resolution: Resolution, given: dict[str, Any], actor: Actor) -> str:
         if (
             editable
@@ -188,13 +205,19 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
                 "nothing_changed", "Change a value, or say in a note why it can carry on as it is."
             )
         decision = Decision(
-            resolution.action, actor, given["note"], given["patch"], given["confirm"]
+            resolution.action,
+            actor,
+            given["note"],
+            given.get("patch", {}),
+            given.get("confirm", ""),
+            given["answer"](actor) if resolution.takes_values else {},
         )
-        services.resolve_incident(incident_id=incident.pk, decision=decision)
-        return f"{incident} is resolved." + (
-            " The work is queued." if resolution.result == "queued" else ""
-        )
+        result = services.resolve_incident(incident_id=incident.pk, decision=decision).result
+        if resolution.action == "approve" and result == "recorded":
+            return f"Your approval is recorded. {votes.progress(incident)}"
+        return f"{incident} is resolved." + (" The work is queued." if result == "queued" else "")
 
+    shown = render_to_string("console/shown.html", {"evidence": incident.evidence})
     offered = services.offered(incident)
     kind = stalls.kind_of(incident)
     editable = kind.editable(incident) if any(each.takes_patch for each in offered) else {}
@@ -202,11 +225,11 @@ def resolutions(incident: Incident, data: QueryDict | None = None) -> list[Dialo
         Dialog(
             label=resolution.label,
             about="" if resolution.confirm else incident.cause,
-            panel=kind.panel(incident.subject_id) if resolution.confirm else "",
+            panel=kind.panel(incident.subject_id) if resolution.confirm else shown,
             text=resolution.consequence,
             url=_url(incident, resolution.action),
             permission=resolution.permission,
-            form=ResolutionForm(data, resolution, editable if resolution.takes_patch else None),
+            form=_form(incident, resolution, editable, data, files),
             tone="danger" if resolution.destructive else "plain" if place else "primary",
             perform=partial(resolve, resolution),
         )

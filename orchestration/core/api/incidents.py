@@ -14,7 +14,7 @@ from orchestration.core.actors import find_user
 from orchestration.core.api.base import Input, Routes
 from orchestration.core.api.bulk_operations import OperationSerializer, accepted
 from orchestration.core.inbox import services
-from orchestration.core.models import Comment, Incident
+from orchestration.core.models import Comment, Incident, Vote
 from orchestration.core.operations.resolving import resolve_all
 from orchestration.core.operations.services import filtered
 from orchestration.core.people.teams import find_team
@@ -30,6 +30,15 @@ class CommentSerializer(serializers.ModelSerializer[Comment]):
         fields = ["author", "at", "text"]
 
 
+class VoteSerializer(serializers.ModelSerializer[Vote]):
+    user = serializers.CharField()
+    values = serializers.DictField()
+
+    class Meta:
+        model = Vote
+        fields = ["user", "at", "values", "note"]
+
+
 class IncidentSerializer(serializers.ModelSerializer[Incident]):
     owner = serializers.CharField(source="team.slug")
     assignee = serializers.CharField(allow_null=True)
@@ -37,6 +46,9 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
     step = serializers.SerializerMethodField()
     actions = serializers.SerializerMethodField()
     comments = CommentSerializer(many=True)
+    deciders = serializers.ListField(source="deciders.all", child=serializers.CharField())
+    form = serializers.DictField(allow_null=True, help_text="A JSON Schema for `values`.")
+    approvals = VoteSerializer(source="votes", many=True, help_text="Those towards its quorum.")
 
     class Meta:
         model = Incident
@@ -45,6 +57,7 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
             *("routing_note", "code", "cause", "evidence", "next_action", "actions", "group"),
             *("urgent", "rung", "opened_at", "due_at", "snoozed_until", "comments"),
             *("resolution", "note", "resolved_by", "resolved_at"),
+            *("deciders", "form", "quorum", "approvals"),
         ]
 
     def get_step(self, incident: Incident) -> str | None:
@@ -59,6 +72,9 @@ class ResolveInput(Input):
     note = serializers.CharField(default="", allow_blank=True, allow_null=True, max_length=2000)
     patch = serializers.DictField(
         required=False, allow_null=True, help_text='Such as {"input.warehouse": "A1"}.'
+    )
+    values = serializers.DictField(
+        required=False, allow_null=True, help_text="The answers to the incident's `form`."
     )
 
 
@@ -121,7 +137,7 @@ class IncidentRoutes(RetrieveModelMixin, Routes):
     """Everything that needs a person."""
 
     queryset = Incident.objects.select_related("team", "assignee", "resolved_by").prefetch_related(
-        "comments__author"
+        "comments__author", "deciders", "votes__user"
     )
     serializer_class = IncidentSerializer
     filterset_class = IncidentFilter
@@ -134,12 +150,13 @@ class IncidentRoutes(RetrieveModelMixin, Routes):
             given["note"] or "",
             given.get("patch") or {},
             given.get("confirm", ""),
+            given.get("values") or {},
         )
 
     @extend_schema(request=ResolveOneInput)
     @action(detail=True, methods=["post"])
     def resolve(self, request: Request, pk: str) -> Response:
-        """Resolves it by one of its `actions`."""
+        """Resolves it by one of its `actions`. Short of its quorum, it stays open."""
         decision = self._decision(self.read(ResolveOneInput))
         services.resolve_incident(incident_id=int(pk), decision=decision)
         return self.show(services.find_incident(int(pk)))

@@ -6,7 +6,15 @@ from django.conf import settings
 from django.db.models import Exists, Q
 from django.utils import timezone
 
-from orchestration.core.models import Alert, Incident, IncidentStatus, Rung, Subject, Team
+from orchestration.core.models import (
+    Alert,
+    Incident,
+    IncidentKind,
+    IncidentStatus,
+    Rung,
+    Subject,
+    Team,
+)
 from orchestration.core.people import teams
 from orchestration.core.queue import jobs
 from orchestration.core.util.words import shorten
@@ -64,11 +72,12 @@ def announce(incident: Incident) -> None:
         "Others with this cause will join it in the inbox." if incident.group_title else "",
         link(incident.get_absolute_url()),
     ]
+    about = incident.group_title if incident.kind == IncidentKind.TASK else incident.subject
     with_administrators = incident.rung == Rung.ADMINISTRATORS or incident.routing_note
     raise_alert(
         topic=topic,
         team=teams.administrators() if with_administrators else incident.team,
-        title=f"{urgency}{overdue}{incident.get_kind_display()}: {incident.subject}",
+        title=f"{urgency}{overdue}{incident.get_kind_display()}: {about}",
         body="\n".join(line for line in lines if line),
         incident=incident,
     )

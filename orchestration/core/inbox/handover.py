@@ -14,7 +14,7 @@ from knox.models import AuthToken
 
 from orchestration.core.actors import Actor, find_user
 from orchestration.core.errors import Refused
-from orchestration.core.inbox import alerts, incidents, services, stalls
+from orchestration.core.inbox import alerts, incidents, services, stalls, votes
 from orchestration.core.models import (
     ADMINISTRATORS,
     AuditEntry,
@@ -38,7 +38,7 @@ def is_own(person: User, incident: Incident) -> bool:
 
 
 def can_handle(person: User, incident: Incident) -> bool:
-    if not teams.can_resolve(person, incident.kind):
+    if not (teams.can_resolve(person, incident.kind) and teams.is_decider(person, incident)):
         return is_own(person, incident)
     return person.is_superuser or any(
         person.has_perm(resolution.permission) for resolution in services.offered(incident)
@@ -47,11 +47,11 @@ def can_handle(person: User, incident: Incident) -> bool:
 
 def find_heir(incident: Incident, named: User | None = None) -> teams.Responder:
     """The one who is named, or else someone on its rung, or else an administrator."""
-    barred = set(stalls.kind_of(incident).barred(incident))
+    barred = votes.barred(incident)
     if named and named.pk not in barred and can_handle(named, incident):
         return teams.Responder(named)
     while True:
-        found = teams.responder(incident.team, incident.rung, incident.kind, barred)
+        found = teams.responder_for(incident, barred)
         if found.person is None or can_handle(found.person, incident):
             return found
         if found.person.pk in barred:  # the administrator on duty, who lacks the role
@@ -238,7 +238,7 @@ def _leave_teams(departure: Departure) -> Iterator[str]:
         ):
             if getattr(team, post) == leaver:
                 setattr(team, post, heir)
-                team.members.add(*filter(None, [heir]))
+                teams.join(team, filter(None, [heir]), departure.actor)
                 departure.entry(event, subject, heir).save()
                 yield f"{words} {team}: {heir or 'nobody, so it falls to the administrators'}."
         team.save()
@@ -301,6 +301,7 @@ def set_members(
     team, people = find_team(slug), [*members, *([lead] if lead else [])]
     with handing_over(team.members.all(), actor) as done:
         team = Team.objects.select_for_update(no_key=True).get(pk=team.pk)
+        teams.join(team, people, actor)
         team.members.set(people)
         if team.on_call not in people:
             team.on_call = next(iter(people), None)

@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
@@ -61,19 +62,26 @@ def open_incident(
     urgent: bool = False,
     barred: Collection[int] = (),
     assignee: User | None = None,
+    deciders: Sequence[Team] = (),
+    quorum: int = 1,
+    form: Mapping[str, Any] | None = None,
+    due_at: datetime | None = None,
 ) -> Incident:
     """Opens it, or returns the one already open for this cause.
 
     A team's incidents that share a `group_title` are one row in the inbox and one alert.
     `barred` holds the ids of users who may not resolve it. `assignee` stands in for whoever is
-    on call.
+    on call. With `deciders`, it goes to the first of those teams that has someone to decide it.
     """
     if existing := open_for(subject).filter(strand=strand, code=code).first():
         return existing
     now = timezone.now()
-    person, routing_note = (
-        (assignee, "") if assignee else teams.responder(team, Rung.ON_CALL, kind, barred)
-    )
+    responders = {
+        each: teams.responder(each, Rung.ON_CALL, kind, barred, members_only=bool(deciders))
+        for each in deciders or [team]
+    }
+    team = min(responders, key=lambda each: bool(responders[each].note))
+    person, routing_note, away = teams.Responder(assignee) if assignee else responders[team]
     shared = group_title or f"{subject} {strand} {code}"
     incident = Incident.objects.create(
         kind=kind,
@@ -86,13 +94,18 @@ def open_incident(
         group=group_of(shared),
         group_title=shorten(group_title, 400),
         urgent=urgent,
+        quorum=quorum,
+        form=form,
         team=team,
         assignee=person,
+        away=away,
         routing_note=routing_note,
         opened_at=now,
-        due_at=now + EscalationPolicy.current().time_on(Rung.ON_CALL, urgent=urgent),
+        due_at=due_at or now + EscalationPolicy.current().time_on(Rung.ON_CALL, urgent=urgent),
         **subject.columns,
     )
+    if deciders:
+        incident.deciders.add(*deciders)
     audit.record(
         "incident.opened", subject=as_subject(incident), actor=ENGINE, after=person, reason=code
     )
@@ -141,7 +154,7 @@ def _turn(job: Job, reply: Reply | None) -> Next:
     if rung != before:
         teams.assign(
             incident,
-            teams.responder(incident.team, rung, incident.kind),
+            teams.responder_for(incident),
             actor=ENGINE,
             reason="Overdue.",
         )

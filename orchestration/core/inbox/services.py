@@ -1,17 +1,17 @@
 """What staff do to an incident: claim, reassign, snooze, comment on and resolve it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
 from orchestration.core.actors import Actor
-from orchestration.core.errors import Invalid, NotFound, Refused
-from orchestration.core.inbox import alerts, incidents, stalls
+from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
+from orchestration.core.inbox import alerts, incidents, stalls, votes
 from orchestration.core.inbox.incidents import as_subject
-from orchestration.core.models import Comment, EscalationPolicy, Incident, Team, User
+from orchestration.core.models import Comment, EscalationPolicy, Incident, IncidentKind, Team, User
 from orchestration.core.people import audit, teams
 from orchestration.core.subjects import Decision, Resolution
 from orchestration.core.util.durations import format_duration
@@ -40,6 +40,15 @@ def require_open(incident: Incident) -> None:
 def _require_able(person: User, incident: Incident) -> None:
     if not teams.can_resolve(person, incident.kind):
         raise Refused("cannot_own", f"{person} lacks the role to resolve this, so cannot own it.")
+    if not teams.is_decider(person, incident):
+        raise Refused("cannot_own", f"{who_decides(incident)} So {person} cannot own it.")
+
+
+def who_decides(incident: Incident) -> str:
+    """A sentence, if the incident names its deciders."""
+    named = " or ".join(each.slug for each in incident.deciders.all())
+    role = "approvers" if incident.kind == IncidentKind.APPROVAL else "operators"
+    return named and f"Only {role} who are members of {named} may decide this."
 
 
 def _lock_open(incident_id: int, actor: Actor) -> Incident:
@@ -70,17 +79,15 @@ def reassign(
     if person:
         _require_able(person, incident)
     if team and team != incident.team:
+        if (named := incident.deciders.all()) and team not in named:
+            raise Refused("cannot_own", f"{who_decides(incident)} So {team} cannot own it.")
         subject = as_subject(incident)
         audit.record(
             "incident.moved", subject=subject, actor=actor, before=incident.team, after=team
         )
         incident.team = team
         incident.save(update_fields=["team"])
-    heir = (
-        teams.Responder(person)
-        if person
-        else teams.responder(incident.team, incident.rung, incident.kind)
-    )
+    heir = teams.Responder(person) if person else teams.responder_for(incident)
     teams.assign(incident, heir, actor=actor, reason="Reassigned.")
     alerts.announce(incident)
     return incident
@@ -146,6 +153,11 @@ def resolve_incident(*, incident_id: int, decision: Decision) -> Resolution:
     incident = find_incident(incident_id)
     require_open(incident)
     resolution = _accept(incident, decision)
+    decision = kind.admit(incident, decision)
+    if decision.action == "approve" and incident.quorum > 1:
+        decision = replace(decision, approvers=votes.cast(incident, decision))
+        if len(decision.approvers) < incident.quorum:
+            return replace(resolution, result="recorded")
 
     already_adrift = set(kind.adrift(subject.id))
     incidents.close(incident, decision.action, actor=decision.actor, note=decision.note.strip())
@@ -179,7 +191,12 @@ def _accept(incident: Incident, decision: Decision) -> Resolution:
         )
     resolution = choices[decision.action]
     decision.actor.require(resolution.permission)
-    require_storable({"note": decision.note, "patch": dict(decision.patch)})
+    if not teams.is_decider(decision.actor.user, incident):
+        raise Forbidden("not_a_decider", who_decides(incident))
+    given = {"note": decision.note, "patch": dict(decision.patch), "values": dict(decision.values)}
+    require_storable(given)
+    if decision.values and not resolution.takes_values:
+        raise Invalid("values_not_taken", f"The action {decision.action} takes no values here.")
     if decision.patch and not (resolution.takes_patch or resolution.text_label):
         raise Invalid("patch_not_taken", f"The action {decision.action} takes no patch.")
     if resolution.asks and not (decision.note.strip() or decision.patch):

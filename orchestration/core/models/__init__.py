@@ -24,6 +24,7 @@ from orchestration.core.models.incidents import (
     IncidentKind,
     IncidentStatus,
     Rung,
+    Vote,
 )
 from orchestration.core.models.jobs import Heartbeat, Job
 from orchestration.core.models.operations import Operation, OperationItem
@@ -68,4 +69,5 @@ __all__ = [
     "SubjectRow",
     "Team",
     "User",
+    "Vote",
 ]

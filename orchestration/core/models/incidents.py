@@ -1,4 +1,4 @@
-"""Incidents, their comments, the escalation policy, and alerts."""
+"""Incidents, their comments and votes, the escalation policy, and alerts."""
 
 from datetime import timedelta
 
@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from orchestration.core.db.fields import ExactJSONField
+from orchestration.core.db.fields import ExactJSONField, OrderedJSONField
 from orchestration.core.models.base import SubjectRow
 from orchestration.core.models.people import Team, User
 
@@ -20,6 +20,8 @@ class IncidentKind(models.TextChoices):
     UNKNOWN_OUTCOME = "unknown_outcome", "Unknown outcome"
     ESCALATION = "escalation", "Escalation"
     STALL = "stall", "Stall"
+    QUESTION = "question", "Question"
+    TASK = "task", "Task"
 
 
 class IncidentStatus(models.TextChoices):
@@ -47,9 +49,16 @@ class Incident(SubjectRow):
     group_title = models.CharField(max_length=400, blank=True)
     urgent = models.BooleanField(default=False)
 
+    # If there are any, only their members may resolve it.
+    deciders = models.ManyToManyField(Team, related_name="+")
+    quorum = models.PositiveSmallIntegerField(default=1, db_default=1)
+    form = OrderedJSONField(null=True)  # a JSON Schema for the `values` of its answer
+
     team = models.ForeignKey(Team, models.PROTECT, related_name="incidents")
     # Null only while the installation has no active administrator at all.
     assignee = models.ForeignKey(User, models.PROTECT, null=True, related_name="incidents")
+    # Who it goes back to, while its assignee stands in for them.
+    away = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     routing_note = models.CharField(max_length=300, blank=True)
     rung = models.PositiveSmallIntegerField(choices=Rung, default=Rung.ON_CALL)
     opened_at = models.DateTimeField(default=timezone.now)
@@ -119,6 +128,24 @@ class Comment(models.Model):
 
     def __str__(self) -> str:
         return f"Comment {self.pk}"
+
+
+class Vote(models.Model):
+    """One person's approval of an incident that needs several."""
+
+    incident = models.ForeignKey(Incident, models.PROTECT, related_name="votes", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    at = models.DateTimeField(default=timezone.now)
+    values = OrderedJSONField(default=dict)
+    note = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["at", "id"]
+        constraints = [models.UniqueConstraint(fields=["incident", "user"], name="one_vote_each")]
+
+    def __str__(self) -> str:
+        return f"Vote {self.pk}"
 
 
 def _minutes(name: str, default: int) -> "models.PositiveIntegerField[int, int]":

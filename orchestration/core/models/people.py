@@ -1,6 +1,7 @@
 """Users, teams and the audit log."""
 
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
@@ -23,6 +24,18 @@ _GRANTED = """
 
 
 class User(AbstractUser):
+    stand_in = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
+    away_until = models.DateTimeField(null=True, blank=True)
+    time_zone = models.CharField(max_length=64, blank=True, db_default="", default="")
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone or "UTC")
+
+    @property
+    def is_away(self) -> bool:
+        return self.away_until is not None and timezone.now() < self.away_until
+
     @cached_property
     def role_permissions(self) -> frozenset[str]:
         """In one plain query, because workers check them before every call."""

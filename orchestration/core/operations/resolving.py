@@ -20,14 +20,19 @@ def resolve_all(
         KIND.name,
         title=f"Resolve incidents as {decision.action.replace('_', ' ')}",
         targets=chosen.filter(status=IncidentStatus.OPEN),
-        options={"action": decision.action, "note": decision.note, "patch": dict(decision.patch)},
+        options={
+            "action": decision.action,
+            "note": decision.note,
+            "patch": dict(decision.patch),
+            "values": dict(decision.values),
+        },
         actor=decision.actor,
         dry_run=dry_run,
     )
 
 
 def _apply(items: Sequence[OperationItem], options: Options, actor: Actor) -> None:
-    decision = Decision(options["action"], actor, options["note"], options["patch"])
+    decision = Decision(actor=actor, **options)
 
     def resolve(incident_id: int) -> str:
         return inbox.resolve_incident(incident_id=incident_id, decision=decision).result

@@ -55,6 +55,7 @@ class Sender:
     partner_scope: str = ""  # the one that a Retry-After pauses, if the call has no connection
     revision: int = 0  # the subject's, which a reply must still match
     traceparent: str = ""
+    step: str = ""  # see `Invocation`
 
 
 @dataclass(frozen=True)
@@ -234,6 +235,7 @@ def _start(
         *(checked, sender.actor, deadline, idempotency_key, connection),
         *(sender.team, sender.subject, sender.traceparent),
         is_in_doubt=intent is not None and intent.effect.state == EffectState.UNKNOWN,
+        step=sender.step,
     )
     perform = partial(
         _perform, action, invocation, send_at, writes=intent is not None, was_in_doubt=was_in_doubt

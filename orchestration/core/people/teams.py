@@ -1,7 +1,7 @@
 """Teams, and who in them answers for an incident."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from orchestration.core.people import audit
 class Responder(NamedTuple):
     person: User | None
     note: str = ""  # why it is not the person one would expect
+    away: User | None = None  # for whom they stand in
 
 
 def find_team(slug: str) -> Team:
@@ -64,24 +65,70 @@ def can_resolve(person: User, kind: str) -> bool:
     return person.is_staff and person.has_perm(permission)
 
 
+def is_decider(person: User | None, incident: Incident) -> bool:
+    """An incident that names no deciders is for anyone who has the role."""
+    named = incident.deciders.all()
+    return not named or bool(person and person.teams.filter(pk__in=named).exists())
+
+
 def responder(
-    team: Team, rung: int, kind: str = IncidentKind.BLOCKED, barred: Collection[int] = ()
+    team: Team,
+    rung: int,
+    kind: str = IncidentKind.BLOCKED,
+    barred: Collection[int] = (),
+    *,
+    members_only: bool = False,
 ) -> Responder:
-    """Whoever is on that rung, or else a member or administrator who can resolve this kind."""
+    """Whoever is on that rung, or else a member or administrator who can resolve this kind.
+
+    With `members_only`, nobody from outside the team stands in for someone who is away.
+    """
+
+    def is_able(person: User) -> bool:
+        return person.is_active and person.pk not in barred and can_resolve(person, kind)
+
+    def stand_in_for(person: User | None) -> Responder | None:
+        other = person.stand_in if person and person.is_away else None
+        if not other or other.is_away or not is_able(other):
+            return None
+        is_outsider = members_only and not team.members.filter(pk=other.pk).exists()
+        return None if is_outsider else Responder(other, away=person)
+
     if rung == Rung.ADMINISTRATORS or team.slug == ADMINISTRATORS:
-        return Responder(administrator_on_duty())
+        on_duty = administrator_on_duty()
+        return stand_in_for(on_duty) or Responder(on_duty)
     expected = team.on_call if rung == Rung.ON_CALL else team.lead
     if expected is None:
         gap = f"{team} has {'nobody on call' if rung == Rung.ON_CALL else 'no lead'}"
     elif not expected.is_active:
         gap = f"{expected} is deactivated"
     else:
-        candidates = chain([expected], team.members.filter(is_active=True).order_by("pk"))
-        able = (each for each in candidates if each.pk not in barred and can_resolve(each, kind))
+        able = filter(is_able, chain([expected], team.members.order_by("pk")))
         if person := next(able, None):
-            return Responder(person)
+            if not person.is_away:
+                return Responder(person)
+            present = (Responder(each, away=person) for each in able if not each.is_away)
+            return stand_in_for(person) or next(present, Responder(person))
         gap = f"Nobody {'else ' if barred else ''}in {team} has the role to resolve it"
-    return Responder(administrator_on_duty(), f"{gap}, so this fell to the administrators.")
+    on_duty = administrator_on_duty()
+    found = stand_in_for(on_duty) or Responder(on_duty)
+    return found._replace(note=f"{gap}, so this fell to the administrators.")
+
+
+def is_for_members(incident: Incident) -> bool:
+    return incident.deciders.exists()
+
+
+def responder_for(incident: Incident, barred: Collection[int] = ()) -> Responder:
+    team, members_only = incident.team, is_for_members(incident)
+    return responder(team, incident.rung, incident.kind, barred, members_only=members_only)
+
+
+def join(team: Team, people: Iterable[User], actor: Actor) -> None:
+    """Adds members, each with an audit entry, since a member may decide for the team."""
+    for person in sorted(set(people) - set(team.members.all()), key=str):
+        team.members.add(person)
+        audit.record("team.joined", subject=Subject("team", team.slug), actor=actor, after=person)
 
 
 @transaction.atomic
@@ -92,12 +139,12 @@ def add_team(*, slug: str, members: Sequence[User], actor: Actor, lead: User | N
         raise Invalid("bad_name", f"{slug!r} is not a team name: use up to 50 of a-z, 0-9, - or _.")
     team, created = Team.objects.select_for_update(no_key=True).get_or_create(slug=slug)
     people = [*members, *([lead] if lead else [])]
-    team.members.add(*people)
     team.on_call = team.on_call or next(iter(people), None)
     team.lead = lead or team.lead or team.on_call
     team.save()
     event = "team.created" if created else "team.changed"
     audit.record(event, subject=Subject("team", slug), actor=actor, after=names_of(people))
+    join(team, people, actor)
     return team
 
 
@@ -132,5 +179,5 @@ def assign(incident: Incident, to: Responder, *, actor: Actor, reason: str = "")
         after=to.person,
         reason=to.note or reason,
     )
-    incident.assignee, incident.routing_note = to
-    incident.save(update_fields=["assignee", "routing_note"])
+    incident.assignee, incident.routing_note, incident.away = to
+    incident.save(update_fields=["assignee", "routing_note", "away"])

@@ -13,6 +13,7 @@ from knox.models import AuthToken
 
 from orchestration.core import erased_keys
 from orchestration.core.files import store
+from orchestration.core.inbox import tasks
 from orchestration.core.models import (
     Alert,
     AlertStatus,
@@ -29,6 +30,7 @@ from orchestration.core.models import (
     OperationItem,
     StoredAnswer,
     StoredFile,
+    Vote,
 )
 from orchestration.core.outbound.ledger import IN_DOUBT
 from orchestration.core.privacy import erasure, payloads
@@ -68,10 +70,11 @@ PLACES = (
     Place(
         "incidents",
         Incident.objects.all,
-        ["cause", "evidence", "next_action", "note", "group_title", "routing_note"],
+        ["cause", "evidence", "next_action", "note", "group_title", "routing_note", "form"],
         owner=lambda incident: incident.subject,
     ),
     Place("comments", Comment.objects.all, ["text"], owner=lambda each: each.incident.subject),
+    Place("votes", Vote.objects.all, ["values", "note"], owner=lambda each: each.incident.subject),
     Place("alerts", Alert.objects.all, ["title", "body", "error"]),
     Place("files' names", store.kept, ["name"], store.discard),
     Place("pauses", Hold.objects.all, ["reason"]),
@@ -100,6 +103,12 @@ RETENTION_RULES = (
             status=AlertStatus.PENDING
         ),
         order="id",
+    ),
+    Rule(
+        name="tasks",
+        old=lambda before: tasks.every().filter(resolved_at__lt=before).exclude(group_title=""),
+        order="id",
+        prune=lambda ids: payloads.empty(payloads.of("task", ids), payloads.PRUNED),
     ),
     Rule(name="files", old=_unused_files, order="created_at", prune=_discard_files),
     Rule(

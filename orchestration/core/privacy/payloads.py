@@ -8,7 +8,7 @@ from django.db.models import CharField, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast
 
 from orchestration.core.files import store
-from orchestration.core.models import Alert, Attempt, Comment, Effect, Incident, Job
+from orchestration.core.models import Alert, Attempt, Comment, Effect, Incident, Job, Vote
 from orchestration.core.outbound.ledger import IN_DOUBT
 
 PRUNED = "Its data was pruned, because it is older than the retention period."
@@ -40,7 +40,8 @@ def empty(subjects: Q, notice: str) -> None:
     resolved = Incident.objects.filter(subjects).exclude(resolved_at=None)
     Comment.objects.filter(incident__in=resolved).delete()
     Alert.objects.filter(incident__in=resolved).update(body=notice)
-    resolved.update(cause=notice, evidence={}, note="", group_title="")
+    Vote.objects.filter(incident__in=resolved).update(values={}, note="")
+    resolved.update(cause=notice, evidence={}, form=None, note="", group_title="")
     attempts().filter(effect__in=Effect.objects.filter(subjects)).exclude(detail="").update(
         detail=""
     )

@@ -13,11 +13,11 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
 from orchestration.core import roles, subjects
-from orchestration.core.inbox import delivery, services
-from orchestration.core.models import Hold, Incident, Subject, User
+from orchestration.core.inbox import delivery, services, votes
+from orchestration.core.models import Hold, Incident, Subject, User, Vote
 from orchestration.core.queue import heartbeat
 from orchestration.core.util.durations import format_duration
-from orchestration.core.util.words import describe, format_size, shorten
+from orchestration.core.util.words import as_text, describe, format_size, shorten
 
 register = template.Library()
 
@@ -28,7 +28,7 @@ _TONES = {
         "good": "started posted fired undone traded gifted redirected Accepted InEscrow "
         "executed filled succeeded ok applied sent true done resolved found",
         "busy": "open entry change initiating awaiting_reply replying Active "
-        "approved buy running live sending approval pending queued",
+        "approved buy running live sending approval pending queued question task",
         "warn": "kept fallback missed defaulted undoing removing draft taken_over "
         "warning blocked needs_review transient retrying asked paused unrouted held limit",
         "bad": "sell error failed escalation stall stalled persistent urgent refused none failure",
@@ -89,6 +89,22 @@ def subject_link(subject: Subject) -> str:
     else:
         return label
     return format_html('<a class="ops-link" href="{}">{}</a>', url, label)
+
+
+@register.filter
+def origin(incident: Incident) -> Subject:
+    """The work that it is about, or for a task the work that opened it."""
+    return Subject(*incident.evidence.get("opened_by") or incident.subject)
+
+
+@register.filter
+def answers(vote: Vote) -> list[tuple[str, str]]:
+    return [(name, as_text(value)) for name, value in vote.values.items()]
+
+
+@register.filter
+def who_decides(incident: Incident) -> str:
+    return f"{services.who_decides(incident)} {votes.progress(incident)}".strip()
 
 
 @register.filter

@@ -1,4 +1,4 @@
-"""The `input` schema as rows of fields. Keywords that the rows do not show are kept."""
+"""An `input` or `form` schema as rows of fields. Keywords that the rows do not show are kept."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,13 +8,14 @@ from typing import Any
 from orchestration.core.errors import Invalid
 from workflows.builder.renames import Moves, Path, moved_input
 from workflows.language import typed_values
-from workflows.language.form_fields import Field, Group, Part
+from workflows.language.form_fields import TEMPLATE, Field, Group, Part
 from workflows.language.inputs import is_file_field
 from workflows.language.paths import path_to, split
 from workflows.language.tree import same
 
 Schema = dict[str, Any]
 _FILE = "file"
+_BOUNDS = {"default": "Starts as", "minimum": "At least", "maximum": "At most"}
 _TYPES = [
     ("string", "Text"),
     ("number", "Number"),
@@ -52,6 +53,24 @@ def input_fields(part: Part) -> Moves:
         )
 
     return moves
+
+
+def answer_fields(part: Part) -> None:
+    """The `form` of a step that asks a person."""
+    written = part.get("form") if isinstance(part.get("form"), dict) else {}
+    old, taken = list(leaves(written, ())), list[tuple[str, ...]]()
+    help = "Later steps read the answers as `steps.STEP.values.FIELD`."
+    group = Group(label="Form to fill in", style="boxes", help=help)
+    rows = part.rows("form", group, old, noun="a form field")
+    for row in rows:
+        _field(row, taken, example="amount")
+        if isinstance(row.value["schema"], dict):
+            bounds = row.within(Group(), value=row.value["schema"])
+            for key, label in _BOUNDS.items():
+                asked = Field(label=label, computes=TEMPLATE)
+                bounds.bind(key, asked, show=typed_values.show_value, read=typed_values.read_value)
+    if not same(new := [row.value for row in rows], old):
+        part.put("form", _rebuilt(written, new) if new else None)
 
 
 def _moves(paths: dict[Path, Path]) -> Moves:
@@ -109,9 +128,9 @@ def leaves(schema: Schema, names: tuple[str, ...]) -> Iterator[Schema]:
             yield {"names": [*names, name], "required": is_required, "schema": inner}
 
 
-def _field(row: Part, taken: list[tuple[str, ...]]) -> None:
+def _field(row: Part, taken: list[tuple[str, ...]], example: str = "ticket.priority") -> None:
     line, leaf = row.within(Group(style="row")), row.value
-    asked = Field(label="Field name", required=True, placeholder="ticket.priority")
+    asked = Field(label="Field name", required=True, placeholder=example)
     shown = path_to("input", *leaf["names"]).removeprefix("input").lstrip(".") if leaf else ""
     typed = line.ask("name", asked, shown).removeprefix("input.")
     schema = leaf.setdefault("schema", {"type": "string"})

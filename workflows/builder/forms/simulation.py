@@ -13,7 +13,7 @@ from workflows.language.form_fields import Field, Group, Part, Typing
 from workflows.language.paths import apply_patch, path_to, split
 from workflows.language.steps.call import Call
 from workflows.language.steps.fan_out import Fan
-from workflows.simulation.script import Script, choices
+from workflows.simulation.script import TAKE_VALUES, Script, choices
 from workflows.simulation.simulator import Simulation
 
 # A choice is the answers to give in turn, joined by spaces. The last repeats.
@@ -35,6 +35,7 @@ _CHOICES = {
     "cancel": "Cancel the run",
     "approved": "Approve",
     "rejected": "Reject",
+    "answered": "Answer",
     "event": "The event comes",
     "timeout": "The time runs out",
 }
@@ -71,6 +72,10 @@ def script_form(sheet: Sheet, workflow: Workflow, typing: Typing) -> tuple[Group
 def _with_data(word: str, part: Part, step: Step, read: PathsRead) -> Any:
     if word == "resume":
         form_fields.pairs(part, "patch", Group(), noun="a correction", of_paths=True)
+    if word in TAKE_VALUES:
+        fields = {each for each in read["steps", step.id] if "values" in split(each)[2:-1]}
+        typed = _result(part, step, "steps", fields)
+        return {word: typed["values"]} if typed else word
     root = _DATA_OF.get(word)
     given = _result(part, step, root, read[root, step.id]) if root else part.get("patch")
     return word if given is None else {word: given}

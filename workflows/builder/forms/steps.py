@@ -6,6 +6,7 @@ from typing import Any
 
 from workflows.builder import edits, fixes, renames
 from workflows.builder.edits import Gap
+from workflows.builder.forms.input_fields import answer_fields
 from workflows.builder.sheet import Place, Sheet
 from workflows.checker import Finding, Site
 from workflows.language import form_fields, tree, typed_values
@@ -58,6 +59,9 @@ class Ways:
             asked.help = "The field is missing, or is of the wrong type."
         shown = "" if written is None else f"is:{typed_values.show_text(written)}"
         self._apply(part, key, label, asked, shown, [*_ENDS, *(_OPEN if may_wait else ())])
+
+    def form_schema(self, part: Part) -> None:
+        answer_fields(part)
 
     def on_failure(self, part: Part) -> None:
         written = typed_values.show_text(part.get("on_failure") or REVIEW)
@@ -126,7 +130,8 @@ def change_step(sheet: Sheet, place: Place, typing: Typing) -> Filled:
 
 
 def new_step(sheet: Sheet, gap: Gap, kind: str, typing: Typing) -> Filled:
-    step: dict[str, Any] = {kind: None, **KINDS[kind].starts_with}
+    owner = typed_values.show_text(tree.under(sheet.value, "owner") or "")
+    step: dict[str, Any] = {kind: None, **KINDS[kind].first_keys(owner)}
     if gap.onward and KINDS[kind].onward:
         step[KINDS[kind].onward] = gap.onward
     part, steps = Part(typing, step), dict(gap.body.steps)

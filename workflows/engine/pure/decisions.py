@@ -16,12 +16,20 @@ _ABOUT_VALUES = (Problem.MISSING_DATA, Problem.UNKNOWN_VALUE, Problem.WAIT_TOO_L
 
 
 def decide(
-    at: Position, action: str, *, by: str, note: str = "", patch: Mapping[str, Any] | None = None
+    at: Position,
+    action: str,
+    *,
+    by: str,
+    note: str = "",
+    patch: Mapping[str, Any] | None = None,
+    values: Mapping[str, Any] | None = None,
+    approvers: Sequence[str] = (),
 ) -> None:
     """`action` is one that the question offers, other than `cancel`."""
     question = at.cursor.question
     assert question is not None
-    answer = Answer(question.problem, action, by, note, changed=_apply(at, patch or {}, by))
+    changed = _apply(at, patch or {}, by)
+    answer = Answer(question.problem, action, by, note, changed, values or {}, approvers)
     if action == "close":
         cause = f"{question.cause} {by} closed the review.{answer.quoted}"
         at.end(Ending(status="failed", cause=cause, reported=True))

@@ -1,18 +1,22 @@
 """Checks who may approve a step, and who may edit a run's data when it affects an approval."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import networkx as nx
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden
+from orchestration.core.inbox import services as inbox
 from orchestration.core.models import Incident, IncidentKind
+from orchestration.core.people import teams
 from orchestration.core.util.exact_json import fingerprint
 from workflows.engine.pure import flow
 from workflows.engine.runtime.batch import Work
 from workflows.language.definition import Place, Workflow
 from workflows.language.paths import MISSING, follow, lookup, path_to, split
+from workflows.language.state.cursor import Problem
 from workflows.language.steps.approve import Approve
 from workflows.language.steps.block import Block
 from workflows.language.steps.set import Set
@@ -67,31 +71,60 @@ def _read(work: Work) -> dict[str, str]:
         for path in paths
         if split(path)[0] not in ("input", "item", "run")
     }
-    given = {"input": at.data["input"], "item": at.data.get("item"), "": at.cursor.question.cause}
+    question = at.cursor.question
+    asked: Any = question.cause
+    terms = [question.deciders, question.form_json, question.evidence.get("shown")]
+    if any(terms) or question.quorum > 1 or question.problem is not Problem.APPROVAL:
+        asked = [asked, question.problem, question.quorum, *terms]
+    given = {"input": at.data["input"], "item": at.data.get("item"), "": asked}
     return {path: fingerprint(each) for path, each in (read | given).items() if each is not MISSING}
 
 
-def needs_approver(work: Work, paths: Collection[str]) -> str:
-    """Why only an approver may change these paths, or nothing if anyone may."""
+def require_right_to_change(work: Work, paths: Collection[str], actor: Actor) -> None:
+    """A change to what was approved needs someone who could have approved it alone."""
     if not paths:
-        return ""
-    at, strand = work.at, work.strand
-    # Only the input is shared with a strand's siblings.
-    unaffected = Strand.objects.none()
+        return
+    approvals = _approvals_affected(work, paths)
+    approved = "This run was approved, or is being approved, with its present data."
+    reason = approved if approvals else _choice_affected(work, paths)
+    if reason and not actor.may("core.decide_approval"):
+        raise Forbidden("needs_approver", f"{reason} Changing it needs the approver role too.")
+    for approval in approvals:
+        if approval.quorum > 1:
+            detail = "One person cannot change it. Restart the run with the change, to ask anew."
+            raise Forbidden("needs_quorum", f"{approved} {detail}")
+        if not teams.is_decider(actor.user, approval):
+            raise Forbidden("not_a_decider", f"{approved} {inbox.who_decides(approval)}")
+
+
+def _unaffected(strand: Strand, paths: Collection[str]) -> QuerySet[Strand]:
+    """Only the input is shared with a strand's siblings."""
     if strand.parent_id and all(split(path)[0] != "input" for path in paths):
-        unaffected = Strand.objects.filter(parent=strand.parent_id).exclude(pk=strand.pk)
-    approvals = Incident.objects.filter(
+        return Strand.objects.filter(parent=strand.parent_id).exclude(pk=strand.pk)
+    return Strand.objects.none()
+
+
+def _approvals_affected(work: Work, paths: Collection[str]) -> list[Incident]:
+    run_ids, root = _with_its_ancestors(work.run), work.batch.root_of(work.run)
+    if root.restart_of_id:
+        reused = root.reusable.filter(kind=ReusableResult.Kind.APPROVAL).exclude(taken_at="")
+        for data in reused.values_list("data", flat=True):
+            run_ids.append(str(data["approval"].get("run", data["run"])))
+    approvals = Incident.objects.defer("evidence").filter(
         Q(status="open") | Q(resolution="approve"),
         kind=IncidentKind.APPROVAL,
         subject_type="run",
-        subject_id__in=_with_its_ancestors(work.run),
+        subject_id__anyof=run_ids,
     )
-    others = {str(pk) for pk in unaffected.values_list("pk", flat=True)} if approvals else set()
-    reused = work.batch.root_of(work.run).reusable.filter(kind=ReusableResult.Kind.APPROVAL)
-    was_reused = work.batch.root_of(work.run).restart_of_id and reused.exclude(taken_at="").exists()
-    if was_reused or any(approval.strand not in others for approval in approvals):
-        return "This run was approved, or is being approved, with its present data."
+    siblings = _unaffected(work.strand, paths).values_list("pk", flat=True) if approvals else ()
+    others = {str(pk) for pk in siblings}
+    return [each for each in approvals if each.strand not in others]
 
+
+def _choice_affected(work: Work, paths: Collection[str]) -> str:
+    """Names a choice that read one of these paths, on the way to an approval."""
+    at, strand = work.at, work.strand
+    unaffected = _unaffected(strand, paths)
     # A block that leads straight back to a condition has its patch tested again.
     retested = Q(pk=None)
     if isinstance(at.step, Block):

@@ -133,6 +133,7 @@ class Work:
             scopes=scopes,
             revision=self.strand.revision,
             traceparent=self.traceparent,
+            step=f"“{self.strand.step}” in {self.run.version.workflow.name}",
         )
 
     @cached_property

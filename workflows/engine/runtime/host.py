@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from orchestration.core import actions
 from orchestration.core.inbound import events
 from orchestration.core.inbox import incidents
+from orchestration.core.models import Team
 from orchestration.core.outbound import breaker, calls, ledger
 from orchestration.core.outbound.gate import Held
 from orchestration.core.outcomes import Blame, Outcome, Verdict
@@ -27,10 +28,12 @@ from workflows.engine.runtime.replies import apply_replies, record_findings
 from workflows.language.definition import CHILD_RUN, MAX_DEPTH
 from workflows.language.state import questions
 from workflows.language.state.commands import Ask, AwaitChild, Command, Commit, Listen, Send, Sleep
-from workflows.language.state.cursor import Ending, Phase, Problem
+from workflows.language.state.cursor import PROMPTS, Ending, Phase
 from workflows.language.steps.call import Call, requests
 from workflows.language.steps.call.visit import CallVisit
+from workflows.language.steps.prompt import Prompt
 from workflows.language.steps.wait_for import WaitFor
+from workflows.language.templates import paths_in
 from workflows.models import UNDO, RunStatus, StrandState
 
 
@@ -49,8 +52,10 @@ class WorkerHost(Host[Work, Next]):
         was_asked = work.at.cursor.phase is Phase.ASKED
         command = super().advance(work)
         if was_asked and work.at.cursor.phase is not Phase.ASKED:
-            _close_approval(work)
+            _close_prompt(work)
             self.is_closed = True  # an incident comes later still in the lock order
+        if isinstance(command, Ask) and work.at.cursor.phase is Phase.ASK:
+            return _with_known_deciders(work, command)
         return command
 
     def postpone(self, work: Work, command: Command) -> Next | None:
@@ -248,10 +253,22 @@ def _reuse(work: Work, command: Send, found: calls.AlreadyApplied) -> None:
     record_findings(work)
 
 
-def _close_approval(work: Work) -> None:
+def _with_known_deciders(work: Work, command: Ask) -> Ask:
+    """A question for a team that does not exist becomes one about that, for the step's owner."""
+    at, named = work.at, command.question.deciders
+    known = Team.objects.filter(slug__in=named).values_list("slug", flat=True) if named else ()
+    if not (unknown := [slug for slug in named if slug not in known]):
+        return command
+    assert isinstance(at.step, Prompt)
+    at.ask(questions.unknown_team(at, unknown[0], paths_in(list(at.step.deciders))))
+    assert at.cursor.question is not None
+    return Ask(at.cursor.question, None)
+
+
+def _close_prompt(work: Work) -> None:
     mine = incidents.open_for(work.run.subject).filter(strand=work.strand.key)
-    for approval in mine.filter(code=Problem.APPROVAL):
-        incidents.close(approval, "timed_out")
+    for incident in mine.filter(code__in=PROMPTS):
+        incidents.close(incident, "timed_out")
 
 
 def _needs_no_lock(work: Work, command: Command) -> bool:

@@ -15,11 +15,12 @@ from workflows.engine.runtime import approvals
 from workflows.engine.runtime.batch import Work
 from workflows.language.definition import renamed_scope
 from workflows.language.state.commands import Send
-from workflows.language.state.cursor import Phase, Problem
+from workflows.language.state.cursor import PROMPTS, Phase
 from workflows.language.steps.approve import Approve
 from workflows.language.steps.base import Answer
 from workflows.language.steps.call import requests
 from workflows.language.steps.call.visit import CallVisit
+from workflows.language.steps.prompt import Prompt
 from workflows.language.steps.wait import Wait, WaitUntil
 from workflows.language.templates import paths_in
 from workflows.models import ON_ITS_OWN, ReusableResult, Run, Strand
@@ -163,20 +164,27 @@ def wait(work: Work) -> bool:
 
 
 def approval(work: Work) -> bool:
-    """Approves a question that has just come up, if it was approved for the same data."""
+    """Answers an approval or a question that has just come up, if its data is as it was."""
     at, step = work.at, work.at.step
     question = at.cursor.question
-    is_new = question and question.problem is Problem.APPROVAL and at.notes
-    if not (is_new and isinstance(step, Approve) and at.notes[-1].kind == "asked"):
+    is_new = question and question.problem in PROMPTS and at.notes
+    if not (is_new and isinstance(step, Prompt) and at.notes[-1].kind == "asked"):
         return False
     row = (here := _Whereabouts(work, Kind.APPROVAL)).made_here()
     given = row.data["approval"] if row else {}
-    is_barred = step.four_eyes and given.get("user") in (None, *approvals.barred(work))
+    people = {given.get("user"), *given.get("users", ())}
+    is_barred = (
+        isinstance(step, Approve) and step.four_eyes and people & {None, *approvals.barred(work)}
+    )
     if not row or is_barred or not approvals.is_unchanged(work, given["data"]):
         return False
     here.take(row)
-    at.note("reused", f"Its approval in run {row.data['run']} stands, as the data is unchanged.")
-    step.decide(at, Answer(Problem.APPROVAL, "approve", given["by"], given["note"], ()))
+    what, action = ("approval", "approve") if isinstance(step, Approve) else ("answer", "answer")
+    at.note("reused", f"Its {what} in run {row.data['run']} stands, as the data is unchanged.")
+    answer = Answer(step.problem, action, given["by"], given["note"], ())
+    step.decide(
+        at, answer._replace(values=given.get("values", {}), approvers=given.get("approvers", ()))
+    )
     at.notes[-1] = replace(at.notes[-1], detail={"approval": given})
     return True
 

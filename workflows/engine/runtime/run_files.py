@@ -35,6 +35,12 @@ def admit(
     return _described(schema, input, "input", found), list(found)
 
 
+def admit_values(form: Mapping[str, Any], values: dict[str, Any], actor: Actor) -> dict[str, Any]:
+    """As `admit`, for a person's answers."""
+    readable = store.readable(set(references.ids_in(values)), actor)
+    return dict(_described(form, values, "values", {each.pk: each.reference for each in readable}))
+
+
 def _described(schema: Any, value: Any, path: str, found: dict[str, Any]) -> Any:
     if not isinstance(schema, Mapping) or value is None:
         return value
@@ -42,6 +48,9 @@ def _described(schema: Any, value: Any, path: str, found: dict[str, Any]) -> Any
         file_id = value.get("file") if isinstance(value, dict) else value
         if isinstance(file_id, str) and file_id in found:
             return found[file_id]
+        if path.startswith("values"):
+            fault = "must be a file that was uploaded, and that you may read"
+            raise Invalid("bad_values", f"{path} {fault}.", faults={path: fault})
         fault = "must be a file that was uploaded, and that whoever starts the run may read"
         detail = f"The input does not fit the workflow. {path} {fault}."
         raise Invalid("bad_input", detail, faults={path: fault})

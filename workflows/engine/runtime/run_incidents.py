@@ -10,7 +10,7 @@ from orchestration.core.people import teams
 from orchestration.core.subjects import Resolution
 from orchestration.core.util.durations import format_duration
 from workflows.engine.runtime.batch import Work
-from workflows.language.state.cursor import Problem, Question
+from workflows.language.state.cursor import PROMPTS, Problem, Question
 
 RESUME = Resolution(
     "resume",
@@ -38,6 +38,10 @@ REJECT = Resolution(
     "core.decide_approval",
     destructive=True,
 )
+# With no form, the note is the whole answer.
+ANSWER = Resolution(
+    "answer", "Answer", "The run carries on with your answer.", "queued", asks="Your answer"
+)
 RETRY = Resolution(
     "retry",
     "Correct and retry",
@@ -56,7 +60,7 @@ MOVE_AND_RETRY = Resolution(
 # What a new version could mend, with no change to the run's data.
 MENDABLE = (
     *(Problem.CALL_FAILED, Problem.MISSING_DATA, Problem.UNKNOWN_VALUE),
-    *(Problem.WAIT_TOO_LONG, Problem.BAD_LIST, Problem.KEY_CONFLICT),
+    *(Problem.WAIT_TOO_LONG, Problem.BAD_LIST, Problem.KEY_CONFLICT, Problem.UNKNOWN_TEAM),
 )
 CLOSE = Resolution(
     "close",
@@ -94,6 +98,8 @@ HANDLING = {
         "If this repeats the earlier work, cancel the run. Otherwise correct its data and resume."
     ),
     Problem.APPROVAL: Handling("Approve or reject it.", [APPROVE, REJECT]),
+    Problem.QUESTION: Handling("Answer it.", [ANSWER]),
+    Problem.UNKNOWN_TEAM: _blocked("Add the team or correct the data, and resume the run."),
     Problem.CALL_FAILED: Handling(
         "Correct the cause and retry, which can be done once, or close the run as failed.",
         [RETRY, CLOSE],
@@ -113,11 +119,16 @@ HANDLING = {
 }
 
 
+def with_form(offered: Sequence[Resolution]) -> list[Resolution]:
+    """The first of a question's answers is the one that takes its values."""
+    return [replace(offered[0], takes_values=True, asks=""), *offered[1:]]
+
+
 def put(work: Work, question: Question, barred: Collection[int] = ()) -> None:
     handling, run = HANDLING[question.problem], work.run
     if run.root_id:
         question = question.with_facts({"Part of": f"Run {run.root_id}"})
-    if question.problem is Problem.APPROVAL and len(question.cause) > incidents.LONGEST_CAUSE:
+    if question.problem in PROMPTS and len(question.cause) > incidents.LONGEST_CAUSE:
         question = question.with_facts({"In full": question.cause})
     if question.problem is Problem.UNKNOWN_OUTCOME:
         for effect in ledger.in_doubt(work.run.subject).filter(strand=work.strand.key):
@@ -134,6 +145,9 @@ def put(work: Work, question: Question, barred: Collection[int] = ()) -> None:
         team=teams.find_team(question.owner) if question.owner else run.version.owner,
         barred=barred,
         group_title=question.group_title,
+        deciders=[teams.find_team(slug) for slug in question.deciders],
+        quorum=question.quorum,
+        form=question.form,
     )
 
 

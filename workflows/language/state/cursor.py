@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from orchestration.core.outcomes import Blame
 from orchestration.core.queue.retry import Budget
+from orchestration.core.util import exact_json
 from workflows.language.definition import ON_END, ON_END_SCOPE
 
 
@@ -33,6 +34,8 @@ class Problem(StrEnum):
 
     BLOCK = "block"
     APPROVAL = "approval"
+    QUESTION = "question"
+    UNKNOWN_TEAM = "unknown_team"
     MISSING_DATA = "missing_data"
     UNKNOWN_VALUE = "unknown_value"
     WAIT_TOO_LONG = "wait_too_long"
@@ -52,6 +55,7 @@ class Problem(StrEnum):
         """The kind of incident that it opens."""
         return {
             Problem.APPROVAL: "approval",
+            Problem.QUESTION: "question",
             Problem.CALL_FAILED: "needs_review",
             Problem.UNKNOWN_OUTCOME: "unknown_outcome",
             Problem.RECOVERY_FAILED: "escalation",
@@ -60,6 +64,9 @@ class Problem(StrEnum):
             Problem.UNDO_FAILED: "escalation",
             Problem.ENDED_AS_FAILED: "escalation",
         }.get(self, "blocked")
+
+
+PROMPTS = (Problem.APPROVAL, Problem.QUESTION)  # which time out
 
 
 def with_facts(evidence: Any, facts: dict[str, str]) -> dict[str, Any]:
@@ -79,6 +86,13 @@ class Question(BaseModel):
     # Where it arose, for one that is passed up from a body. Empty means the run's own.
     step: str = ""
     owner: str = ""
+    deciders: list[str] = Field(default_factory=list)
+    quorum: int = 1
+    form_json: str = ""  # as text, since a cursor's column does not keep the order of keys
+
+    @property
+    def form(self) -> dict[str, Any] | None:
+        return exact_json.loads(self.form_json) if self.form_json else None
 
     def with_facts(self, facts: dict[str, str]) -> "Question":
         return self.model_copy(update={"evidence": with_facts(self.evidence, facts)})

@@ -63,6 +63,19 @@ def no_value(at: Position, unknown: Unknown) -> Question:
     )
 
 
+def unknown_team(at: Position, slug: str, paths: Iterable[str]) -> Question:
+    read = list(paths)
+    return Question(
+        problem=Problem.UNKNOWN_TEAM,
+        cause=f"The step “{at.cursor.step}” is for the team {describe(slug)}, which does not "
+        "exist. Nobody has been asked.",
+        evidence={"values": values_at(at, read)},
+        group_title=f"Runs name a team that does not exist at {place_of(at)}",
+        paths=read,
+        needs_change=False,
+    )
+
+
 def wait_too_long(at: Position, template: str, ends_at: datetime) -> Question:
     assert at.deadline_at is not None
     paths = list(paths_in(template))

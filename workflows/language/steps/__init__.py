@@ -1,6 +1,7 @@
 """The kinds of step, each in a module of its own. `base` says what a kind must provide."""
 
 from workflows.language.steps.approve import Approve
+from workflows.language.steps.ask import AskPerson
 from workflows.language.steps.base import KINDS, StepKind, register
 from workflows.language.steps.block import Block
 from workflows.language.steps.call import Call
@@ -21,6 +22,7 @@ for kind in (
     Call,
     Set,
     Approve,
+    AskPerson,
     Block,
     Wait,
     WaitUntil,

@@ -1,41 +1,36 @@
 """The `approve` step: a person approves or rejects, within a time."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
-from orchestration.core.errors import Refused
 from workflows.language import form_fields
 from workflows.language.form_fields import Part, WayFields
 from workflows.language.outline import BodyOutline, StepOutline
 from workflows.language.sections import Section
-from workflows.language.state.cursor import Problem, Question
+from workflows.language.state.cursor import Problem
 from workflows.language.state.position import Position
-from workflows.language.state.questions import values_at
+from workflows.language.steps import prompt
 from workflows.language.steps.base import (
     TIMEOUT,
     WAY_ON,
     Answer,
     ResultShape,
-    StepKind,
+    count_key,
     flag_key,
     text_key,
 )
-from workflows.language.steps.timeouts import (
-    Length,
-    end_of,
-    length_field,
-    length_in_words,
-    longest_seconds,
-    read_timeout,
-)
-from workflows.language.templates import paths_in
+from workflows.language.steps.timeouts import length_field, read_timeout
+
+LARGEST_QUORUM = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Approve(StepKind):
+class Approve(prompt.Prompt):
     name, example = "approve", "What to decide"
     keys = {
         "approve": text_key("What a person must decide."),
+        **prompt.KEYS,
+        "quorum": count_key("How many different people must approve.", LARGEST_QUORUM),
         "timeout": TIMEOUT,
         "approved": WAY_ON,
         "rejected": WAY_ON,
@@ -43,20 +38,20 @@ class Approve(StepKind):
         "four_eyes": flag_key("Whoever started or changed the run cannot approve."),
     }
     required = ("timeout", "approved", "rejected", "on_timeout")
-    asks_a_person = has_result = has_owner = True
+    problem, noun = Problem.APPROVAL, "approval"
     title, about = "Ask for approval", "A person approves or rejects, within a time."
-    first_name, starts_with, onward = "approval", {"timeout": "2d"}, "approved"
+    first_name, onward = "approval", "approved"
 
-    text: str
-    timeout: Length
     approved: str
     rejected: str
-    on_timeout: str
     four_eyes: bool = False
+    quorum: int = 1
 
     @classmethod
     def read(cls, section: Section, step: StepOutline, body: BodyOutline) -> Self | None:
         text, four_eyes = section.template("approve", "What to decide"), section.flag("four_eyes")
+        shared = prompt.read_shared_keys(section, step)
+        quorum = section.count("quorum", most=LARGEST_QUORUM)
         timeout = read_timeout(section, step, "an answer")
         approved, rejected = section.way_on("approved", step), section.way_on("rejected", step)
         on_timeout = section.way_on("on_timeout", step)
@@ -70,11 +65,15 @@ class Approve(StepKind):
             rejected=rejected,
             on_timeout=on_timeout,
             four_eyes=bool(four_eyes),
+            quorum=quorum or 1,
+            **shared,
         )
 
     @classmethod
     def form(cls, part: Part, ways: WayFields) -> None:
         form_fields.message(part, "approve", "What to decide")
+        prompt.shared_fields(part, ways)
+        form_fields.count(part, "quorum", "People who must approve", default="1")
         part.flag("four_eyes", "Not by whoever started the run or changed its data")
         length_field(part, "timeout", "Wait at most")
         for key in ("approved", "rejected", "on_timeout"):
@@ -82,52 +81,31 @@ class Approve(StepKind):
 
     @classmethod
     def result_shape(cls, step: StepOutline) -> ResultShape:
-        return ResultShape("an approval", ("decision", "by", "note"))
+        has_quorum = not isinstance(step.step, Approve) or step.step.quorum > 1
+        optional = ("values",) * (step.form is not None) + ("approvers",) * has_quorum
+        return ResultShape("an approval", ("decision", "by", "note", *optional))
+
+    @property
+    def terms(self) -> tuple[Any, ...]:
+        return (*super().terms, self.quorum)
 
     def exits(self) -> list[tuple[str, str]]:
         return [(key, getattr(self, key)) for key in ("approved", "rejected", "on_timeout")]
 
-    def summary(self) -> str:
-        return self.text
-
     def box_note(self) -> str:
-        return "four eyes" if self.four_eyes else ""
-
-    def most_seconds(self) -> float:
-        return longest_seconds(self.timeout)
+        notes = {f"{self.quorum} people": self.quorum > 1, "four eyes": self.four_eyes}
+        return ", ".join(note for note, applies in notes.items() if applies)
 
     def script_answers(self) -> dict[str, tuple[str, ...]]:
         return {self.id: ("approved", "rejected", "timeout")}
 
     def start(self, at: Position) -> None:
-        text, until = at.render(self.text, escape=str), end_of(at, self.timeout)
-        expires = f"{until:%Y-%m-%d %H:%M %Z}, and then the run goes to {self.on_timeout}"
-        facts = {"Times out": expires}
-        if self.four_eyes:
-            facts["Four eyes"] = "Whoever started this run, or changed its data, cannot approve it."
-        question = Question(
-            problem=Problem.APPROVAL,
-            cause=text.strip() or f"Approve {self.id}?",
-            evidence=at.cursor.last_choice
-            | {"values": values_at(at, paths_in(self.text)), "facts": facts},
-        )
-        at.ask(question, until)
-
-    def proceed(self, at: Position) -> None:
-        at.store_result({"decision": "timeout", "by": None, "note": ""})
-        text = f"Nobody decided within {length_in_words(at.cursor, self.timeout)}."
-        at.cursor.last_choice = {"facts": {f"Approval at {self.id}": text}}
-        at.leave("on_timeout", self.on_timeout, "timeout", text)
+        four_eyes = "Whoever started this run, or changed its data, cannot approve it."
+        self.put_question(at, {"Four eyes": four_eyes} if self.four_eyes else {}, self.quorum)
 
     def decide(self, at: Position, answer: Answer) -> bool:
         if answer.problem is not Problem.APPROVAL:
             return False
-        if at.cursor.wake_at and at.now >= at.cursor.wake_at:
-            detail = "This approval has timed out, so the run is moving on without it."
-            raise Refused("timed_out", detail)
         decision = "approved" if answer.action == "approve" else "rejected"
-        at.store_result({"decision": decision, "by": answer.by, "note": answer.note})
-        text = f"{answer.by} {decision} it.{answer.quoted}"
-        at.cursor.last_choice = {"facts": {f"Approval at {self.id}": text}}
-        at.leave(decision, getattr(self, decision), "decided", text)
+        self.take(at, answer, decision, way=decision)
         return True

@@ -73,6 +73,8 @@ class Answer(NamedTuple):
     by: str
     note: str
     changed: Sequence[str]  # the paths that their patch changed
+    values: Mapping[str, Any] = {}  # that fit the question's form
+    approvers: Sequence[str] = ()  # all of a quorum
 
     @property
     def quoted(self) -> str:
@@ -118,6 +120,11 @@ class StepKind(Step, ABC):
     @abstractmethod
     def form(cls, part: Part, ways: WayFields) -> None:
         """Adds its fields to the builder's form."""
+
+    @classmethod
+    def first_keys(cls, owner: str) -> dict[str, Any]:
+        """What the builder gives a new step, in a workflow with that owner."""
+        return dict(cls.starts_with)
 
     @abstractmethod
     def summary(self) -> str:

@@ -1,15 +1,18 @@
-"""The `user` command: adds, lists and offboards users."""
+"""The `user` command: adds, lists and offboards users, and names stand-ins."""
 
 import secrets
 from argparse import ArgumentParser
 from typing import Any
 
+from django.utils import timezone
+
 from orchestration.core.actors import find_user
-from orchestration.core.inbox import handover
+from orchestration.core.inbox import handover, stand_ins
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
 from orchestration.core.models import User
 from orchestration.core.people import users
+from orchestration.core.util.periods import parse_day
 
 
 class Command(base.Command):
@@ -40,6 +43,13 @@ class Command(base.Command):
         offboard.add_argument(
             "--to", metavar="USER", help="Default: their teams, and then an administrator."
         )
+        away = commands.add("away", self.away, acts=True)
+        away.add_argument("name")
+        away.add_argument("--stand-in", required=True, metavar="USER")
+        away.add_argument(
+            "--until", required=True, metavar="DAY", help="The last day away, like 2027-03-01."
+        )
+        commands.add("back", self.back, acts=True).add_argument("name")
 
     def add(self, options: Options) -> None:
         """Adds a user. Unless you give a password, one is made and shown once."""
@@ -73,6 +83,23 @@ class Command(base.Command):
         to = find_user(options["to"]) if options["to"] else None
         done = handover.offboard(name=options["name"], to=to, actor=actor_of(options))
         self.report(options, {"offboarded": options["name"], "done": done}, done)
+
+    def away(self, options: Options) -> None:
+        """Gives a user's incidents to a stand-in until the end of a day."""
+        person = find_user(options["name"])
+        last_day = parse_day(options["until"], timezone.localtime(timezone=person.zone))
+        said = stand_ins.go_away(
+            person=person,
+            stand_in=find_user(options["stand_in"]),
+            until=stand_ins.end_of(last_day, person),
+            actor=actor_of(options),
+        )
+        self.report(options, {"away": person.username, "done": said}, said)
+
+    def back(self, options: Options) -> None:
+        """Ends an absence early."""
+        said = stand_ins.come_back(person=find_user(options["name"]), actor=actor_of(options))
+        self.report(options, {"back": options["name"], "done": said}, said)
 
 
 def _row(user: User) -> dict[str, Any]:
