@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import sqlite3
 import tempfile
@@ -14,9 +15,17 @@ import dj_database_url
 from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
 
+_GRANT = re.compile("viewer|operator|approver|author|administrator|team:[a-z0-9_-]{1,50}")
+
 
 def flag(name: str) -> bool:
     return os.environ.get(name, "").strip().lower() in {"1", "true", "yes", "on"}
+
+
+def text(name: str, *, is_needed: bool = False) -> str:
+    if not (value := os.environ.get(name, "").strip()) and is_needed:
+        raise ImproperlyConfigured(f"{name} must be set too.")
+    return value
 
 
 def items(name: str) -> list[str]:
@@ -39,6 +48,42 @@ def address(name: str, default: str = "") -> str:
     if url and not (url.startswith(("http://", "https://")) and host):
         raise ImproperlyConfigured(f"{name} must be an address that starts with http(s)://.")
     return url.rstrip("/")
+
+
+def group_map(*, is_needed: bool) -> dict[str, list[str]]:
+    """By each group of the login provider, the roles and `team:SLUG`s that it gives."""
+    name, example = "OPSCONSOLE_OIDC_GROUPS", '{"finance": ["approver", "team:finance"]}'
+    try:
+        found = json.loads(text(name, is_needed=is_needed) or "{}")
+    except ValueError:
+        found = None
+    if not isinstance(found, dict):
+        raise ImproperlyConfigured(f"{name} must be a JSON object, like {example}.")
+    groups = {group: each if isinstance(each, list) else [each] for group, each in found.items()}
+    for grant in (each for given in groups.values() for each in given):
+        if not _GRANT.fullmatch(str(grant)):
+            raise ImproperlyConfigured(
+                f"{name} gives {grant!r}. Use viewer, operator, approver, author, administrator "
+                "or team:SLUG."
+            )
+    return groups
+
+
+def provider(url: str, is_needed: bool) -> dict[str, Any]:
+    """django-allauth's settings for the OpenID Connect provider, if there is one."""
+    if not url:
+        if is_needed:
+            raise ImproperlyConfigured("OPSCONSOLE_REQUIRE_SSO needs OPSCONSOLE_OIDC_URL.")
+        return {}
+    scopes = ["openid", "profile", "email", *items("OPSCONSOLE_OIDC_SCOPES")]
+    app = {
+        "provider_id": "sso",
+        "name": "single sign-on",
+        "client_id": text("OPSCONSOLE_OIDC_CLIENT_ID", is_needed=True),
+        "secret": text("OPSCONSOLE_OIDC_CLIENT_SECRET", is_needed=True),
+        "settings": {"server_url": url, "scope": scopes, "oauth_pkce_enabled": True},
+    }
+    return {"openid_connect": {"APPS": [app]}}
 
 
 def home_folder(*, demo: bool) -> Path:

@@ -34,6 +34,16 @@ OPSCONSOLE_STRANGER_RATE = environment.whole_number("OPSCONSOLE_STRANGER_RATE", 
 OPSCONSOLE_TRACING = not environment.flag("OTEL_SDK_DISABLED") and any(
     os.environ.get(f"OTEL_EXPORTER_OTLP_{name}") for name in ("ENDPOINT", "TRACES_ENDPOINT")
 )
+OPSCONSOLE_OIDC_URL = "" if OPSCONSOLE_DEMO else environment.address("OPSCONSOLE_OIDC_URL")
+OPSCONSOLE_OIDC_CLAIM = environment.text("OPSCONSOLE_OIDC_CLAIM") or "groups"
+OPSCONSOLE_OIDC_GROUPS = environment.group_map(is_needed=bool(OPSCONSOLE_OIDC_URL))
+OPSCONSOLE_REQUIRE_SSO = environment.flag("OPSCONSOLE_REQUIRE_SSO") and not OPSCONSOLE_DEMO
+OPSCONSOLE_EMERGENCY_USER = environment.text("OPSCONSOLE_EMERGENCY_USER")
+OPSCONSOLE_REQUIRE_2FA = environment.flag("OPSCONSOLE_REQUIRE_2FA")
+OPSCONSOLE_MAIL_CONNECTION = environment.text("OPSCONSOLE_MAIL_CONNECTION")
+OPSCONSOLE_MAIL_FROM = environment.text(
+    "OPSCONSOLE_MAIL_FROM", is_needed=bool(OPSCONSOLE_MAIL_CONNECTION)
+)
 OPSCONSOLE_LANES = ["orchestration", "messages", "follow-ups", "escalation", "orders", "ai"]
 
 _is_stateless = environment.flag("OPSCONSOLE_STATELESS")
@@ -107,6 +117,7 @@ INSTALLED_APPS = [
     "workflows.conversations",
     "workflows.planner",
     "orders",
+    "opsconsole.chat",
     *environment.items("OPSCONSOLE_APPS"),
 ]
 
@@ -126,7 +137,13 @@ MIDDLEWARE = [
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # a definition of 1 MB, percent-encoded in a form
 
 if not _is_stateless:  # a command that works on files alone logs nobody in
-    INSTALLED_APPS.append("axes")
+    INSTALLED_APPS += ["axes", "allauth", "allauth.account", "allauth.mfa", "allauth.socialaccount"]
+    INSTALLED_APPS.append("opsconsole.signin")
+    MIDDLEWARE[-1:-1] = [
+        "allauth.account.middleware.AccountMiddleware",
+        "opsconsole.signin.middleware.guard_sessions",
+        "opsconsole.console.time_zones.use_own_zone",
+    ]
     MIDDLEWARE.append("axes.middleware.AxesMiddleware")
     AUTHENTICATION_BACKENDS = [
         # It has no has_perm, so the check that workers make at every step passes it by.
@@ -146,6 +163,28 @@ AXES_DISABLE_ACCESS_LOG = True  # it would grow for ever
 AXES_ENABLE_ADMIN = False
 AXES_VERBOSE = False
 
+ACCOUNT_ADAPTER = "opsconsole.signin.adapters.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ALLAUTH_TRUSTED_PROXY_COUNT = OPSCONSOLE_PROXIES
+MFA_ADAPTER = "opsconsole.signin.adapters.SecondFactorAdapter"
+MFA_TOTP_ISSUER = f"opsconsole ({_public.hostname})"
+MFA_TOTP_TOLERANCE = 1  # phones' clocks drift
+PASSWORD_RESET_TIMEOUT = 3600
+SOCIALACCOUNT_ADAPTER = "opsconsole.signin.oidc.ProviderAdapter"
+SOCIALACCOUNT_LOGIN_ON_GET = True  # our pages' forms may not lead to another site
+SOCIALACCOUNT_PROVIDERS = environment.provider(OPSCONSOLE_OIDC_URL, OPSCONSOLE_REQUIRE_SSO)
+if OPSCONSOLE_OIDC_URL and not _is_stateless:  # it is slow to import
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
+CACHES = {
+    # Used codes and counts of wrong ones must be shared by every process.
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "core_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    },
+    "local": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
+}
+
 ROOT_URLCONF = "opsconsole.urls"
 WSGI_APPLICATION = "opsconsole.wsgi.application"
 AUTH_USER_MODEL = "core.User"
@@ -160,6 +199,7 @@ AUTH_PASSWORD_VALIDATORS = [
 USE_TZ = True
 USE_I18N = False
 TIME_ZONE = "UTC"
+FORMAT_MODULE_PATH = "opsconsole.console.formats"
 
 # A wheel carries the templates inside the package; a checkout keeps them beside it.
 _package = Path(__file__).resolve().parent
@@ -192,6 +232,7 @@ Q_CLUSTER: dict[str, Any] = {
     "name": "opsconsole",
     "label": "Background tasks",
     "orm": "default",
+    "cache": "local",
     "broker_class": "orchestration.core.worker.django_q.broker.JobBroker",
     # One process more than there are drains, kept for the watchdog and ordinary tasks.
     "workers": environment.whole_number("OPSCONSOLE_WORKERS", 2, least=1) + 1,
@@ -208,7 +249,10 @@ Q_CLUSTER: dict[str, Any] = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["orchestration.core.api.access.BearerToken"],
-    "DEFAULT_PERMISSION_CLASSES": ["orchestration.core.api.access.CanView"],
+    "DEFAULT_PERMISSION_CLASSES": [
+        "orchestration.core.api.access.InScope",
+        "orchestration.core.api.access.CanView",
+    ],
     "DEFAULT_PARSER_CLASSES": ["orchestration.core.api.formats.StrictJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["orchestration.core.api.formats.ExactJSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["orchestration.core.api.lists.StrictFilters"],
@@ -227,7 +271,10 @@ SPECTACULAR_SETTINGS = {
         "orchestration.core.api.access.BearerToken",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+    "SERVE_PERMISSIONS": [
+        "rest_framework.permissions.IsAuthenticated",
+        "orchestration.core.api.access.InScope",
+    ],
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
@@ -250,5 +297,6 @@ UNFOLD = navigation.UNFOLD
 LOGGING = logs.configuration()
 LOGGING_CONFIG = "opsconsole.monitoring.logs.start"
 redaction.remember(DATABASES["default"].get("PASSWORD", ""))
+redaction.remember(environment.text("OPSCONSOLE_OIDC_CLIENT_SECRET"))
 for _secret in (SECRET_KEY, *SECRET_KEY_FALLBACKS, *OPSCONSOLE_ENCRYPTION_KEYS):
     redaction.remember(_secret)

@@ -1,6 +1,7 @@
 """The URLs of the console, the REST API, webhooks and health checks."""
 
 from csp.decorators import csp_replace
+from django.apps import apps
 from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.decorators.cache import never_cache
@@ -8,6 +9,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
+from opsconsole.chat import api as chat
 from opsconsole.monitoring import health
 from orchestration.core.api import bulk_operations, files, incidents, operations, problems
 from orchestration.core.inbound import form_keys
@@ -57,8 +59,11 @@ urlpatterns = [
         "api/v1/accounts/<slug:name>/events/", accounts.EventsView.as_view(), name="account-events"
     ),
     path("api/v1/hooks/<slug:name>/", triggers.HookView.as_view(), name="webhook"),
+    path("api/v1/chat/<slug:service>/", chat.UpdateView.as_view(), name="chat-updates"),
     path("api/v1/", include(api.urls)),
     re_path("^api/", problems.unknown_route),
 ]
+if apps.is_installed("opsconsole.signin"):  # a command that works on files alone has none
+    urlpatterns.insert(0, path("admin/", include("opsconsole.signin.urls")))
 
 handler500 = "opsconsole.monitoring.health.server_error"

@@ -129,6 +129,9 @@ class OrderRoutes(Routes):
     lookup_url_kwarg = "order"
     lookup_value_regex = "(?:buy|sell)-[0-9]{1,18}"
 
+    def is_in_scope(self, held: list[str]) -> bool:
+        return self.action == "create" and "orders:propose" in held
+
     def _act(self, command: str, order: str, shape: type[Input]) -> Response:
         return self.show(
             services.act(command, order_id=order, actor=self.actor, **self.read(shape))

@@ -27,7 +27,18 @@ from orchestration.core.subjects import (
     Why,
 )
 from orchestration.core.util.values import is_id
-from orders import fills, jobs, lifecycle, money, placements, prices, rules, selectors, services
+from orders import (
+    fills,
+    jobs,
+    lifecycle,
+    money,
+    placements,
+    prices,
+    rules,
+    selectors,
+    services,
+    wording,
+)
 from orders.models import UNFINISHED, Order, Placement, Position, TradingRules, Venue
 from orders.venues.protocol import Report
 
@@ -81,7 +92,7 @@ def _progress(order: Order, trading: TradingRules) -> str:
         return f"{order.approver} approved it. It can be cancelled until it is placed."
     if placement.state == Placement.State.OPEN:
         filled = f"{money.rounded(placement.filled)} of {money.rounded(placement.quantity)}"
-        ends = f"{placements.deadline(placement, trading):%H:%M %Z}"
+        ends = f"{placements.deadline(placement, trading):%Y-%m-%d %H:%M %Z}"
         return f"It is open at the venue, with {filled} filled. The rest is cancelled at {ends}."
     if placement.state == Placement.State.UNKNOWN:
         return "It may have reached the venue. It is looked up before anything is sent again."
@@ -176,6 +187,9 @@ class OrderKind(SubjectKind):
 
     def editable(self, incident: Incident) -> Mapping[str, Any]:
         return {"filled": "", "cost": ""}
+
+    def in_words(self, incident: Incident) -> str:
+        return wording.proposal(selectors.find_order(incident.subject_id))
 
     def panel(self, subject_id: str) -> str:
         return render_to_string("orders/proposal.html", {"order": selectors.find_order(subject_id)})

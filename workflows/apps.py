@@ -10,7 +10,7 @@ class WorkflowsConfig(AppConfig):
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES, STAFF
-        from workflows import ai_actions, handover, privacy, selectors
+        from workflows import ai_actions, handover, privacy, selectors, visibility_rules
         from workflows.engine.runtime import child_runs, jobs
         from workflows.repair import operations
         from workflows.subject import RUNS, RunKind
@@ -25,11 +25,13 @@ class WorkflowsConfig(AppConfig):
             actions=[child_runs.ACTION, ai_actions.ASK, ai_actions.CLASSIFY],
             operations=operations.KINDS,
             records=[RUNS],
-            pausable={"workflow": selectors.names},
+            pausable={"workflow": selectors.name_query},
             retention_rules=privacy.RULES,
             erasure_finder=Finder(privacy.find, stage=1),
             erasure_places=privacy.PLACES,
             handover=handover.hand_over,
+            visibility_rules=visibility_rules.RULES,
+            hidden_ids=visibility_rules.HIDDEN_IDS,
             grants={
                 ROLES: ["workflows.view_workflow", "workflows.view_run"],
                 STAFF: ["workflows.view_variable"],

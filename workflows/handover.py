@@ -10,7 +10,7 @@ from orchestration.core import actions
 from orchestration.core.db import bulk
 from orchestration.core.errors import Refused
 from orchestration.core.inbox.handover import Departure, tally
-from orchestration.core.models import User
+from orchestration.core.models import Connection, Team, User
 from workflows.engine.runtime import new_runs
 from workflows.engine.runtime.batch import Batch
 from workflows.language.definition import CHILD_RUN
@@ -27,18 +27,30 @@ def hand_over(departure: Departure) -> Iterator[str]:
     yield from tally("Unfinished runs", _pass_on_runs(departure))
 
 
-def _permissions_for(version: Version | None) -> set[str]:
-    """What its calls need, and those of the workflows that it runs as children."""
-    versions, called = [version] if version else [], set[str]()
+def _needs_of(version: Version | None) -> tuple[set[str], list[Team]]:
+    """The permissions and private teams that its calls need, and those of its child runs."""
+    versions, called, targets = [version] if version else [], set[str](), set[str]()
     for each in versions:
         for request in _requests_of(each):
             called.add(request.action)
+            targets.add(str(request.arguments.get("connection")))
             if request.action == CHILD_RUN:
                 with suppress(Refused):
                     if (child := find_version(request.arguments["name"])) not in versions:
                         versions.append(child)
     known = actions.registered()
-    return {new_runs.PERMISSION, *(known[name].permission for name in called & known.keys())}
+    owners = Q(pk__in=[each.owner_id for each in versions]) | Q(
+        pk__in=Connection.objects.filter(name__in=targets).values("owner")
+    )
+    return (
+        {new_runs.PERMISSION, *(known[name].permission for name in called & known.keys())},
+        list(Team.objects.filter(owners, is_private=True)),
+    )
+
+
+def _heir(departure: Departure, needed: set[str], private: list[Team]) -> User | None:
+    is_lost = departure.has_lost(needed) or departure.has_lost_sight_of(private)
+    return departure.successor(needed, private) if is_lost else None
 
 
 def _requests_of(version: Version) -> list[Request]:
@@ -54,12 +66,12 @@ def _requests_of(version: Version) -> list[Request]:
 def _pass_on_triggers(departure: Departure) -> Iterator[User]:
     theirs = services.current().filter(runs_as=departure.leaver)
     for trigger in theirs.select_for_update(no_key=True, of=["self"]):
-        needed = _permissions_for(trigger.workflow.current)
+        needed, private = _needs_of(trigger.workflow.current)
         if trigger.webhook.event:
             needed.add("core.post_event")
-        if not departure.has_lost(needed):
+        if (heir := _heir(departure, needed, private)) is None:
             continue
-        heir = trigger.runs_as = departure.successor(needed)
+        trigger.runs_as = heir
         trigger.save(update_fields=["runs_as"])
         departure.entry("trigger.handed_over", trigger.subject, heir).save()
         yield heir
@@ -74,8 +86,7 @@ def _pass_on_runs(departure: Departure) -> list[User]:
 
     @cache
     def heir_for(version_id: int) -> User | None:
-        needed = _permissions_for(Version.objects.get(pk=version_id))
-        return departure.successor(needed) if departure.has_lost(needed) else None
+        return _heir(departure, *_needs_of(Version.objects.get(pk=version_id)))
 
     def find_heirs() -> dict[Run, User]:
         return {run: heir for run in theirs.only("version") if (heir := heir_for(run.version_id))}

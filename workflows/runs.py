@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound, Refused
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.core.util.values import is_id
 from workflows.engine.runtime import endings, new_runs
 from workflows.engine.runtime.batch import Batch, Work
@@ -71,7 +71,7 @@ def find_run(run_id: int | str) -> Run:
 def read_run(run_id: int | str, actor: Actor) -> Run:
     """An unlisted run is for those who may read the work that it was made for."""
     actor.require("workflows.view_run")
-    run = find_run(run_id)
+    visibility.require(actor, run := find_run(run_id))
     if run.unlisted:
         kind, subject_id = run.version.workflow.made_for
         subjects.kind_named(kind).require_reader(subject_id, actor)

@@ -7,9 +7,11 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from orchestration.core.actors import Actor
 from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid, NotFound
 from orchestration.core.models import Team
+from orchestration.core.people import visibility
 from orchestration.core.util.exact_json import as_key
 from workflows.language import definition
 from workflows.models import Run, SearchValue, Strand, Variable, Version, Workflow
@@ -36,7 +38,11 @@ def listed() -> QuerySet[Workflow]:
 
 
 def names() -> list[str]:
-    return list(listed().values_list("name", flat=True))
+    return list(name_query())
+
+
+def name_query() -> QuerySet[Workflow, str]:
+    return listed().values_list("name", flat=True)
 
 
 def named(name: str) -> Workflow | None:
@@ -55,10 +61,31 @@ def find_version(name: str, number: int | None = None) -> Version:
         return current[0]
     workflow = named(name)
     if workflow is None or workflow.current is None:
-        raise Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
+        raise _unpublished(name)
     version = workflow.versions.filter(number=number).first() if number else workflow.current
     if version is None:
         raise NotFound("unknown_version", f"{name} has no version {number}.")
+    return version
+
+
+def _unpublished(name: str) -> Invalid:
+    return Invalid("unknown_workflow", f"No workflow named {name!r} has been published.")
+
+
+def require_visible(version: Version, actor: Actor) -> None:
+    """It takes no query for the current version of an open team's workflow."""
+    if version.pk == version.workflow.current_id:
+        is_hidden = not visibility.sees(actor, version.owner)
+    else:
+        is_hidden = visibility.hides(actor, Version, pk=version.pk)
+    if is_hidden:
+        raise _unpublished(version.workflow.name)
+
+
+def read_version(name: str, actor: Actor, number: int | None = None) -> Version:
+    require_visible(version := find_version(name), actor)
+    if number:
+        require_visible(version := find_version(name, number), actor)
     return version
 
 

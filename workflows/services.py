@@ -2,16 +2,16 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from django.db import IntegrityError, transaction
 
-from orchestration.core.actors import Actor
-from orchestration.core.errors import Invalid, Refused
+from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.errors import Forbidden, Invalid, Refused
 from orchestration.core.models import Connection, Hold, LanguageModel, Subject, Team
 from orchestration.core.outbound.openapi.services import as_stored, operations_of
-from orchestration.core.people import audit, teams
+from orchestration.core.people import audit, teams, visibility
 from orchestration.core.util import exact_json
 from orchestration.core.util.words import counted
 from workflows.checker import Report, Site, check
@@ -21,9 +21,10 @@ from workflows.models import FormerName, Variable, Version, Workflow
 from workflows.selectors import (
     current_name,
     current_versions,
-    find_version,
     listed,
+    name_query,
     on_older_versions,
+    read_version,
 )
 from workflows.triggers import services
 
@@ -61,28 +62,33 @@ class Publication:
         return f"Published {self.version}." if self.changed else f"{self.version} is unchanged."
 
 
-def site_here(renamed: Workflow | None = None) -> Site:
-    """The names that exist in this installation. A renamed workflow takes its webhooks along."""
+def site_here(renamed: Workflow | None = None, actor: Actor = ENGINE) -> Site:
+    """The names that the actor can see here. A renamed workflow takes its webhooks along."""
+    seen = partial(visibility.visible, actor=actor)
     webhooks = services.webhooks().exclude(workflow=renamed) if renamed else services.webhooks()
-    saved = {each.name: each for each in Connection.objects.only("name", "url", "ledger_table")}
+    connections = seen(Connection.objects.only("name", "url", "ledger_table"))
+    saved = {each.name: each for each in connections}
     return Site(
         teams=list(Team.objects.values_list("slug", flat=True)),
         connections=list(saved),
         settings=saved,
-        apis=cache(operations_of),
+        apis=cache(lambda name: operations_of(name) if name in saved else None),
         has_model=LanguageModel.objects.exists(),
-        workflows=list(listed().filter(is_archived=False).values_list("name", flat=True)),
+        workflows=list(seen(name_query().filter(is_archived=False))),
         variables=list(Variable.objects.values_list("name", flat=True)),
-        webhooks=dict(webhooks.values_list("name", "workflow__name")),
-        former_names=dict(FormerName.objects.values_list("name", "workflow__name")),
+        webhooks=dict.fromkeys(webhooks.values_list("name", flat=True), "")
+        | dict(seen(webhooks.values_list("name", "workflow__name"))),
+        former_names=dict(seen(FormerName.objects.values_list("name", "workflow__name"))),
     )
 
 
-def check_here(source: str, renamed: Workflow | None = None, *, is_copy: bool = False) -> Report:
-    report = check(source, site_here(renamed))
+def check_here(
+    source: str, renamed: Workflow | None = None, *, is_copy: bool = False, actor: Actor = ENGINE
+) -> Report:
+    report = check(source, site_here(renamed, actor))
     if report.workflow is None or is_copy:
         return report
-    alike = services.findings(report.workflow, renamed)
+    alike = services.findings(report.workflow, renamed, actor)
     return replace(report, findings=(*alike, *report.findings))
 
 
@@ -104,17 +110,22 @@ def publish(
     actor.require("workflows.publish_workflow")
     if rename_from and copy_of:
         raise Invalid("rename_or_copy", "A publication is a rename or a copy, and not both.")
-    origin = find_version(rename_from or copy_of).workflow if rename_from or copy_of else None
+    earlier = rename_from or copy_of
+    origin = read_version(earlier, actor).workflow if earlier else None
     renamed = origin if rename_from else None
-    report = check_here(source, renamed, is_copy=bool(copy_of))
+    report = check_here(source, renamed, is_copy=bool(copy_of), actor=actor)
     if report.workflow is None:
         raise Unsound(report)
     name = report.workflow.name
+    if not visibility.sees(actor, owner := teams.find_team(report.workflow.owner)):
+        raise Forbidden("not_a_member", f"Only members of {owner} may publish its workflows.")
     if copy_of and origin and origin.name == name:
         raise Invalid("same_name", f"A copy of {origin} needs another `name` in its file.")
     with transaction.atomic():
         locked = Workflow.objects.select_for_update(no_key=True)
         workflow = locked.get(pk=renamed.pk) if renamed else locked.get_or_create(name=name)[0]
+        if any(visibility.hides(actor, model, name=name) for model in (Workflow, FormerName)):
+            raise Forbidden("not_a_member", f"The name {name} is taken by a private team.")
         previous, old_name = workflow.current, "" if workflow.name == name else workflow.name
         if old_name:
             _rename(workflow, rename_from, name, actor)
@@ -139,6 +150,8 @@ def publish(
             )
         if version != previous or not if_changed:
             services.bring_in_step(workflow, report.workflow, actor, is_copy=bool(copy_of))
+        if owner.is_private and previous and previous.owner != owner:
+            visibility.mark_incidents(owner)
         older = on_older_versions(version)
         transaction.set_rollback(dry_run)
     return Publication(version, report, version != previous, old_name, bool(copy_of), older)
@@ -155,15 +168,14 @@ def children_of(workflow: definition.Workflow) -> set[str]:
 def archive(*, name: str, archived: bool, actor: Actor) -> Workflow:
     """Its triggers are switched off, and stay off when it is brought back."""
     actor.require("workflows.publish_workflow")
-    workflow = listed().select_for_update(no_key=True).get(pk=find_version(name).workflow_id)
+    workflow = listed().select_for_update(no_key=True).get(pk=read_version(name, actor).workflow_id)
     if workflow.is_archived == archived:
         return workflow
     others = current_versions().exclude(workflow=workflow) if archived else ()
     for version in others:
         if workflow.name in map(current_name, children_of(version.definition)):
-            raise Refused(
-                "in_use", f"{version.workflow} calls {workflow}. Change or archive that first."
-            )
+            caller = version.workflow if visibility.sees(actor, version.owner) else "A private team"
+            raise Refused("in_use", f"{caller} calls {workflow}. Change or archive that first.")
     for trigger in workflow.triggers.filter(enabled=True, retired=False) if archived else ():
         services.switch(trigger_id=trigger.pk, on=False, actor=actor, reason="Archived.")
     workflow.is_archived = archived

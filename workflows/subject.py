@@ -309,6 +309,6 @@ RUNS = Records(
             "unfinished": Choice(~Q(status__in=FINISHED)),
         }
     },
-    names={"workflow": Named("version__workflow__name", selectors.names)},
+    names={"workflow": Named("version__workflow__name", selectors.name_query)},
     about=lambda run: f"{run.version.workflow} {run.label}".strip(),
 )

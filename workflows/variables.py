@@ -6,10 +6,10 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from orchestration.core.actors import Actor
+from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.models import Subject
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.core.util.values import require_storable, size_exceeds
 from orchestration.core.util.words import name_some
 from workflows.models import Variable
@@ -40,16 +40,17 @@ def set_variable(*, name: str, value: Any, actor: Actor) -> Variable:
 @transaction.atomic
 def remove_variable(*, name: str, actor: Actor) -> None:
     actor.require(PERMISSION)
-    if readers := readers_by_name().get(name):
+    if name in readers_by_name():
+        readers = readers_by_name(actor).get(name, ["a private team"])
         raise Refused("in_use", f"{name} is read by {name_some(readers, 5)}, so it must stay.")
     if not Variable.objects.filter(name=name).delete()[0]:
         raise NotFound("unknown_variable", f"There is no variable {name}.")
     audit.record("variable.removed", subject=Subject("variable", name), actor=actor)
 
 
-def readers_by_name() -> dict[str, list[str]]:
+def readers_by_name(actor: Actor = ENGINE) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for version in current_versions():
+    for version in visibility.visible(current_versions(), actor):
         for name in version.definition.variables:
             found.setdefault(name, []).append(version.workflow.name)
     return found

@@ -3,15 +3,18 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import Any
 
 from django.db import connection
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
+from orchestration.core.actors import Actor
 from orchestration.core.inbox import selectors
 from orchestration.core.models import ADMINISTRATORS, AlertRoute, Connection, IncidentKind, Team
+from orchestration.core.people import visibility
 from orchestration.core.queue import heartbeat
 from workflows import runs
 from workflows import selectors as workflow_selectors
@@ -69,38 +72,41 @@ def _in_order(counts: Counter[str]) -> list[tuple[str, int]]:
     return [(status, counts[status]) for status in RunStatus.values if counts[status]]
 
 
-def build(name: str) -> Chart:
+def build(name: str, seen: QuerySet[Run] | None = None) -> Chart:
+    seen = runs.listed() if seen is None else seen
     name = name if name in PERIODS else "day"
     period = PERIODS[name]
     width = timedelta(**{f"{period.unit}s": 1})
-    now = timezone.now()
-    last = now - (now - datetime.fromtimestamp(0, UTC)) % width
-    counts = {last - width * back: Counter[str]() for back in reversed(range(period.bars))}
+    now = timezone.localtime()
+    last = now - (now - now.replace(hour=0, minute=0, second=0, microsecond=0)) % width
+    if period.unit != "day":  # a day runs between two midnights, however long that is
+        last = last.replace(fold=now.fold).astimezone(UTC)
+    edges = [(last - width * back).astimezone(UTC) for back in range(period.bars - 1, -2, -1)]
+    counts = {span: Counter[str]() for span in pairwise(edges)}
     # A count of one stretch of an index for each part of each bar is several times faster than
     # grouping by a truncated time.
-    parts = [(start, status) for start in counts for status in RunStatus.values]
-    for (start, status), count in zip(parts, _count(parts, width), strict=True):
-        counts[start][status] = count
+    parts = [(status, *span) for span in counts for status in RunStatus.values]
+    for (status, start, end), count in zip(parts, _count(seen, parts), strict=True):
+        counts[start, end][status] = count
     bars = [
-        Bar(start.strftime(period.time_format), _in_order(each)) for start, each in counts.items()
+        Bar(timezone.localtime(start).strftime(period.time_format), _in_order(each))
+        for (start, _), each in counts.items()
     ]
     return Chart(name, bars)
 
 
-def _count(parts: list[tuple[datetime, str]], width: timedelta) -> list[int]:
+def _count(seen: QuerySet[Run], parts: list[tuple[str, datetime, datetime]]) -> list[int]:
     as_stored = connection.ops.adapt_datetimefield_value
     rows = ", ".join(["(%s, %s, %s)"] * len(parts))
+    bounds = [each for status, *span in parts for each in (status, *map(as_stored, span))]
+    query, values = seen.order_by().values("status", "started_at").query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(
             f"WITH part (status, began, ended) AS (VALUES {rows}) "
-            f"SELECT (SELECT COUNT(*) FROM {Run._meta.db_table} AS run WHERE NOT run.unlisted "
-            "AND run.status = part.status AND started_at >= began AND started_at < ended) "
+            f"SELECT (SELECT COUNT(*) FROM ({query}) AS run "
+            "WHERE run.status = part.status AND started_at >= began AND started_at < ended) "
             "FROM part",
-            [
-                each
-                for start, status in parts
-                for each in (status, as_stored(start), as_stored(start + width))
-            ],
+            [*bounds, *values],
         )
         return [count for (count,) in cursor.fetchall()]
 
@@ -115,7 +121,7 @@ def fill(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
 
 
 def _inbox(request: HttpRequest) -> dict[str, Any]:
-    awake = selectors.awake()
+    awake = visibility.visible(selectors.awake(), Actor.of(request))
     counts = dict(awake.values_list("kind").annotate(Count("pk")))
     mine, others = awake.filter(assignee=request.user.pk), awake.exclude(assignee=request.user.pk)
     return {
@@ -128,11 +134,12 @@ def _inbox(request: HttpRequest) -> dict[str, Any]:
 
 
 def _runs(request: HttpRequest) -> dict[str, Any]:
-    moving = runs.listed().filter(status__in=["running", "waiting"])
+    seen = visibility.visible(runs.listed(), Actor.of(request))
+    moving = seen.filter(status__in=["running", "waiting"])
     return {
-        "chart": build(request.GET.get("period", "")),
+        "chart": build(request.GET.get("period", ""), seen),
         "moving": dict(moving.values_list("status").annotate(Count("status"))),
-        "retrying": runs.listed().filter(retrying=True).count(),
+        "retrying": seen.filter(retrying=True).count(),
         "first_steps": _first_steps(),
     }
 

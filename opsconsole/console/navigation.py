@@ -38,6 +38,7 @@ UNFOLD: dict[str, Any] = {
         lambda request: static("opsconsole/console.js"),
         lambda request: static("opsconsole/graph.js"),
     ],
+    "ACCOUNT": {"navigation": [{"title": "Your settings", "link": reverse_lazy("profile")}]},
     "DASHBOARD_CALLBACK": "opsconsole.console.dashboard.fill",
     "COLORS": {
         "primary": {
@@ -73,6 +74,7 @@ UNFOLD: dict[str, Any] = {
                     _item("Language model", "neurology", "core.languagemodel"),
                     _item("Pauses", "pause_circle", "core.hold"),
                     _item("Teams", "groups", "core.team"),
+                    _item("Chat apps", "chat", "chat.chatapp"),
                     _item("Escalation ladder", "stairs", "core.escalationpolicy"),
                     _item("Trading rules", "gavel", "orders.tradingrules"),
                     _item("Accounts", "badge", "negotiations.account"),

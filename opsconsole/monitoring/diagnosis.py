@@ -1,10 +1,12 @@
 """The checks behind `doctor`. Each returns what is wrong, and how to mend it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db import DatabaseError, connection
 
+from opsconsole.chat import setup as chat
+from opsconsole.monitoring import access
 from orchestration.core import erased_keys, subjects, tracing
 from orchestration.core.crypto import encryption
 from orchestration.core.db import migration_status, storage
@@ -26,6 +28,7 @@ _ENOUGH_BYTES = 2000 * MEGABYTE
 class Result:
     check: str
     problems: list[str]
+    notes: list[str] = field(default_factory=list)  # what is left open, which is no fault
 
 
 def _database() -> Iterator[str]:
@@ -116,6 +119,8 @@ _CHECKS: dict[str, Callable[[], Iterator[str]]] = {
     "workers": _workers,
     "teams": _teams,
     "alerts": _alerts,
+    "sign-in": access.sign_in_problems,
+    "chat": chat.problems,
     "secrets": _secrets,
     "tracing": _tracing,
     "promise": _promise,
@@ -128,3 +133,4 @@ def examine() -> Iterator[Result]:
         yield result
         if result.problems and name in _FOUNDATIONS:
             return
+    yield Result("access", [], list(access.left_open()))

@@ -26,12 +26,14 @@ from rest_framework.authentication import SessionAuthentication
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.api import problems
 from orchestration.core.api.access import BearerToken
 from orchestration.core.db import storage
 from orchestration.core.inbox import delivery, incidents
 from orchestration.core.models import Connection, Effect, EffectState, Hold, IncidentKind, Rung
 from orchestration.core.monitoring import database_monitor
+from orchestration.core.people.visibility import visible
 from orchestration.core.queue import heartbeat, leases
 from orchestration.negotiations.models import Negotiation
 from orchestration.negotiations.rules import State
@@ -43,12 +45,15 @@ from workflows.planner.models import Plan, Stage
 
 
 class Gauges(Collector):
+    def __init__(self, actor: Actor = ENGINE) -> None:
+        self.actor = actor
+
     def collect(self) -> Iterator[Metric]:
         yield from _workers()
         yield from _backlog()
-        yield from _incidents()
-        yield _unfinished()
-        yield from _outbound()
+        yield from _incidents(self.actor)
+        yield _unfinished(self.actor)
+        yield from _outbound(self.actor)
 
 
 def _single(name: str, text: str, value: float) -> Metric:
@@ -87,8 +92,8 @@ def _backlog() -> Iterator[Metric]:
     yield _split("oldest_due_job_seconds", "The longest such wait.", "lane", lanes, ages)
 
 
-def _incidents() -> Iterator[Metric]:
-    opened, kinds = incidents.all_open(), IncidentKind.values
+def _incidents(actor: Actor) -> Iterator[Metric]:
+    opened, kinds = visible(incidents.all_open(), actor), IncidentKind.values
     # Climbing the ladder sets a new deadline, so the rung is what shows that one was missed.
     overdue = opened.filter(Q(rung__gt=Rung.ON_CALL) | Q(due_at__lt=timezone.now()))
     for name, text, rows in (
@@ -98,7 +103,7 @@ def _incidents() -> Iterator[Metric]:
         yield _split(name, text, "kind", kinds, _counts(rows, "kind"))
 
 
-def _unfinished() -> Metric:
+def _unfinished(actor: Actor) -> Metric:
     moving = [status for status in RunStatus.values if status not in FINISHED]
     talking = [state.value for state in State if state is not State.COMPLETED]
     chat_status = Case(When(taken_over=True, then=Value("taken_over")), default=Value("open"))
@@ -112,7 +117,7 @@ def _unfinished() -> Metric:
         "opsconsole_unfinished", "Work that has not finished.", labels=["kind", "status"]
     )
     for kind, statuses, counts in (
-        ("run", moving, _counts(Run.objects.filter(status__in=moving), "status")),
+        ("run", moving, _counts(visible(Run.objects.filter(status__in=moving), actor), "status")),
         ("order", UNFINISHED, _counts(Order.objects.filter(status__in=UNFINISHED), "status")),
         ("negotiation", talking, _counts(Negotiation.objects.filter(state__in=talking), "state")),
         ("conversation", ["open", "taken_over"], _counts(chats, chat_status)),
@@ -123,15 +128,16 @@ def _unfinished() -> Metric:
     return gauge
 
 
-def _outbound() -> Iterator[Metric]:
-    in_doubt = Effect.objects.filter(state=EffectState.UNKNOWN).count()
+def _outbound(actor: Actor) -> Iterator[Metric]:
+    in_doubt = visible(Effect.objects.filter(state=EffectState.UNKNOWN), actor).count()
     yield _single("writes_in_doubt", "Outside writes whose outcome is unknown.", in_doubt)
-    opened = Connection.objects.values_list("name", "opened_at")
+    opened = visible(Connection.objects.values_list("name", "opened_at"), actor)
     breakers = {name: int(at is not None) for name, at in opened}
     yield _split("breaker_open", "1 while the breaker is open.", "connection", [], breakers)
-    paused = dict.fromkeys(Hold.objects.filter(until=None).values_list("scope", flat=True), 1)
+    holds = visible(Hold.objects.filter(until=None), actor)
+    paused = dict.fromkeys(holds.values_list("scope", flat=True), 1)
     yield _split("paused", "1 while outbound work is paused.", "scope", ["all"], paused)
-    failed = delivery.undelivered().count()
+    failed = visible(delivery.undelivered(), actor).count()
     yield _single("alerts_failed", "The last day's failed alerts that none has followed.", failed)
 
 
@@ -173,7 +179,7 @@ class MetricsView(APIView):
         return super().perform_content_negotiation(request, force=True)  # scrapers ask for text
 
     def get(self, request: Request) -> HttpResponse:
-        text = exposition.generate_latest(Gauges())
+        text = exposition.generate_latest(Gauges(Actor.of(request)))
         return HttpResponse(text, content_type=exposition.CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -1,6 +1,7 @@
 """The `Actor` of a change: a user, and whether they came by the console, REST or a command."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.http import HttpRequest
 from rest_framework.request import Request
@@ -16,12 +17,16 @@ class Actor:
 
     user: User | None
     channel: str
+    token: str = ""  # its id, if the request came with one that has scopes
 
     @classmethod
     def of(cls, request: HttpRequest | Request) -> "Actor":
         if not isinstance(request.user, User):
             raise Forbidden("not_signed_in", "Sign in first.")
-        return cls(request.user, "api" if isinstance(request, Request) else "console")
+        if not isinstance(request, Request):
+            return cls(request.user, "console")
+        token: Any = request.auth
+        return cls(request.user, "api", token.token_key if scopes_of(request) else "")
 
     @classmethod
     def at_shell(cls, username: str | None = None) -> "Actor":
@@ -46,6 +51,11 @@ class Actor:
         holders = roles.holding(permission)
         needed = f"the {' or '.join(holders)} role" if holders else "an administrator"
         raise Forbidden("forbidden", f"{self} may not do this: it needs {needed} ({permission}).")
+
+
+def scopes_of(request: Request) -> list[str]:
+    """Those of the request's token. Empty if it has all its user's rights."""
+    return getattr(request.auth, "scope_names", [])
 
 
 ENGINE = Actor(None, "engine")

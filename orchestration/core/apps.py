@@ -38,7 +38,7 @@ class CoreConfig(AppConfig):
         from orchestration.core.outbound.mail import action as mail
         from orchestration.core.outbound.openapi.action import API
         from orchestration.core.outbound.sql import actions as sql
-        from orchestration.core.privacy import core_tables
+        from orchestration.core.privacy import core_tables, visibility_rules
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES, STAFF
 
@@ -77,6 +77,8 @@ class CoreConfig(AppConfig):
             pausable={"connection": lambda: Connection.objects.values_list("name", flat=True)},
             retention_rules=core_tables.RETENTION_RULES,
             erasure_places=core_tables.PLACES,
+            visibility_rules=visibility_rules.RULES,
+            hidden_ids=visibility_rules.HIDDEN_IDS,
             grants={
                 STAFF: [f"core.view_{model}" for model in viewed.split()],
                 ROLES: ["core.view_incident", store.VIEW],

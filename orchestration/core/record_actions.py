@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
@@ -12,7 +13,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 from orchestration.core import actions
 from orchestration.core.errors import Invalid, as_value_error
 from orchestration.core.outcomes import Outcome, Verdict
-from orchestration.core.util.periods import FORMS, parse_period
+from orchestration.core.people import visibility
+from orchestration.core.util.periods import FORMS, parse_period, zone_names
 from orchestration.core.util.registry import Registry
 
 MOST_LISTED = 50
@@ -78,6 +80,12 @@ def _period(text: str) -> str:
     return text
 
 
+def _zone(name: str) -> str:
+    if name and name not in zone_names():
+        raise ValueError("give a time zone's name, such as Europe/Berlin")
+    return name
+
+
 def _filters(records: Records) -> type[BaseModel]:
     def one_of(values: Iterable[str], description: str) -> tuple[Any, Any]:
         return Literal[tuple(values)] | None, Field(default=None, description=description)
@@ -88,8 +96,10 @@ def _filters(records: Records) -> type[BaseModel]:
     }
     for name in records.names:
         fields[name] = (str, Field(default="", description=f"Only those of this {name}."))
-    period = Field(default="", description=f"In UTC: {FORMS}.")
+    period = Field(default="", description=f"In `time_zone`: {FORMS}.")
     fields["period"] = (Annotated[str, AfterValidator(_period)], period)
+    zone = Field(default="", description="Such as Europe/Berlin. UTC, or in a plan its asker's.")
+    fields["time_zone"] = (Annotated[str, AfterValidator(_zone)], zone)
     fields["dated"] = one_of(records.dates, "Which date the period means. The status decides.")
     model: type[BaseModel] = create_model(
         "Filters", __config__=ConfigDict(extra="forbid"), **fields
@@ -100,19 +110,21 @@ def _filters(records: Records) -> type[BaseModel]:
 def _read(records: Records, call: actions.Invocation) -> Outcome:
     wanted = {name: value for name, value in call.arguments.model_dump().items() if value}
     chosen = [each[wanted[name]] for name, each in records.choices.items() if name in wanted]
-    rows = records.rows().filter(*(choice.where for choice in chosen))
+    rows = visibility.visible(records.rows(), call.actor).filter(*(each.where for each in chosen))
     for name in records.names.keys() & wanted.keys():
-        if wanted[name] not in records.names[name].known():
+        if wanted[name] not in visibility.visible(records.names[name].known(), call.actor):
             raise Invalid("unknown_name", f"There is no {name} named {wanted[name]!r}.")
         rows = rows.filter(**{records.names[name].lookup: wanted[name]})
     dated = next(filter(None, [wanted.get("dated"), *(c.dated for c in chosen), *records.dates]))
     column = records.dates[dated]
     result: dict[str, Any] = {"dated": dated}
     if "period" in wanted:
-        period = parse_period(wanted["period"], timezone.now())
+        now = timezone.now().astimezone(ZoneInfo(wanted.get("time_zone", "UTC")))
+        period = parse_period(wanted["period"], now)
         bounds = {f"{column}__gte": period.since, f"{column}__lt": period.until}
         rows = rows.filter(**{test: at for test, at in bounds.items() if at})
         result["period"] = str(period)
+        result |= {"time_zone": wanted["time_zone"]} if "time_zone" in wanted else {}
     rows = rows.filter(**{f"{column}__isnull": False})
     by_status = rows.values_list(records.status_field).annotate(Count("pk"))
     result["by_status"] = dict(by_status.order_by(records.status_field))

@@ -9,6 +9,7 @@ from orchestration.core.inbox.handover import HANDOVERS, Handover
 from orchestration.core.operations.kinds import KINDS as OPERATIONS
 from orchestration.core.operations.kinds import OperationKind
 from orchestration.core.outbound.pauses import PAUSABLE
+from orchestration.core.people import visibility
 from orchestration.core.privacy import erasure, retention
 from orchestration.core.queue.handlers import HANDLERS, Handler
 from orchestration.core.subjects import SubjectKind
@@ -28,6 +29,10 @@ class Registration:
     erasure_finder: erasure.Finder | None = None
     erasure_places: Sequence[erasure.Place] = ()
     handover: Handover | None = None
+    visibility_rules: Sequence[visibility.Rule] = ()
+    hidden_ids: Mapping[str, Callable[[visibility.Outsider], Iterable[str]]] = field(
+        default_factory=dict
+    )
     # By roles, the permissions that they are given.
     grants: Mapping[tuple[str, ...], Sequence[str]] = field(default_factory=dict)
 
@@ -54,5 +59,9 @@ def register(app: Registration) -> None:
         erasure.FINDERS.add(app.name, app.erasure_finder)
     if app.handover:
         HANDOVERS.add(app.name, app.handover)
+    for hiding in app.visibility_rules:
+        visibility.RULES.add(hiding.model._meta.label, hiding)
+    for subject_type, ids in app.hidden_ids.items():
+        visibility.HIDDEN_IDS.add(subject_type, ids)
     for granted_to, permissions in app.grants.items():
         roles.grant(granted_to, *permissions)

@@ -13,7 +13,9 @@ from django.utils import timezone
 from orchestration.core.actors import Actor
 from orchestration.core.errors import NotFound
 from orchestration.core.models import Incident, Job, Subject, Team, User
+from orchestration.core.people import visibility
 from orchestration.core.queue import heartbeat
+from orchestration.core.util import display
 from orchestration.core.util.registry import Registry
 
 ABSENT = object()  # the value of a field that does not exist yet
@@ -170,6 +172,13 @@ class SubjectKind(ABC):
         """HTML that shows the subject in full, on its incident's page and in confirming dialogs."""
         return ""
 
+    def in_words(self, incident: Incident) -> str:
+        """All that a person must read before approving, for a place that shows only text."""
+        facts = dict(incident.evidence.get("facts", {}))
+        shown = display.as_lines(incident.evidence.get("shown", ()))
+        cause = facts.pop("In full", incident.cause)
+        return "\n".join([cause, *shown, *(f"{label}: {fact}" for label, fact in facts.items())])
+
     def editable(self, incident: Incident) -> Mapping[str, Any]:
         """The fields, with their values, that a form should offer to patch. See ABSENT."""
         return {}
@@ -228,6 +237,8 @@ def kind_named(name: str) -> SubjectKind:
 def why(kind_name: str, subject_id: str, *, actor: Actor) -> Why:
     kind = kind_named(kind_name)
     kind.require_reader(subject_id, actor)
+    if visibility.hides_subject(actor, Subject(kind_name, subject_id)):
+        raise NotFound(f"unknown_{kind_name}", f"There is no {kind_name} {subject_id}.")
     return kind.why(subject_id)
 
 

@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.crypto import encryption
-from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
 from orchestration.core.inbound import webhooks
 from orchestration.core.outbound import connections
-from orchestration.core.people import audit, teams
+from orchestration.core.people import audit, teams, visibility
 from orchestration.negotiations import playbooks
 from orchestration.negotiations.models import DEFAULT_PLAYBOOK, Account, Negotiation
 from orchestration.negotiations.steam import ids
@@ -24,9 +24,11 @@ PURPOSE = "negotiations"
 DECISIONS_TO_OPEN = 6
 
 
-def find_account(name: str) -> Account:
-    """By its name, in any letter case, or by its Steam ID."""
+def find_account(name: str, actor: Actor | None = None) -> Account:
+    """By its name, in any letter case, or by its Steam ID. Given an actor, one that they see."""
     named = Account.objects.filter(name=name.lower()) | Account.objects.filter(steam_id=name)
+    if actor:
+        named = visibility.visible(named, actor)
     if account := named.select_related("playbook").first():
         return account
     raise NotFound("unknown_account", f"There is no account {name!r}. Add it with `account add`.")
@@ -46,7 +48,7 @@ def add_account(
     account = Account(name=name, steam_id=ids.steam_id(steam_id))
     if Account.objects.filter(name=name) | Account.objects.filter(steam_id=account.steam_id):
         raise Refused("exists", "An account with that name or Steam ID exists already.")
-    _apply(account, playbook=playbook, **settings)
+    _apply(account, actor, playbook=playbook, **settings)
     secret = _set_secret(account)
     audit.record("account.added", subject=account.subject, actor=actor)
     return account, secret
@@ -55,8 +57,10 @@ def add_account(
 @transaction.atomic
 def change_account(*, name: str, actor: Actor, **settings: Any) -> Account:
     account = _lock(name, actor)
-    _apply(account, **settings)
+    _apply(account, actor, **settings)
     account.save()
+    if "owner" in settings and account.owner.is_private:
+        visibility.mark_incidents(account.owner)
     after = ", ".join(f"{key}={value}" for key, value in settings.items())
     audit.record("account.changed", subject=account.subject, actor=actor, after=after)
     return account
@@ -71,7 +75,7 @@ def renew_secret(*, name: str, actor: Actor) -> tuple[Account, str]:
 
 def _lock(name: str, actor: Actor) -> Account:
     actor.require("negotiations.change_account")
-    return Account.objects.select_for_update(no_key=True).get(pk=find_account(name).pk)
+    return Account.objects.select_for_update(no_key=True).get(pk=find_account(name, actor).pk)
 
 
 def _set_secret(account: Account) -> str:
@@ -83,6 +87,7 @@ def _set_secret(account: Account) -> str:
 
 def _apply(
     account: Account,
+    actor: Actor,
     *,
     owner: str | None = None,
     playbook: str | None = None,
@@ -92,6 +97,10 @@ def _apply(
 ) -> None:
     if owner is not None:
         account.owner = teams.find_team(owner)
+        if not visibility.sees(actor, account.owner):
+            raise Forbidden("not_a_member", f"Only members of {owner} may give it an account.")
+    for name in filter(None, (gateway, market)):
+        connections.read_connection(name, actor)
     if playbook is not None:
         account.playbook = playbooks.find_playbook(playbook)
     if gateway is not None:

@@ -10,11 +10,12 @@ class NegotiationsConfig(AppConfig):
     name = "orchestration.negotiations"
 
     def ready(self) -> None:
+        from orchestration.core.people.visibility import Rule
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES, STAFF
         from orchestration.negotiations import gateway, jobs, privacy, services
-        from orchestration.negotiations.models import Account
+        from orchestration.negotiations.models import Account, Negotiation
         from orchestration.negotiations.subject import NEGOTIATIONS, NegotiationKind
         from orchestration.negotiations.tasks import runner
 
@@ -29,6 +30,10 @@ class NegotiationsConfig(AppConfig):
             erasure_finder=Finder(privacy.find, stage=-1),  # it adds their id to what is looked for
             erasure_places=privacy.PLACES,
             handover=services.hand_over,
+            visibility_rules=[
+                Rule(Account, ["owner"], subject_type="account", key="name"),
+                Rule(Negotiation, ["account__owner"], subject_type="negotiation"),
+            ],
             grants={
                 ROLES: ["negotiations.view_negotiation", "negotiations.view_account"],
                 STAFF: ["negotiations.view_playbook"],

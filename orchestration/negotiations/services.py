@@ -7,7 +7,7 @@ from django.db import transaction
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, Refused
 from orchestration.core.inbox.handover import Departure, tally
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.negotiations import accounts, escalation, lifecycle, outbox, selectors
 from orchestration.negotiations.models import Account, Author, Control, Negotiation
 from orchestration.negotiations.rules import Source
@@ -35,7 +35,7 @@ def start_negotiation(
     language: str = "",
 ) -> Negotiation:
     actor.require(START)
-    ours, steam_id = accounts.find_account(account), ids.steam_id(contact)
+    ours, steam_id = accounts.find_account(account, actor), ids.steam_id(contact)
     if source not in list(Source):
         raise Invalid("bad_source", f"The source must be one of: {', '.join(Source)}.")
     if language and not language_code(language):
@@ -116,6 +116,7 @@ def _change(negotiation_id: int | str, change: Callable[[Negotiation], None]) ->
 
 def _require(negotiation: Negotiation, command: str, actor: Actor) -> None:
     actor.require(STEER)
+    visibility.require(actor, negotiation)
     if refused := refusal(negotiation, command):
         raise refused
 

@@ -41,7 +41,9 @@ ONLY_LOOK = "|".join(
         r"(core_escalationpolicy|orders_tradingrules)_add",  # refused to everyone
         r"workflows_run_case",
         r"core_storedfile_download|core_connection_(connect|callback)",  # a state is good once
-        r"login|logout",  # they set a cookie, and doing so twice is the same as once
+        r"profile|sso|openid_connect_callback",
+        r"mfa_.*|password_reset.*",  # their codes and links are good once, as `tests/people` shows
+        r"(account_)?login|logout",  # they set a cookie, and doing so twice is the same as once
     ]
 )
 # Django wraps a form round every list and every read-only record.

@@ -7,9 +7,10 @@ from django.core.management import CommandError
 
 from orchestration.core.errors import Invalid
 from orchestration.core.models import StoredAnswer
+from orchestration.core.people import teams
 from orchestration.negotiations.models import Account, Negotiation, Playbook
 from tests.support.commands import answer, manage
-from tests.support.talks import BASE, OTHER, THEM, signed
+from tests.support.talks import BASE, FRONT, OTHER, THEM, signed
 
 ROOT = "/api/v1/negotiations/"
 VAULT = {
@@ -263,3 +264,16 @@ def test_an_offer_time_off_the_calendar_is_refused_by_name(talks, at):
     talks.start(["Rifle"])
     response = talks.post({"type": "offer", "offer": {"id": 1, "state": 2, "at": at}})
     assert response.status_code == 422 and "offer.at" in response.json()["detail"]
+
+
+def test_a_private_teams_account_is_unknown_to_outsiders(talks, api_as, staff, client):
+    negotiation, outsider = talks.start(["Rifle"]), staff("operator")
+    outsider.teams.clear()
+    teams.set_private(slug="ops", is_private=True, actor=talks.actor)
+    api = api_as(outsider)
+    for name in ("front", "FRONT", FRONT):
+        assert api.get(f"/api/v1/accounts/{name}/").status_code == 404
+        assert api.post(ROOT, {"account": name, "contact": OTHER}).status_code == 404
+    assert api.post(f"{ROOT}{negotiation.pk}/pause/").status_code == 404
+    client.force_login(outsider)
+    assert "front" not in client.get("/admin/negotiations/playbook/").text

@@ -235,7 +235,7 @@ def test_a_question_is_answered_by_an_operator_or_times_out(engine, member):
         "note": "",
         "values": {"bay": "B"},
     }
-    assert replay.as_case(runs.find_run(run.pk))["script"] == {
+    assert replay.as_case(runs.find_run(run.pk))["cases"][0]["script"] == {
         "decide": [{"answered": {"bay": "B"}}]
     }
     engine.later("1d")

@@ -34,7 +34,7 @@ def sound_calls():
         "operation-resume": (Operation.objects.get(status="stopped").pk, {}),
         "operation": (Operation.objects.get(dry_run=True).pk, {}),
         "variable-list": ("", {"name": "LIMIT", "value": 5}),
-        "variable": ("SHOP", {}),
+        "variable": ("UNREAD", {}),
         "workflow-archive": ("old", {"archived": False}),
         "run": (blocked.subject_id, {}),
         "trigger-on": (Trigger.objects.get(enabled=False).pk, {}),
@@ -74,6 +74,7 @@ def sound_calls():
         "hold-list": ("", {"scope": "all"}),
         "hold-resume": ("", {"scope": "workflow:loop"}),
         "webhook": ("paid", {}),
+        "chat-updates": ("slack", {}),
         "account-events": ("front", {}),
     }
 

@@ -5,14 +5,16 @@ import pytest
 from django.test.signals import template_rendered
 from django_q import models as tasks
 
+from opsconsole.chat import setup as chat_setup
 from orchestration.core.actors import Actor
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Job
 from orchestration.core.monitoring import watchdog
 from orchestration.core.operations import services as operation_services
 from orchestration.core.outbound import connections, language_model, pauses
+from orchestration.core.people import teams
 from orchestration.negotiations import services as negotiations
-from tests.site.walking import MARKUP
+from tests.site.walking import MARKUP, SECRET
 from tests.support.apis import SHOP, import_api
 from tests.support.asking import COMPLETIONS, Asker
 from tests.support.definitions import approve, ask, body, for_each, parallel, post, source, wait_for
@@ -90,6 +92,44 @@ def fenced(monkeypatch, partner, talks):
     assert strays == []
 
 
+def _add_private_work(engine, partner):
+    """SECRET is in all that it leaves behind."""
+    ops = teams.find_team("ops")
+    where = {"url": partner.url, "allow_private": True, "owner": ops}
+    connections.add_connection(name=SECRET, actor=engine.actor, **where)
+    connections.change_connection(name="partner", owner=ops, actor=engine.actor)
+    pay = {"call": "http", "with": {"connection": SECRET, "method": "POST"}, "key": SECRET}
+    task = {"call": "task.open", "with": {"title": SECRET, "show": {MARKUP: [{MARKUP: MARKUP}]}}}
+    form = {"properties": {"sum": {"type": "number", "title": MARKUP, "default": 1}}}
+    engine.publish(
+        SECRET,
+        pay=pay | {"next": "tell"},
+        tell=task | {"next": "hear"},
+        hear=wait_for(SECRET, next="ask"),
+        ask={
+            "ask": SECRET + "{{ env.SHOP }}",
+            "form": form,
+            "timeout": "1d",
+            "next": "done",
+            "on_timeout": "lost",
+        },
+    )
+    engine.start(SECRET, who=SECRET)
+    engine.post(SECRET)
+    variables.set_variable(name="UNREAD", value=1, actor=engine.actor)
+    services.start_draft(source=source(SECRET, a=ask()), summary=SECRET, actor=engine.actor)
+    pauses.pause(scope=f"connection:{SECRET}", actor=engine.actor)
+
+
+def _add_chat_apps(engine, partner):
+    bot = {"ok": True, "user_id": "U1", "user": MARKUP, "result": {"id": 1, "username": MARKUP}}
+    for method in ("auth.test", "chat.postMessage", "bot1:a/getMe", "bot1:a/deleteWebhook"):
+        partner.script(f"/{method}", (200, bot))
+    where = {"url": partner.url, "allow_private": True, "actor": engine.actor}
+    app = chat_setup.add_app(service="slack", token="xoxb-a", signing_secret="a", **where)
+    app.accounts.create(account_id=MARKUP, user=engine.actor.user)
+
+
 @pytest.fixture
 def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatch):
     """Work of every kind, in the states that offer different things."""
@@ -125,6 +165,7 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
     engine.publish("old", a=ask())
     workflow_services.archive(name="old", archived=True, actor=actor)
 
+    _add_private_work(engine, partner)
     asker.tool("stock", description=MARKUP, phrases=["stock of {{ sku }}"], path="/{{ sku }}")
     asker.ask("What is 2 + 2?")
     asker.ask(MARKUP)
@@ -141,6 +182,7 @@ def everything(fenced, busy, engine, partner, talks, staff, settings, monkeypatc
     connections.add_connection(name="llm", url=f"{partner.url}/v1", allow_private=True, actor=actor)
     language_model.choose(connection="llm", name="small", actor=actor)
     partner.script(COMPLETIONS, (200, {"choices": [{"message": {"content": MARKUP}}]}))
+    _add_chat_apps(engine, partner)
     cron = Trigger.objects.exclude(kind="webhook").get()
     trigger_services.switch(trigger_id=cron.pk, on=False, reason=MARKUP, actor=actor)
     pauses.pause(scope="workflow:loop", reason=MARKUP, actor=actor)

@@ -41,6 +41,12 @@ def _typing(partner):
             ["open-meteo", "open-meteo-geocoding", "searxng"], partner.url
         )
         | {"allow_private": "on"},
+        "chat_chatapp_act (add|channel)": {
+            "url": partner.url,
+            "allow_private": "on",
+            "chat_id": "C0OPS",
+        },
+        "profile_act away": {"last_day": "2030-04-01"},
         "planner_plan_ask": {"question": "What is 1 + 1?"},
         "workflows_workflow_publish|builder_draft_yaml": {"source": source("new", a=ask())},
         "conversations_router_add text": {"source": ROUTER},
@@ -61,6 +67,10 @@ def filled(form, partner):
     for pattern, typed in _typing(partner).items():
         if re.fullmatch(pattern, door(form.url)):
             data |= {name: value for name, value in typed.items() if name in data | form.choices}
+    if door(form.url) == "chat_chatapp_act add":
+        data["token"] = "xoxb-b" if "slack" in form.url else "1:a"
+    if door(form.url) == "profile_act away":
+        data["stand_in"] = User.objects.get(username="lead").pk
     if door(form.url) == "core_connection_import":
         data["file"] = SimpleUploadedFile("shop.yaml", SHOP.encode())
     if door(form.url) == "workflows_workflow_start_each":
@@ -92,7 +102,11 @@ def forms_of(pages, client, partner):
     found = {}
     for page in pages.values():
         for form in page.forms:
-            if form.method == "post" and door(form.url) not in ("logout", "login"):
+            if form.method == "post" and door(form.url) not in (
+                "logout",
+                "account_login",
+                "mfa_activate_totp",
+            ):
                 found.setdefault((door(form.url), _about(form), *form.data), filled(form, partner))
     # The only administrator cannot be offboarded, and a new password would sign them out.
     lead = [User.objects.get(username="lead").pk]

@@ -1,12 +1,13 @@
-"""Who may do what, as the manual says. Whatever is not listed is for administrators alone."""
+"""Who may do what, as the manual says. A door that is not listed fails the tests."""
 
 import re
+import time
 
 from django.test import Client
 
 from orchestration.core.actors import ENGINE
-from orchestration.core.models import User
-from orchestration.core.people import users
+from orchestration.core.models import Alert, Connection, Incident, User
+from orchestration.core.people import teams, users
 
 STAFF = "viewer operator approver author"
 ROLES = f"{STAFF} integration"
@@ -14,8 +15,10 @@ EVERYONE = f"{ROLES} roleless stranger"
 
 # By the name of the door. The first pattern that fits decides.
 _SEES = {
-    "login|open": EVERYONE,
-    "index|jsi18n|password_change.*|logout|api-docs|schema|search": f"{ROLES} roleless",
+    "account_login|password_reset.*|open": EVERYONE,
+    "index|jsi18n|password_change(_done)?|logout|api-docs|schema|search": f"{ROLES} roleless",
+    "profile.*|mfa_.*": f"{ROLES} roleless",
+    "form-result|autocomplete|chat_chatapp_.*|None": "",
     "builder_.*": "author",
     "(core_user|auth|knox|django_q)_.*": "",
     "(core|workflows|orders|negotiations|conversations|planner)_.*|app_list": STAFF,
@@ -59,12 +62,47 @@ _DOES = {
     "conversations_router_teach": "operator author",
     "conversations_router_.*|router-list": "author",
     "conversations_conversation_write|conversation-reply": "operator",
+    "profile_act (zone|unlink)": f"{STAFF} roleless",
+    "profile_act (away|back)": "operator approver",
+    "(core_(user|team|connection|languagemodel|escalationpolicy)|auth|knox|chat)_.*": "",
+    ".*_(changelist|change)|workflows_workflow_check": "",
+    "planner_httptool_act connect|password_change": "",
+}
+# An outsider has every role, but is not in the team that owns the work, which is private.
+_HIDDEN = (
+    "workflows_run_(change|cancel|repair|case)|core_(effect|alert|operation)_(change|act.*)"
+    "|workflows_workflow_(change|start.*|archive|deliveries|trigger.*)|core_storedfile_download"
+    "|builder_draft_(?!changelist).*|core_incident_(change|act|group|bulk).*|core_team_act.*"
+    "|core_connection_(act|import|connect).*|core_hold_resume|planner_plan_(change|cancel)"
+    "|conversations_(router|conversation)_(?!changelist|add).*|planner_httptool_act (edit|remove)"
+    "|negotiations_(negotiation|account)_(change|act.*)"
+    "|(workflow|run|trigger|incident|operation|plan|storedfile|router|conversation|negotiation"
+    "|account)-(?!list|migrate|batch|each|tools|load|.*-many).*|hold-resume"
+)
+_CHANGES_THE_TEAMS_WORK = (
+    "(workflow|run|router|negotiation|account)-list|run-each|incident-resolve-many|negotiation-load"
+    "|workflows_workflow_publish|conversations_router_add (text|new)|planner_httptool_add"
+    "|negotiations_(negotiation_start|account_add)|core_languagemodel_act test"
+)
+# The doors that each scope opens, beside `read`, which opens every GET.
+SCOPES = {
+    "read": "",
+    "start:flow": "(GET|POST) run-list|POST run-batch",
+    "events:paid": "POST event-list",
+    "orders:propose": "POST order-list",
+    "chat:desk": "GET conversation-detail|(GET|POST) conversation-messages",
 }
 
 
 def _listed(table, door):
-    fitting = (names for pattern, names in table.items() if re.fullmatch(pattern, door))
-    return {"admin", *next(fitting, "").split()}
+    fitting = [names for pattern, names in table.items() if re.fullmatch(pattern, door)]
+    assert fitting, f"{door} has no rule in {__name__}"
+    names = {"admin", *fitting[0].split()}
+    return names | {"outsider"} if names & set(STAFF.split()) and not is_hidden(door) else names
+
+
+def is_hidden(door):
+    return bool(re.fullmatch(_HIDDEN, door))
 
 
 def who_sees(door):
@@ -72,13 +110,27 @@ def who_sees(door):
 
 
 def who_does(door):
-    return _listed(_DOES, door)
+    is_about_the_team = re.fullmatch(_CHANGES_THE_TEAMS_WORK, door)
+    return _listed(_DOES, door) - ({"outsider"} if is_about_the_team else set())
+
+
+def scopes_for(method, door):
+    opening = {scope for scope, doors in SCOPES.items() if re.fullmatch(doors, f"{method} {door}")}
+    return opening | {"read"} if method == "GET" else opening
 
 
 def _users(staff):
+    """All but the outsider are members of ops, which is made private."""
+    admin = User.objects.get(username="admin")
     roleless, _ = User.objects.get_or_create(username="roleless", is_staff=True)
     named = {role: staff(role) for role in ROLES.split()}
-    return {"admin": User.objects.get(username="admin"), **named, "roleless": roleless}
+    teams.add_team(slug="ops", members=[*named.values(), roleless], is_private=True, actor=ENGINE)
+    ops = teams.find_team("ops")
+    Connection.objects.update(owner=ops)
+    for model in (Incident, Alert):  # those of orders too, so that one of each stands for all
+        model.objects.update(work_team=ops)
+    outsider = [staff(role, "outsider") for role in STAFF.split()][-1]
+    return {"admin": admin, **named, "roleless": roleless, "outsider": outsider}
 
 
 def browsers(staff):
@@ -87,15 +139,20 @@ def browsers(staff):
     for name, user in _users(staff).items():
         clients[name] = Client(raise_request_exception=False)
         clients[name].force_login(user)
+        session = clients[name].session
+        session["signed_in_at"] = time.time()
+        session.save()
     return clients | {"stranger": Client(raise_request_exception=False)}
 
 
+def _with_token(user, *scopes):
+    _, token = users.create_token(user=user, scopes=scopes, actor=ENGINE)
+    return Client(raise_request_exception=False, headers={"Authorization": f"Bearer {token}"})
+
+
 def programs(staff):
-    """The same people, with tokens in place of sessions."""
-    return {
-        name: Client(
-            raise_request_exception=False,
-            headers={"Authorization": f"Bearer {users.create_token(user=user, actor=ENGINE)[1]}"},
-        )
-        for name, user in _users(staff).items()
-    } | {"stranger": Client()}
+    """The same people, with tokens in place of sessions, and an administrator with each scope."""
+    named = _users(staff)
+    whole = {name: _with_token(user) for name, user in named.items()}
+    narrowed = {scope: _with_token(named["admin"], scope) for scope in SCOPES}
+    return whole | narrowed | {"stranger": Client()}

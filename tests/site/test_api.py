@@ -203,7 +203,7 @@ def test_bad_addresses(api, path, status):
 def test_lists_are_cursor_pages(engine, api, django_assert_max_num_queries):
     ids = [engine.start().pk for _ in range(30)]
     engine.work()
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(7):
         assert len(api.get("/api/v1/incidents/").json()["results"]) == 30
     seen, url = [], "/api/v1/runs/?page_size=12&status=blocked"
     while url:

@@ -11,6 +11,7 @@ from django.urls import NoReverseMatch, reverse
 from orchestration.core.models import StoredAnswer, StoredFile, User
 from tests.site import filling, people
 from tests.site.walking import (
+    SECRET,
     Page,
     asked,
     crawl,
@@ -23,7 +24,7 @@ from tests.site.walking import (
 )
 from workflows.builder.models import Draft
 
-OPEN = {"/", "/admin/login/", "/admin/logout/"}
+OPEN = "/|/admin/logout/|/admin/login/.*"
 # These only look, or are sent back as they came.
 CHANGES_NOTHING = (
     r"workflows_workflow_check|builder_draft_(simulate|step|settings)"
@@ -45,6 +46,17 @@ def unlinked():
     yield Draft.objects.first().url("preview")  # the builder's script asks it
     yield reverse("admin:core_connection_connect", args=["partner"])
     yield reverse("admin:core_connection_callback")
+    for name in (
+        "mfa_authenticate",
+        "mfa_index",
+        "password_reset",
+        "sso",
+        "openid_connect_callback",
+    ):
+        yield reverse(name)
+    for name in ("mfa_view_recovery_codes", "mfa_generate_recovery_codes", "mfa_deactivate_totp"):
+        yield reverse(name)
+    yield reverse("password_reset_confirm", args=["MQ", "stale"])
     for model in admin.site._registry.keys() - {StoredFile}:
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         row = model._default_manager.values_list("pk", flat=True).first()
@@ -76,9 +88,15 @@ def faults_of_looking(name, client, urls, partners):
             yield f"{name}: {url} does not keep text as text"
         if name in ("roleless", "stranger", "integration") and "alert(1)" in text_of(response):
             yield f"{name}: {url} shows work"
+        if name == "outsider" and SECRET in text_of(response).replace(url, ""):
+            yield f"{url} tells an outsider of private work"
         if response.status_code == 200 and name not in people.who_sees(door(url)):
             yield f"{name} may not see {url}"
-        if name in ("stranger", "integration") and was_let_in(response) and url not in OPEN:
+        if (
+            name in ("stranger", "integration")
+            and was_let_in(response)
+            and not re.fullmatch(OPEN, url)
+        ):
             yield f"{name} is let in at {url}"
         if response.status_code == 200:
             # The audit log links to whatever an entry is about.

@@ -7,10 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.site import people
 from tests.site.calls import call_for, sound_calls
-from tests.site.walking import every_route, match, undone
+from tests.site.walking import SECRET, every_route, match, text_of, undone
 
 PROBES = {"/healthz", "/readyz"}
-SIGNED = {"webhook", "account-events"}
+SIGNED = {"webhook", "account-events", "chat-updates"}
 # Walked with the console, and in `test_api`: making the schema for each person would be slow.
 ELSEWHERE = {"", "api/v1/docs/", "api/v1/schema/"}
 
@@ -58,13 +58,26 @@ def test_every_route_as_everyone(everything, staff, partner, talks):
             readers |= {person} if read.status_code == 200 else set()
             posted, changes = knock(client, "POST", url, body, partners)
             changers |= {person} if changes else set()
+            if person == "outsider" and SECRET in text_of(read) + text_of(posted):
+                faults.append(f"{url} tells an outsider of private work")
+            if (
+                person == "outsider"
+                and people.is_hidden(name)
+                and read.status_code not in (404, 405)
+            ):
+                faults.append(f"{url} gives an outsider {read.status_code}")
             if person == "stranger" and url not in PROBES:
                 assert {read.status_code, posted.status_code} <= {401, 403, 404, 405}, url
         if readers and url not in PROBES:
-            seen["GET", url], expected["GET", url] = readers, people.who_sees(name)
+            seen["GET", url], expected["GET", url] = (
+                readers,
+                people.who_sees(name) | people.scopes_for("GET", name),
+            )
         seen["POST", url] = changers
         acts = takes_posts(pattern) and name not in SIGNED
-        expected["POST", url] = people.who_does(name) if acts else set()
+        expected["POST", url] = (
+            people.who_does(name) | people.scopes_for("POST", name) if acts else set()
+        )
 
     faults += [
         f"{call} is for {sorted(expected[call])}, and worked for {sorted(seen[call])}"

@@ -11,6 +11,7 @@ from django.db import connection, transaction
 from django.urls import URLResolver, get_resolver, resolve
 
 MARKUP = "<img src=x onerror=alert(1)>"
+SECRET = "salaries"  # names, and is the data of, work that only a private team may know of
 # How many times more input the seeded tests try than they do by default.
 EFFORT = int(os.environ.get("TEST_EFFORT", "1"))
 _WORK = re.compile(r".*_(run|incident|order|negotiation|conversation|plan|draft|workflow)_change")

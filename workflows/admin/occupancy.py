@@ -8,11 +8,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import admin
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
 
+from orchestration.core.actors import ENGINE, Actor
+from orchestration.core.people import visibility
 from workflows.graph import Mark
 from workflows.models import Run, Strand, StrandState, Workflow
 
@@ -48,24 +50,27 @@ def _strands(state: str) -> QuerySet[Strand]:
     return Strand.objects.filter(active=True, state__in=states, run__finished_at=None)
 
 
-def count(workflow: Workflow) -> Iterator[tuple[Spot, int]]:
+def count(workflow: Workflow, actor: Actor = ENGINE) -> Iterator[tuple[Spot, int]]:
     """Over all its versions. A run counts once at each step that any of its branches is at."""
     # A run that never had branches says itself where it is, which spares a join and a sort.
-    plain = Run.objects.filter(version__workflow=workflow, finished_at=None, forked=False)
+    seen = visibility.visible(Run.objects.all(), actor)
+    plain = seen.filter(version__workflow=workflow, finished_at=None, forked=False)
     rows = plain.values_list("status", "step").annotate(Count("pk")).order_by()
     counts = Counter({Spot(status, "", step): runs for status, step, runs in rows})
     for state in STATES:
         places = _strands(state).filter(run__version__workflow=workflow)
         places = places if state == "failed" else places.filter(run__forked=True)
+        if seen.query.has_filters():
+            places = places.filter(Exists(seen.filter(pk=OuterRef("run"))))
         found = places.values_list("cursor__scope", "step").annotate(Count("run", distinct=True))
         for scope, step, runs in found.order_by():
             counts[Spot(state, scope or "", step)] += runs
     yield from sorted(counts.items(), key=lambda each: (STATES.index(each[0].state), each[0].step))
 
 
-def marks_of(workflow: Workflow) -> dict[str, list[Mark]]:
+def marks_of(workflow: Workflow, actor: Actor) -> dict[str, list[Mark]]:
     marks: dict[str, list[Mark]] = {}
-    for spot, runs in count(workflow):
+    for spot, runs in count(workflow, actor):
         query = urlencode({"version__workflow__id__exact": workflow.pk, "at": spot})
         marks.setdefault(spot.scope + spot.step, []).append(
             Mark(

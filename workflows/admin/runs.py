@@ -16,7 +16,16 @@ from django.utils.safestring import mark_safe
 from orchestration.core import subjects
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
-from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, ReasonForm, allowed, posted
+from orchestration.core.admin.base import (
+    Dialog,
+    Pages,
+    ReadOnlyAdmin,
+    ReasonForm,
+    VisibleChoices,
+    allowed,
+    posted,
+    visible,
+)
 from orchestration.core.errors import NotFound
 from orchestration.core.files import store
 from orchestration.core.inbox import incidents
@@ -61,7 +70,7 @@ def _history(run: Run, strand: Strand | None) -> QuerySet[HistoryEntry]:
     return entries.annotate(strand_name=F("strand__name"))
 
 
-def _family(run: Run, state: str) -> dict[str, Any]:
+def _family(request: HttpRequest, run: Run, state: str) -> dict[str, Any]:
     """Its strands, those that need attention first, and its child runs."""
     if not run.forked:
         return {}
@@ -78,7 +87,7 @@ def _family(run: Run, state: str) -> dict[str, Any]:
         "strand_counts": counts,
         "strands": ordered.only("name", "state", "step", "last_error", "run")[:MOST_LISTED],
         "more_strands": max(chosen.count() - MOST_LISTED, 0),
-        "children": children[:MOST_LISTED],
+        "children": visible(request, children)[:MOST_LISTED],
     }
 
 
@@ -146,7 +155,7 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         "status",
         "retrying",
         DefaultedFilter,
-        "version__workflow",
+        ("version__workflow", VisibleChoices),
         "started_at",
         AtStepFilter,
         CauseFilter,
@@ -170,12 +179,13 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        return runs.listed()
+        return visible(request, runs.listed())
 
     def get_list_display(self, request: HttpRequest) -> Any:
         """The list of one workflow has a column for each of its `search` values."""
         wanted = request.GET.get("version__workflow__id__exact", "")
-        current = current_versions().filter(workflow=_id(wanted)).first() if is_id(wanted) else None
+        chosen = current_versions().filter(workflow=_id(wanted))
+        current = visible(request, chosen).first() if is_id(wanted) else None
         columns = [_search_column(name) for name in (current.definition.search if current else ())]
         return [*self.list_display[:2], *(columns or ["about"]), *self.list_display[3:]]
 
@@ -223,7 +233,7 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
     def run(self, request: HttpRequest, run_id: int) -> HttpResponse:
         run = runs.read_run(run_id, Actor.of(request))
         why = explanation.explain(run)
-        incident = incidents.all_open().filter(pk=why.incident or 0).first()
+        incident = visible(request, incidents.all_open()).filter(pk=why.incident or 0).first()
         wanted = request.GET.get("strand", "")
         strand = run.strands.filter(pk=wanted).first() if is_id(wanted) else None
         dialogs = incident_dialogs.offered_to(request, incident) if incident else []
@@ -251,7 +261,7 @@ class RunsAdmin(Pages, ReadOnlyAdmin):
             strand=strand or run.trunk,
             files=store.used_by(run_files.user_of(run)).order_by("-created_at")[: MOST_FILES + 1],
             is_settled=run.is_finished and why.disposition == Disposition.FINISHED,
-            **_family(run, request.GET.get("state", "")),
+            **_family(request, run, request.GET.get("state", "")),
             graph=mark_safe(draw(run.version.definition, explanation.trace(run))),
             page=timeline.get_page(request.GET.get("page", timeline.num_pages)),
         )

@@ -86,7 +86,7 @@ class VariablesAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def variables(self, request: HttpRequest) -> HttpResponse:
-        readers = variables.readers_by_name()
+        readers = variables.readers_by_name(Actor.of(request))
         rows = [
             (
                 each,

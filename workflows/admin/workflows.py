@@ -20,8 +20,10 @@ from orchestration.core.admin.base import (
     allowed,
     long_text,
     posted,
+    visible,
 )
 from orchestration.core.admin.pauses import pause_or_resume
+from orchestration.core.people import visibility
 from orchestration.core.util.values import MEGABYTE, is_id
 from workflows import runs, selectors, services
 from workflows.admin import occupancy, triggers
@@ -131,7 +133,10 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def workflows(self, request: HttpRequest) -> HttpResponse:
-        unfinished = Run.objects.filter(finished_at=None)
+        unfinished, seen = (
+            visible(request, Run.objects.filter(finished_at=None)),
+            visible(request, selectors.listed()),
+        )
         counts: dict[int, list[tuple[str, int]]] = {}
         for workflow_id, status, count in (
             unfinished.values_list("version__workflow", "status")
@@ -141,8 +146,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             counts.setdefault(workflow_id, []).append((status, count))
         is_archived = "archived" in request.GET
         every = (
-            selectors.listed()
-            .filter(is_archived=is_archived)
+            seen.filter(is_archived=is_archived)
             .select_related("current__owner")
             .defer("current__source")
         )
@@ -152,7 +156,7 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             "Workflows",
             rows=[(workflow, counts.get(workflow.pk, [])) for workflow in every],
             is_archived=is_archived,
-            has_archived=selectors.listed().filter(is_archived=True).exists(),
+            has_archived=seen.filter(is_archived=True).exists(),
             dialogs=allowed(request, _publish_dialog(request)),
         )
 
@@ -160,11 +164,16 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
         workflow = get_object_or_404(selectors.listed(), pk=workflow_id)
         number = request.GET.get("version", "")
         version = selectors.find_version(workflow.name, int(number) if is_id(number) else None)
+        visibility.require(actor := Actor.of(request), version, number)
         starts = (
             [] if workflow.is_archived else [_start_dialog(workflow), start_each_dialog(workflow)]
         )
-        dialogs = [*starts, pause_or_resume(f"workflow:{workflow}"), _archive_dialog(workflow)]
-        marks = occupancy.marks_of(workflow)
+        dialogs = [
+            *starts,
+            pause_or_resume(request, f"workflow:{workflow}"),
+            _archive_dialog(workflow),
+        ]
+        marks = occupancy.marks_of(workflow, actor)
         steps = {scope + step.id for scope, step in version.definition.every_step()}
         return self.page(
             request,
@@ -174,14 +183,15 @@ class WorkflowsAdmin(Pages, ReadOnlyAdmin):
             version=version,
             former_names=workflow.former_names.order_by("pk"),
             triggers=triggers.rows(self, request, workflow),
-            report=services.check_here(version.source),
+            report=services.check_here(version.source, actor=actor),
             graph=mark_safe(draw(version.definition, overlay=Overlay(marks=marks))),
             has_runs=bool(marks),
             older_runs=selectors.on_older_versions(version)
             if version.pk == workflow.current_id
             else 0,
             elsewhere=[mark for node in marks if node not in steps for mark in marks[node]],
-            versions=workflow.versions.select_related("published_by")
+            versions=visible(request, workflow.versions.all())
+            .select_related("published_by")
             .defer("source")
             .order_by("-number")[:50],
             dialogs=allowed(request, *dialogs),

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -11,9 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orchestration.core import subjects
+from orchestration.core.actors import scopes_of
 from orchestration.core.api.base import Input, ReasonInput, WhySerializer
 from orchestration.core.api.lists import OldestFirst
-from workflows import runs
+from orchestration.core.people import scopes
+from workflows import runs, selectors
 from workflows.api import run_batches, waiting
 from workflows.api.repairs import BulkRoutes, RestartInput
 from workflows.filters import RunFilter
@@ -110,6 +113,27 @@ class RunRoutes(RetrieveModelMixin, BulkRoutes):
     queryset = runs.listed()
     filterset_class = RunFilter
     view_permission = "workflows.view_run"
+
+    def is_in_scope(self, held: list[str]) -> bool:
+        """`start:NAME` starts that workflow, and reads the runs that this token started."""
+        if not (allowed := scopes.named(held, "start")):
+            return False
+        if self.action in ("retrieve", "why", "history", "strands"):
+            return Run.objects.filter(pk=self.kwargs["pk"], token=self.actor.token).exists()
+        if self.action not in ("create", "batch"):
+            return self.action == "list"
+        items = self.given("runs") if self.action == "batch" else [self.request.data]
+        if not (isinstance(items, list) and all(isinstance(each, dict) for each in items)):
+            return False
+        others = {str(each.get("workflow")) for each in items} - set(allowed)
+        renamed = {selectors.current_name(name) for name in allowed} if others else set()
+        return all(selectors.current_name(name) in renamed for name in others)
+
+    def get_queryset(self) -> QuerySet[Run]:
+        held, found = scopes_of(self.request), super().get_queryset()
+        # The test for blank is what lets SQLite use the index.
+        own = found.filter(token=self.actor.token).exclude(token="") if held else found
+        return found if scopes.READ in held else own
 
     def get_object(self) -> Run:
         return runs.read_run(self.kwargs["pk"], self.actor)

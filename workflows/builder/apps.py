@@ -9,12 +9,13 @@ class BuilderConfig(AppConfig):
 
     def ready(self) -> None:
         from orchestration.core.registration import Registration, register
-        from workflows.builder import privacy
+        from workflows.builder import privacy, visibility_rules
 
         registration = Registration(
             name=self.name,
             retention_rules=[privacy.RULE],
             erasure_places=[privacy.PLACE],
+            visibility_rules=visibility_rules.RULES,
             grants={("author",): ["builder.view_draft", "builder.change_draft"]},
         )
         register(registration)

@@ -12,6 +12,7 @@ from workflows.models import Version, Workflow
 
 class Draft(models.Model):
     name = models.CharField(max_length=100, blank=True)  # as its newest text has it
+    owner = models.CharField(max_length=100, blank=True, db_default="", default="")  # likewise
     base = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
     number = models.PositiveIntegerField(default=0)  # of its newest revision
     # One that was published or discarded is kept, for whoever still has it on their screen.

@@ -11,7 +11,8 @@ from django.utils.text import slugify
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
-from orchestration.core.people import audit
+from orchestration.core.models import Team
+from orchestration.core.people import audit, visibility
 from orchestration.core.util.values import require_storable
 from orchestration.core.util.words import shorten
 from workflows import selectors, services
@@ -145,6 +146,7 @@ def publish(
 def _lock(draft_id: int, seen: int, actor: Actor) -> Draft:
     actor.require(EDIT)
     draft = Draft.objects.select_for_update(no_key=True).get(pk=draft_id)
+    visibility.require(actor, draft)
     if draft.number != seen:
         raise Conflict(draft.newest)
     return draft
@@ -167,7 +169,11 @@ def _add_revision(
     require_storable(source, "The workflow")
     if len(source.encode()) > MAX_SOURCE_BYTES:
         raise Invalid("too_large", TOO_LARGE)
-    draft.name = shorten(read_outline(source).name or draft.name, 100)
+    outline = read_outline(source)
+    draft.name = shorten(outline.name or draft.name, 100)
+    draft.owner = shorten(outline.owner or draft.owner, 100)
+    if not visibility.sees(actor, Team.objects.filter(slug=draft.owner).first()):
+        raise Invalid("not_a_member", f"Only members of {draft.owner} may write its workflows.")
     draft.number, draft.saved_at, draft.is_open = draft.number + 1, timezone.now(), is_open
     draft.save()
     draft.newest = draft.revisions.create(

@@ -34,7 +34,7 @@ class Site:
     teams: Collection[str] = ()
     connections: Collection[str] = ()
     workflows: Collection[str] = ()
-    webhooks: Mapping[str, str] = field(default_factory=dict)  # and the workflow that has each
+    webhooks: Mapping[str, str] = field(default_factory=dict)  # and its workflow, unless hidden
     former_names: Mapping[str, str] = field(default_factory=dict)  # and what each is called now
     settings: Mapping[str, Any] = field(default_factory=dict)  # each `Connection`, by name
     apis: Apis = unknown_apis
@@ -62,6 +62,8 @@ class Site:
             if (holder := self.webhooks.get(hook.text, outline.name)) != outline.name:
                 message = f"The webhook {code(hook.text)} belongs to the workflow {code(holder)}."
                 fix = f"Use another name, or rename that workflow with `--rename-from {holder}`."
+                if not holder:
+                    message, fix = f"The webhook {code(hook.text)} is taken.", "Use another name."
                 outline.report("invalid", message, fix, at=hook.at, step=None)
 
     def _check_request(self, outline: Outline, request: RequestOutline) -> None:

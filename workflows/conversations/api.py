@@ -13,6 +13,7 @@ from orchestration.core import subjects
 from orchestration.core.api.base import Input, Routes, WhySerializer
 from orchestration.core.api.lists import OldestFirst
 from orchestration.core.errors import Invalid
+from orchestration.core.people import scopes
 from orchestration.core.util.values import is_id
 from workflows.conversations import escalation, expiry, routers, services
 from workflows.conversations.models import Conversation, FlowRun, Message, Router
@@ -104,6 +105,15 @@ class ConversationRoutes(Routes):
     view_permission = "conversations.view_conversation"
     lookup_field = "key"
     lookup_value_regex = "[^/]+"
+
+    def is_in_scope(self, held: list[str]) -> bool:
+        """One conversation at a time, by its key, and never as staff."""
+        if self.action not in ("receive", "messages", "retrieve"):
+            return False
+        allowed = scopes.named(held, "chat")
+        if found := Conversation.objects.filter(key=self.kwargs["key"]).first():
+            return found.router.name in allowed
+        return self.given("router") in allowed if self.action == "receive" else bool(allowed)
 
     def retrieve(self, request: Request, key: str) -> Response:
         return self.show(expiry.find_conversation(key))

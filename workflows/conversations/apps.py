@@ -7,11 +7,13 @@ class ConversationsConfig(AppConfig):
     name = "workflows.conversations"
 
     def ready(self) -> None:
+        from orchestration.core.people.visibility import Rule
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES
         from workflows.conversations import expiry, jobs, privacy
         from workflows.conversations.flows import SAY
+        from workflows.conversations.models import Conversation, Router
         from workflows.conversations.subject import ConversationKind
 
         registration = Registration(
@@ -22,6 +24,10 @@ class ConversationsConfig(AppConfig):
             retention_rules=[privacy.RULE],
             erasure_finder=Finder(privacy.find),
             erasure_places=privacy.PLACES,
+            visibility_rules=[
+                Rule(Router, ["owner"], subject_type="router", key="name"),
+                Rule(Conversation, ["router__owner"], subject_type="conversation", key="key"),
+            ],
             grants={
                 ROLES: ["conversations.view_conversation", "conversations.view_router"],
                 ("operator", "author", "integration"): ["conversations.send_message"],

@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from orchestration.core.actors import Actor
-from orchestration.core.errors import Invalid, NotFound, Refused, read
-from orchestration.core.people import audit, teams
+from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused, read
+from orchestration.core.people import audit, teams, visibility
 from workflows import selectors, services
 from workflows.conversations.models import Message, Router
 from workflows.conversations.spec import (
@@ -33,6 +33,11 @@ def find_router(name: str, *, lock: bool = False) -> Router:
     if router := found.filter(name=name).first():
         return router
     raise NotFound("unknown_router", f"There is no router {name!r}. Add it with `router publish`.")
+
+
+def find_visible(name: str, actor: Actor) -> Router:
+    visibility.require(actor, router := find_router(name), name)
+    return router
 
 
 @transaction.atomic
@@ -150,8 +155,10 @@ def _change(router: Router, change: Callable[[Draft], None], actor: Actor, event
 
 def _save(router: Router, spec: RouterSpec, actor: Actor, event: str) -> Router:
     for flow in spec.flows.values():
-        selectors.find_version(flow.workflow)
+        selectors.read_version(flow.workflow, actor)
     before, router.owner = router.digest, teams.find_team(spec.owner)
+    if not visibility.sees(actor, router.owner) or visibility.hides(actor, Router, name=spec.name):
+        raise Forbidden("not_a_member", "Only members of a private team may change its routers.")
     router.definition = spec.model_dump_json()
     router.digest = hashlib.sha256(router.definition.encode()).hexdigest()
     router.save()

@@ -9,6 +9,7 @@ from django.db import connection, transaction
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
+from orchestration.core.people import visibility
 from orchestration.core.queue import heartbeat
 from orchestration.core.util.values import require_storable
 from workflows.conversations import (
@@ -55,7 +56,7 @@ def receive(
     """`after` is the last message that the visitor was shown. They cannot answer a later one."""
     actor.require(flows.SEND)
     _require_usable(key, text, event, page)
-    conversation = _find_or_open(key, router)
+    conversation = _find_or_open(key, router, actor)
     ours = conversation.messages.exclude(role=Message.Role.VISITOR)
     heard = (ours if after is None else ours.filter(pk__lte=after)).last()
     # The classifier runs under no lock, so its answer holds only if nothing changed meanwhile.
@@ -115,9 +116,9 @@ def _require_usable(key: str, text: str, event: str, page: str) -> None:
         raise Invalid("bad_event", "An event's name has at most 100 characters.")
 
 
-def _find_or_open(key: str, router_name: str) -> Conversation:
+def _find_or_open(key: str, router_name: str, actor: Actor) -> Conversation:
     try:
-        router = routers.find_router(router_name) if router_name else None
+        router = routers.find_visible(router_name, actor) if router_name else None
     except NotFound as refusal:
         raise Invalid(refusal.code, refusal.detail) from refusal
     if router:
@@ -126,7 +127,7 @@ def _find_or_open(key: str, router_name: str) -> Conversation:
         )
     elif not Conversation.objects.filter(key=key).exists():
         raise Invalid("router_needed", "A conversation's first message must name its `router`.")
-    conversation = expiry.find_conversation(key)
+    visibility.require(actor, conversation := expiry.find_conversation(key), key)
     if router and conversation.router != router:
         raise Refused(
             "other_router", f"{conversation} belongs to the router {conversation.router}."

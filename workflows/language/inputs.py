@@ -131,7 +131,7 @@ def schema_problems(
         yield (), f"The {noun} is too intricate to check."
         return
     if schema.get("type", "object") not in ("object", ["object"]):
-        yield ("type",), f"The {noun} must be that of an object."
+        yield ("type",), f"What the {noun} describes is always an object."
     if schema and not schema.keys() & {"type", *Draft202012Validator.VALIDATORS}:
         yield (), f"The {noun} has no keyword, so it checks nothing."
     resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))

@@ -131,6 +131,7 @@ class Outline:
     webhooks: list[Mention] = field(default_factory=list)
     webhook_settings: dict[str, Webhook] = field(default_factory=dict)
     name: str | None = None
+    owner: str | None = None
     input_schema: Mapping[str, Any] | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
     places: dict[Location, tuple[BodyOutline, StepOutline]] = field(

@@ -81,7 +81,7 @@ def _read_workflow(section: Section) -> None:
     steps = section.get("steps")
     require_few_enough(len(steps) if isinstance(steps, dict) else 0, section.line("steps"))
     name = outline.name = _read_name(section)
-    owner = _read_owner(section)
+    owner = outline.owner = _read_owner(section)
     description = section.text("description", "TEXT") if _filled(section, "description") else ""
     outline.deadline = section.duration("deadline") if "deadline" in section else DEFAULT_DEADLINE
     read_body(section, outline.body)

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.db.fields import ExactJSONField, OrderedJSONField
-from orchestration.core.models import AppendOnly, Subject, User
+from orchestration.core.models import AppendOnly, Subject, Team, User
 from workflows.language.definition import MAX_DEPTH, ON_END
 from workflows.models.workflows import Version
 
@@ -38,6 +38,7 @@ class Run(models.Model):
     NOT_SAVED_BY_TURNS = (
         *("input", "input_token", "label", "unlisted", "started_through", "started_at"),
         *("deadline_at", "pruned_at", "scheduled_for", "webhook", "depth", "lineage", "trace"),
+        "token",
     )
 
     version = models.ForeignKey(Version, models.PROTECT, related_name="runs")
@@ -54,6 +55,7 @@ class Run(models.Model):
     # Takes that user's place in those checks, once they are offboarded.
     acts_as = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     started_through = models.CharField(max_length=20)
+    token = models.CharField(max_length=25, blank=True, db_default="", default="")  # see `Actor`
     started_at = models.DateTimeField("started", default=timezone.now, db_index=True)
     deadline_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
@@ -73,6 +75,8 @@ class Run(models.Model):
     # A child run locks its root first, and spends its root's budget of steps.
     root = models.ForeignKey("self", models.PROTECT, null=True, related_name="descendants")
     parent = models.ForeignKey("Strand", models.PROTECT, null=True, related_name="child_runs")
+    # The team of a run above it, whose data it has. Of several, a private one comes first.
+    caller = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+", db_index=False)
     depth = models.PositiveSmallIntegerField(default=0)
     steps_used = models.PositiveBigIntegerField(default=0)
     lineage = models.CharField(max_length=40, blank=True)  # shared by a child run and its reruns
@@ -125,10 +129,13 @@ class Run(models.Model):
             ),
             models.Index(fields=["id"], condition=Q(retrying=True), name="run_retrying"),
             models.Index(
-                fields=["status", "started_at"], condition=Q(unlisted=False), name="run_charted"
+                fields=["status", "started_at", "version", "caller"],
+                condition=Q(unlisted=False),
+                name="run_charted",
             ),
+            models.Index(fields=["token", "id"], condition=~Q(token=""), name="run_by_token"),
             models.Index(
-                fields=["version", "status", "parent"],
+                fields=["version", "status", "parent", "caller"],
                 condition=Q(finished_at=None),
                 name="run_unfinished",
             ),

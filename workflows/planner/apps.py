@@ -11,7 +11,7 @@ class PlannerConfig(AppConfig):
         from orchestration.core.privacy.erasure import Finder
         from orchestration.core.registration import Registration, register
         from orchestration.core.roles import ROLES
-        from workflows.planner import handover, jobs, privacy
+        from workflows.planner import handover, jobs, privacy, services
         from workflows.planner.subject import PlanKind
         from workflows.planner.tools import calculate, http_value, search, weather
 
@@ -29,6 +29,7 @@ class PlannerConfig(AppConfig):
             erasure_finder=Finder(privacy.find, stage=2),
             erasure_places=[privacy.PLACE],
             handover=handover.hand_over,
+            visibility_rules=services.VISIBILITY_RULES,
             grants={
                 ROLES: ["planner.view_plan", "planner.ask_question", "planner.view_httptool"],
                 ("author",): ["planner.change_httptool"],

@@ -73,7 +73,8 @@ def _of_records(
     names = [f"({name} {args[name]})" for name in kind.names if args.get(name)]
     when = []
     if args.get("period"):
-        when = [_with_dates(period_in(language, str(args["period"])), result.get("period"), " UTC")]
+        period, zone = period_in(language, str(args["period"])), result.get("time_zone", "UTC")
+        when = [_with_dates(period, result.get("period"), f" {zone}")]
         # “Failed runs yesterday” needs no verb, because the status has said which date it is.
         choices = [kind.choices[name].get(value) for name, value in chosen.items()]
         if args.get("dated") or not any(choice and choice.dated for choice in choices):

@@ -89,7 +89,7 @@ def _briefing(question: str, toolbox: Toolbox, so_far: Sequence[Step]) -> list[S
         {"name": name, "does": each.description, "writes": each.writes({}), "args": each.schema}
         for name, each in toolbox.usable.items()
     ]
-    now = f"It is {timezone.now():%A %Y-%m-%d %H:%M} UTC."
+    now = f"It is {timezone.now().astimezone(toolbox.zone):%A %Y-%m-%d %H:%M %Z}."
     talk = [
         Said(role="system", content=f"{_INSTRUCTIONS}{now}\nTools: {_json(tools)}"),
         Said(role="user", content=question),

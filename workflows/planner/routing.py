@@ -23,7 +23,7 @@ def route(question: str, toolbox: Toolbox) -> list[Step] | None:
 
 def by_rules(question: str, toolbox: Toolbox) -> list[Step]:
     try:
-        steps = rules.decompose(question, toolbox, timezone.now())
+        steps = rules.decompose(question, toolbox, timezone.now().astimezone(toolbox.zone))
     except Invalid as refusal:
         raise CannotPlan(refusal.detail) from refusal
     for tool in (toolbox.tools[step.tool] for step in steps):

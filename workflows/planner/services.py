@@ -9,14 +9,14 @@ from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
 from orchestration.core.models import Team, User
 from orchestration.core.outbound import language_model
-from orchestration.core.people import audit, teams
+from orchestration.core.people import audit, teams, visibility
 from orchestration.core.util.values import is_id, require_storable
 from workflows import runs
 from workflows.engine.runtime.batch import Batch
 from workflows.engine.runtime.saving import save
 from workflows.models import RunStatus
 from workflows.planner import answers, execution, llm, routing, verification
-from workflows.planner.models import Plan, Stage
+from workflows.planner.models import HttpTool, Plan, Stage
 from workflows.planner.questions import ASK
 from workflows.planner.steps import CannotPlan, Step
 from workflows.planner.tools.toolbox import toolbox_of
@@ -122,7 +122,7 @@ def owned_by(user: User | None) -> Q:
 def read_plan(plan_id: int | str, actor: Actor) -> Plan:
     """Another person's results are for those who could have called the same tools."""
     actor.require(VIEW)
-    plan = find_plan(plan_id)
+    visibility.require(actor, plan := find_plan(plan_id))
     if not is_asker(plan, actor):
         for permission in plan.reader_needs.split():
             actor.require(permission)
@@ -132,8 +132,19 @@ def read_plan(plan_id: int | str, actor: Actor) -> Plan:
 def readable(actor: Actor) -> QuerySet[Plan]:
     kinds = Plan.objects.order_by().values_list("reader_needs", flat=True).distinct()
     allowed = Q(reader_needs__in=[each for each in kinds if all(map(actor.may, each.split()))])
-    found = Plan.objects.filter(allowed | owned_by(actor.user))
+    found = visibility.visible(Plan.objects.filter(allowed | owned_by(actor.user)), actor)
     return found.select_related("asked_by", "run").defer("run__input", "run__output")
+
+
+def _hidden(outsider: visibility.Outsider) -> Q:
+    """An answer can quote whatever its asker sees."""
+    return outsider.is_left_out_by("asked_by") & ~Q(acts_as=outsider.user_id)
+
+
+VISIBILITY_RULES = (
+    visibility.Rule(Plan, hidden=_hidden, subject_type="plan"),
+    visibility.Rule(HttpTool, ["connection__owner"], subject_type="tool", key="name"),
+)
 
 
 def require_say(plan: Plan, actor: Actor, permission: str) -> None:

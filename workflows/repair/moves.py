@@ -13,7 +13,7 @@ from orchestration.core.db import bulk
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.core.subjects import Decision
 from workflows.engine.runtime import concurrency, search
 from workflows.engine.runtime.batch import Batch, Work
@@ -25,7 +25,7 @@ from workflows.language.steps.wait_for import WaitFor
 from workflows.models import UNDO, Run, Strand, StrandState, Version
 from workflows.repair.move_checks import Move
 from workflows.repair.renames import Renames
-from workflows.selectors import variables_for
+from workflows.selectors import require_visible, variables_for
 
 PERMISSION = "workflows.repair_run"
 
@@ -48,13 +48,18 @@ def move_all(
 
     @cache
     def plan(old: Version, new: Version) -> tuple[Move, dict[str, object]]:
+        require_visible(new, actor)
         renames = Renames.between(old.definition, new.definition, new_names)
         return Move(old.definition, new.definition, renames), variables_for(new.definition)
 
+    seen = set(run_ids)
+    if visibility.outsider(actor):
+        chosen = Run.objects.filter(pk__anyof=run_ids).values_list("pk", flat=True)
+        seen = set(visibility.visible(chosen, actor))
     moved, entries, left_a_line = list[Work](), [], list[Run]()
     for pk in run_ids:
         try:
-            if (run := batch.runs.get(pk)) is None or run.unlisted:
+            if (run := batch.runs.get(pk)) is None or run.unlisted or pk not in seen:
                 raise Refused("unknown_run", f"There is no run {pk}.")
             _require_movable(run, target := target_of(run))
             move, variables = plan(run.version, target)

@@ -17,6 +17,7 @@ from orchestration.core.inbox import services as inbox
 from orchestration.core.models import Operation, OperationItem
 from orchestration.core.operations import services
 from orchestration.core.operations.kinds import OperationKind, Options, attempt
+from orchestration.core.people import visibility
 from orchestration.core.util import exact_json
 from orchestration.core.util.words import counted
 from workflows import runs
@@ -25,7 +26,7 @@ from workflows.engine.runtime.batch import Batch
 from workflows.models import Run, RunStatus, Version, Workflow
 from workflows.repair import moves, restarts, rows
 from workflows.repair.renames import require_map
-from workflows.selectors import find_version, listed
+from workflows.selectors import find_version, listed, read_version
 
 MOST_ROWS = 100_000
 _FAULTS_SHOWN = 10
@@ -51,10 +52,12 @@ def _start(
     return services.start(kind.name, title=title, targets=targets, options=options, **given)
 
 
-def _versions(chosen: Chosen, number: int | None) -> tuple[dict[str, int], str]:
+def _versions(chosen: Chosen, number: int | None, actor: Actor) -> tuple[dict[str, int], str]:
     """By workflow, the number to use, so that a later publication changes nothing. And in words."""
     found = chosen if isinstance(chosen, QuerySet) else Run.objects.filter(pk__anyof=chosen)
-    named = listed().filter(pk__in=found.order_by().values("version__workflow"))
+    named = listed().filter(
+        pk__in=visibility.visible(found, actor).order_by().values("version__workflow")
+    )
     targets = [find_version(each.name, number) for each in named]
     words = (
         str(targets[0])
@@ -82,7 +85,7 @@ def migrate_many(
 ) -> Operation:
     """With `retry`, a run that a failure or its data had stopped tries its new step at once."""
     actor.require(moves.PERMISSION)
-    numbers, words = _versions(chosen, version)
+    numbers, words = _versions(chosen, version, actor)
     there = [Version.objects.get(workflow=int(pk), number=each).pk for pk, each in numbers.items()]
     return _start(
         MIGRATE,
@@ -137,7 +140,7 @@ def restart_many(
     dry_run: bool = False,
 ) -> Operation:
     actor.require(moves.PERMISSION)
-    numbers, words = _versions(chosen, version)
+    numbers, words = _versions(chosen, version, actor)
     is_restarted = Exists(Run.objects.filter(restart_of=OuterRef("pk")))
     return _start(
         RESTART,
@@ -152,7 +155,7 @@ def restart_many(
 
 def _restart(items: Sequence[OperationItem], options: Options, actor: Actor) -> None:
     def restart(item: OperationItem) -> str:
-        number = _number_for(runs.find_run(item.target), options)
+        number = _number_for(runs.read_run(item.target, actor), options)
         given = {name: options[name] for name in ("map", "patch", "note")}
         made = restarts.restart_run(run_id=item.target, version=number, actor=actor, **given)
         item.run = made.run.pk
@@ -189,7 +192,7 @@ def start_each(
 ) -> tuple[Operation, bool]:
     """Every row is checked before any starts. False with an earlier operation on the same rows."""
     actor.require(moves.PERMISSION)
-    version = find_version(workflow)
+    version = read_version(workflow, actor)
     with tempfile.TemporaryFile() as checked:
         digest = _check_rows(version, file, actor, checked)
         with transaction.atomic():

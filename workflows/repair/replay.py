@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
+from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.errors import Refused
+from orchestration.core.people import visibility
 from orchestration.core.util.words import counted
 from workflows import runs
 from workflows.language.definition import Workflow
@@ -137,10 +139,11 @@ class Replay:
         return said + f" {len(self.skipped):,} could not be replayed." * bool(self.skipped)
 
 
-def replay(draft: Workflow, last: int = USUAL_RUNS) -> Replay:
+def replay(draft: Workflow, last: int = USUAL_RUNS, actor: Actor = ENGINE) -> Replay:
     """Each run is played through its own version too, since its requests are not stored."""
     found, workflow = Replay(), named(draft.name)
     ended = runs.listed().filter(status__in=[RunStatus.SUCCEEDED, RunStatus.FAILED], pruned_at=None)
+    ended = visibility.visible(ended, actor)
     ids = ended.filter(version__workflow=workflow).order_by("-pk").values_list("pk", flat=True)
     for pk in list(ids[:last]) if workflow else ():
         record = Record(run := runs.find_run(pk))

@@ -9,14 +9,14 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from orchestration.core.actors import Actor
+from orchestration.core.actors import ENGINE, Actor
 from orchestration.core.crypto import encryption
 from orchestration.core.db import bulk, sql
 from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
 from orchestration.core.inbound import webhooks as signing
 from orchestration.core.inbox import incidents
 from orchestration.core.models import User
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.core.queue import jobs
 from orchestration.core.util.durations import parse_duration
 from orchestration.core.util.values import is_id
@@ -169,7 +169,7 @@ def _follow_edits(stored: list[Trigger], crons: Sequence[definition.Cron]) -> No
 @transaction.atomic
 def switch(*, trigger_id: int | str, on: bool, actor: Actor, reason: str = "") -> Trigger:
     actor.require(SWITCH)
-    trigger, word = _lock_current(trigger_id), "on" if on else "off"
+    trigger, word = _lock_current(trigger_id, actor), "on" if on else "off"
     if trigger.enabled == on:
         raise Refused("unchanged", f"{trigger} is {word} already.")
     trigger.enabled = on
@@ -184,7 +184,7 @@ def renew_secret(
 ) -> tuple[Trigger, str]:
     """Stores the sender's secret, or makes one. The earlier one works too for `keep_old`."""
     actor.require(KEY)
-    trigger = _lock_current(trigger_id)
+    trigger = _lock_current(trigger_id, actor)
     if trigger.kind != Trigger.Kind.WEBHOOK:
         raise Refused("not_a_webhook", f"{trigger} has no secret.")
     secret = signing.new_secret() if secret is None else secret.strip()
@@ -205,8 +205,8 @@ def renew_secret(
     return trigger, secret
 
 
-def _lock_current(trigger_id: int | str) -> Trigger:
-    trigger = find_trigger(trigger_id, lock=True)
+def _lock_current(trigger_id: int | str, actor: Actor) -> Trigger:
+    visibility.require(actor, trigger := find_trigger(trigger_id, lock=True))
     if trigger.retired:
         raise Refused("retired", f"{trigger} is not in the workflow's current version.")
     return trigger
@@ -234,12 +234,14 @@ def _set_timer(trigger: Trigger, actor: Actor) -> None:
     trigger.save()
 
 
-def findings(published: definition.Workflow, renamed: Workflow | None = None) -> Iterator[Finding]:
+def findings(
+    published: definition.Workflow, renamed: Workflow | None = None, actor: Actor = ENGINE
+) -> Iterator[Finding]:
     """A new name need only resemble another workflow. One in use must do exactly the same."""
     if not published.crons:
         return
     own = renamed or Workflow.objects.filter(name=published.name).first()
-    firing = current().filter(kind=Trigger.Kind.CRON, enabled=True)
+    firing = visibility.visible(current(), actor).filter(kind=Trigger.Kind.CRON, enabled=True)
     if own:
         off = own.triggers.filter(enabled=False).values("name")
         schedules = [str(cron.schedule) for cron in published.crons]

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser
+from dataclasses import asdict
 
 from opsconsole.monitoring import diagnosis
 from orchestration.core.management import base
@@ -20,7 +21,8 @@ class Command(base.Command):
             for result in results
             for problem in result.problems or [""]
         ]
-        data = [{"check": r.check, "ok": not r.problems, "problems": r.problems} for r in results]
+        lines += [f"note {result.check}: {note}" for result in results for note in result.notes]
+        data = [{"check": each.check, "ok": not each.problems} | asdict(each) for each in results]
         self.report(options, data, lines)
         if any(result.problems for result in results):
             sys.exit(1)

@@ -1,5 +1,8 @@
 "use strict";
 
+// The server takes it as the time zone of a user who has none yet.
+document.cookie = `opsconsole_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; SameSite=Lax`;
+
 const ticked = () => [...document.querySelectorAll("[data-tick]:checked")].map((box) => box.value);
 
 document.addEventListener("click", (event) => {

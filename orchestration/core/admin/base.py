@@ -1,15 +1,16 @@
 """What console pages share. Each change goes through a confirming dialog, and then a service."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.contrib.admin import RelatedFieldListFilter
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import (
     Http404,
     HttpRequest,
@@ -30,6 +31,8 @@ from unfold.paginator import InfinitePaginator
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden, NotFound, Refused
 from orchestration.core.inbound.form_keys import ResultPage
+from orchestration.core.models import Team
+from orchestration.core.people import visibility
 from orchestration.core.privacy.exports import Export
 from orchestration.core.util.forms import Form as Form
 
@@ -51,7 +54,7 @@ class Dialog:
     label: str
     text: str
     url: str
-    permission: str
+    permission: str  # empty for what every user may do to their own account
     # Given the cleaned form, it calls a service and returns what to tell the user, or else a
     # redirect or a ResultPage.
     perform: Callable[[dict[str, Any], Actor], str | HttpResponse]
@@ -64,7 +67,37 @@ class Dialog:
 
 
 def allowed(request: HttpRequest, *dialogs: Dialog) -> list[Dialog]:
-    return [dialog for dialog in dialogs if Actor.of(request).may(dialog.permission)]
+    offered = [dialog for dialog in dialogs if Actor.of(request).may(dialog.permission)]
+    for dialog in offered:
+        _hide_choices(request, dialog.form)
+    return offered
+
+
+def _hide_choices(request: HttpRequest, form: forms.Form) -> None:
+    """A private team can still be chosen, since anyone may ask it something."""
+    for each in form.fields.values():
+        if isinstance(each, forms.ModelChoiceField) and each.queryset is not None:
+            model = each.queryset.model
+            if model is not Team and model._meta.label in visibility.RULES:
+                each.queryset = visible(request, each.queryset)
+
+
+def visible(request: HttpRequest, rows: visibility.Rows) -> visibility.Rows:
+    return visibility.visible(rows, Actor.of(request))
+
+
+def _require_visible(request: HttpRequest, own: type[Model], named: Mapping[str, Any]) -> None:
+    """An address that names a hidden row leads nowhere.
+
+    It names one of any model as `run_id` names a run, or one of the admin's own by its name.
+    """
+    lookups = [(own, key, named.get(key)) for key in ("name", "key", "slug") if hasattr(own, key)]
+    for model in (each.model for each in visibility.RULES.values()):
+        if model is not Team:  # its id only chooses among incidents, which have their own rule
+            lookups.append((model, "pk", named.get(f"{model._meta.model_name}_id")))
+    for model, key, value in lookups:
+        if value and visibility.hides(Actor.of(request), model, **{key: value}):
+            raise Http404
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
@@ -78,6 +111,18 @@ def download(export: Export, rows: QuerySet[Any], request: HttpRequest) -> Strea
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )
+
+
+class VisibleChoices(RelatedFieldListFilter):
+    """A list's filter by a related row, which offers none that is hidden."""
+
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> Any:
+        rows = visible(request, field.related_model._default_manager.all())
+        return [(each.pk, str(each)) for each in rows]
+
+    def has_output(self) -> bool:
+        """Django would otherwise drop the filter, and with it the choice that a link has made."""
+        return bool(self.lookup_val) or super().has_output()
 
 
 class Listed(ModelAdmin):
@@ -94,9 +139,14 @@ class Listed(ModelAdmin):
 class ReadOnlyAdmin(Listed):
     show_full_result_count = False
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return visible(request, super().get_queryset(request))
+
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
         """A long list gets Next and Previous, since counting it would take longer than the page."""
-        is_long = queryset.order_by().values("pk")[: MOST_COUNTED + 1].count() > MOST_COUNTED
+        # With no filter, the table's own length says so without a look at whose each row is.
+        rows = queryset if request.GET.keys() - {"p", "o"} else self.model._default_manager
+        is_long = rows.order_by().values("pk")[: MOST_COUNTED + 1].count() > MOST_COUNTED
         return (InfinitePaginator if is_long else Paginator)(queryset, per_page, *args)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
@@ -123,6 +173,7 @@ class Pages(ModelAdmin):
         def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
             if not self.has_view_permission(request):
                 raise PermissionDenied
+            _require_visible(request, self.model, kwargs)
             try:
                 return view(request, **kwargs)
             except NotFound as refusal:
@@ -148,7 +199,9 @@ class Pages(ModelAdmin):
     def confirm(self, request: HttpRequest, dialog: Dialog, back: str) -> HttpResponse:
         """Acts on a POST. A GET or a refusal shows the dialog as a page, with what was typed."""
         actor = Actor.of(request)
-        actor.require(dialog.permission)
+        if dialog.permission:
+            actor.require(dialog.permission)
+        _hide_choices(request, dialog.form)
         wanted = request.POST.get("next", "")
         if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None):
             back = wanted

@@ -147,9 +147,11 @@ class ConnectionsAdmin(Pages, ReadOnlyAdmin):
                 "needs_consent": each.auth == AuthKind.OAUTH_CODE,
                 "paused": f"connection:{each}" in paused,
                 "incident": incidents.open_for(each.subject).first() if each.opened_at else None,
-                "dialogs": allowed(request, *_dialogs(each), pause_or_resume(f"connection:{each}")),
+                "dialogs": allowed(
+                    request, *_dialogs(each), pause_or_resume(request, f"connection:{each}")
+                ),
             }
-            for each in Connection.objects.select_related("owner")
+            for each in self.get_queryset(request).select_related("owner")
         ]
         return self.page(
             request,
@@ -165,7 +167,9 @@ class ConnectionsAdmin(Pages, ReadOnlyAdmin):
 
     def act(self, request: HttpRequest, name: str, action: str = "") -> HttpResponse:
         dialogs = _dialogs(
-            connections.find_connection(name), posted(request), request.FILES or None
+            connections.find_connection(name),
+            posted(request),
+            request.FILES or None,
         )
         return self.choose(request, dialogs, _list_url())
 

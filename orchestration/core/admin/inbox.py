@@ -15,24 +15,35 @@ from django.utils import timezone
 
 from orchestration.core.actors import Actor
 from orchestration.core.admin import incident_dialogs
-from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, allowed, download, posted
+from orchestration.core.admin.base import (
+    Dialog,
+    Pages,
+    ReadOnlyAdmin,
+    allowed,
+    download,
+    posted,
+    visible,
+)
 from orchestration.core.admin.incident_dialogs import BulkForm
 from orchestration.core.errors import Invalid
 from orchestration.core.inbound.form_keys import ResultPage
 from orchestration.core.inbox import incidents, selectors, services, stalls, votes
 from orchestration.core.models import AuditEntry, Incident, IncidentKind, IncidentStatus
+from orchestration.core.people import visibility
 from orchestration.core.privacy import exports
 from orchestration.core.subjects import Decision, Link, Resolution
+from orchestration.core.templatetags.console import origin
 
 PAGE = 50
 
 
 def _views(request: HttpRequest) -> dict[str, tuple[str, QuerySet[Incident]]]:
+    every = visible(request, Incident.objects.all())
     return {
-        "": ("Open", selectors.awake()),
+        "": ("Open", selectors.awake(every)),
         "mine": ("Mine", selectors.awake().filter(assignee=request.user.pk)),
-        "snoozed": ("Snoozed", incidents.all_open().filter(snoozed_until__gt=timezone.now())),
-        "resolved": ("Resolved", Incident.objects.filter(status=IncidentStatus.RESOLVED)),
+        "snoozed": ("Snoozed", every.filter(status="open", snoozed_until__gt=timezone.now())),
+        "resolved": ("Resolved", every.filter(status=IncidentStatus.RESOLVED)),
     }
 
 
@@ -41,6 +52,7 @@ class _Filters(NamedTuple):
     words: str
     kind: str
     searched: QuerySet[Incident]
+    views: dict[str, tuple[str, QuerySet[Incident]]]
 
     @classmethod
     def of(cls, request: HttpRequest) -> "_Filters":
@@ -51,7 +63,7 @@ class _Filters(NamedTuple):
             found = found.filter(
                 Q(cause__icontains=words) | Q(subject_id=words.split()[-1]) | Q(team__slug=words)
             )
-        return cls(view, words, request.GET.get("kind", ""), found)
+        return cls(view, words, request.GET.get("kind", ""), found, views)
 
     @property
     def of_kind(self) -> QuerySet[Incident]:
@@ -60,6 +72,8 @@ class _Filters(NamedTuple):
 
 
 def _links(request: HttpRequest, incident: Incident) -> list[Link]:
+    if visibility.hides_subject(Actor.of(request), incident.subject):
+        return []
     offered = stalls.kind_of(incident).links(incident)
     return [each for each in offered if Actor.of(request).may(each.permission)]
 
@@ -81,7 +95,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
         return download(exports.INCIDENTS, chosen.of_kind, request)
 
     def inbox(self, request: HttpRequest) -> HttpResponse:
-        views, chosen = _views(request), _Filters.of(request)
+        chosen = _Filters.of(request)
         view, found = chosen.view, chosen.of_kind
         counts = dict(chosen.searched.values_list("kind").annotate(Count("pk")))
         if view == "resolved":
@@ -96,7 +110,7 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             view=view,
             views=[
                 (name, label, None if name == "resolved" else each.count())
-                for name, (label, each) in views.items()
+                for name, (label, each) in chosen.views.items()
             ],
             kind=chosen.kind,
             kinds=[(name, label, counts.get(name, 0)) for name, label in IncidentKind.choices],
@@ -108,7 +122,10 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
     def incident(self, request: HttpRequest, incident_id: int) -> HttpResponse:
         incident = services.find_incident(incident_id)
         kind = stalls.kind_of(incident)
-        why = kind.why(incident.subject_id) if Actor.of(request).may(kind.view_permission) else None
+        actor = Actor.of(request)
+        is_alone = visibility.hides_subject(actor, origin(incident))
+        sees_work = actor.may(kind.view_permission) and not is_alone
+        why = kind.why(incident.subject_id) if sees_work else None
         trail = AuditEntry.objects.filter(**incidents.as_subject(incident).columns)
         peers = incidents.all_open().filter(group=incident.group, team=incident.team)
         return self.page(
@@ -117,14 +134,15 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
             str(incident),
             incident=incident,
             why=why if why and why.incident == incident.pk else None,
-            news=kind.latest_news(incident) if incident.is_open else "",
+            news=kind.latest_news(incident) if incident.is_open and not is_alone else "",
+            is_alone=is_alone,
             panel=kind.panel(incident.subject_id) if why else "",
             resolutions=incident_dialogs.offered_to(request, incident),
             who_decides=services.who_decides(incident),
             progress=votes.progress(incident) if incident.is_open else "",
             votes=incident.votes.select_related("user"),
             triage=allowed(request, *incident_dialogs.triaging(incident)),
-            peers=peers.exclude(pk=incident.pk).count(),
+            peers=visible(request, peers).exclude(pk=incident.pk).count(),
             comments=incident.comments.select_related("author"),
             alerts=incident.alerts.select_related("team").order_by("pk"),
             trail=trail.exclude(event="incident.commented").select_related("user").order_by("pk"),
@@ -139,7 +157,8 @@ class InboxAdmin(Pages, ReadOnlyAdmin):
     def cause(
         self, request: HttpRequest, team_id: int, group: str, action: str = ""
     ) -> HttpResponse:
-        in_group = incidents.all_open().filter(group=group, team=team_id).order_by("pk")
+        opened = visible(request, incidents.all_open())
+        in_group = opened.filter(group=group, team=team_id).order_by("pk")
         shown = list(
             in_group.select_related("team", "assignee").defer("evidence")[: services.MOST_AT_ONCE]
         )

@@ -77,7 +77,7 @@ class LanguageModelAdmin(Pages, ReadOnlyAdmin):
             request,
             "console/language_model.html",
             "Language model",
-            model=language_model.current(),
+            model=self.get_queryset(request).first(),
             dialogs=allowed(request, *_dialogs()),
         )
 

@@ -8,7 +8,15 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.urls import URLPattern, reverse
 
 from orchestration.core.actors import Actor
-from orchestration.core.admin.base import Dialog, Pages, ReadOnlyAdmin, ReasonForm, allowed, posted
+from orchestration.core.admin.base import (
+    Dialog,
+    Pages,
+    ReadOnlyAdmin,
+    ReasonForm,
+    allowed,
+    posted,
+    visible,
+)
 from orchestration.core.models import Hold
 from orchestration.core.outbound import pauses
 
@@ -17,17 +25,22 @@ class PauseForm(ReasonForm):
     scope = forms.ChoiceField(label="What to pause")
     field_order = ["scope", "reason"]
 
-    def __init__(self, data: QueryDict | None, scope: str) -> None:
+    def __init__(self, request: HttpRequest, data: QueryDict | None, scope: str) -> None:
         super().__init__(data, initial={"scope": scope})
         named = [
-            (f"{kind.capitalize()}s", [(f"{kind}:{name}", name) for name in names()])
+            (
+                f"{kind.capitalize()}s",
+                [(f"{kind}:{name}", name) for name in visible(request, names())],
+            )
             for kind, names in pauses.PAUSABLE.items()
         ]
         choices = [(pauses.ALL, "All outbound work"), *named]
         self.fields["scope"].choices = choices  # type: ignore[attr-defined]
 
 
-def pause_dialog(scope: str = pauses.ALL, data: QueryDict | None = None) -> Dialog:
+def pause_dialog(
+    request: HttpRequest, scope: str = pauses.ALL, data: QueryDict | None = None
+) -> Dialog:
     def pause(given: dict[str, Any], actor: Actor) -> str:
         return f"{pauses.pause(actor=actor, **given)} is paused."
 
@@ -36,7 +49,7 @@ def pause_dialog(scope: str = pauses.ALL, data: QueryDict | None = None) -> Dial
         text="New calls wait, using no attempts. Calls in flight finish. Alerts still go out.",
         url=reverse("admin:core_hold_pause"),
         permission=pauses.PERMISSION,
-        form=PauseForm(data, scope),
+        form=PauseForm(request, data, scope),
         perform=pause,
     )
 
@@ -56,9 +69,9 @@ def resume_dialog(hold: Hold, data: QueryDict | None = None) -> Dialog:
     )
 
 
-def pause_or_resume(scope: str) -> Dialog:
+def pause_or_resume(request: HttpRequest, scope: str) -> Dialog:
     hold = Hold.objects.filter(scope=scope).first()
-    return resume_dialog(hold) if hold else pause_dialog(scope)
+    return resume_dialog(hold) if hold else pause_dialog(request, scope)
 
 
 @admin.register(Hold)
@@ -71,12 +84,14 @@ class PausesAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def pauses(self, request: HttpRequest) -> HttpResponse:
-        rows = [(hold, allowed(request, resume_dialog(hold))) for hold in Hold.objects.all()]
-        dialogs = allowed(request, pause_dialog())
+        rows = [
+            (hold, allowed(request, resume_dialog(hold))) for hold in self.get_queryset(request)
+        ]
+        dialogs = allowed(request, pause_dialog(request))
         return self.page(request, "console/pauses.html", "Pauses", rows=rows, dialogs=dialogs)
 
     def act(self, request: HttpRequest, hold_id: int = 0) -> HttpResponse:
         data = posted(request)
         dialogs = [resume_dialog(hold, data) for hold in Hold.objects.filter(pk=hold_id)]
         back = reverse("admin:core_hold_changelist")
-        return self.choose(request, [pause_dialog(data=data), *dialogs], back)
+        return self.choose(request, [pause_dialog(request, data=data), *dialogs], back)

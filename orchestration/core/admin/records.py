@@ -5,9 +5,10 @@ from django.contrib.admin.options import IncorrectLookupParameters
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
+from django.utils import timezone
 from django_q import models as tasks
 
-from orchestration.core.admin.base import Pages, ReadOnlyAdmin, download
+from orchestration.core.admin.base import Pages, ReadOnlyAdmin, VisibleChoices, download
 from orchestration.core.models import Alert, AuditEntry, Effect, Event, Job, SubjectRow
 from orchestration.core.outbound import ledger
 from orchestration.core.privacy import exports
@@ -51,7 +52,7 @@ class AuditAdmin(Pages, AboutASubject):
 
     @admin.display(ordering="at")
     def when(self, entry: AuditEntry) -> str:
-        return f"{entry.at:%Y-%m-%d %H:%M:%S %Z}"
+        return f"{timezone.localtime(entry.at):%Y-%m-%d %H:%M:%S %Z}"
 
 
 @admin.register(Job)
@@ -115,7 +116,7 @@ class EventAdmin(ReadOnlyAdmin):
 class AlertAdmin(ReadOnlyAdmin):
     purpose = "What teams were told about their incidents, and whether it was delivered."
     list_display = ["raised_at", "title", "team", "delivery", "attempts", "error"]
-    list_filter = ["status", "team"]
+    list_filter = ["status", ("team", VisibleChoices)]
     list_select_related = ["team"]
     fields = ["title", "body", "team", "incident", "raised_at", "delivery", "attempts", "error"]
     ordering = ["-id"]

@@ -131,7 +131,7 @@ class TokensAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def tokens(self, request: HttpRequest) -> HttpResponse:
-        every = AuthToken.objects.select_related("user").order_by("created")
+        every = AuthToken.objects.select_related("user", "scopes").order_by("created")
         rows = [(token, allowed(request, _revoke_dialog(token, Form()))) for token in every]
         return self.page(request, "console/tokens.html", "API tokens", rows=rows)
 

@@ -11,10 +11,11 @@ from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Dialog, Form, Pages, ReadOnlyAdmin, allowed, posted
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import delivery, handover
-from orchestration.core.models import Rung, Team, User
+from orchestration.core.models import ADMINISTRATORS, Rung, Team, User
 from orchestration.core.people import teams
 
 _STAFF = User.objects.filter(is_active=True, is_staff=True).order_by("username")
+_PRIVATE = "Only its members and administrators see its workflows, runs, incidents and connections."
 
 
 class MembersForm(Form):
@@ -33,6 +34,7 @@ class TeamForm(MembersForm):
     slug = forms.SlugField(
         label="Name", max_length=50, help_text="Workflows name it as their owner."
     )
+    is_private = forms.BooleanField(label="Private", required=False, help_text=_PRIVATE)
     field_order = ["slug"]
 
 
@@ -76,6 +78,12 @@ def _dialogs(team: Team, data: QueryDict | None = None) -> list[Dialog]:
         said = [f"Saved the team {team}."]
         handover.set_members(slug=team.slug, actor=actor, report=said.extend, **given)
         return " ".join(said)
+
+    def make_private(given: dict[str, Any], actor: Actor) -> str:
+        return f"{teams.set_private(slug=team.slug, is_private=True, actor=actor)} is private."
+
+    def make_open(given: dict[str, Any], actor: Actor) -> str:
+        return f"{teams.set_private(slug=team.slug, is_private=False, actor=actor)} is open."
 
     def add_route(given: dict[str, Any], actor: Actor) -> str:
         return f"Alerts for {team} go to {delivery.add_route(team=team, actor=actor, **given)}."
@@ -121,6 +129,13 @@ def _dialogs(team: Team, data: QueryDict | None = None) -> list[Dialog]:
         dialog(add_route, "Add alert route", "core.add_alertroute", "", RouteForm(data)),
         dialog(test, "Test alerts", "core.add_alertroute", "Sends one test alert.", Form(data)),
     ]
+    if team.is_private:
+        text = "All staff will see its work, that of the past included."
+        offered.append(dialog(make_open, "Make open", "core.change_team", text, Form(data)))
+    elif team.slug != ADMINISTRATORS:
+        offered.append(
+            dialog(make_private, "Make private", "core.change_team", _PRIVATE, Form(data))
+        )
     if not team.members.exists():
         del offered[0]
     if team.routes.exists():
@@ -146,7 +161,7 @@ class TeamsAdmin(Pages, ReadOnlyAdmin):
                 "routes": delivery.routes_for(team),
                 "dialogs": allowed(request, *_dialogs(team)),
             }
-            for team in Team.objects.select_related("on_call", "lead")
+            for team in self.get_queryset(request).select_related("on_call", "lead")
         ]
         dialogs = allowed(request, _add_dialog())
         return self.page(request, "console/teams.html", "Teams", rows=rows, dialogs=dialogs)

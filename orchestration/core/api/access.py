@@ -8,13 +8,16 @@ from django.conf import settings
 from django.http import HttpRequest
 from knox.auth import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
-from rest_framework.permissions import BasePermission
+from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orchestration.core.actors import Actor
+from orchestration.core.actors import Actor, scopes_of
 from orchestration.core.api import problems
+from orchestration.core.errors import Forbidden
+from orchestration.core.people import scopes
 from orchestration.core.util import shared_counts
+from orchestration.core.util.words import name_some
 
 WINDOW_SECONDS = 60
 
@@ -75,7 +78,20 @@ class BearerToken(TokenAuthentication):
         user, record = super().authenticate_credentials(token)
         # Here, because DRF's throttles come after permissions and would miss what is forbidden.
         count_token(record.token_key)
+        record.scope_names = scopes.of_token(record.pk)
         return user, record
+
+
+class InScope(BasePermission):
+    """A token with scopes reaches only what `read`, or the view's own `is_in_scope`, lets it."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        held = scopes_of(request)
+        if not held or (scopes.READ in held and request.method in SAFE_METHODS):
+            return True
+        if hasattr(view, "is_in_scope") and view.is_in_scope(held):
+            return True
+        raise Forbidden("out_of_scope", f"This token is only for: {name_some(held, 10)}.")
 
 
 class CanView(BasePermission):

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.http import Http404
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
@@ -20,6 +21,7 @@ from orchestration.core.api import formats, problems
 from orchestration.core.api.formats import ExactJSONRenderer, read_body, refuse_chunks
 from orchestration.core.errors import Forbidden, Invalid
 from orchestration.core.models import StoredAnswer
+from orchestration.core.people import visibility
 from orchestration.core.subjects import Disposition
 from orchestration.core.util import exact_json
 
@@ -120,6 +122,8 @@ class Routes(ListModelMixin, GenericViewSet[Any]):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
+        if (named := kwargs.get(self.lookup_field)) and self.queryset is not None:
+            self._require_visible(self.queryset.model, named)
         act = getattr(self, "post", None)
         if request.method != "POST" or act is None:
             return
@@ -131,6 +135,18 @@ class Routes(ListModelMixin, GenericViewSet[Any]):
                 return once(request, key, self.asked(), partial(act, *args, **kwargs))
 
             self.post = post_once
+
+    def _require_visible(self, model: Any, named: str) -> None:
+        if visibility.hides(self.actor, model, **{self.lookup_field: named}):
+            raise Http404
+
+    def filter_queryset(self, queryset: Any) -> Any:
+        return super().filter_queryset(visibility.visible(queryset, self.actor))
+
+    def given(self, name: str) -> Any:
+        """A field of a body that has not been checked yet."""
+        body = self.request.data
+        return body.get(name) if isinstance(body, Mapping) else None
 
     def asked(self) -> Any:
         """What a repeat under the same Idempotency-Key must match."""

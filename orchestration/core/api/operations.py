@@ -14,6 +14,7 @@ from orchestration.core.api.base import Input, ReasonInput, Routes
 from orchestration.core.inbound import events
 from orchestration.core.models import AuditEntry, Event, Hold
 from orchestration.core.outbound import pauses
+from orchestration.core.people import scopes
 from orchestration.core.util.exact_json import as_key
 
 
@@ -82,6 +83,9 @@ class EventRoutes(Routes):
     serializer_class = EventSerializer
     filterset_class = EventFilter
     view_permission = "core.view_event"
+
+    def is_in_scope(self, held: list[str]) -> bool:
+        return self.action == "create" and self.given("name") in scopes.named(held, "events")
 
     @extend_schema(request=EventInput, responses={201: EventSerializer})
     def create(self, request: Request) -> Response:

@@ -1,6 +1,7 @@
 """Raises alerts for a team, and holds back those that repeat an earlier one."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, Q
@@ -15,7 +16,7 @@ from orchestration.core.models import (
     Subject,
     Team,
 )
-from orchestration.core.people import teams
+from orchestration.core.people import teams, visibility
 from orchestration.core.queue import jobs
 from orchestration.core.util.words import shorten
 
@@ -29,10 +30,26 @@ def link(path: str) -> str:
 
 
 def record(
-    *, topic: str, team: Team, title: str, body: str, incident: Incident | None = None
+    *,
+    topic: str,
+    team: Team,
+    title: str,
+    body: str,
+    incident: Incident | None = None,
+    work: Subject | None = None,
 ) -> Alert | None:
-    """A new alert, unless one is current on the topic."""
-    details = {"team": team, "incident": incident, "title": shorten(title, 250), "body": body}
+    """A new alert, unless one is current on the topic. It is as private as its incident or work."""
+    details: dict[str, Any] = {
+        "team": team,
+        "incident": incident,
+        "title": shorten(title, 250),
+        "body": body,
+    }
+    if incident:
+        is_private = incident.team.is_private  # and it may have fallen to the administrators
+        details["work_team_id"] = incident.team_id if is_private else incident.work_team_id
+    elif work:
+        details["work_team_id"] = visibility.team_of(work)
     alert, created = Alert.objects.get_or_create(topic=topic, current=True, defaults=details)
     return alert if created else None
 
@@ -42,10 +59,18 @@ def retire(topic: str, *conditions: Q) -> None:
 
 
 def raise_alert(
-    *, topic: str, team: Team, title: str, body: str, incident: Incident | None = None
+    *,
+    topic: str,
+    team: Team,
+    title: str,
+    body: str,
+    incident: Incident | None = None,
+    work: Subject | None = None,
 ) -> None:
     retire(topic, Q(raised_at__lte=timezone.now() - QUIET_FOR))
-    if alert := record(topic=topic, team=team, title=title, body=body, incident=incident):
+    if alert := record(
+        topic=topic, team=team, title=title, body=body, incident=incident, work=work
+    ):
         jobs.enqueue(DELIVER, subject=Subject("alert", str(alert.pk)))
 
 

@@ -63,10 +63,14 @@ def remove_route(*, team: Team, route_id: int, actor: Actor) -> None:
     route.delete()
 
 
-def routes_for(team: Team) -> list[AlertRoute]:
-    """The team's own routes, or else the administrators', or else every other team's."""
+def routes_for(team: Team, *, is_private: bool = False) -> list[AlertRoute]:
+    """The team's own routes, or else the administrators', or else every other team's.
+
+    News of private work never takes that last way.
+    """
     every = AlertRoute.objects.order_by("pk")
-    return list(team.routes.all() or every.filter(team__slug=ADMINISTRATORS) or every)
+    others = () if is_private or team.is_private else every
+    return list(team.routes.all() or every.filter(team__slug=ADMINISTRATORS) or others)
 
 
 def administrators_have_none() -> bool:
@@ -114,7 +118,8 @@ def undelivered() -> QuerySet[Alert]:
 
 def begin_attempt(alert: Alert) -> Call | None:
     """Counts an attempt and returns the call to make, or None if there is nowhere to send."""
-    targets = [route for route in routes_for(alert.team) if route.pk not in alert.delivered_routes]
+    routes = routes_for(alert.team, is_private=bool(alert.work_team and alert.work_team.is_private))
+    targets = [route for route in routes if route.pk not in alert.delivered_routes]
     if not targets:
         alert.status = AlertStatus.SENT if alert.delivered_routes else AlertStatus.UNROUTED
         alert.save(update_fields=["status"])

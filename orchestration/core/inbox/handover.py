@@ -25,7 +25,7 @@ from orchestration.core.models import (
     Team,
     User,
 )
-from orchestration.core.people import audit, teams, users
+from orchestration.core.people import audit, teams, users, visibility
 from orchestration.core.people.teams import find_team, names_of
 from orchestration.core.util.registry import Registry
 
@@ -88,6 +88,14 @@ class Departure:
     def reason(self) -> str:
         return f"{self.what_happened}."
 
+    def has_lost_sight_of(self, private: Collection[Team]) -> bool:
+        was_administrator = bool(self.before and self.before.is_superuser)
+        as_leaver = Actor(self.leaver, "engine")
+        return any(
+            (was_administrator or team in self.teams_left) and not visibility.sees(as_leaver, team)
+            for team in private
+        )
+
     def has_lost(self, permissions: Iterable[str]) -> bool:
         """One that they never had does not count, or their work would gain it by moving."""
         before, now = self.before, self.leaver
@@ -106,9 +114,10 @@ class Departure:
             reason=self.reason,
         )
 
-    def successor(self, permissions: Iterable[str]) -> User:
-        """The one who was named if they may do all of this, or else an administrator."""
-        if self.to and self.to.has_perms(list(permissions)):
+    def successor(self, permissions: Iterable[str], private: Collection[Team] = ()) -> User:
+        """The one who was named if they may do and see all of this, or else an administrator."""
+        sees_all = all(visibility.sees(Actor(self.to, "engine"), team) for team in private)
+        if self.to and sees_all and self.to.has_perms(list(permissions)):
             return self.to
         if self.administrator is None:
             raise Refused(
@@ -299,6 +308,7 @@ def set_members(
     """Whoever is left out hands over the team's work. `report` is told what moved."""
     actor.require("core.change_team")
     team, people = find_team(slug), [*members, *([lead] if lead else [])]
+    visibility.require(actor, team, slug)
     with handing_over(team.members.all(), actor) as done:
         team = Team.objects.select_for_update(no_key=True).get(pk=team.pk)
         teams.join(team, people, actor)

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from orchestration.core.actors import ENGINE, Actor
@@ -21,13 +22,15 @@ from orchestration.core.models import (
     Team,
     User,
 )
-from orchestration.core.people import audit, teams
+from orchestration.core.people import audit, teams, visibility
 from orchestration.core.queue import jobs
 from orchestration.core.queue.handlers import Done, Handler, Later, Next, Reply
 from orchestration.core.util.words import shorten
 
 CLIMB = "incident.climb"
 LONGEST_CAUSE = 2000
+# Sent with the `incident`, in the transaction that opens, moves, closes or votes on it.
+changed = Signal()
 logger = logging.getLogger(__name__)
 
 
@@ -66,18 +69,23 @@ def open_incident(
     quorum: int = 1,
     form: Mapping[str, Any] | None = None,
     due_at: datetime | None = None,
+    work: Subject | None = None,
 ) -> Incident:
     """Opens it, or returns the one already open for this cause.
 
     A team's incidents that share a `group_title` are one row in the inbox and one alert.
     `barred` holds the ids of users who may not resolve it. `assignee` stands in for whoever is
     on call. With `deciders`, it goes to the first of those teams that has someone to decide it.
+    It is as private as its subject, or as the other `work` that it comes from.
     """
     if existing := open_for(subject).filter(strand=strand, code=code).first():
         return existing
     now = timezone.now()
+    work_team = visibility.team_of(work or subject)
+    is_private = Team.objects.filter(pk__in=[team.pk, work_team], is_private=True).exists()
+    members_only = is_private or bool(deciders)
     responders = {
-        each: teams.responder(each, Rung.ON_CALL, kind, barred, members_only=bool(deciders))
+        each: teams.responder(each, Rung.ON_CALL, kind, barred, members_only=members_only)
         for each in deciders or [team]
     }
     team = min(responders, key=lambda each: bool(responders[each].note))
@@ -97,6 +105,7 @@ def open_incident(
         quorum=quorum,
         form=form,
         team=team,
+        work_team_id=work_team,
         assignee=person,
         away=away,
         routing_note=routing_note,
@@ -111,6 +120,7 @@ def open_incident(
     )
     alerts.announce(incident)
     jobs.enqueue(CLIMB, subject=as_subject(incident), at=incident.due_at)
+    changed.send(Incident, incident=incident)
     return incident
 
 
@@ -130,6 +140,7 @@ def close(incident: Incident, resolution: str, *, actor: Actor = ENGINE, note: s
         reason=note,
     )
     jobs.withdraw(CLIMB, [as_subject(incident)])
+    changed.send(Incident, incident=incident)
 
 
 def _turn(job: Job, reply: Reply | None) -> Next:

@@ -35,7 +35,8 @@ def _notify(call: Invocation) -> Outcome:
     # One line, because it becomes a mail's subject.
     title = " ".join((notice.title or notice.message.strip().partition("\n")[0]).split())
     body = shorten(notice.message, LONGEST)
-    alerts.raise_alert(topic=f"notify:{call.idempotency_key}", team=team, title=title, body=body)
+    topic = f"notify:{call.idempotency_key}"
+    alerts.raise_alert(topic=topic, team=team, title=title, body=body, work=call.subject)
     routed = bool(delivery.routes_for(team))
     said = (
         f"Queued for {team}" if routed else f"{team} has no alert route, so it is only under Alerts"

@@ -34,8 +34,9 @@ class Row:
         return reverse("admin:core_incident_group", args=[self.first.team_id, self.first.group])
 
 
-def awake() -> QuerySet[Incident]:
-    return all_open().exclude(snoozed_until__gt=timezone.now())
+def awake(among: QuerySet[Incident] | None = None) -> QuerySet[Incident]:
+    found = all_open() if among is None else among.filter(status="open")
+    return found.exclude(snoozed_until__gt=timezone.now())
 
 
 def causes(incidents: QuerySet[Incident]) -> QuerySet[Incident, Any]:

@@ -12,7 +12,7 @@ from orchestration.core.errors import Forbidden, Invalid, NotFound, Refused
 from orchestration.core.inbox import alerts, incidents, stalls, votes
 from orchestration.core.inbox.incidents import as_subject
 from orchestration.core.models import Comment, EscalationPolicy, Incident, IncidentKind, Team, User
-from orchestration.core.people import audit, teams
+from orchestration.core.people import audit, teams, visibility
 from orchestration.core.subjects import Decision, Resolution
 from orchestration.core.util.durations import format_duration
 from orchestration.core.util.values import require_storable
@@ -27,6 +27,11 @@ def find_incident(incident_id: int, *, lock: bool = False) -> Incident:
         return rows.get(pk=incident_id)
     except Incident.DoesNotExist:
         raise NotFound("unknown_incident", f"There is no incident {incident_id}.") from None
+
+
+def read_incident(incident_id: int, actor: Actor, *, lock: bool = False) -> Incident:
+    visibility.require(actor, incident := find_incident(incident_id, lock=lock))
+    return incident
 
 
 def require_open(incident: Incident) -> None:
@@ -53,7 +58,7 @@ def who_decides(incident: Incident) -> str:
 
 def _lock_open(incident_id: int, actor: Actor) -> Incident:
     actor.require(PERMISSION)
-    incident = find_incident(incident_id, lock=True)
+    incident = read_incident(incident_id, actor, lock=True)
     require_open(incident)
     return incident
 
@@ -87,6 +92,7 @@ def reassign(
         )
         incident.team = team
         incident.save(update_fields=["team"])
+        incidents.changed.send(Incident, incident=incident)
     heir = teams.Responder(person) if person else teams.responder_for(incident)
     teams.assign(incident, heir, actor=actor, reason="Reassigned.")
     alerts.announce(incident)
@@ -96,7 +102,7 @@ def reassign(
 @transaction.atomic
 def comment(*, incident_id: int, text: str, actor: Actor) -> Incident:
     actor.require(PERMISSION)
-    incident = find_incident(incident_id)
+    incident = read_incident(incident_id, actor)
     if not text.strip():
         raise Invalid("empty_comment", "A comment needs some text.")
     Comment.objects.create(incident=incident, author=actor.user, text=text.strip())
@@ -146,7 +152,7 @@ def offered(incident: Incident) -> Sequence[Resolution]:
 @transaction.atomic
 def resolve_incident(*, incident_id: int, decision: Decision) -> Resolution:
     decision.actor.require("core.view_incident")
-    incident = find_incident(incident_id)
+    incident = read_incident(incident_id, decision.actor)
     subject, kind = incident.subject, stalls.kind_of(incident)
     kind.lock(subject.id)
     # Read anew: incidents open and close only under their subject's lock.

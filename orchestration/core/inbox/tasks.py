@@ -10,11 +10,12 @@ from django.utils import timezone
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from orchestration.core.actions import Action, Invocation
+from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Incident, IncidentKind, Subject
 from orchestration.core.outcomes import Outcome, Verdict
-from orchestration.core.people import teams
+from orchestration.core.people import teams, visibility
 from orchestration.core.subjects import Decision, Disposition, Resolution, SubjectKind, Why
 from orchestration.core.util import display
 from orchestration.core.util.durations import parse_duration
@@ -71,6 +72,7 @@ def _open(call: Invocation) -> Outcome:
         next_action="Do it and mark it as done, or dismiss it.",
         evidence={"shown": display.lay_out(task.show), "opened_by": list(call.subject)},
         team=team,
+        work=call.subject,
         group_title=f"Tasks from {call.step or call.subject}",
         due_at=_due_at(task.due) if task.due else None,
     )
@@ -110,6 +112,11 @@ class TaskKind(SubjectKind):
 
     def url(self, subject_id: str) -> str:
         return Incident(pk=subject_id).get_absolute_url()
+
+    def require_reader(self, subject_id: str, actor: Actor) -> None:
+        super().require_reader(subject_id, actor)
+        if task := every().filter(subject_id=subject_id).first():
+            visibility.require(actor, task)
 
     def whereabouts(self, subject_id: str, strand: str) -> None:
         return None

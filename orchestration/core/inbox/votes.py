@@ -68,6 +68,7 @@ def cast(incident: Incident, decision: Decision) -> list[User]:
         if not heir.note and heir.person != actor.user:
             teams.assign(incident, heir, actor=actor, reason="It needs another approval.")
             alerts.announce(incident)
+    incidents.changed.send(Incident, incident=incident)
     return agreeing
 
 

@@ -28,7 +28,15 @@ from orchestration.core.models.incidents import (
 )
 from orchestration.core.models.jobs import Heartbeat, Job
 from orchestration.core.models.operations import Operation, OperationItem
-from orchestration.core.models.people import ADMINISTRATORS, AuditEntry, Team, User
+from orchestration.core.models.people import (
+    ADMINISTRATORS,
+    AuditEntry,
+    CacheEntry,
+    SecondFactorSecret,
+    Team,
+    TokenScopes,
+    User,
+)
 
 __all__ = [
     "ADMINISTRATORS",
@@ -40,6 +48,7 @@ __all__ = [
     "Attempt",
     "AuditEntry",
     "AuthKind",
+    "CacheEntry",
     "Comment",
     "Connection",
     "ConnectionType",
@@ -63,11 +72,13 @@ __all__ = [
     "OperationItem",
     "OwedErasure",
     "Rung",
+    "SecondFactorSecret",
     "StoredAnswer",
     "StoredFile",
     "Subject",
     "SubjectRow",
     "Team",
+    "TokenScopes",
     "User",
     "Vote",
 ]

@@ -55,6 +55,8 @@ class Incident(SubjectRow):
     form = OrderedJSONField(null=True)  # a JSON Schema for the `values` of its answer
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="incidents")
+    # Whose work it is about, which may not be the team that is asked.
+    work_team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+", db_index=False)
     # Null only while the installation has no active administrator at all.
     assignee = models.ForeignKey(User, models.PROTECT, null=True, related_name="incidents")
     # Who it goes back to, while its assignee stands in for them.
@@ -203,6 +205,7 @@ class Alert(models.Model):
     # While an alert is current, no other is raised on its topic.
     current = models.BooleanField(default=True)
     team = models.ForeignKey(Team, models.PROTECT, related_name="alerts")
+    work_team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+", db_index=False)
     incident = models.ForeignKey(Incident, models.PROTECT, null=True, related_name="alerts")
     title = models.CharField(max_length=250)
     body = models.TextField()

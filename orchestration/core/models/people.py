@@ -1,4 +1,4 @@
-"""Users, teams and the audit log."""
+"""Users, teams, the scopes of tokens, and the audit log."""
 
 from functools import cached_property
 from zoneinfo import ZoneInfo
@@ -24,6 +24,8 @@ _GRANTED = """
 
 
 class User(AbstractUser):
+    # The provider's address and its id for them. Only this ties a single sign-on to a user.
+    sso_subject = models.CharField(max_length=800, null=True, blank=True, unique=True)
     stand_in = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
     away_until = models.DateTimeField(null=True, blank=True)
     time_zone = models.CharField(max_length=64, blank=True, db_default="", default="")
@@ -40,6 +42,33 @@ class User(AbstractUser):
     def role_permissions(self) -> frozenset[str]:
         """In one plain query, because workers check them before every call."""
         return frozenset(sql.column(_GRANTED, self.pk))
+
+
+class SecondFactorSecret(models.Model):
+    """django-allauth keeps its id, so that the secret is sealed and rotated like any other."""
+
+    sealed_secret = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.pk)
+
+
+class CacheEntry(models.Model):
+    """The table of Django's database cache, in which django-allauth counts wrong and used codes."""
+
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)
+
+    class Meta:
+        db_table = "core_cache"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.cache_key
 
 
 class Team(models.Model):
@@ -63,6 +92,7 @@ class Team(models.Model):
         related_name="+",
         help_text="Overdue incidents go to this member next, and then to the administrators.",
     )
+    is_private = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         ordering = ["slug"]
@@ -70,6 +100,22 @@ class Team(models.Model):
 
     def __str__(self) -> str:
         return self.slug
+
+
+class TokenScopes(models.Model):
+    """What one API token is narrowed to. A token without this row has all its user's rights."""
+
+    token = models.OneToOneField(
+        "knox.AuthToken", models.CASCADE, primary_key=True, related_name="scopes"
+    )
+    names = models.TextField()  # one on each line
+
+    class Meta:
+        default_permissions = ()
+        verbose_name_plural = "token scopes"
+
+    def __str__(self) -> str:
+        return self.names.replace("\n", ", ")
 
 
 class AuditEntry(AppendOnly, SubjectRow):

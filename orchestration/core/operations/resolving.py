@@ -32,7 +32,8 @@ def resolve_all(
 
 
 def _apply(items: Sequence[OperationItem], options: Options, actor: Actor) -> None:
-    decision = Decision(actor=actor, **options)
+    given = {name: options[name] for name in ("note", "patch", "values") if name in options}
+    decision = Decision(options["action"], actor, **given)
 
     def resolve(incident_id: int) -> str:
         return inbox.resolve_incident(incident_id=incident_id, decision=decision).result

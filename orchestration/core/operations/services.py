@@ -14,7 +14,7 @@ from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.inbox import incidents
 from orchestration.core.models import Operation, OperationItem
 from orchestration.core.operations.kinds import KINDS, Options
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.core.queue import jobs
 from orchestration.core.util.values import is_id, require_storable
 from orchestration.core.util.words import as_text, counted, shorten
@@ -87,7 +87,7 @@ def start(
         started_through=actor.channel,
         **origin,
     )
-    _add_items(operation, targets)
+    _add_items(operation, visibility.visible(targets, actor))
     operation.total = operation.items.count()
     operation.save(update_fields=["total"])
     event = "operation.previewed" if dry_run else "operation.started"
@@ -162,6 +162,7 @@ def resume(*, operation_id: int | str, actor: Actor) -> Operation:
 def _lock(operation_id: int | str, actor: Actor) -> Operation:
     actor.require(VIEW)
     operation = find(operation_id, lock=True)
+    visibility.require(actor, operation)
     actor.require(KINDS[operation.kind].permission)
     return operation
 

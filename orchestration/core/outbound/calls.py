@@ -35,6 +35,7 @@ from orchestration.core.outcomes import (
     refused_here,
     unanswered,
 )
+from orchestration.core.people import visibility
 from orchestration.core.queue.handlers import GRACE_SECONDS, Call
 from orchestration.core.util import exact_json
 from orchestration.core.util.values import make_storable
@@ -180,9 +181,10 @@ def _find_connection(name: str) -> Connection | None:
 
 def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared | Outcome:
     """Refuses a call that its sender may not make, or whose arguments or connection are wrong."""
+    actor = call.sender.actor
     try:
         action = actions.named(call.request.action)
-        call.sender.actor.require(action.permission)
+        actor.require(action.permission)
         # They share parts with run data that is kept in memory, and an app's code may change them.
         given = call.request.arguments
         checked = action.check(given if action is HTTP else deepcopy(given))
@@ -194,6 +196,8 @@ def _clear(call: Outgoing, find: Callable[[str], Connection | None]) -> _Cleared
     connection = None if name is None else find(str(name))
     if name is not None and connection is None:
         return refused_here(f"There is no connection {name!r}.")
+    if connection and connection.owner_id and not visibility.sees(actor, connection.owner):
+        return refused_here(f"{actor} may not use {connection}, which is a private team's.")
     if connection and connection.reserved_for and not action.internal:
         return refused_here(
             f"The connection {connection} is reserved for {connection.reserved_for}."

@@ -36,7 +36,7 @@ from orchestration.core.outbound.http_arguments import (
 from orchestration.core.outbound.mail import action as mail
 from orchestration.core.outbound.sql import actions as sql
 from orchestration.core.outcomes import Outcome
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.core.queue import jobs
 from orchestration.core.subjects import Decision, Disposition, Resolution, SubjectKind, Why
 from orchestration.core.util.words import counted
@@ -68,6 +68,11 @@ def find_connection(name: str) -> Connection:
         ) from None
 
 
+def read_connection(name: str, actor: Actor) -> Connection:
+    visibility.require(actor, connection := find_connection(name), name)
+    return connection
+
+
 @transaction.atomic
 def add_connection(*, name: str, actor: Actor, **given: Any) -> Connection:
     """`given` holds any of SETTINGS, the fields of `Secrets`, and a `refresh_token`."""
@@ -84,7 +89,7 @@ def add_connection(*, name: str, actor: Actor, **given: Any) -> Connection:
 @transaction.atomic
 def change_connection(*, name: str, actor: Actor, **given: Any) -> Connection:
     actor.require("core.change_connection")
-    connection = breaker.lock(find_connection(name).name)
+    connection = breaker.lock(read_connection(name, actor).name)
     settings = {field: given.pop(field) for field in SETTINGS if field in given}
     changed = [field for field, value in settings.items() if getattr(connection, field) != value]
     _require_changeable(connection, {field: settings[field] for field in changed})
@@ -102,6 +107,8 @@ def change_connection(*, name: str, actor: Actor, **given: Any) -> Connection:
     _save(connection, actor, **given)
     after = ", ".join(changed + [field for field, secret in given.items() if secret])
     audit.record("connection.changed", subject=connection.subject, actor=actor, after=after)
+    if "owner" in changed and connection.owner and connection.owner.is_private:
+        visibility.mark_incidents(connection.owner)
     if "rate_limit" in changed:
         jobs.release(gate.rate_queue_of(connection))
     return connection
@@ -140,7 +147,7 @@ def reserve(name: str, purpose: str) -> Connection:
 def try_connection(*, name: str, actor: Actor, path: str = "/") -> Outcome:
     """One read, which neither a pause nor the breaker holds."""
     actor.require("core.use_connection")
-    connection, deadline = find_connection(name), time.monotonic() + TEST_SECONDS
+    connection, deadline = read_connection(name, actor), time.monotonic() + TEST_SECONDS
     if connection.type == ConnectionType.MAIL:
         return mail.try_server(connection, deadline)
     if connection.type == ConnectionType.SQL:

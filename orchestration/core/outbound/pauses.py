@@ -12,7 +12,7 @@ from orchestration.core.db import bulk
 from orchestration.core.errors import Invalid, NotFound, Refused
 from orchestration.core.inbox import alerts
 from orchestration.core.models import Hold, Subject, Team
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.core.queue import jobs
 from orchestration.core.util.registry import Registry
 
@@ -74,7 +74,7 @@ def pause(*, scope: str, actor: Actor, reason: str = "") -> Hold:
     if scope != ALL and kind not in PAUSABLE:
         forms = ", ".join([ALL, *(f"{each}:NAME" for each in PAUSABLE)])
         raise Invalid("bad_scope", f"The scope must be one of: {forms}.")
-    if scope != ALL and name not in PAUSABLE[kind]():
+    if scope != ALL and name not in visibility.visible(PAUSABLE[kind](), actor):
         raise NotFound("unknown_scope", f"There is no {kind} named {name!r}.")
     Hold.with_ended.filter(scope=scope).exclude(until=None).delete()  # a person's replaces it
     details = {"reason": reason, "placed_by": actor.user}
@@ -88,9 +88,10 @@ def pause(*, scope: str, actor: Actor, reason: str = "") -> Hold:
 @transaction.atomic
 def resume(*, scope: str, actor: Actor, reason: str = "") -> Hold:
     actor.require(PERMISSION)
-    hold = Hold.objects.select_for_update().filter(scope=scope).first()
+    holds = visibility.visible(Hold.objects.all(), actor)
+    hold = holds.select_for_update().filter(scope=scope).first()
     if hold is None:
-        others = ", ".join(Hold.objects.values_list("scope", flat=True))
+        others = ", ".join(holds.values_list("scope", flat=True))
         raise Refused(
             "not_paused",
             f"{Hold(scope=scope)} is not paused." + (f" These are: {others}." if others else ""),

@@ -19,7 +19,7 @@ from orchestration.core.models import (
     Team,
     User,
 )
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 
 
 class Responder(NamedTuple):
@@ -116,7 +116,9 @@ def responder(
 
 
 def is_for_members(incident: Incident) -> bool:
-    return incident.deciders.exists()
+    """Whether a stand-in from another team would gain a decision, or a sight of private work."""
+    is_private = incident.team.is_private or (incident.work_team and incident.work_team.is_private)
+    return bool(is_private) or incident.deciders.exists()
 
 
 def responder_for(incident: Incident, barred: Collection[int] = ()) -> Responder:
@@ -132,12 +134,20 @@ def join(team: Team, people: Iterable[User], actor: Actor) -> None:
 
 
 @transaction.atomic
-def add_team(*, slug: str, members: Sequence[User], actor: Actor, lead: User | None = None) -> Team:
+def add_team(
+    *,
+    slug: str,
+    members: Sequence[User],
+    actor: Actor,
+    lead: User | None = None,
+    is_private: bool | None = None,
+) -> Team:
     """Creates the team or adds to it. Its first member is on call, and leads unless told."""
     actor.require("core.add_team")
     if not re.fullmatch(r"[a-z0-9_-]{1,50}", slug):
         raise Invalid("bad_name", f"{slug!r} is not a team name: use up to 50 of a-z, 0-9, - or _.")
     team, created = Team.objects.select_for_update(no_key=True).get_or_create(slug=slug)
+    visibility.require(actor, team, slug)
     people = [*members, *([lead] if lead else [])]
     team.on_call = team.on_call or next(iter(people), None)
     team.lead = lead or team.lead or team.on_call
@@ -145,7 +155,32 @@ def add_team(*, slug: str, members: Sequence[User], actor: Actor, lead: User | N
     event = "team.created" if created else "team.changed"
     audit.record(event, subject=Subject("team", slug), actor=actor, after=names_of(people))
     join(team, people, actor)
+    if is_private is not None:
+        _set_private(team, is_private, actor)
     return team
+
+
+@transaction.atomic
+def set_private(*, slug: str, is_private: bool, actor: Actor) -> Team:
+    actor.require("core.change_team")
+    team = Team.objects.select_for_update(no_key=True).get(pk=find_team(slug).pk)
+    visibility.require(actor, team, slug)
+    _set_private(team, is_private, actor)
+    return team
+
+
+def _set_private(team: Team, is_private: bool, actor: Actor) -> None:
+    if team.is_private == is_private:
+        return
+    if team.slug == ADMINISTRATORS:
+        raise Refused("not_private", "The administrators' team cannot be private.")
+    team.is_private = is_private
+    team.save(update_fields=["is_private"])
+    event = "team.made_private" if is_private else "team.opened"
+    audit.record(event, subject=Subject("team", team.slug), actor=actor)
+    # Work that two private teams share stays hidden when one of them opens.
+    for each in [team] if is_private else Team.objects.filter(is_private=True):
+        visibility.mark_incidents(each)
 
 
 @transaction.atomic
@@ -153,6 +188,7 @@ def hand_over(*, slug: str, person: User, actor: Actor) -> int:
     """Puts a member on call, with the incidents that go with the duty. Returns how many."""
     actor.require("core.hand_over_duty")
     team = Team.objects.select_for_update(no_key=True).get(pk=find_team(slug).pk)
+    visibility.require(actor, team, slug)
     if not team.members.filter(pk=person.pk, is_active=True).exists():
         raise Refused("not_a_member", f"{person} is not an active member of {team}.")
     previous, team.on_call = team.on_call, person

@@ -12,8 +12,9 @@ from knox.models import AuthToken
 from orchestration.core import roles
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Invalid, NotFound, Refused
-from orchestration.core.models import Subject, User
+from orchestration.core.models import Subject, TokenScopes, User
 from orchestration.core.people import audit
+from orchestration.core.people import scopes as token_scopes
 from orchestration.core.util.words import shorten
 
 ADMINISTRATOR = "administrator"  # Django's superuser, and not a group
@@ -86,16 +87,25 @@ def _set_password(user: User, password: str | None) -> None:
 
 @transaction.atomic
 def create_token(
-    *, user: User, actor: Actor, lifetime: timedelta = DEFAULT_LIFETIME
+    *,
+    user: User,
+    actor: Actor,
+    lifetime: timedelta = DEFAULT_LIFETIME,
+    scopes: Collection[str] = (),
 ) -> tuple[AuthToken, str]:
     actor.require("knox.add_authtoken")
     if not user.is_active:
         raise Refused("deactivated", f"The user {user} is deactivated.")
     if not lifetime:
         raise Invalid("bad_duration", "A token's lifetime must be longer than 0s.")
+    names = token_scopes.checked(scopes)
     record, token = AuthToken.objects.create(user, expiry=lifetime)
-    subject = Subject("user", str(user.pk))
-    audit.record("token.created", subject=subject, actor=actor, after=record.token_key)
+    if names:
+        TokenScopes.objects.create(token=record, names="\n".join(names))
+    subject, reason = Subject("user", str(user.pk)), f"Scopes: {len(names)}." if names else ""
+    audit.record(
+        "token.created", subject=subject, actor=actor, after=record.token_key, reason=reason
+    )
     return record, token
 
 

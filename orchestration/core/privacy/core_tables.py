@@ -18,6 +18,7 @@ from orchestration.core.models import (
     Alert,
     AlertStatus,
     AuditEntry,
+    CacheEntry,
     Comment,
     Delivery,
     Effect,
@@ -120,6 +121,11 @@ RETENTION_RULES = (
         name="sessions",
         old=lambda before: Session.objects.filter(expire_date__lt=timezone.now()),
         order="expire_date",
+    ),
+    Rule(
+        name="counts of login codes",
+        old=lambda before: CacheEntry.objects.filter(expires__lt=timezone.now()),
+        order="expires",
     ),
     Rule(
         name="tokens",

@@ -8,6 +8,7 @@ from django.db.models import Max, Model, QuerySet
 
 from orchestration.core.actors import Actor
 from orchestration.core.models import AuditEntry, Incident
+from orchestration.core.people import visibility
 from orchestration.core.util import formats
 
 PAGE = 2000
@@ -23,7 +24,9 @@ class Export:
 
     def csv(self, rows: QuerySet[Any], actor: Actor) -> Iterator[bytes]:
         actor.require(self.permission)
-        return formats.stream(list(self.columns), self._oldest_first(rows))
+        return formats.stream(
+            list(self.columns), self._oldest_first(visibility.visible(rows, actor))
+        )
 
     def _oldest_first(self, rows: QuerySet[Any]) -> Iterator[tuple[Any, ...]]:
         """A page at a time, so that a slow download holds no cursor open."""

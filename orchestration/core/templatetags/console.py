@@ -1,7 +1,7 @@
 """Template tags for the badges, links and banners that console pages share."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
@@ -13,8 +13,10 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
 from orchestration.core import roles, subjects
+from orchestration.core.actors import Actor
 from orchestration.core.inbox import delivery, services, votes
 from orchestration.core.models import Hold, Incident, Subject, User, Vote
+from orchestration.core.people import visibility
 from orchestration.core.queue import heartbeat
 from orchestration.core.util.durations import format_duration
 from orchestration.core.util.words import as_text, describe, format_size, shorten
@@ -22,6 +24,11 @@ from orchestration.core.util.words import as_text, describe, format_size, shorte
 register = template.Library()
 
 MOST_FIELDS = 100
+_UTC_TIME = re.compile(
+    r"<(textarea|pre|code|script)\b.*?</\1>|<[^>]*>"
+    r"|(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d(?P<seconds>:\d\d)?) UTC",
+    re.DOTALL,
+)
 _TONES = {
     word: tone
     for tone, words in {
@@ -57,10 +64,19 @@ def words(code: str) -> str:
     return code.replace("_", " ")
 
 
+@register.simple_tag(takes_context=True)
+def hidden_teams(context: template.Context) -> Collection[int]:
+    found = visibility.outsider(Actor.of(context["request"]))
+    return found.teams if found else ()
+
+
 @register.filter
-def with_incidents(results: list[dict[str, Any]]) -> list[tuple[Incident | None, dict[str, Any]]]:
+def with_incidents(
+    results: list[dict[str, Any]], user: User
+) -> list[tuple[Incident | None, dict[str, Any]]]:
     """Pairs each result with its incident. A stored result holds only the id, and no cause."""
-    found = Incident.objects.defer("evidence").in_bulk([each["id"] for each in results])
+    every = visibility.visible(Incident.objects.defer("evidence"), Actor(user, "console"))
+    found = every.in_bulk([each["id"] for each in results])
     return [(found.get(each["id"]), each) for each in results]
 
 
@@ -129,7 +145,7 @@ def relative(moment: datetime | None) -> str:
     return format_html(
         '<time datetime="{}" title="{}">{}</time>',
         moment.isoformat(),
-        f"{moment:%Y-%m-%d %H:%M:%S %Z}",
+        f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}",
         text,
     )
 
@@ -137,8 +153,27 @@ def relative(moment: datetime | None) -> str:
 @register.filter
 def clock(moment: datetime | str) -> str:
     at = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-    shape = "%H:%M:%S" if at.date() == timezone.now().date() else "%d %b %H:%M:%S"
-    return format_html('<time datetime="{}">{}</time>', at.isoformat(), at.strftime(shape))
+    own = timezone.localtime(at)
+    shape = "%H:%M:%S %Z" if own.date() == timezone.localdate() else "%d %b %H:%M:%S %Z"
+    return format_html('<time datetime="{}">{}</time>', at.isoformat(), own.strftime(shape))
+
+
+@register.filter(is_safe=True)
+def local_times(html: str) -> str:
+    """Rewrites, in the reader's zone, the times that stored sentences give in UTC.
+
+    Tags, code and what is being edited are left as they are.
+    """
+
+    def localised(found: re.Match[str]) -> str:
+        try:
+            at = timezone.localtime(datetime.fromisoformat(found["time"] + "Z"))
+        except (TypeError, ValueError, OverflowError):
+            return found[0]
+        return at.strftime("%Y-%m-%d %H:%M:%S %Z" if found["seconds"] else "%Y-%m-%d %H:%M %Z")
+
+    is_needed = " UTC" in html and timezone.get_current_timezone_name() != "UTC"
+    return _UTC_TIME.sub(localised, html) if is_needed else html
 
 
 @register.inclusion_tag("console/fields.html")
@@ -158,11 +193,14 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
 
 @register.inclusion_tag("console/banners.html", takes_context=True)
 def banners(context: template.Context) -> dict[str, Any]:
+    actor = Actor.of(context["request"])
+    holds, undelivered = Hold.objects.select_related("placed_by"), delivery.undelivered()
+    # These are nearly always empty, which spares each page the rule.
     return {
         "perms": context.get("perms"),
         "demo": settings.OPSCONSOLE_DEMO,
         "worker_problem": heartbeat.workers().problem,
-        "holds": Hold.objects.select_related("placed_by"),
+        "holds": holds and visibility.visible(holds, actor),
         "administrators_unrouted": delivery.administrators_have_none(),
-        "undelivered": delivery.undelivered().count(),
+        "undelivered": undelivered.count() and visibility.visible(undelivered, actor).count(),
     }

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from zoneinfo import available_timezones
 
 from orchestration.core.errors import Invalid
 from orchestration.core.util.words import shorten
@@ -38,6 +40,11 @@ class Period:
         if self.since:
             return f"{self.since:%Y-%m-%d %H:%M} ~".replace(" 00:00", "")
         return f"~ {(self.until - DAY).date()}" if self.until else ""
+
+
+@cache
+def zone_names() -> frozenset[str]:
+    return frozenset(available_timezones() - {"localtime"})
 
 
 def parse_period(text: str, now: datetime) -> Period:
@@ -82,7 +89,8 @@ def _plain(words: str, now: datetime) -> Period | None:
     if (days := _days_from_now(words, now)) is not None:
         return Period(midnight + DAY * days, midnight + DAY * (days + 1))
     if found := re.fullmatch(r"last ([0-9]{1,5}) (minute|hour|day|week)s?", words):
-        return Period(now - timedelta(**{f"{found[2]}s": int(found[1])}), None)
+        since = now.astimezone(UTC) - timedelta(**{f"{found[2]}s": int(found[1])})
+        return Period(since.astimezone(now.tzinfo), None)  # elapsed time, though clocks change
     if found := re.fullmatch(r"(this|last|next) (week|month|year)", words):
         return _calendar(midnight, found[2], {"last": -1, "this": 0, "next": 1}[found[1]])
     if found := re.fullmatch(r"([12][0-9]{3})(?:-([0-9]{2}))?", words):

@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 MOST_CRASHES = 3
 MOST_REPEATS = 1000
-_INBOX_SUBJECTS = ("incident", "alert")  # an incident never begets an incident
+# An incident never begets an incident, and the others have no page for one.
+_INBOX_SUBJECTS = ("incident", "alert", "user", "chat")
 
 
 class DatabaseAway(Exception):

@@ -56,7 +56,7 @@ class AccountsAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def accounts(self, request: HttpRequest) -> HttpResponse:
-        every = Account.objects.select_related("owner", "playbook", "gateway", "market")
+        every = self.get_queryset(request).select_related("owner", "playbook", "gateway", "market")
         open_count = Count("negotiations", filter=~Q(negotiations__state="completed"))
         rows = [
             {
@@ -64,7 +64,9 @@ class AccountsAdmin(Pages, ReadOnlyAdmin):
                 "sent_today": accounts.sent_today(each),
                 "events_url": alerts.link(each.events_path),
                 "dialogs": allowed(
-                    request, *self._dialogs(request, each), pause_or_resume(f"account:{each}")
+                    request,
+                    *self._dialogs(request, each),
+                    pause_or_resume(request, f"account:{each}"),
                 ),
             }
             for each in every.annotate(open_count=open_count).order_by("name")
@@ -77,7 +79,7 @@ class AccountsAdmin(Pages, ReadOnlyAdmin):
     def act(self, request: HttpRequest, name: str = "", action: str = "") -> HttpResponse:
         data = posted(request)
         if name:
-            dialogs = self._dialogs(request, accounts.find_account(name), data)
+            dialogs = self._dialogs(request, accounts.find_account(name, Actor.of(request)), data)
         else:
             dialogs = [self._add_dialog(request, data)]
         return self.choose(request, dialogs, reverse("admin:negotiations_account_changelist"))

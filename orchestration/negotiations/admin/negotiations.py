@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
 
 from orchestration.core.admin import incident_dialogs
-from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted
+from orchestration.core.admin.base import Pages, ReadOnlyAdmin, allowed, posted, visible
 from orchestration.core.inbox import incidents
 from orchestration.core.models import AuditEntry
 from orchestration.negotiations import facts, outbox, selectors, services, subject, task_queue
@@ -40,7 +40,8 @@ class NegotiationsAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def negotiations(self, request: HttpRequest) -> HttpResponse:
-        found = _searched(selectors.with_waiting_for(selectors.every_negotiation()), request)
+        seen = visible(request, selectors.every_negotiation())
+        found = _searched(selectors.with_waiting_for(seen), request)
         chosen = {
             name: request.GET[name]
             for name, _, options in _FACETS
@@ -49,7 +50,7 @@ class NegotiationsAdmin(Pages, ReadOnlyAdmin):
         page = Paginator(found.filter(**chosen).order_by("-pk"), PAGE).get_page(
             request.GET.get("page")
         )
-        has_accounts = Account.objects.exists()
+        has_accounts = visible(request, Account.objects.all()).exists()
         return self.page(
             request,
             "negotiations/negotiations.html",

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
@@ -19,9 +20,10 @@ from orchestration.core.admin.base import (
     allowed,
     long_text,
     posted,
+    visible,
 )
 from orchestration.negotiations import playbooks
-from orchestration.negotiations.models import Playbook
+from orchestration.negotiations.models import Account, Playbook
 from orchestration.negotiations.speech import templates
 from orchestration.negotiations.speech.languages import language_code
 from orchestration.negotiations.speech.templates import LANGUAGES
@@ -132,11 +134,12 @@ class PlaybooksAdmin(Pages, ReadOnlyAdmin):
         ]
 
     def playbooks(self, request: HttpRequest) -> HttpResponse:
+        users = Prefetch("accounts", visible(request, Account.objects.all()))
         return self.page(
             request,
             "negotiations/playbooks.html",
             "Playbooks",
-            playbooks=Playbook.objects.prefetch_related("accounts"),
+            playbooks=Playbook.objects.prefetch_related(users),
             dialogs=allowed(request, _add_dialog()),
         )
 

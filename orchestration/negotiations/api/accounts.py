@@ -80,7 +80,7 @@ class AccountRoutes(Routes):
         return with_secret(self.show(account, 201), secret)
 
     def retrieve(self, request: Request, name: str) -> Response:
-        return self.show(accounts.find_account(name))
+        return self.show(accounts.find_account(name, self.actor))
 
     @extend_schema(request=AccountChangeInput)
     @action(detail=True, methods=["post"])

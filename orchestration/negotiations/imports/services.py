@@ -37,7 +37,7 @@ def load(
     """`account` and `source` are for the rows that name none."""
     actor.require(services.START)
     if account:
-        accounts.find_account(account)
+        accounts.find_account(account, actor)
     elif batch.contacts and not any(row.account for row in batch.contacts):
         raise Invalid("account_needed", "No row names an account. Say which one is to write.")
     summary = Summary(dry_run, errors=list(batch.errors), ignored_columns=batch.ignored_columns)
@@ -80,7 +80,7 @@ def _start(row: ContactRow, account: str, source: str, actor: Actor) -> str:
     """Why the row is skipped, if it is. Importing a file again must not write to anyone again."""
     if not account:
         raise Invalid("account_needed", "It names no account.")
-    ours, contact = accounts.find_account(account), selectors.lock_contact(row.steam_id)
+    ours, contact = accounts.find_account(account, actor), selectors.lock_contact(row.steam_id)
     if contact.opted_out_at:
         return "They have opted out."
     last = selectors.latest_of(contact)

@@ -17,7 +17,7 @@ TRACES = Traces(["ann@example.com", THEM])
 NOT_SEARCHED = {
     "sealed or configured": [
         *("Connection.soft_errors", "Connection.also_origins", "Connection.headers"),
-        *("Connection.token_fields", "Connection.ca_certificates"),
+        *("Connection.token_fields", "Connection.ca_certificates", "TokenScopes.names"),
     ],
     "variables and names of steps": ["Variable.value", "Run.env", "Run.first_names"],
     "copies from a run that it restarts, which go with it": ["ReusableResult.data"],
@@ -27,6 +27,7 @@ NOT_SEARCHED = {
         *("Account.recent_decisions", "Run.defaulted", "Run.changed_by", "HistoryEntry.scope"),
         *("Position.take_profit", "Order.take_profit", "BulkApproval.digests", "Run.trace"),
     ],
+    "of signing in and chat apps, and about no contact": ["CacheEntry.value", "ChatApp.trouble"],
     "items from the market, which go with their owner": ["Inventory.lines"],
 }
 
@@ -81,7 +82,7 @@ def test_every_column_of_free_text_is_searched():
     free = {
         column(model, field.name)
         for model in apps.get_models()
-        if model.__module__.startswith(("orchestration.", "workflows.", "orders."))
+        if model.__module__.startswith(("opsconsole.", "orchestration.", "workflows.", "orders."))
         for field in model._meta.local_concrete_fields
         if isinstance(field, models.TextField | models.JSONField)
         and not field.name.startswith("sealed_")

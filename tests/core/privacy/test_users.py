@@ -86,7 +86,7 @@ def test_offboarding_ends_access_and_hands_over_duty(engine, staff, api_as, clie
     assert set(team.members.values_list("username", flat=True)) == {"approver", "lead", "heir"}
     assert set(AuditEntry.objects.filter(channel="command").values_list("event", flat=True)) == {
         *("user.offboarded", "token.revoked", "incident.assigned"),
-        *("team.left", "team.handed_over", "team.lead_changed"),
+        *("team.left", "team.joined", "team.handed_over", "team.lead_changed"),
     }
 
 

@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Pages
 from orchestration.core.errors import Invalid
+from orchestration.core.people import visibility
 from orchestration.core.util.values import is_id
 from workflows import selectors, services
 from workflows.builder import diff, suggestions
@@ -39,7 +40,7 @@ class Bench:
         # A post that does not say what it saw is taken to have seen nothing, and so conflicts.
         self.seen = self.number("seen") if self.is_posted else self.draft.number
         self.base = builder_services.revision_seen(self.draft, self.seen).source
-        self.site = services.site_here(self.draft.renamed_from)
+        self.site = services.site_here(self.draft.renamed_from, self.actor)
         self.typing = Typing(request.POST)
         self.trouble: dict[str, Any] = {}
 
@@ -56,7 +57,8 @@ class Bench:
         return Sheet(self.base, self.site)
 
     def published(self) -> Version | None:
-        named = selectors.listed().filter(name=self.draft.name).select_related("current").first()
+        seen = visibility.visible(selectors.listed(), self.actor)
+        named = seen.filter(name=self.draft.name).select_related("current").first()
         workflow = named or self.draft.renamed_from
         return workflow.current if workflow else None
 

@@ -147,8 +147,8 @@ def publish(bench: Bench) -> HttpResponse:
         findings=listed(draft, sheet, sheet.report.findings),
         changes=list(diff.changes(Sheet(current.source, bench.site), sheet)) if current else [],
         choices=offered,
-        replayed=replay.replay(wanted, REPLAYED_RUNS) if wanted and current else None,
-        duplicates=list(trigger_services.findings(wanted)) if wanted else [],
+        replayed=replay.replay(wanted, REPLAYED_RUNS, bench.actor) if wanted and current else None,
+        duplicates=list(trigger_services.findings(wanted, actor=bench.actor)) if wanted else [],
     )
 
 

@@ -3,6 +3,9 @@
 from django import template
 from django.db.models import QuerySet
 
+from orchestration.core.actors import Actor
+from orchestration.core.models import User
+from orchestration.core.people import visibility
 from workflows.builder import services
 from workflows.builder.models import Draft
 
@@ -13,5 +16,6 @@ MOST_LISTED = 50
 
 
 @register.simple_tag
-def open_drafts() -> QuerySet[Draft]:
-    return Draft.objects.filter(is_open=True).order_by("-saved_at")[:MOST_LISTED]
+def open_drafts(user: User) -> QuerySet[Draft]:
+    seen = visibility.visible(Draft.objects.filter(is_open=True), Actor(user, "console"))
+    return seen.order_by("-saved_at")[:MOST_LISTED]

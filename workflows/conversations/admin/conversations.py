@@ -20,6 +20,7 @@ from orchestration.core.admin.base import (
     allowed,
     long_text,
     posted,
+    visible,
 )
 from orchestration.core.inbox import incidents
 from workflows.conversations import escalation, expiry, flows, routing, services
@@ -64,7 +65,8 @@ class ConversationsAdmin(Pages, ReadOnlyAdmin):
         asked = incidents.all_open().filter(subject_type="conversation", subject_id=OuterRef("key"))
         said = Message.objects.filter(conversation=OuterRef("pk"), role=Message.Role.VISITOR)
         found = (
-            Conversation.objects.select_related("router")
+            self.get_queryset(request)
+            .select_related("router")
             .defer("router__definition")
             .annotate(
                 with_a_person=Exists(asked), last_text=Subquery(said.reverse().values("text")[:1])
@@ -86,7 +88,7 @@ class ConversationsAdmin(Pages, ReadOnlyAdmin):
             view=view,
             views=[(name, label) for name, (label, _) in views.items()],
             page=Paginator(found.order_by("-last_used_at"), PAGE).get_page(request.GET.get("page")),
-            routers=Router.objects.defer("definition"),
+            routers=visible(request, Router.objects.defer("definition")),
         )
 
     def conversation(self, request: HttpRequest, key: str) -> HttpResponse:

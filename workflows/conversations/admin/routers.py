@@ -38,7 +38,8 @@ class RoutersAdmin(Pages, ReadOnlyAdmin):
             request,
             "conversations/routers.html",
             "Routers",
-            routers=Router.objects.select_related("owner")
+            routers=self.get_queryset(request)
+            .select_related("owner")
             .annotate(to_review=doubted)
             .order_by("name"),
             dialogs=allowed(request, *router_dialogs.adding()),

@@ -18,7 +18,7 @@ from workflows.engine.runtime.batch import Work
 from workflows.language.definition import CHILD_RUN
 from workflows.language.state.commands import Send
 from workflows.language.steps.call.visit import CallVisit
-from workflows.models import RunStatus
+from workflows.models import Run, RunStatus
 from workflows.selectors import find_version
 
 
@@ -66,6 +66,7 @@ def start_all(sends: Mapping[Work, Send]) -> None:
                 traceparent=work.traceparent,
                 root_id=run.root_id or run.pk,
                 parent_id=work.strand.pk,
+                caller_id=_caller(run),
                 depth=run.depth + 1,
                 lineage=lineage,
                 first_names=first_names,
@@ -75,6 +76,11 @@ def start_all(sends: Mapping[Work, Send]) -> None:
     for work, child in zip(drafts, new_runs.store(list(drafts.values())), strict=True):
         work.run.forked = True
         CallVisit(work.at).delegated(child.pk)
+
+
+def _caller(run: Run) -> int:
+    owner = run.version.owner
+    return owner.pk if owner.is_private else run.caller_id or owner.pk
 
 
 def apply_results(works: Sequence[Work]) -> list[Work]:

@@ -20,7 +20,7 @@ from workflows.engine.runtime import batch, concurrency, run_files, search
 from workflows.language import inputs
 from workflows.language.state.commands import Note
 from workflows.models import HistoryEntry, Run, Strand, Version
-from workflows.selectors import variables_for
+from workflows.selectors import require_visible, variables_for
 
 PERMISSION = "workflows.start_run"
 
@@ -64,6 +64,7 @@ def draft(
     """`by` says what started it, if not the actor. `origin` holds the run's fields for that."""
     if not unlisted:  # the work that it was made for has a permission of its own
         actor.require(PERMISSION)
+        require_visible(version, actor)
     if version.workflow.is_archived:
         raise Refused("archived", f"{version.workflow} is archived, so it starts no new run.")
     definition, now = version.definition, timezone.now()
@@ -85,6 +86,7 @@ def draft(
         is_queued=bool(key),
         started_by=actor.user,
         started_through=actor.channel,
+        token=actor.token,
         started_at=now,
         deadline_at=now + min(definition.deadline, within or definition.deadline),
         trace=tracing.new_trace(traceparent),

@@ -165,4 +165,5 @@ def alert(work: Work, failure: Question) -> None:
         team=team,
         title=f"Failed: {run.subject}, of {run.version.definition.name}",
         body="\n".join(lines),
+        work=run.subject,
     )

@@ -53,7 +53,11 @@ class HttpToolForm(Form):
     description = long_text(
         "What it does", required=True, max_length=500, help_text="A model chooses tools by this."
     )
-    connection = forms.ChoiceField()
+    connection = forms.ModelChoiceField(
+        Connection.objects.filter(reserved_for=""),
+        to_field_name="name",
+        empty_label=None,
+    )
     method = forms.ChoiceField(
         choices=[(each, each) for each in ("GET", "POST", "PUT", "PATCH", "DELETE")],
         help_text="Anything but GET is a write, and waits for an approval each time.",
@@ -84,15 +88,13 @@ class HttpToolForm(Form):
     def __init__(self, data: QueryDict | None, tool: HttpTool | None) -> None:
         super().__init__(data, initial=_as_typed(HttpToolSpec(**tool.definition)) if tool else {})
         self.fields["name"].disabled = tool is not None
-        free = Connection.objects.filter(reserved_for="").values_list("name", "name")
         others = HttpTool.objects.exclude(pk=tool.pk if tool else 0).values_list("name", "name")
-        for name, choices in (
-            ("connection", list(free)),
-            ("alternative", [("", "Nothing else"), (SEARCH_WEB.name, SEARCH_WEB.name), *others]),
-        ):
-            field = self.fields[name]
-            assert isinstance(field, forms.ChoiceField)
-            field.choices = choices
+        field = self.fields["alternative"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [("", "Nothing else"), (SEARCH_WEB.name, SEARCH_WEB.name), *others]
+
+    def clean_connection(self) -> str:
+        return str(self.cleaned_data["connection"])
 
     def clean_query(self) -> dict[str, str]:
         pairs = [line.partition("=") for line in _lines(self.cleaned_data["query"])]

@@ -144,6 +144,7 @@ def save_tool(*, definition: Mapping[str, Any], actor: Actor, is_new: bool = Tru
                 "An alternative must be another tool that only reads, and that needs no argument "
                 "which this one lacks.",
             )
+    connections.read_connection(spec.connection, actor)
     saved = {
         "connection": connections.find_for(spec.connection, ""),
         "definition": spec.model_dump(mode="json"),

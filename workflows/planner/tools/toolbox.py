@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,6 +12,7 @@ from orchestration.core.actions import Action, Request
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden
 from orchestration.core.models import Connection, Team
+from orchestration.core.people import visibility
 from workflows.planner.models import HttpTool
 from workflows.planner.tools import weather
 from workflows.planner.tools.http_tools import HttpToolSpec
@@ -46,6 +48,7 @@ class Toolbox:
     # What a question may name: by kind of record and argument, such as runs and workflow.
     names: Mapping[tuple[str, str], Collection[str]]
     teams: Collection[str]
+    zone: tzinfo = UTC  # the asker's
 
     @property
     def usable(self) -> dict[str, Tool]:
@@ -65,22 +68,25 @@ class Toolbox:
 
 
 def toolbox_of(actor: Actor) -> Toolbox:
-    specs = {each.name: HttpToolSpec(**each.definition) for each in HttpTool.objects.all()}
-    tools = [_of_action(each) for each in actions.registered().values() if each.is_tool]
+    saved = visibility.visible(HttpTool.objects.all(), actor)
+    specs = {each.name: HttpToolSpec(**each.definition) for each in saved}
+    zone = actor.user.time_zone if actor.user else ""
+    tools = [_of_action(each, zone) for each in actions.registered().values() if each.is_tool]
     tools += [_of_spec(spec, specs) for spec in specs.values()]
-    connections = set(Connection.objects.values_list("name", flat=True))
+    connections = set(visibility.visible(Connection.objects.values_list("name", flat=True), actor))
     return Toolbox(
         {
             tool.name: replace(tool, obstacle=_obstacle(tool, actor, connections))
             for tool in sorted(tools, key=lambda tool: tool.name)
         },
         {
-            (kind.name, argument): set(named.known())
+            (kind.name, argument): set(visibility.visible(named.known(), actor))
             for kind in record_actions.KINDS.values()
             if actor.may(kind.permission)
             for argument, named in kind.names.items()
         },
         list(Team.objects.values_list("slug", flat=True)),
+        actor.user.zone if actor.user else UTC,
     )
 
 
@@ -94,7 +100,9 @@ def _obstacle(tool: Tool, actor: Actor, connections: Collection[str]) -> str:
     return ""
 
 
-def _of_action(action: Action) -> Tool:
+def _of_action(action: Action, zone: str) -> Tool:
+    is_dated = action.name.partition("_")[2] in record_actions.KINDS
+    own = {"time_zone": zone} if zone and is_dated and "time_zone" in action.argument_fields else {}
     also = [weather.GEOCODING] if action is weather.GET_WEATHER else []
     return Tool(
         name=action.name,
@@ -102,7 +110,7 @@ def _of_action(action: Action) -> Tool:
         arguments=action.arguments,
         permission=action.permission,
         connections=[action.connection, *also] if action.connection else [],
-        request=lambda args: Request(action.name, args),
+        request=lambda args: Request(action.name, own | dict(args)),
         writes=action.writes,
         alternatives=action.alternatives,
     )

@@ -1,6 +1,6 @@
 """The `team` command: adds and lists teams, and hands over on-call duty."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
 from orchestration.core.actors import find_user
@@ -19,6 +19,11 @@ class Command(base.Command):
         add.add_argument("slug")
         add.add_argument("--member", action="extend", nargs="+", default=[], metavar="USER")
         add.add_argument("--lead", metavar="USER", help="Default: the first member.")
+        add.add_argument(
+            "--private",
+            action=BooleanOptionalAction,
+            help="Hide its work from all but its members and administrators.",
+        )
         on_call = commands.add("on-call", self.on_call, acts=True)
         on_call.add_argument("slug")
         on_call.add_argument("user")
@@ -30,11 +35,14 @@ class Command(base.Command):
             slug=options["slug"],
             members=[find_user(name) for name in options["member"]],
             lead=find_user(options["lead"]) if options["lead"] else None,
+            is_private=options["private"],
             actor=actor_of(options),
         )
         empty = "It has no members, so its incidents fall to the administrators."
         duty = f"{team.on_call} is on call." if team.on_call else empty
-        self.report(options, _row(team), f"Saved the team {team}. {duty}")
+        self.report(
+            options, _row(team), f"Saved the {'private ' * team.is_private}team {team}. {duty}"
+        )
 
     def on_call(self, options: Options) -> None:
         """Hands on-call duty, and the incidents that go with it, to a member."""
@@ -55,4 +63,5 @@ def _row(team: Team) -> dict[str, Any]:
         "on_call": team.on_call and team.on_call.username,
         "lead": team.lead and team.lead.username,
         "members": [member.username for member in team.members.order_by("username")],
+        "private": team.is_private,
     }

@@ -7,7 +7,7 @@ from knox.models import AuthToken
 from orchestration.core.actors import find_user
 from orchestration.core.management import base
 from orchestration.core.management.base import Options, actor_of
-from orchestration.core.people import users
+from orchestration.core.people import scopes, users
 from orchestration.core.util.durations import format_duration, parse_duration
 
 
@@ -20,6 +20,13 @@ class Command(base.Command):
         create.add_argument("user")
         lifetime = format_duration(users.DEFAULT_LIFETIME)
         create.add_argument("--lifetime", default=lifetime, help="Default: %(default)s.")
+        create.add_argument(
+            "--scope",
+            action="extend",
+            nargs="+",
+            default=[],
+            help=f"Narrows it to one or more of: {scopes.FORMS}.",
+        )
         commands.add("list", self.list)
         commands.add("revoke", self.revoke, acts=True).add_argument("id")
 
@@ -28,6 +35,7 @@ class Command(base.Command):
         record, token = users.create_token(
             user=find_user(options["user"]),
             lifetime=parse_duration(options["lifetime"]),
+            scopes=options["scope"],
             actor=actor_of(options),
         )
         self.tell(f"Token {record.token_key} lasts until {record.expiry:%Y-%m-%d %H:%M %Z}.")
@@ -38,7 +46,12 @@ class Command(base.Command):
     def list(self, options: Options) -> None:
         """Lists the tokens by id."""
         rows = [
-            {"id": each.token_key, "user": each.user.username, "expires": each.expiry}
+            {
+                "id": each.token_key,
+                "user": each.user.username,
+                "expires": each.expiry,
+                "scopes": scopes.of_token(each.pk),
+            }
             for each in AuthToken.objects.select_related("user").order_by("created")
         ]
         self.report(options, rows, base.table(rows, "There are no tokens."))

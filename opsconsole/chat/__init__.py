@@ -1,0 +1,1 @@
+"""Deciding from Slack and Telegram: the order chat, and approvals with buttons."""

@@ -1,0 +1,1 @@
+"""Signing in: passwords, a second factor, single sign-on, and resetting a password by mail."""

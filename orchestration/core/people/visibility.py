@@ -1,0 +1,162 @@
+"""The one rule on who sees what: a private team's work is for its members and administrators.
+
+Each app registers a `Rule` that says which rows of a model belong to which team. Every list is
+then passed through `visible`, and every look-up by id or name through `hides` or `require`.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any, TypeVar, cast
+
+from django.db.models import BigIntegerField, Case, Exists, Model, OuterRef, Q, QuerySet, When
+from django.db.models.functions import Cast
+from django.db.models.lookups import Exact
+
+from orchestration.core.actors import Actor
+from orchestration.core.db import sql
+from orchestration.core.errors import NotFound
+from orchestration.core.models import Alert, Incident, Subject, SubjectRow, Team, User
+from orchestration.core.util.registry import Registry
+from orchestration.core.util.values import is_id
+
+Rows = TypeVar("Rows", bound=Iterable[Any])
+NOTHING = Q(pk__in=[])
+_CLOSED_TO = """
+    SELECT id FROM core_team
+    WHERE is_private AND id NOT IN (SELECT team_id FROM core_team_members WHERE user_id = %s)
+"""
+
+
+@dataclass(frozen=True)
+class Outsider:
+    """Someone from whom at least one team's work is hidden."""
+
+    user_id: int
+    teams: Collection[int]  # the private ones that they are not in
+
+    def is_left_out_by(self, user_field: str) -> Q:
+        """Rows made by someone who sees more, and which may therefore quote it."""
+        insiders = User.objects.filter(Q(is_superuser=True) | Q(teams__in=self.teams))
+        by_shell, by_insider = {user_field: None}, {f"{user_field}__in": insiders.values("pk")}
+        return Q(**by_shell) | Q(**by_insider)
+
+
+@dataclass(frozen=True)
+class Rule:
+    model: type[Model]
+    owners: Sequence[str] = ()  # lookups to the teams that a row belongs to, the usual one first
+    hidden: Callable[[Outsider], Q] | None = None  # if `owners` would be slow, or is not all
+    # How incidents, jobs, writes and audit entries name a row.
+    subject_type: str = ""
+    key: str = "pk"
+
+    def rows_hidden_from(self, outsider: Outsider) -> Q:
+        if self.hidden:
+            return self.hidden(outsider)
+        return _any(Q(**{f"{each}__in": outsider.teams}) for each in self.owners)
+
+    def subjects_hidden_from(self, outsider: Outsider) -> Q:
+        """For a query of `SubjectRow`s."""
+        rows = self.model._base_manager.filter(self.rows_hidden_from(outsider))
+        return Q(subject_type=self.subject_type) & Q(Exists(rows.filter(**{self.key: self._id()})))
+
+    def _id(self) -> Any:
+        if self.key != "pk":
+            return OuterRef("subject_id")
+        # PostgreSQL may take conditions in any order, and other kinds' ids are not numbers.
+        is_ours = Exact(OuterRef("subject_type"), self.subject_type)
+        return Case(When(is_ours, then=Cast(OuterRef("subject_id"), BigIntegerField())))
+
+
+RULES = Registry[Rule]("visibility rule")
+# For subjects that have no row, such as a pause that was lifted: the ids that are hidden.
+HIDDEN_IDS = Registry[Callable[[Outsider], Iterable[str]]]("kind of hidden subject")
+
+
+def _any(conditions: Iterable[Q]) -> Q:
+    return reduce(or_, conditions, NOTHING)
+
+
+def outsider(actor: Actor) -> Outsider | None:
+    """None if nothing is hidden from the actor."""
+    if actor.user is None or actor.user.is_superuser:
+        return None
+    teams = sql.column(_CLOSED_TO, actor.user.pk)
+    return Outsider(actor.user.pk, teams) if teams else None
+
+
+def sees(actor: Actor, team: Team | None) -> bool:
+    """It takes no query for a team that is not private."""
+    found = outsider(actor) if team and team.is_private else None
+    return not (found and team and team.pk in found.teams)
+
+
+def about_hidden_work(found: Outsider) -> Q:
+    """For a query of `SubjectRow`s."""
+    rows = (each.subjects_hidden_from(found) for each in RULES.values() if each.subject_type)
+    named = (Q(subject_type=kind, subject_id__in=ids(found)) for kind, ids in HIDDEN_IDS.items())
+    return _any([*rows, *named])
+
+
+def hidden_rows(model: type[Model], found: Outsider) -> Q:
+    if rule := RULES.get(model._meta.label):
+        return rule.rows_hidden_from(found)
+    return about_hidden_work(found) if issubclass(model, SubjectRow) else NOTHING
+
+
+def visible(rows: Rows, actor: Actor) -> Rows:
+    """What the actor may see of a query. Anything else is passed through."""
+    if isinstance(rows, QuerySet) and (found := outsider(actor)):
+        return cast(Rows, rows.exclude(hidden_rows(rows.model, found)))
+    return rows
+
+
+def hides(actor: Actor, model: type[Model], **which: Any) -> bool:
+    found = outsider(actor)
+    return bool(found and model._base_manager.filter(hidden_rows(model, found), **which).exists())
+
+
+def require(actor: Actor, row: Model, name: object = None) -> None:
+    """Refuses a hidden row in the words for one that does not exist."""
+    if hides(actor, type(row), pk=row.pk):
+        noun = row._meta.verbose_name
+        raise NotFound(f"unknown_{noun}", f"There is no {noun} {name or row.pk}.")
+
+
+def _rule_for(subject: Subject) -> Rule | None:
+    rule = next((each for each in RULES.values() if each.subject_type == subject.type), None)
+    return rule if rule and (rule.key != "pk" or is_id(subject.id)) else None
+
+
+def hides_subject(actor: Actor, subject: Subject) -> bool:
+    rule = _rule_for(subject)
+    return bool(rule and hides(actor, rule.model, **{rule.key: subject.id}))
+
+
+def team_of(subject: Subject) -> int | None:
+    """The id of the team that the work belongs to. Of several, a private one comes first."""
+    if not ((rule := _rule_for(subject)) and rule.owners):
+        return None
+    columns = [column for each in rule.owners for column in (each, f"{each}__is_private")]
+    row = rule.model._base_manager.filter(**{rule.key: subject.id}).values_list(*columns).first()
+    owners = (
+        [(pk, is_private) for pk, is_private in zip(row[::2], row[1::2], strict=True) if pk]
+        if row
+        else []
+    )
+    return max(owners, key=lambda owner: owner[1], default=[None])[0]
+
+
+def mark_incidents(team: Team) -> None:
+    """For a team that has turned private, or taken over a workflow: its work's incidents follow.
+
+    Incidents store their work's team, because looking it up for each would slow the inbox.
+    """
+    everyone = Outsider(0, [team.pk])
+    owned = (each for each in RULES.values() if each.subject_type and each.owners)
+    theirs = Incident.objects.filter(_any(each.subjects_hidden_from(everyone) for each in owned))
+    unmarked = theirs.exclude(work_team__is_private=True)
+    Alert.objects.filter(incident__in=unmarked.values("pk")).update(work_team=team)
+    unmarked.update(work_team=team)
