@@ -12,12 +12,14 @@ import django
 django.setup()
 
 from django.conf import settings
+from django.contrib.auth.models import Group
 from django.db import connection, transaction
 from django.test import Client
 
 from orchestration.core.actors import Actor
+from orchestration.core.models import Team, User
 from orchestration.core.monitoring import watchdog
-from orchestration.core.people import users
+from orchestration.core.people import teams, users
 from orchestration.core.worker.drain import Drain
 from tests.support.definitions import ask, source
 from tests.support.site import until
@@ -101,13 +103,13 @@ def fill():
     return {}
 
 
-def milliseconds(act):
+def milliseconds(act, digits=None):
     times = []
     for _ in range(5):
         began = time.perf_counter()
         act()
         times.append((time.perf_counter() - began) * 1000)
-    return round(statistics.median(times))
+    return round(statistics.median(times), digits)
 
 
 def rows_read():
@@ -125,11 +127,9 @@ def rows_read():
         }
 
 
-def look():
-    client = Client(HTTP_HOST="localhost")
-    client.force_login(ADMIN.user)
+def pages():
     blocked, listing = runs.listed().filter(status="blocked").last(), "/admin/workflows/run/"
-    pages = {
+    return {
         "dashboard": "/admin/",
         "dashboard, 14 days": "/admin/?period=fortnight",
         "metrics": "/metrics",
@@ -149,10 +149,15 @@ def look():
         ).workflow.get_absolute_url(),
     }
 
+
+def look():
+    client = Client(HTTP_HOST="localhost")
+    client.force_login(ADMIN.user)
+
     def get(url):
         assert client.get(url).status_code == 200, url
 
-    times = {name: milliseconds(lambda url=url: get(url)) for name, url in pages.items()}
+    times = {name: milliseconds(lambda url=url: get(url)) for name, url in pages().items()}
     token = {"HTTP_AUTHORIZATION": f"Bearer {users.create_token(user=ADMIN.user, actor=ADMIN)[1]}"}
 
     def search():
@@ -163,6 +168,42 @@ def look():
         "watchdog pass": milliseconds(watchdog.patrol),
         "rows that it reads": rows_read(),
     }
+
+
+def hide():
+    """Times an operator's pages while a team with a tenth of the work is open, and private."""
+    teams.add_team(slug="payroll", members=[ADMIN.user], actor=ADMIN)
+    for name in ("steps", "waiting", "blocked"):
+        text = selectors.find_version(name).source.replace('"ops"', '"payroll"')
+        services.publish(source=text.replace(f'"{name}"', f'"{name}-pay"', 1), actor=ADMIN)
+        old, new = (selectors.find_version(each).pk for each in (name, f"{name}-pay"))
+        execute(
+            f"UPDATE workflows_run SET version_id = {new} WHERE version_id = {old} AND id % 10 = 3"
+        )
+    operator = User.objects.create(username="operator", is_staff=True)
+    operator.groups.set(Group.objects.filter(name="operator"))
+    token = users.create_token(user=operator, actor=ADMIN)[1]
+    client = Client(HTTP_HOST="localhost", HTTP_AUTHORIZATION=f"Bearer {token}")
+    client.force_login(operator)
+    urls = pages() | {
+        "audit log": "/admin/core/auditentry/",
+        **{f"{each} over REST": f"/api/v1/{each}/" for each in ("runs", "incidents", "audit")},
+    }
+
+    def get(url):
+        assert client.get(url).status_code == 200, url
+
+    teams.set_private(slug="payroll", is_private=True, actor=ADMIN)
+    execute("VACUUM ANALYZE")
+    figures = {}
+    for name, url in urls.items():
+        times = {False: [], True: []}
+        for is_private in [False, True] * 7:  # in turns, so that noise falls on both
+            Team.objects.filter(slug="payroll").update(is_private=is_private)
+            times[is_private].append(milliseconds(lambda url=url: get(url), digits=1))
+        shown, hidden = (statistics.median(each) for each in times.values())
+        figures[name] = f"{shown} ms open, {hidden} ms private, {hidden / shown - 1:+.0%}"
+    return figures
 
 
 def move():
@@ -187,4 +228,4 @@ def move():
     )
 
 
-print(json.dumps({"fill": fill, "look": look, "move": move}[sys.argv[1]]()))
+print(json.dumps({"fill": fill, "look": look, "hide": hide, "move": move}[sys.argv[1]]()))

@@ -28,6 +28,12 @@ def million(site):
         print(f"The largest process held {before} MB before, and then {megabytes(cluster.pid)}.")
 
 
+def visibility(site):
+    ours.run_module(site, "million", "fill")
+    for name, figure in ours.run_module(site, "million", "hide").items():
+        print(f"{name}: {figure}")
+
+
 def idle(site):
     with ours.clusters(site) as (worker,):
         time.sleep(5)
@@ -59,7 +65,9 @@ def sqlite(site):
 
 
 def main():
-    parts = {part.__name__: part for part in (million, idle, memory, two_clusters, sqlite)}
+    parts = {
+        part.__name__: part for part in (million, visibility, idle, memory, two_clusters, sqlite)
+    }
     with Postgres() as postgres, ours.slow_partner() as partner:
         for name in sys.argv[1:] or parts:
             with ours.installation(None if name == "sqlite" else postgres.url, partner) as site:

@@ -26,24 +26,38 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium, site, problems):
-    """A browser that is signed in to a running demo. Script errors and CSP violations fail it."""
-    site.up("--demo")
+def open_page(chromium, site, problems):
+    """Opens a browser of its own on the site. Script errors and CSP violations fail the test."""
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        context = browser.new_context(base_url=site.url)
-        context.expose_function("reportViolation", lambda what: problems.append(what))
-        context.add_init_script(REPORT_VIOLATIONS)
-        page = context.new_page()
-        page.on("pageerror", problems.append)
-        page.on(
-            "request",
-            lambda sent: sent.url.startswith((site.url, "data:")) or problems.append(sent.url),
-        )
-        page.goto("/")
-        page.get_by_label("Username").fill("admin")
-        page.locator("[name=password]").fill(site.password)
-        page.get_by_role("button", name="Log in").click()
-        yield page
+
+        def open_one(**options):
+            context = browser.new_context(base_url=site.url, **options)
+            context.expose_function("reportViolation", lambda what: problems.append(what))
+            context.add_init_script(REPORT_VIOLATIONS)
+            page = context.new_page()
+            page.on("pageerror", problems.append)
+            page.on(
+                "request",
+                lambda sent: sent.url.startswith((site.url, "data:")) or problems.append(sent.url),
+            )
+            page.goto("/")
+            return page
+
+        yield open_one
         browser.close()
+
+
+def log_in(page, name, password):
+    page.get_by_label("Username").fill(name)
+    page.locator("[name=password]").fill(password)
+    page.get_by_role("button", name="Log in").click()
+
+
+@pytest.fixture
+def page(site, open_page):
+    """A browser that is signed in to a running demo."""
+    site.up("--demo")
+    log_in(page := open_page(), "admin", site.password)
+    return page

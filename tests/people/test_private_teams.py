@@ -1,6 +1,9 @@
 """What an outsider can see and do of a private team's work. `tests/site` tries every door."""
 
+from importlib import import_module
+
 import pytest
+from django.db import connection
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Refused
@@ -160,3 +163,16 @@ def test_the_work_of_someone_who_leaves_the_team_goes_on(engine, insider, member
     handover.set_members(slug="payroll", members=[other.user], lead=None, actor=engine.actor)
     assert Run.objects.get().acts_as == engine.actor.user
     assert visibility.hides(Actor(insider.user, "console"), Run, pk=run.pk)
+
+
+def test_child_runs_of_an_older_release_turn_private_with_their_caller(engine, outsider):
+    teams.add_team(slug="payroll", members=[engine.actor.user], actor=engine.actor)
+    engine.publish("inner", stop=ask())
+    engine.run(top=PRIVATE, sub=child("inner"))
+    Run.objects.update(caller=None)
+    (fill,) = import_module("workflows.migrations.0013_callers").Migration.operations
+    with connection.cursor() as cursor:
+        cursor.execute(fill.sql)
+    assert len(seen(Run, outsider)) == 2
+    teams.set_private(slug="payroll", is_private=True, actor=engine.actor)
+    assert seen(Run, outsider) == []

@@ -56,6 +56,7 @@ def busy(engine, partner, alerts_sent, api, talks):
     )
     Message.objects.update(text=MARKUP, needs_review=True)
     triggers = [{"cron": "0 9 * * *"}, {"webhook": "paid"}]
+    services.start_draft(source=source(SECRET, a=ask()), summary=SECRET, actor=engine.actor)
     for text in (source(**{MARKUP: ask(MARKUP)}), source(**{MARKUP: {"if": MARKUP}}), MARKUP):
         services.start_draft(source=text, summary=MARKUP, actor=engine.actor)
     each = for_each(body(**{MARKUP: wait_for(key="{{ item }}")}))
@@ -116,8 +117,7 @@ def _add_private_work(engine, partner):
     )
     engine.start(SECRET, who=SECRET)
     engine.post(SECRET)
-    variables.set_variable(name="UNREAD", value=1, actor=engine.actor)
-    services.start_draft(source=source(SECRET, a=ask()), summary=SECRET, actor=engine.actor)
+    variables.set_variable(name="ALONE", value=1, actor=engine.actor)
     pauses.pause(scope=f"connection:{SECRET}", actor=engine.actor)
 
 

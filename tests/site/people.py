@@ -62,7 +62,9 @@ _DOES = {
     "conversations_router_teach": "operator author",
     "conversations_router_.*|router-list": "author",
     "conversations_conversation_write|conversation-reply": "operator",
-    "profile_act (zone|unlink)": f"{STAFF} roleless",
+    "profile_act zone": f"{STAFF} roleless",
+    "profile_act unlink": "",  # nobody else has a chat account
+    "profile_act link": STAFF,
     "profile_act (away|back)": "operator approver",
     "(core_(user|team|connection|languagemodel|escalationpolicy)|auth|knox|chat)_.*": "",
     ".*_(changelist|change)|workflows_workflow_check": "",
@@ -72,7 +74,7 @@ _DOES = {
 _HIDDEN = (
     "workflows_run_(change|cancel|repair|case)|core_(effect|alert|operation)_(change|act.*)"
     "|workflows_workflow_(change|start.*|archive|deliveries|trigger.*)|core_storedfile_download"
-    "|builder_draft_(?!changelist).*|core_incident_(change|act|group|bulk).*|core_team_act.*"
+    "|builder_draft_(?!changelist).*|core_incident_(change|group|(act|bulk).*)|core_team_act.*"
     "|core_connection_(act|import|connect).*|core_hold_resume|planner_plan_(change|cancel)"
     "|conversations_(router|conversation)_(?!changelist|add).*|planner_httptool_act (edit|remove)"
     "|negotiations_(negotiation|account)_(change|act.*)"
@@ -81,7 +83,7 @@ _HIDDEN = (
 )
 _CHANGES_THE_TEAMS_WORK = (
     "(workflow|run|router|negotiation|account)-list|run-each|incident-resolve-many|negotiation-load"
-    "|workflows_workflow_publish|conversations_router_add (text|new)|planner_httptool_add"
+    "|workflows_workflow_publish|conversations_router_add .*|core_hold_pause|planner_httptool_add"
     "|negotiations_(negotiation_start|account_add)|core_languagemodel_act test"
 )
 # The doors that each scope opens, beside `read`, which opens every GET.

@@ -10,6 +10,7 @@ steps:
     unknown: sign_off
   sign_off:
     approve: "Refund {{ input.refund }} is for {{ input.amount }}. Pay it?"
+    deciders: ops
     timeout: 3d
     approved: refund
     rejected: declined

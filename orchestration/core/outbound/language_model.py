@@ -15,12 +15,12 @@ from pydantic import BaseModel
 
 from orchestration.core.actions import Action, Invocation, Request, never
 from orchestration.core.actors import Actor
-from orchestration.core.errors import Invalid, Refused, require_extra
+from orchestration.core.errors import Forbidden, Invalid, Refused, require_extra
 from orchestration.core.models import Connection, LanguageModel, Subject
 from orchestration.core.outbound import client, connections, gate
 from orchestration.core.outbound.http_arguments import HttpArguments
 from orchestration.core.outcomes import Blame, Outcome, Verdict
-from orchestration.core.people import audit
+from orchestration.core.people import audit, visibility
 from orchestration.core.util.values import parse_json
 
 TIMEOUT = timedelta(seconds=90)
@@ -89,6 +89,8 @@ def try_model(*, actor: Actor) -> str:
     """One short question, which neither a pause nor the breaker holds."""
     actor.require(ACTION.permission)
     model, question = require_model(), [Said(role="user", content="Say OK.")]
+    if not visibility.sees(actor, model.connection.owner):
+        raise Forbidden("not_a_member", "The language model's connection is a private team's.")
     return _text_of(model, _ask(model, question, TIMEOUT.total_seconds()))
 
 

@@ -329,3 +329,14 @@ def test_a_redraw_draws_no_graph(editing, console):
     editor = editing(LINE).open("step", at="first")
     page = console.post(editor.url, editor.data | {"reshape": ""}, headers={"X-Form-Only": "yes"})
     assert "How long" in page.text and "data-step" not in page.text
+
+
+def test_a_new_approval_is_for_its_owners_and_takes_a_form(editing):
+    editor = adding(editing, "approve").fill("What to decide", "Refund?").press("Add a form field")
+    editor.fill("Field name", "amount").fill("Type", "Number").fill("At most", "{{ input.sum }}")
+    editor.fill("If rejected", "End as failed").fill("If the time runs out", "End as failed").save()
+    step = editor.value["steps"]["approval"]
+    assert step["deciders"] == "ops"
+    assert step["form"]["properties"] == {
+        "amount": {"type": "number", "maximum": "{{ input.sum }}"}
+    }
