@@ -1,6 +1,8 @@
 """Says which workflows, runs, triggers and events belong to a private team."""
 
-from django.db.models import Q, QuerySet
+from typing import Any
+
+from django.db.models import F, Q, QuerySet
 
 from orchestration.core.models import Event
 from orchestration.core.people.visibility import Outsider, Rule
@@ -17,7 +19,9 @@ def _versions(outsider: Outsider) -> Q:
 def _runs(outsider: Outsider) -> Q:
     """By ids alone, so that counts are still read from an index. Plans have their own rule."""
     versions = Version.objects.filter(_versions(outsider), workflow__unlisted=False)
-    return Q(version__in=versions.values("pk")) | Q(caller__in=outsider.teams)
+    return Q(version__in=list(versions.order_by().values_list("pk", flat=True))) | Q(
+        caller__in=outsider.teams
+    )
 
 
 def _events(outsider: Outsider) -> Q:
@@ -32,10 +36,10 @@ def _events(outsider: Outsider) -> Q:
     return Q(key__name__in=names)
 
 
-def _names(outsider: Outsider) -> QuerySet[Workflow, str]:
+def _names(outsider: Outsider) -> QuerySet[Any, Any]:
     hidden = Workflow.objects.filter(current__owner__in=outsider.teams).order_by()
-    former = FormerName.objects.filter(workflow__in=hidden).values_list("name", flat=True)
-    return hidden.values_list("name", flat=True).union(former)
+    former = FormerName.objects.filter(workflow__in=hidden).values(subject_key=F("name"))
+    return hidden.values(subject_key=F("name")).union(former)
 
 
 RULES = (

@@ -71,7 +71,7 @@ def _split(
 
 
 def _counts(rows: QuerySet[Any], by: Any) -> dict[str, int]:
-    return dict(rows.order_by().values_list(by).annotate(Count("pk")))
+    return dict(rows.order_by().values_list(by).annotate(count=Count("*")))
 
 
 def _workers() -> Iterator[Metric]:
@@ -116,13 +116,14 @@ def _unfinished(actor: Actor) -> Metric:
     gauge = GaugeMetricFamily(
         "opsconsole_unfinished", "Work that has not finished.", labels=["kind", "status"]
     )
-    for kind, statuses, counts in (
-        ("run", moving, _counts(visible(Run.objects.filter(status__in=moving), actor), "status")),
-        ("order", UNFINISHED, _counts(Order.objects.filter(status__in=UNFINISHED), "status")),
-        ("negotiation", talking, _counts(Negotiation.objects.filter(state__in=talking), "state")),
-        ("conversation", ["open", "taken_over"], _counts(chats, chat_status)),
-        ("plan", moving, _counts(Plan.objects.filter(finished_at=None), plan_status)),
+    for kind, statuses, rows, by in (
+        ("run", moving, Run.objects.filter(finished_at=None), "status"),
+        ("order", UNFINISHED, Order.objects.filter(status__in=UNFINISHED), "status"),
+        ("negotiation", talking, Negotiation.objects.filter(state__in=talking), "state"),
+        ("conversation", ["open", "taken_over"], chats, chat_status),
+        ("plan", moving, Plan.objects.filter(finished_at=None), plan_status),
     ):
+        counts = _counts(visible(rows, actor), by)
         for status in statuses:
             gauge.add_metric([kind, status], counts.get(status, 0))
     return gauge

@@ -30,9 +30,7 @@ class Registration:
     erasure_places: Sequence[erasure.Place] = ()
     handover: Handover | None = None
     visibility_rules: Sequence[visibility.Rule] = ()
-    hidden_ids: Mapping[str, Callable[[visibility.Outsider], Iterable[str]]] = field(
-        default_factory=dict
-    )
+    hidden_ids: Mapping[str, visibility.HiddenIds] = field(default_factory=dict)
     # By roles, the permissions that they are given.
     grants: Mapping[tuple[str, ...], Sequence[str]] = field(default_factory=dict)
 

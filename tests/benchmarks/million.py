@@ -180,13 +180,15 @@ def hide():
         execute(
             f"UPDATE workflows_run SET version_id = {new} WHERE version_id = {old} AND id % 10 = 3"
         )
-    operator = User.objects.create(username="operator", is_staff=True)
+    operator = User.objects.create(username="outsider", is_staff=True)
     operator.groups.set(Group.objects.filter(name="operator"))
     token = users.create_token(user=operator, actor=ADMIN)[1]
     client = Client(HTTP_HOST="localhost", HTTP_AUTHORIZATION=f"Bearer {token}")
     client.force_login(operator)
     urls = pages() | {
         "audit log": "/admin/core/auditentry/",
+        "audit log search": "/admin/core/auditentry/?q=started",
+        "jobs": "/admin/core/job/",
         **{f"{each} over REST": f"/api/v1/{each}/" for each in ("runs", "incidents", "audit")},
     }
 
@@ -198,7 +200,7 @@ def hide():
     figures = {}
     for name, url in urls.items():
         times = {False: [], True: []}
-        for is_private in [False, True] * 7:  # in turns, so that noise falls on both
+        for is_private in [False, True] * 5:  # in turns, so that noise falls on both
             Team.objects.filter(slug="payroll").update(is_private=is_private)
             times[is_private].append(milliseconds(lambda url=url: get(url), digits=1))
         shown, hidden = (statistics.median(each) for each in times.values())

@@ -144,9 +144,11 @@ class ReadOnlyAdmin(Listed):
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
         """A long list gets Next and Previous, since counting it would take longer than the page."""
-        # With no filter, the table's own length says so without a look at whose each row is.
+        # Asking whose each row is takes time, so an outsider's list is counted less far, and
+        # one with no filter by its table's length.
         rows = queryset if request.GET.keys() - {"p", "o"} else self.model._default_manager
-        is_long = rows.order_by().values("pk")[: MOST_COUNTED + 1].count() > MOST_COUNTED
+        most = MOST_COUNTED // 10 if visibility.outsider(Actor.of(request)) else MOST_COUNTED
+        is_long = rows.order_by().values("pk")[: most + 1].count() > most
         return (InfinitePaginator if is_long else Paginator)(queryset, per_page, *args)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:

@@ -1,5 +1,7 @@
 """The console's read-only lists of jobs, writes, events, alerts and audit entries."""
 
+from typing import Any
+
 from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -8,9 +10,11 @@ from django.urls import URLPattern
 from django.utils import timezone
 from django_q import models as tasks
 
+from orchestration.core.actors import Actor
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin, VisibleChoices, download
 from orchestration.core.models import Alert, AuditEntry, Effect, Event, Job, SubjectRow
 from orchestration.core.outbound import ledger
+from orchestration.core.people import visibility
 from orchestration.core.privacy import exports
 from orchestration.core.templatetags.console import badge, subject_link
 
@@ -55,13 +59,25 @@ class AuditAdmin(Pages, AboutASubject):
         return f"{timezone.localtime(entry.at):%Y-%m-%d %H:%M:%S %Z}"
 
 
+class EveryValue(admin.AllValuesFieldListFilter):
+    """Offers hidden rows' values too, which is faster, for a column that holds no secret."""
+
+    def __init__(self, field: Any, *args: Any, **more: Any) -> None:
+        super().__init__(field, *args, **more)
+        values = field.model._default_manager.values_list(field.name, flat=True)
+        self.lookup_choices = values.distinct().order_by(field.name)
+
+
 @admin.register(Job)
 class JobAdmin(AboutASubject):
-    purpose = "What the workers will do next, soonest first. A job leaves once it is done."
+    purpose = "What the workers will do next. A job leaves once it is done."
     list_display = ["kind", "about", "lane", "due_at", "held_by", "lease_until", "crashes"]
     list_display_links = None
-    list_filter = ["lane", "kind"]
-    ordering = ["due_at"]
+    list_filter = [("lane", EveryValue), ("kind", EveryValue)]
+
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        """Sorting by time would have to ask whose work each job is, and not only a page's."""
+        return ["-id"] if visibility.outsider(Actor.of(request)) else ["due_at"]
 
 
 @admin.register(Effect)

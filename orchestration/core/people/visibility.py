@@ -4,18 +4,16 @@ Each app registers a `Rule` that says which rows of a model belong to which team
 then passed through `visible`, and every look-up by id or name through `hides` or `require`.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, partial, reduce
 from operator import or_
 from typing import Any, TypeVar, cast
 
-from django.db.models import BigIntegerField, Case, Exists, Model, OuterRef, Q, QuerySet, When
-from django.db.models.functions import Cast
-from django.db.models.lookups import Exact
+from django.db.models import F, Model, Q, QuerySet
 
 from orchestration.core.actors import Actor
-from orchestration.core.db import sql
+from orchestration.core.db import sql, subject_sets
 from orchestration.core.errors import NotFound
 from orchestration.core.models import Alert, Incident, Subject, SubjectRow, Team, User
 from orchestration.core.util.registry import Registry
@@ -34,7 +32,7 @@ class Outsider:
     """Someone from whom at least one team's work is hidden."""
 
     user_id: int
-    teams: Collection[int]  # the private ones that they are not in
+    teams: tuple[int, ...]  # the private ones that they are not in
 
     def is_left_out_by(self, user_field: str) -> Q:
         """Rows made by someone who sees more, and which may therefore quote it."""
@@ -57,22 +55,18 @@ class Rule:
             return self.hidden(outsider)
         return _any(Q(**{f"{each}__in": outsider.teams}) for each in self.owners)
 
-    def subjects_hidden_from(self, outsider: Outsider) -> Q:
-        """For a query of `SubjectRow`s."""
-        rows = self.model._base_manager.filter(self.rows_hidden_from(outsider))
-        return Q(subject_type=self.subject_type) & Q(Exists(rows.filter(**{self.key: self._id()})))
+    def subjects_hidden_from(self, outsider: Outsider) -> subject_sets.SubjectSet:
+        def keys() -> QuerySet[Any, Any]:
+            rows = self.model._base_manager.filter(self.rows_hidden_from(outsider)).order_by()
+            return rows.values(**{subject_sets.COLUMN: F(self.key)})
 
-    def _id(self) -> Any:
-        if self.key != "pk":
-            return OuterRef("subject_id")
-        # PostgreSQL may take conditions in any order, and other kinds' ids are not numbers.
-        is_ours = Exact(OuterRef("subject_type"), self.subject_type)
-        return Case(When(is_ours, then=Cast(OuterRef("subject_id"), BigIntegerField())))
+        return subject_sets.compiled(keys, is_numeric=self.key == "pk")
 
 
 RULES = Registry[Rule]("visibility rule")
-# For subjects that have no row, such as a pause that was lifted: the ids that are hidden.
-HIDDEN_IDS = Registry[Callable[[Outsider], Iterable[str]]]("kind of hidden subject")
+# For subjects that have no row, such as a lifted pause: a query of `subject_key`s that are hidden.
+HiddenIds = Callable[[Outsider], QuerySet[Any, Any]]
+HIDDEN_IDS = Registry[HiddenIds]("kind of hidden subject")
 
 
 def _any(conditions: Iterable[Q]) -> Q:
@@ -84,7 +78,7 @@ def outsider(actor: Actor) -> Outsider | None:
     if actor.user is None or actor.user.is_superuser:
         return None
     teams = sql.column(_CLOSED_TO, actor.user.pk)
-    return Outsider(actor.user.pk, teams) if teams else None
+    return Outsider(actor.user.pk, tuple(teams)) if teams else None
 
 
 def sees(actor: Actor, team: Team | None) -> bool:
@@ -93,11 +87,23 @@ def sees(actor: Actor, team: Team | None) -> bool:
     return not (found and team and team.pk in found.teams)
 
 
+@lru_cache(maxsize=256)
+def _built_for(found: Outsider) -> dict[str, subject_sets.SubjectSet]:
+    """Where the last queries that were built for them are kept, by kind of subject."""
+    return {}
+
+
 def about_hidden_work(found: Outsider) -> Q:
     """For a query of `SubjectRow`s."""
-    rows = (each.subjects_hidden_from(found) for each in RULES.values() if each.subject_type)
-    named = (Q(subject_type=kind, subject_id__in=ids(found)) for kind, ids in HIDDEN_IDS.items())
-    return _any([*rows, *named])
+    sets = _built_for(found).copy()
+    reusable = {kind for kind, each in sets.items() if each.is_reusable}
+    for rule in RULES.values():
+        if rule.subject_type and rule.subject_type not in reusable:
+            sets[rule.subject_type] = rule.subjects_hidden_from(found)
+    for kind in HIDDEN_IDS.keys() - reusable:
+        sets[kind] = subject_sets.compiled(partial(HIDDEN_IDS[kind], found), is_numeric=False)
+    _built_for(found).update(sets)
+    return Q(subject_sets.SubjectIn(sets))
 
 
 def hidden_rows(model: type[Model], found: Outsider) -> Q:
@@ -154,9 +160,10 @@ def mark_incidents(team: Team) -> None:
 
     Incidents store their work's team, because looking it up for each would slow the inbox.
     """
-    everyone = Outsider(0, [team.pk])
+    everyone = Outsider(0, (team.pk,))
     owned = (each for each in RULES.values() if each.subject_type and each.owners)
-    theirs = Incident.objects.filter(_any(each.subjects_hidden_from(everyone) for each in owned))
+    sets = {each.subject_type: each.subjects_hidden_from(everyone) for each in owned}
+    theirs = Incident.objects.filter(subject_sets.SubjectIn(sets))
     unmarked = theirs.exclude(work_team__is_private=True)
     Alert.objects.filter(incident__in=unmarked.values("pk")).update(work_team=team)
     unmarked.update(work_team=team)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
 
 from orchestration.core.models import (
     Alert,
@@ -41,13 +42,15 @@ def _writes(outsider: Outsider) -> Q:
     return visibility.about_hidden_work(outsider) | Q(connection__in=connections)
 
 
-def pause_scopes(outsider: Outsider) -> list[str]:
-    scopes: list[str] = []
-    for kind, known in PAUSABLE.items():
-        if isinstance(names := known(), QuerySet):
-            hidden = names.filter(visibility.hidden_rows(names.model, outsider))
-            scopes += [f"{kind}:{name}" for name in hidden]
-    return scopes
+def _pause_scopes(outsider: Outsider) -> QuerySet[Any, Any]:
+    scopes = [
+        names.filter(visibility.hidden_rows(names.model, outsider))
+        .order_by()
+        .values(subject_key=Concat(Value(f"{kind}:"), "name", output_field=TextField()))
+        for kind, known in PAUSABLE.items()
+        if isinstance(names := known(), QuerySet) and names.model._meta.label in visibility.RULES
+    ]
+    return scopes[0].union(*scopes[1:])
 
 
 RULES = (
@@ -57,7 +60,7 @@ RULES = (
     Rule(Incident, hidden=_incidents, subject_type="incident"),
     Rule(Alert, hidden=_for_others, subject_type="alert"),
     Rule(Effect, hidden=_writes),
-    Rule(Hold, hidden=lambda outsider: Q(scope__in=pause_scopes(outsider))),
+    Rule(Hold, hidden=lambda outsider: Q(scope__in=_pause_scopes(outsider))),
     Rule(
         Operation,
         hidden=lambda outsider: outsider.is_left_out_by("started_by"),
@@ -66,10 +69,10 @@ RULES = (
 )
 
 
-def _uploads(outsider: Outsider) -> QuerySet[StoredFile, str]:
+def _uploads(outsider: Outsider) -> QuerySet[Any, Any]:
     """For the audit log. Whether a file can be read follows from the runs that have it."""
     theirs = StoredFile.objects.filter(outsider.is_left_out_by("uploaded_by"))
-    return theirs.values_list("pk", flat=True)
+    return theirs.values(subject_key=F("pk"))
 
 
-HIDDEN_IDS = {"pause": pause_scopes, "file": _uploads}
+HIDDEN_IDS = {"pause": _pause_scopes, "file": _uploads}
