@@ -60,7 +60,7 @@ def test_groups_give_roles_and_an_approver_lowers_an_amount_on_a_phone(site, ope
     }
 
     site.post("workflows/", source=REFUND)
-    site.reaches(run := site.start(order="A-17", amount=80, lines=LINES), "waiting")
+    site.reaches(run := site.start(order="A-17", amount=80, lines=LINES), "blocked")
     (incident,) = site.get("incidents/?kind=approval")["results"]
     for page in (namesake, phone):
         page.goto(f"/admin/core/incident/{incident['id']}/")
