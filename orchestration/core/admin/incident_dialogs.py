@@ -187,6 +187,12 @@ def _form(incident: Incident, resolution: Resolution, editable: Any, data: Any, 
     return form
 
 
+def _consequence(incident: Incident, resolution: Resolution) -> str:
+    if resolution.action == "approve" and incident.quorum > 1:
+        return f"The run carries on once {incident.quorum} people have approved the same."
+    return resolution.consequence
+
+
 def offered_to(request: HttpRequest, incident: Incident) -> list[Dialog]:
     is_decider = teams.is_decider(Actor.of(request).user, incident)
     return allowed(request, *resolutions(incident)) if is_decider else []
@@ -226,7 +232,7 @@ def resolutions(
             label=resolution.label,
             about="" if resolution.confirm else incident.cause,
             panel=kind.panel(incident.subject_id) if resolution.confirm else shown,
-            text=resolution.consequence,
+            text=_consequence(incident, resolution),
             url=_url(incident, resolution.action),
             permission=resolution.permission,
             form=_form(incident, resolution, editable, data, files),
