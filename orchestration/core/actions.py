@@ -43,6 +43,7 @@ class Invocation:
     traceparent: str = ""  # the header of that name, if the work is traced
     is_in_doubt: bool = False  # an earlier send of this write may have been applied
     step: str = ""  # that makes the call, such as "“pay” in refund"
+    is_personal: bool = False  # the result is for the actor, and not for all who see `team`
 
 
 def never(arguments: Mapping[str, Any]) -> bool:

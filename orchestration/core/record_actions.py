@@ -111,6 +111,8 @@ def _read(records: Records, call: actions.Invocation) -> Outcome:
     wanted = {name: value for name, value in call.arguments.model_dump().items() if value}
     chosen = [each[wanted[name]] for name, each in records.choices.items() if name in wanted]
     rows = visibility.visible(records.rows(), call.actor).filter(*(each.where for each in chosen))
+    if not call.is_personal:
+        rows = visibility.shareable(rows, call.team)
     for name in records.names.keys() & wanted.keys():
         if wanted[name] not in visibility.visible(records.names[name].known(), call.actor):
             raise Invalid("unknown_name", f"There is no {name} named {wanted[name]!r}.")

@@ -11,10 +11,11 @@ from orchestration.core.people import teams
 from orchestration.core.subjects import Decision
 from orchestration.core.util import display, exact_json
 from tests.site.walking import MARKUP
-from tests.support.definitions import approve, ask, post, source
+from tests.support.definitions import approve, ask, child, post, source
 from workflows import runs
 from workflows.checker.report import check
 from workflows.language.reader import load
+from workflows.models import Run
 from workflows.repair import replay
 from workflows.simulation.script import Script
 from workflows.simulation.simulator import simulate
@@ -191,6 +192,50 @@ def test_an_approved_amount_cannot_be_raised_by_a_later_correction(
     with pytest.raises(Forbidden) as refusal:
         engine.resolve(run, "retry", patch={"steps.decide.values.amount": 5000}, actor=admin)
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("step", "action", "path"),
+    [
+        (approve(deciders="ops", rejected="stop"), "reject", "steps.decide.decision"),
+        (question(deciders="ops", form=FORM, next="stop"), "answer", "steps.decide.values.amount"),
+    ],
+)
+def test_only_a_decider_rewrites_a_rejection_or_an_answer(engine, staff, admin, step, action, path):
+    decider = Actor(staff("approver", "operator"), "console")
+    run = engine.run({"amount": 80}, decide=step, stop=ask(next="again"), again=ask())
+    decide(engine, run, decider, action)
+    with pytest.raises(Forbidden, match="members of ops"):
+        engine.resolve(run, "resume", patch={path: 1}, actor=admin)
+    engine.resolve(run, "resume", patch={"input.note": "unrelated"}, actor=admin)
+    engine.resolve(run, "resume", patch={path: 1}, actor=decider)
+    assert engine.status(run) == "succeeded"
+
+
+def test_a_parent_cannot_raise_what_its_childs_quorum_approved(engine, board, admin):
+    engine.publish("inner", decide=approve(quorum=2, form=FORM, approved="out"), out=OUT)
+    run = engine.run(sub=child("inner", {"amount": 80}, next="stop"), stop=ask())
+    for each in board[:2]:
+        decide(engine, Run.objects.get(root=run), each, amount=50)
+    with pytest.raises(Forbidden, match="One person cannot"):
+        engine.resolve(run, "resume", patch={"steps.sub.output.values.amount": 5000}, actor=admin)
+
+
+def test_the_starter_cannot_change_what_four_eyes_approved(engine, board, admin):
+    engine.publish(decide=approve(four_eyes=True, approved="stop"), stop=ask())
+    run = engine.start(actor=admin, amount=10)
+    engine.work()
+    decide(engine, run, board[0])
+    with pytest.raises(Forbidden, match="started this run"):
+        engine.resolve(run, "resume", patch={"input.amount": 9999}, actor=admin)
+
+
+def test_a_closed_quorum_names_only_the_approvals_that_counted(engine, board):
+    run = refund(engine, quorum=2)
+    incident = engine.incident(run)
+    for each, amount in zip(board, (80, 50, 50), strict=True):
+        decide(engine, run, each, amount=amount)
+    assert {each.user.username for each in incident.votes.all()} == {"two", "three"}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from orchestration.core.outbound import connections, pauses
 from orchestration.core.people import teams, visibility
 from tests.support.asking import Asker
 from tests.support.commands import answer, manage
-from tests.support.definitions import approve, ask, child, post, source
+from tests.support.definitions import approve, ask, call, child, output, post, source
 from workflows import services
 from workflows.builder import services as builder
 from workflows.models import Run
@@ -139,12 +139,30 @@ def test_bulk_operations_pass_hidden_runs_by(engine, insider, outsider):
 
 
 @pytest.mark.django_db(transaction=True)  # a tool reads in a thread
-def test_the_planner_counts_what_its_asker_sees(engine, insider, outsider, partner):
+def test_the_planner_counts_what_its_asker_sees(engine, insider, outsider, partner, staff):
     engine.run(top=PRIVATE, stop=ask())
     asker = Asker(engine, partner)
     theirs, ours = (asker.ask("How many runs are blocked?", each) for each in (outsider, insider))
     assert [each.steps[0].result["value"] for each in (theirs, ours)] == [0, 1]
     assert list(planner.readable(outsider)) == [theirs]
+    assert not planner.readable(Actor(staff("viewer"), "console"))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_open_workflow_copies_no_private_work_whoever_starts_it(engine, insider):
+    engine.run(top=PRIVATE, stop=ask())
+    steps = {"count": call("count_incidents", "out"), "out": output("{{ steps.count.value }}")}
+    for name, top, expected in (("open", {}, 0), ("own", PRIVATE, 1)):
+        engine.publish(name, top=top, **steps)
+        run = engine.start(name, actor=insider)
+        engine.work()
+        assert Run.objects.get(pk=run.pk).output == expected
+
+
+def test_an_outside_decider_gets_the_text_and_not_the_data_behind_it(engine, insider):
+    step = approve(deciders="ops", approve="Pay {{ length(input.staff) }} people?")
+    run = engine.run({"staff": ["ann 9000"]}, top=PRIVATE, decide=step)
+    assert "9000" not in str(engine.incident(run).evidence)
 
 
 def test_its_alerts_never_fall_to_another_teams_route(engine, insider, partner, ops):

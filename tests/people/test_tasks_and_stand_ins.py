@@ -91,3 +91,8 @@ def test_a_stand_in_must_be_someone_else_who_is_able_and_present(engine, member)
         away(two, one, -1)
     with pytest.raises(Forbidden):
         stand_ins.come_back(person=two.user, actor=one)
+
+
+def test_a_due_time_that_no_zone_could_show_is_refused(engine):
+    run = engine.run({"at": "9999-12-31T23:59:59Z"}, tell=task(due="{{ input.at }}"))
+    assert "within ten years" in engine.incident(run).cause

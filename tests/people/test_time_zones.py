@@ -40,3 +40,4 @@ def test_today_in_a_question_is_the_askers(engine, partner):
     User.objects.update(time_zone="Asia/Seoul")
     plan = asker.ask(question, Actor(User.objects.get(username="admin"), "api"))
     assert plan.steps[0].result["value"] == 0 and "2030-03-05 Asia/Seoul" in plan.answer
+    assert "2030-03-04 18:00 KST" in asker.ask("List the runs started yesterday", plan.actor).answer

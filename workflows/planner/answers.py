@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from orchestration.core.util import exact_json
 from orchestration.core.util.words import shorten
@@ -216,7 +218,8 @@ class _Writer:
                 quoted = shorten(f"{hit['title']}: {hit['content']}".strip(": "), 300)
                 yield Item(f"“{quoted}” ({hit['url']})")
         elif labels.records_of(step.tool):
+            zone = ZoneInfo(step.result.get("time_zone", "UTC"))
             for row in step.result.get("items", ()):
-                at = row["at"][:16].replace("T", " ")
+                at = f"{datetime.fromisoformat(row['at']).astimezone(zone):%Y-%m-%d %H:%M %Z}"
                 status = word_in(self.language, row["status"])
                 yield Item(f", {status}, {at}: {row['about']}", row["name"], row["url"])

@@ -137,8 +137,8 @@ def readable(actor: Actor) -> QuerySet[Plan]:
 
 
 def _hidden(outsider: visibility.Outsider) -> Q:
-    """An answer can quote whatever its asker sees."""
-    return outsider.is_left_out_by("asked_by") & ~Q(acts_as=outsider.user_id)
+    """An answer can quote whatever its asker saw, so an outsider gets only their own."""
+    return ~(Q(acts_as=None, asked_by=outsider.user_id) | Q(acts_as=outsider.user_id))
 
 
 VISIBILITY_RULES = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
@@ -30,6 +30,8 @@ DISMISS = Resolution(
     destructive=True,
 )
 
+_FURTHEST = timedelta(days=3653)
+
 
 def _due_at(text: str) -> datetime:
     with suppress(Invalid):
@@ -41,8 +43,8 @@ def _due_at(text: str) -> datetime:
 
 
 def _checked_due(text: str) -> str:
-    if text:
-        _due_at(text)
+    if text and abs(_due_at(text) - timezone.now()) > _FURTHEST:
+        raise ValueError("give a time within ten years of now")
     return text
 
 

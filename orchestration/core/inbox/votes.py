@@ -63,7 +63,9 @@ def cast(incident: Incident, decision: Decision) -> list[User]:
         after=f"{len(agreeing)} of {incident.quorum}",
         reason=decision.note.strip(),
     )
-    if len(agreeing) < incident.quorum and incident.assignee == actor.user:
+    if len(agreeing) >= incident.quorum:  # the others' approvals stay in the audit log alone
+        incident.votes.exclude(user__in=agreeing).delete()
+    elif incident.assignee == actor.user:
         heir = teams.responder_for(incident, barred(incident))
         if not heir.note and heir.person != actor.user:
             teams.assign(incident, heir, actor=actor, reason="It needs another approval.")

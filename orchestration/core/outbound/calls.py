@@ -57,6 +57,7 @@ class Sender:
     revision: int = 0  # the subject's, which a reply must still match
     traceparent: str = ""
     step: str = ""  # see `Invocation`
+    is_personal: bool = False  # likewise
 
 
 @dataclass(frozen=True)
@@ -240,6 +241,7 @@ def _start(
         *(sender.team, sender.subject, sender.traceparent),
         is_in_doubt=intent is not None and intent.effect.state == EffectState.UNKNOWN,
         step=sender.step,
+        is_personal=sender.is_personal,
     )
     perform = partial(
         _perform, action, invocation, send_at, writes=intent is not None, was_in_doubt=was_in_doubt

@@ -119,6 +119,13 @@ def visible(rows: Rows, actor: Actor) -> Rows:
     return rows
 
 
+def shareable(rows: QuerySet[Any], team: Team | None) -> QuerySet[Any]:
+    """What may be copied into a team's work: nothing of another, private team's."""
+    others = Team.objects.filter(is_private=True).exclude(pk=team.pk if team else None)
+    closed = tuple(others.values_list("pk", flat=True))
+    return rows.exclude(hidden_rows(rows.model, Outsider(0, closed))) if closed else rows
+
+
 def hides(actor: Actor, model: type[Model], **which: Any) -> bool:
     found = outsider(actor)
     return bool(found and model._base_manager.filter(hidden_rows(model, found), **which).exists())

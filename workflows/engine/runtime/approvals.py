@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import networkx as nx
-from django.db.models import Q, QuerySet
+from django.db.models import CharField, Q, QuerySet
+from django.db.models.functions import Cast
 
 from orchestration.core.actors import Actor
 from orchestration.core.errors import Forbidden
@@ -17,7 +18,7 @@ from workflows.engine.runtime.batch import Work
 from workflows.language.definition import Place, Workflow
 from workflows.language.paths import MISSING, follow, lookup, path_to, split
 from workflows.language.state.cursor import Problem
-from workflows.language.steps.approve import Approve
+from workflows.language.steps.approve import FOUR_EYES, Approve
 from workflows.language.steps.block import Block
 from workflows.language.steps.set import Set
 from workflows.language.steps.switch import Switch
@@ -81,27 +82,36 @@ def _read(work: Work) -> dict[str, str]:
 
 
 def require_right_to_change(work: Work, paths: Collection[str], actor: Actor) -> None:
-    """A change to what was approved needs someone who could have approved it alone."""
+    """A change to what was decided needs someone who could have decided it alone."""
     if not paths:
         return
-    approvals = _approvals_affected(work, paths)
+    decisions = [*_approvals_affected(work, paths), *_guarded_decisions(work, paths)]
     approved = "This run was approved, or is being approved, with its present data."
-    reason = approved if approvals else _choice_affected(work, paths)
+    is_approval = any(each.kind == IncidentKind.APPROVAL for each in decisions)
+    reason = approved if is_approval else _choice_affected(work, paths)
     if reason and not actor.may("core.decide_approval"):
         raise Forbidden("needs_approver", f"{reason} Changing it needs the approver role too.")
-    for approval in approvals:
-        if approval.quorum > 1:
-            detail = "One person cannot change it. Restart the run with the change, to ask anew."
-            raise Forbidden("needs_quorum", f"{approved} {detail}")
-        if not teams.is_decider(actor.user, approval):
-            raise Forbidden("not_a_decider", f"{approved} {inbox.who_decides(approval)}")
+    is_starter = actor.user and actor.user.pk == work.batch.root_of(work.run).started_by_id
+    for each in decisions:
+        said = f"That would change what “{each.step}” decided."
+        if each.quorum > 1:
+            detail = "One person cannot do that. Restart the run with the change, to ask anew."
+            raise Forbidden("needs_quorum", f"{said} {detail}")
+        if not teams.is_decider(actor.user, each):
+            raise Forbidden("not_a_decider", f"{said} {inbox.who_decides(each)}")
+        if is_starter and not each.is_open and FOUR_EYES in each.evidence.get("facts", ()):
+            raise Forbidden("four_eyes", f"{said} {actor} started this run, so someone else must.")
 
 
 def _unaffected(strand: Strand, paths: Collection[str]) -> QuerySet[Strand]:
     """Only the input is shared with a strand's siblings."""
     if strand.parent_id and all(split(path)[0] != "input" for path in paths):
-        return Strand.objects.filter(parent=strand.parent_id).exclude(pk=strand.pk)
+        return _siblings_of(strand)
     return Strand.objects.none()
+
+
+def _siblings_of(strand: Strand) -> QuerySet[Strand]:
+    return Strand.objects.filter(parent=strand.parent_id).exclude(pk=strand.pk)
 
 
 def _approvals_affected(work: Work, paths: Collection[str]) -> list[Incident]:
@@ -110,15 +120,38 @@ def _approvals_affected(work: Work, paths: Collection[str]) -> list[Incident]:
         reused = root.reusable.filter(kind=ReusableResult.Kind.APPROVAL).exclude(taken_at="")
         for data in reused.values_list("data", flat=True):
             run_ids.append(str(data["approval"].get("run", data["run"])))
-    approvals = Incident.objects.defer("evidence").filter(
-        Q(status="open") | Q(resolution="approve"),
-        kind=IncidentKind.APPROVAL,
+    found = Incident.objects.defer("evidence").filter(
+        kind__in=[IncidentKind.APPROVAL, IncidentKind.QUESTION],
         subject_type="run",
         subject_id__anyof=run_ids,
     )
-    siblings = _unaffected(work.strand, paths).values_list("pk", flat=True) if approvals else ()
-    others = {str(pk) for pk in siblings}
-    return [each for each in approvals if each.strand not in others]
+    siblings = _unaffected(work.strand, paths).values_list("pk", flat=True) if found else ()
+    others, changed = {str(pk) for pk in siblings}, _with_sources(work.at.workflow, list(paths))
+
+    def is_affected(each: Incident) -> bool:
+        """An approval covers all the data. A rejection or an answer is only its own result."""
+        if each.kind == IncidentKind.APPROVAL and (each.is_open or each.resolution == "approve"):
+            return True
+        return any(_overlap(path, path_to("steps", each.step)) for path in changed)
+
+    return [each for each in found if each.strand not in others and is_affected(each)]
+
+
+def _guarded_decisions(work: Work, paths: Collection[str]) -> QuerySet[Incident]:
+    """Those with deciders or a quorum in related child runs, whose results can come here."""
+    family = Run.objects.filter(root=work.batch.root_of(work.run))
+    family = family.exclude(pk__in=_with_its_ancestors(work.run))
+    family = family.exclude(parent__in=_unaffected(work.strand, paths))
+    caller = work.run.parent
+    while caller:
+        if caller.parent_id:  # other items and branches of a run above
+            family = family.exclude(parent__in=_siblings_of(caller))
+        caller = caller.run.parent
+    return Incident.objects.defer("evidence").filter(
+        Q(deciders__isnull=False) | Q(quorum__gt=1),
+        subject_type="run",
+        subject_id__in=family.values(text_id=Cast("pk", CharField())),
+    )
 
 
 def _choice_affected(work: Work, paths: Collection[str]) -> str:

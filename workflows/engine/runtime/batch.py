@@ -134,6 +134,7 @@ class Work:
             revision=self.strand.revision,
             traceparent=self.traceparent,
             step=f"“{self.strand.step}” in {self.run.version.workflow.name}",
+            is_personal=self.run.unlisted,
         )
 
     @cached_property

@@ -22,6 +22,7 @@ from workflows.language.steps.base import (
 from workflows.language.steps.timeouts import length_field, read_timeout
 
 LARGEST_QUORUM = 20
+FOUR_EYES = "Four eyes"  # the label of that fact in an approval's evidence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +102,7 @@ class Approve(prompt.Prompt):
 
     def start(self, at: Position) -> None:
         four_eyes = "Whoever started this run, or changed its data, cannot approve it."
-        self.put_question(at, {"Four eyes": four_eyes} if self.four_eyes else {}, self.quorum)
+        self.put_question(at, {FOUR_EYES: four_eyes} if self.four_eyes else {}, self.quorum)
 
     def decide(self, at: Position, answer: Answer) -> bool:
         if answer.problem is not Problem.APPROVAL:

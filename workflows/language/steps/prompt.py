@@ -67,7 +67,8 @@ class Prompt(StepKind):
         text, until = at.render(self.text, escape=str), end_of(at, self.timeout)
         expires = f"{until:%Y-%m-%d %H:%M %Z}, and then the run goes to {self.on_timeout}"
         evidence = at.cursor.last_choice | {
-            "values": values_at(at, paths_in(self.text)),
+            # Deciders may be outside a private team, and the text may tell less than it reads.
+            "values": [] if self.deciders else values_at(at, paths_in(self.text)),
             "facts": {"Times out": expires} | facts,
         }
         if self.show:
