@@ -121,7 +121,7 @@ def visible(rows: Rows, actor: Actor) -> Rows:
 
 def shareable(rows: QuerySet[Any], team: Team | None) -> QuerySet[Any]:
     """What may be copied into a team's work: nothing of another, private team's."""
-    others = Team.objects.filter(is_private=True).exclude(pk=team.pk if team else None)
+    others = Team.objects.filter(is_private=True).exclude(pk=team.pk if team else 0)
     closed = tuple(others.values_list("pk", flat=True))
     return rows.exclude(hidden_rows(rows.model, Outsider(0, closed))) if closed else rows
 
