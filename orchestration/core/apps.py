@@ -97,12 +97,13 @@ class CoreConfig(AppConfig):
         register_converter(_IdConverter, "id")
         connection_created.connect(sessions.set_up)
         connection_created.connect(sqlite_fairness.install)
-        post_migrate.connect(_install_defaults)
+        # An app's permissions exist only once it has been sent this signal.
+        *_, last = (each for each in self.apps.get_app_configs() if each.models_module)
+        post_migrate.connect(_install_defaults, sender=last)
         post_migrate.connect(_install_schedule, sender=self)
 
 
 def _install_defaults(*, apps: Any = None, **signal: Any) -> None:
-    """Runs after each app, because an app's permissions exist only from then on."""
     from orchestration.core import roles
     from orchestration.core.models import EscalationPolicy
     from orchestration.core.people import teams

@@ -16,11 +16,12 @@ print(client.get(Incident.objects.get(code="too_heavy").get_absolute_url()).text
 """
 
 
-def test_it_is_run_watched_shown_and_explained_with_no_edit_outside_its_folder(tmp_path):
+def test_it_is_run_watched_shown_and_explained_with_no_edit_outside_its_folder(tmp_path, migrated):
     def why(parcel):
         return json.loads(site.manage("why", "parcel", parcel, "--json").stdout)
 
-    with Site(tmp_path, OPSCONSOLE_APPS="tests.toy_app", PYTHONPATH=str(ROOT)) as site:
+    with_app = {"OPSCONSOLE_APPS": "tests.toy_app", "PYTHONPATH": str(ROOT)}
+    with Site(tmp_path, like=migrated, **with_app) as site:
         site.manage("migrate", "--run-syncdb")
         site.manage("shell", "-c", ADD_PARCELS)
         site.up()

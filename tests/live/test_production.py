@@ -11,9 +11,9 @@ PUBLIC = "https://ops.example.com"
 
 
 @pytest.fixture
-def site(tmp_path):
+def site(tmp_path, migrated):
     settings = {"OPSCONSOLE_PROXIES": "1", "OPSCONSOLE_LOG_FORMAT": "json"}
-    with Site(tmp_path, OPSCONSOLE_URL=PUBLIC, **settings) as site:
+    with Site(tmp_path, like=migrated, OPSCONSOLE_URL=PUBLIC, **settings) as site:
         yield site
 
 

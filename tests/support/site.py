@@ -16,6 +16,12 @@ import httpx2
 import psycopg
 
 ROOT = Path(__file__).resolve().parents[2]
+# In one process, since each takes over a second to start.
+SET_UP = """
+from django.core.management import call_command
+call_command("team", "add", "ops", "--member", "admin")
+call_command("connection", "add", "partner", "--url", {url!r}, "--allow-private")
+"""
 
 
 def until(probe, seconds=60, pause=0.05):
@@ -142,8 +148,7 @@ class Site:
         return process
 
     def set_up(self, partner):
-        self.manage("team", "add", "ops", "--member", "admin")
-        self.manage("connection", "add", "partner", "--url", partner.url, "--allow-private")
+        self.manage("shell", "-c", SET_UP.format(url=partner.url))
 
     def kill(self):
         while self.processes:
