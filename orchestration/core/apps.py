@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.apps import apps as app_registry
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 from django.urls import register_converter
@@ -98,7 +99,7 @@ class CoreConfig(AppConfig):
         connection_created.connect(sessions.set_up)
         connection_created.connect(sqlite_fairness.install)
         # An app's permissions exist only once it has been sent this signal.
-        *_, last = (each for each in self.apps.get_app_configs() if each.models_module)
+        *_, last = (each for each in app_registry.get_app_configs() if each.models_module)
         post_migrate.connect(_install_defaults, sender=last)
         post_migrate.connect(_install_schedule, sender=self)
 
