@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable
-PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 # pip compiles no editable package, and where Python may write no bytecode each start would do it.
 COMPILE := $(BIN)/python -m compileall -q opsconsole orchestration orders workflows
 
@@ -11,10 +11,11 @@ run: .venv/.run
 	$(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
 
 test: .venv/.dev
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) --dist worksteal -m 'not slow'
 
+# Tests are handed out one by one, so that no process is left alone with several long ones.
 test-all: .venv/.dev
-	$(PYTEST) $(OPTIONS)
+	$(PYTEST) --dist loadgroup $(OPTIONS)
 
 lint: export OPSCONSOLE_STATELESS = 1
 lint: .venv/.dev

@@ -20,11 +20,8 @@ from tests.support.site import Site
 from tests.support.steam import Steam
 from tests.support.talks import Talks
 
-# Live tests of packaging, settings and other programs, which the choice of database cannot affect.
-ALIKE_ON_BOTH = {
-    *("test_gitea", "test_installation", "test_production"),
-    *("test_mcp", "test_new_kind_of_work", "test_tracing"),
-}
+pytest_plugins = ["tests.support.migrated"]
+
 QUICK_CASES = 2  # of each table of cases that needs the database; `make test-all` runs the rest
 
 
@@ -32,15 +29,17 @@ QUICK_CASES = 2  # of each table of cases that needs the database; `make test-al
 def pytest_collection_modifyitems(config, items):
     cases = Counter()
     for item in items:
-        if item.nodeid.startswith(("tests/browser/", "tests/live/")):
+        is_live = item.nodeid.startswith("tests/live/")
+        is_in_browser = item.nodeid.startswith("tests/browser/")
+        marks = {mark.name for mark in item.iter_markers()}
+        if is_in_browser:
+            item.add_marker("any_database")
+        if "shared_demo" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+        if is_live or is_in_browser or "sweep" in marks:
             item.add_marker("slow")
         has_database = {"db", "transactional_db"} & set(item.fixturenames)
-        is_live = item.nodeid.startswith("tests/live/") and item.path.stem not in ALIKE_ON_BOTH
-        if (
-            has_database
-            or is_live
-            or any(map(item.get_closest_marker, ["django_db", "postgresql"]))
-        ):
+        if has_database or is_live or marks & {"django_db", "postgresql"}:
             item.add_marker("database")
             cases[test := item.nodeid.partition("[")[0]] += 1
             if cases[test] > QUICK_CASES:
@@ -151,14 +150,6 @@ def api(engine, api_as):
 def console(engine, client):
     client.force_login(engine.actor.user)
     return client
-
-
-@pytest.fixture(scope="session")
-def migrated(tmp_path_factory):
-    """A site with nothing but its tables, for others to copy."""
-    with Site(tmp_path_factory.mktemp("migrated")) as site:
-        site.manage("migrate")
-        yield site
 
 
 @pytest.fixture

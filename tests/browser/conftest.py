@@ -4,6 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.site import Site
+
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -62,9 +64,18 @@ def log_in(page, name, password):
     page.get_by_role("button", name="Log in").click()
 
 
+@pytest.fixture(scope="module")
+def shared_demo(tmp_path_factory, migrated):
+    """One demo for all the tests of a file, where they leave each other's work alone."""
+    with Site(tmp_path_factory.mktemp("demo"), like=migrated) as site:
+        site.up("--demo")
+        yield site
+
+
 @pytest.fixture
 def page(site, open_page):
-    """A browser that is signed in to a running demo."""
-    site.up("--demo")
+    """A browser that is signed in to a running site. That is a new demo, unless the site is up."""
+    if not site.processes:
+        site.up("--demo")
     log_in(page := open_page(), "admin", site.password)
     return page

@@ -10,8 +10,8 @@ import pytest
 from tests.browser.conftest import log_in
 from tests.site.walking import door
 
-SERIOUS = """async () => {
-  const found = await axe.run({ resultTypes: ["violations"] });
+SERIOUS = """async (options) => {
+  const found = await axe.run({ resultTypes: ["violations"], ...options });
   return found.violations
     .filter((each) => ["serious", "critical"].includes(each.impact))
     .flatMap((each) => each.nodes.map((node) => `${each.id}: ${node.html.slice(0, 160)}`));
@@ -22,6 +22,7 @@ IN_THEME = """(theme) => {
   document.documentElement.classList.add(theme);
   document.getAnimations().forEach((each) => each instanceof CSSTransition && each.finish());
 }"""
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 LINKS = "links => links.map((link) => link.href)"
 NOT_A_PAGE = re.compile(r".*_(export|timeline|data|case|download|connect)\b.*|logout|schema")
 
@@ -33,10 +34,11 @@ def axe():
 
 
 def findings_on(page, axe):
+    """A theme changes only colours, so the other rules are not run again for the second."""
     page.evaluate(f"() => {{ {axe} }}")
-    for theme in ("light", "dark"):
+    for theme, options in (("light", {}), ("dark", {"runOnly": COLOUR_RULES})):
         page.evaluate(IN_THEME, theme)
-        yield from (f"{theme}: {each}" for each in page.evaluate(SERIOUS))
+        yield from (f"{theme}: {each}" for each in page.evaluate(SERIOUS, options))
 
 
 @pytest.mark.timeout(900)

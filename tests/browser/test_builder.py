@@ -1,11 +1,17 @@
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 import workflows
 
 BROKEN = Path(workflows.__file__).parent / "examples/broken/fulfilment.yaml"
 MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def site(shared_demo):
+    return shared_demo
 
 
 def box(page, name):

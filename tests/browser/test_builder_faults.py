@@ -3,9 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import log_in
 from tests.browser.test_builder import begin, box, choose, follow, press
-from tests.support.site import Site
 
 LINE = """name: line
 owner: ops
@@ -17,18 +15,9 @@ steps:
 NEW_STEP = "A new step, added after saving"
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory, migrated):
-    """Each test has a draft of its own, so one demo serves them all."""
-    with Site(tmp_path_factory.mktemp("builder"), like=migrated) as site:
-        site.up("--demo")
-        yield site
-
-
 @pytest.fixture
-def page(site, open_page):
-    log_in(page := open_page(), "admin", site.password)
-    return page
+def site(shared_demo):
+    return shared_demo
 
 
 @pytest.fixture

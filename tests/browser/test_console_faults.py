@@ -4,6 +4,7 @@ import csv
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.definitions import ask, body, for_each, output, post, source
@@ -16,6 +17,13 @@ NEEDS_ADDRESS = {
         "It has no address", next="check", limit={"visits": 2, "within": "1d", "then": "lost"}
     ),
 }
+
+
+@pytest.fixture
+def site(site):
+    """With no demo."""
+    site.up()
+    return site
 
 
 def confirm(page, label, within=None, **typed):
@@ -40,6 +48,7 @@ def runs_that_are(site, status):
 
 
 def test_an_order_is_found_by_its_number_and_its_whole_story_exported(site, page):
+    site.manage("team", "add", "ops", "--member", "admin")
     site.post("workflows/", source=source(top=OWNER, **NEEDS_ADDRESS))
     run = site.start(a=1, b=2, c=3, d=4, order={"name": "#515151"})
     site.reaches(run, "blocked")
@@ -104,7 +113,7 @@ def test_an_outage_says_what_waits_and_can_be_paused(site, page, partner):
     expect(page.get_by_text("Enter it again.")).to_be_visible()
     assert "--allow-private" not in page.content() and "only-a-test" not in page.content()
 
-    site.manage("connection", "add", "bank", "--url", partner.url, "--allow-private", "--demo")
+    site.manage("connection", "add", "bank", "--url", partner.url, "--allow-private")
     paying = source(top=OWNER, pay=post("/pay")).replace('"partner"', '"bank"')
     site.post("workflows/", source=paying)
     site.post("runs/batch/", runs=[{"workflow": "flow", "input": {"n": n}} for n in range(20)])
@@ -123,8 +132,8 @@ def test_an_outage_says_what_waits_and_can_be_paused(site, page, partner):
 
 def test_duty_members_and_the_last_administrator(site, page):
     for name, role in (("ann", "viewer"), ("bea", "operator"), ("cat", "operator")):
-        site.manage("user", "add", name, "--role", role, "--demo")
-    site.manage("team", "add", "pay", "--member=ann", "--member=bea", "--member=cat", "--demo")
+        site.manage("user", "add", name, "--role", role)
+    site.manage("team", "add", "pay", "--member=ann", "--member=bea", "--member=cat")
     site.post("workflows/", source=source(top={"owner": "pay"}, ask=ask()))
     site.reaches(run := site.start(), "blocked")
 

@@ -1,6 +1,12 @@
 """The demo's negotiations follow their news, and dollars can be typed with their sign."""
 
+import pytest
 from playwright.sync_api import expect
+
+
+@pytest.fixture
+def site(shared_demo):
+    return shared_demo
 
 
 def open_negotiation(page, contact):

@@ -1,8 +1,16 @@
+import pytest
 from playwright.sync_api import expect
 
 INLINE_SCRIPT = """() => document.body.append(
   Object.assign(document.createElement("script"), { textContent: "window.ran = true" })
 )"""
+
+
+@pytest.fixture
+def site(site):
+    """With no demo."""
+    site.up()
+    return site
 
 
 def test_the_policy_stops_inline_scripts_and_spares_the_api_reference(page, site, problems):

@@ -93,6 +93,7 @@ def test_a_job_that_kills_its_worker_gets_an_incident_and_the_rest_go_on(site, p
     assert "died 3 times" in site.get(f"runs/{poisoned}/why/")["cause"]
 
 
+@pytest.mark.any_database
 @pytest.mark.usefixtures("short_lease")
 def test_a_hung_cluster_is_restarted_and_ctrl_c_stops_everything(site, partner):
     up = site.up()
@@ -111,6 +112,7 @@ def test_a_hung_cluster_is_restarted_and_ctrl_c_stops_everything(site, partner):
     assert site.log.count("with the password") == 1
 
 
+@pytest.mark.any_database
 @pytest.mark.usefixtures("short_lease")
 def test_work_goes_on_after_idle_workers_are_killed(site, partner):
     up = site.up()

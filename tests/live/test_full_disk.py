@@ -20,13 +20,13 @@ def disk():
 
 
 @pytest.fixture
-def site(tmp_path, disk):
+def site(tmp_path, disk, migrated):
     with ExitStack() as running:
         if os.environ.get("TEST_DATABASE_URL"):
             postgres = running.enter_context(Postgres(tables_in=disk.folder))
             where = {"server": postgres.url, "tablespace": postgres.TABLESPACE}
         else:
-            where = {"OPSCONSOLE_HOME": f"{disk.folder}/home"}
+            where = {"OPSCONSOLE_HOME": f"{disk.folder}/home", "like": migrated}
         yield running.enter_context(Site(tmp_path, OPSCONSOLE_LEASE="3", **where))
 
 

@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 
 import httpx2
+import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -27,6 +28,7 @@ async def use(client, request_id):
         return client.protocol_version
 
 
+@pytest.mark.any_database
 def test_the_official_client_and_the_conformance_suite(site, partner):
     site.up()
     site.set_up(partner)

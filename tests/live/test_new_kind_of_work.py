@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.site import ROOT, Site, until
 
 ADD_PARCELS = """
@@ -16,6 +18,7 @@ print(client.get(Incident.objects.get(code="too_heavy").get_absolute_url()).text
 """
 
 
+@pytest.mark.any_database
 def test_it_is_run_watched_shown_and_explained_with_no_edit_outside_its_folder(tmp_path, migrated):
     def why(parcel):
         return json.loads(site.manage("why", "parcel", parcel, "--json").stdout)

@@ -1,9 +1,12 @@
+import pytest
+
 from tests.support.definitions import source
 from tests.support.site import ROOT, Site
 
 JOIN = {"username": "{{ input.who }}", "group": "viewer"}
 
 
+@pytest.mark.any_database
 def test_the_manuals_example_action_works_as_it_is_printed(tmp_path, migrated):
     assert (ROOT / "tests/example_app/apps.py").read_text() in (
         ROOT / "docs/actions.md"

@@ -1,8 +1,11 @@
 """`up` runs its own code, whatever lies in the folder where it is started."""
 
+import pytest
+
 from tests.support.definitions import source
 
 
+@pytest.mark.any_database
 def test_another_copy_in_the_working_folder_is_not_imported(site):
     for package in ("opsconsole", "orchestration", "workflows", "orders"):
         (site.folder / package).mkdir()

@@ -268,7 +268,7 @@ class Sequence:
             assert seen_to or not waiting, "they are waiting, and nobody knows"
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_promise_holds(talks, seed):
     Sequence(talks, seed).play(40)

@@ -37,7 +37,7 @@ def sell(desk):
     return desk.fresh(order)
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", sorted(supported.SUPPORTED - set(TRACEABLE)))
 def test_accepted_then_504_goes_to_a_person_where_lists_prove_nothing(
     desk, engine, open_exchange, name

@@ -29,12 +29,11 @@ call_command("connection", "add", "partner", "--url", {url!r}, "--allow-private"
 
 def until(probe, seconds=60, pause=0.05):
     """Waits for other processes, whose clocks a test cannot move."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (answer := probe()):
-        assert time.monotonic() < deadline, (
-            f"gave up waiting on line {probe.__code__.co_firstlineno}"
-        )
-        time.sleep(pause)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"gave up waiting on line {probe.__code__.co_firstlineno}"
+        time.sleep(max(pause, min(waited / 8, 1)))  # asking often would slow what is awaited
     return answer
 
 
@@ -69,6 +68,7 @@ class Site:
         server=None,
         like=None,
         tablespace="DEFAULT",
+        database=None,
         **environment,
     ):
         """Its database starts as a copy of that of the site `like`, which spares it migrating."""
@@ -83,25 +83,27 @@ class Site:
         usual = {"OPSCONSOLE_HOME": f"{folder}/home", "WEB_CONCURRENCY": "1"}
         self.environment = inherited | usual | environment
         self._server = os.environ.get("TEST_DATABASE_URL") if server is None else server
-        self._database = f"site_{uuid.uuid4().hex}"
+        self.database = database or f"site_{uuid.uuid4().hex}"
+        if self._server:
+            url = urlsplit(self._server)._replace(path=f"/{self.database}").geturl()
+            self.environment["DATABASE_URL"] = url
 
     def __enter__(self):
         if self._server:
-            like = f"TEMPLATE {self._like._database if self._like else 'DEFAULT'}"
+            like = f"TEMPLATE {self._like.database if self._like else 'DEFAULT'}"
             where = f"TABLESPACE {self._tablespace}"
-            self._administer(f"CREATE DATABASE {self._database} {like} {where}")
-            url = urlsplit(self._server)._replace(path=f"/{self._database}").geturl()
-            self.environment["DATABASE_URL"] = url
+            self._administer(f"CREATE DATABASE {self.database} {like} {where}")
         elif self._like:
-            for home in (self.folder / "home", self.folder / "home/demo"):
-                home.mkdir(mode=0o700)
-                shutil.copy(self._like.folder / "home/opsconsole.sqlite3", home)
+            home = Path(self.environment["OPSCONSOLE_HOME"])
+            for folder in (home, home / "demo"):
+                folder.mkdir(mode=0o700)
+                shutil.copy(self._like.folder / "home/opsconsole.sqlite3", folder)
         return self
 
     def __exit__(self, *exception):
         self.kill()
         if self._server:
-            self._administer(f"DROP DATABASE {self._database} WITH (FORCE)")
+            self._administer(f"DROP DATABASE {self.database} WITH (FORCE)")
 
     def _administer(self, statement):
         with psycopg.connect(self._server, autocommit=True) as connection:

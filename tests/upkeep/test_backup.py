@@ -314,7 +314,7 @@ def test_a_backup_overwrites_only_a_backup_when_told_and_only_once_whole(
 def test_an_older_sqlite_backup_is_migrated_into_this_database(restart, tmp_path, file):
     """On PostgreSQL, this is also the move from SQLite."""
     (tmp_path / "old").mkdir()
-    old = Site(tmp_path / "old")  # never entered, so it is on SQLite
+    old = Site(tmp_path / "old", server="")
     filling = f"""
 from django.core.management import call_command
 from django.db import connection
@@ -352,7 +352,7 @@ call_command("backup", {str(file)!r})
 
 @pytest.mark.slow
 def test_a_corrupt_sqlite_file_is_named(tmp_path, file):
-    spoiled = Site(tmp_path)  # on SQLite, in this test's home
+    spoiled = Site(tmp_path, server="")  # in this test's home
     (tmp_path / "home/opsconsole.sqlite3").write_bytes(b"no database" * 100)
     manage("backup", file)
     amend(file, lambda it: it.update(database="sqlite"))
