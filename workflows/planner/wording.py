@@ -179,7 +179,9 @@ def period_in(language: str, period: str) -> str:
 
 def _dollars(exact: Decimal) -> str:
     """To the cent. Under a dollar it keeps six digits, since a token can cost less than a cent."""
-    places = 2 if abs(exact) >= 1 else 5 - exact.adjusted()
+    if exact < 0:
+        return f"-{_dollars(-exact)}"
+    places = 2 if exact >= 1 else 5 - exact.adjusted()
     rounded = exact.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP, EXACT)
     whole, _, cents = f"{rounded:,f}".rstrip("0").partition(".")
     return f"${whole}.{cents:0<2}" if cents else f"${whole}"

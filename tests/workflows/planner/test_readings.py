@@ -115,6 +115,7 @@ def test_what_is_said_of_the_first_goes_for_the_second(shop, check):
         {
             "How much did we refund in EUR and USD?": [120, 240],
             "How much did we invoice acme and bolt?": [200, 90, 290],
+            "What did we invoice acme and bolt?": [200, 90, 290],
             "How many failed refunds for acme and bolt?": [1, 1, 2],
             "How many refunds and invoices failed?": [2, 1, 3],
             "How many refunds in EUR and not for acme?": [2],
@@ -265,21 +266,37 @@ def test_holdings_and_trades(engine, staff, check, steps):
     desk.place(desk.sell(amount="10"))
     desk.do("reject", desk.sell(amount="5"))
     Position.objects.filter(symbol="XYZ").update(price=None)
+    Position.objects.filter(symbol="ABC").update(price="1.3")
     check(
         {
             "How much ABC and XYZ do we have?": [380.625, 20],
             "How much ABC did we have yesterday?": "not what was",
             "What share of the portfolio is ABC?": "of which amount",
             "How many sells did we do today?": 1,
+            "What did we spend today?": 540,
+            "What is ABC at?": 1.3,
             "What percent of orders were rejected sells?": [1, 4, 25],
         }
     )
     assert ": not known [s1]" in answers.answer("", steps("What is XYZ worth?"))
 
+    Position.objects.filter(symbol="XYZ").update(quantity=0)
+    check({"Do we hold any XYZ?": 0, "How many XYZ positions?": 0, "Any ABC?": 380.625})
+
 
 @pytest.mark.parametrize(
     ("number", "shown"),
-    [(429.9999999, "$430"), (1600.5, "$1,600.50"), (0, "$0"), (0.0000123, "$0.0000123")],
+    [
+        (429.9999999, "$430"),
+        (1600.5, "$1,600.50"),
+        (0, "$0"),
+        (-92, "-$92"),
+        (0.0000123, "$0.0000123"),
+    ],
 )
 def test_dollars_are_shown_to_the_cent(number, shown):
     assert with_unit(number, "$") == shown
+
+
+def test_a_time_of_day_is_not_a_duration(shop, check):
+    check({"What time did the refunds fail?": "do not understand “time”"})

@@ -7,7 +7,7 @@ import pytest
 from orchestration.core.actors import ENGINE
 from orchestration.core.errors import Invalid
 from workflows.planner import rules
-from workflows.planner.rules import scanner
+from workflows.planner.rules import vocabulary
 from workflows.planner.tools.toolbox import toolbox_of
 
 NOW = datetime(2030, 3, 4, 9, tzinfo=UTC)
@@ -137,7 +137,8 @@ def test_what_is_not_understood_is_refused_and_never_dropped(plan, question, sai
 
 
 def test_no_jumble_of_known_words_raises_anything_else(plan):
-    tables = [table for name, table in scanner.VOCABULARY.items() if name != "endings"]
+    left_out = ("endings", "synonyms", "arithmetic", "parts")
+    tables = [table for name, table in vocabulary.TABLES.items() if name not in left_out]
     words = [each.split("|")[0].rstrip("?") for table in tables for each in table.values()]
     words += ["runs", "orders", "by", "top 3", "over 5", "p95", "ops"] * 4
     words += [

@@ -89,7 +89,8 @@ class Rows:
                 self.narrowed[at] = ("without" if "not" in meaning else "filters", pair[0])
                 into = self.args.setdefault("without", {}) if "not" in meaning else self.filters
                 if into.setdefault(*pair) != pair[1]:
-                    raise CannotPlan(f"No {self.kind.name} are both {into[pair[0]]} and {pair[1]}.")
+                    both = f"both {into[pair[0]]} and {pair[1]}"
+                    raise CannotPlan(f"I cannot look for {self.kind.name} that are {both}.")
 
     def _has_happened(self, name: str, value: str, at: int) -> bool:
         """True if a state that rows leave again is asked about as an event, which then dates it."""
@@ -160,7 +161,9 @@ class Rows:
         is_open = self.group != "status" and "status" not in self.args.get("without", ())
         for wanted in assumed if is_open else ():
             name, value = choice_in(self.kind, wanted) or ("", "")
-            if name == "status" and not (value == "held" and "symbol" in self.filters):
+            # A symbol that was sold out still has a quantity and a price, but does not count.
+            is_of_a_symbol = "symbol" in self.filters and {"of", "top"} & self.args.keys()
+            if name == "status" and not (value == "held" and is_of_a_symbol):
                 self.filters.setdefault(name, value)
         stands = any(each.is_temporary for each in self._chosen()) and is_present and not dated
         if self.period == "today" and ((stands and "dating" not in intents) or not self.kind.dates):

@@ -7,7 +7,7 @@ from math import prod
 from orchestration.core.records.kinds import KINDS
 from workflows.planner.rules.filters import choice_in
 from workflows.planner.rules.scanner import Token
-from workflows.planner.rules.times import NOW
+from workflows.planner.rules.vocabulary import NOW
 from workflows.planner.steps import MAX_STEPS, TOO_LONG, CannotPlan
 from workflows.planner.wording import is_korean
 

@@ -15,8 +15,8 @@ from workflows.planner.rules import frames, queries, shares
 from workflows.planner.rules.filters import Manner
 from workflows.planner.rules.measures import Reading
 from workflows.planner.rules.scanner import Scanner, Token
-from workflows.planner.rules.times import NOW
 from workflows.planner.rules.tokens import WEATHER, tidy
+from workflows.planner.rules.vocabulary import NOW
 from workflows.planner.steps import MAX_STEPS, CannotPlan, as_literal, map_texts, value_of
 from workflows.planner.tools.toolbox import Toolbox
 from workflows.planner.tools.weather import GET_WEATHER

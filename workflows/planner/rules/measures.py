@@ -106,12 +106,21 @@ class Reading(Rows):
             raise CannotPlan("I can list the latest few, but not group them.")
         elif top and asked:
             raise CannotPlan("I can list the latest few, but not count or compare them.")
+        if not (of or asked or top or self.group or {"list", "share"} & self.manner.intents):
+            of = self._implied_amount()
         if of or aggregate:
             self._set(aggregate, of)
         elif not extreme:
             self._count_distinct()
         if not (asked or self.group) and (top or "list" in self.manner.intents):
             self.args["top"] = min(top or USUALLY_LISTED, MOST_LISTED)
+
+    def _implied_amount(self) -> str:
+        """For “do we hold any ABC” and “what did we refund”, which a count would not answer."""
+        if self.kind.name == "positions" and "symbol" in self.filters:
+            return "quantity"
+        is_asked = "money" in next(iter(self.said), ()) and self.words[0].lead.startswith("what")
+        return self._usual_amount() if is_asked and self._has_an_amount() else ""
 
     def _bound(self, meaning: Meaning, of: str) -> dict[str, object]:
         amount = self._amount(meaning.get("unit") or of or "usual")

@@ -1,48 +1,18 @@
 """Cuts a question's clause into the English and Korean phrases that the rules know."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from datetime import date
-from functools import cache
-from importlib.resources import files
 from typing import Any, NamedTuple
 
-from orchestration.core.util.durations import parse_duration
-from workflows.planner.rules import times
-from workflows.planner.site_words import Meaning, Site, Word
+from workflows.planner.rules import vocabulary
+from workflows.planner.rules.vocabulary import MEANINGFUL, NOUNS, TABLES
+from workflows.planner.site_words import Site, Word
 from workflows.planner.wording import is_korean
 
-VOCABULARY = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
-# The kinds of token whose value is the meanings that they can have.
-MEANINGFUL = (
-    "subject",
-    "choice",
-    "begun",
-    "field",
-    "of",
-    "measure",
-    "rate",
-    "name",
-    "bound",
-    "limit",
-)
-_NO_TOKENS = ("endings", "person", "rewrites")
 UNKNOWN, FILLER = "unknown", "filler"
 _WORD = re.compile(r"[A-Z][a-z]\.(?= )|[^\s,:?!、]+?(?=['\u2019]s\b|\.?(?:[\s,:?!、]|$))")
 _GAP = re.compile(r"[\s?!.\"“”()#-]*")
-_TESTS = {
-    "above": "over|above|exceed(?:s|ed|ing)?|"
-    "(?:more|greater|larger|bigger|higher|longer|older) than",
-    "below": "under|below|(?:less|smaller|lower|shorter) than",
-    "at_least": "at least",
-    "at_most": "at most",
-}
-_EDGE = r" \$?([0-9]{1,3}(?:,[0-9]{3})+|[0-9]{1,15}(?:\.[0-9]{1,9})?)"
-_SPAN = r"(?: ?((?:second|sec|minute|min|hour)s?|(?<=than [0-9] )days?)| dollars)?(?! days?)"
-_RANKED = (
-    "(?= (?:largest|biggest|highest|smallest|lowest|longest|slowest|fastest|oldest|most|busiest))"
-)
 _LONGEST_PLACE = 20
 _AFTER_A_CONSONANT, _AFTER_A_VOWEL = ("이랑", "과", "은", "을"), ("랑", "와", "는", "를")
 _NEVER_AFTER_A_PLACE = ("의", "에", "하고", "보다", "날씨", "기온", "온도")
@@ -68,65 +38,15 @@ class Token(NamedTuple):
         return self.kind == "subject" or "workflow" in self.says("filter")
 
 
-def _patterns(phrases: str) -> list[re.Pattern[str]]:
-    """One for each alternative, so that the longest can win."""
-    found = re.findall(r"(?:\((?:[^()]|\([^()]*\))*\)|[^|(])+", phrases.replace("\n", ""))
-    return [re.compile(e.replace(" ", r"\s*" if is_korean(e) else r"[\s_.-]+")) for e in found]
-
-
-def _meaning(key: str) -> Meaning:
-    return dict(part.partition("=")[::2] for part in key.split())
-
-
-@cache
-def _phrases(*, endings: bool) -> list[tuple[re.Pattern[str], str, Any]]:
-    tables = [(kind, table) for kind, table in VOCABULARY.items() if kind not in _NO_TOKENS]
-    return [
-        (pattern, kind, _meaning(key) if kind in MEANINGFUL else key)
-        for kind, table in [*tables, *(VOCABULARY["endings"].items() if endings else ())]
-        for key, phrases in table.items()
-        for pattern in _patterns(phrases)
-    ]
-
-
 def _about_people(people: dict[str, str]) -> Iterator[Word]:
     for spelling, name in people.items():
-        for key, phrases in VOCABULARY["person"].items():
-            yield phrases.replace("@", spelling), "name", {**_meaning(key), "is": name}
-
-
-def _numbered(text: str, at: int) -> Iterator[tuple[str, Meaning, int]]:
-    """The phrases that hold a number: “top 3”, “95th percentile” and “over 500”."""
-
-    def match(pattern: str) -> re.Match[str] | None:
-        return re.compile(pattern).match(text, at)
-
-    latest = rf"(?:last|latest|newest) {times.COUNT}|{times.COUNT} (?:latest|newest|most recent)"
-    for pattern, more in (
-        (rf"{latest}|(?:최근\s*)?([0-9]{{1,4}})\s*[개건]만?|{times.COUNT}{_RANKED}", {}),
-        (rf"top {times.COUNT}{_RANKED}|which {times.COUNT}(?= [a-z-]+s\b)", {}),
-        (rf"top {times.COUNT}(?!{_RANKED})", {"measure": "most"}),
-    ):
-        if (found := match(pattern)) and (top := times.number(next(filter(None, found.groups())))):
-            yield "limit", {"top": str(top), **more}, found.end()
-    if found := match(r"p([1-9][0-9](?:\.[0-9])?)|([1-9][0-9]?)(?:st|nd|rd|th)? percentile"):
-        yield "measure", {"measure": "percentile", "percentile": found[1] or found[2]}, found.end()
-    for test, words in _TESTS.items():
-        if found := match(f"(?:{words}){_EDGE}{_SPAN}"):
-            bound = {"test": test, "edge": found[1].replace(",", "")}
-            bound |= {"dollars": ""} if re.search(r"\$|dollars", found[0]) else {}
-            if found[2]:
-                seconds = parse_duration(f"{bound['edge']} {found[2]}").total_seconds()
-                bound |= {
-                    "edge": str(seconds),
-                    "unit": "age" if "older" in found[0] else "duration",
-                }
-            yield "bound", bound, found.end()
+        for key, phrases in TABLES["person"].items():
+            yield phrases.replace("@", spelling), "name", {**vocabulary.meaning(key), "is": name}
 
 
 class Scanner:
     def __init__(self, text: str, site: Site, today: date) -> None:
-        for pattern, replacement in VOCABULARY["rewrites"].items():
+        for pattern, replacement in TABLES["rewrites"].items():
             text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
         self.text, self.today = text, today
         # A long Korean word is tried from each of its syllables, which would be quadratic.
@@ -139,7 +59,7 @@ class Scanner:
                 *_about_people(site.people_in(text)),
                 *site.words_in(text),
             )
-            for pattern in _patterns(phrases)
+            for pattern in vocabulary.patterns(phrases)
             if pattern.search(self.folded)
         ]
 
@@ -184,8 +104,7 @@ class Scanner:
         kind, value = tied[0]
         if kind in MEANINGFUL:
             # The site's word can be a second reading of one of our nouns, but of nothing else.
-            is_noun = kind in ("subject", "field", "of", "name")
-            meanings = [each for of, each in tied if of == kind or (is_noun and of in MEANINGFUL)]
+            meanings = [m for of, m in tied if of == kind or (kind in NOUNS and of in MEANINGFUL)]
             fuller = (
                 m
                 for m in meanings
@@ -195,13 +114,12 @@ class Scanner:
         return Token(kind, value, text)
 
     def _matches(self, at: int, is_rest: bool) -> Iterator[tuple[str, Any, int]]:
-        for pattern, read in times.PATTERNS:
-            if found := re.compile(pattern).match(self.folded, at):
-                yield "period", read(found, self.today), found.end()
-        yield from _numbered(self.folded, at)
-        for phrase, kind, value in (*_phrases(endings=is_rest), *self.site_words):
+        for phrase, kind, key in vocabulary.phrases(endings=is_rest):
             if found := phrase.match(self.folded, at):
-                yield kind, value, found.end()
+                yield kind, vocabulary.read(found, kind, key, self.today), found.end()
+        for phrase, kind, meaning in self.site_words:
+            if found := phrase.match(self.folded, at):
+                yield kind, meaning, found.end()
 
     def _ends_a_word(self, end: int) -> bool:
         return not re.fullmatch(r"[a-z0-9][a-z0-9_\u00c0-\u024f]", self.folded[end - 1 : end + 1])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from workflows.planner.rules.scanner import FILLER, UNKNOWN, Token
-from workflows.planner.rules.times import NOW
+from workflows.planner.rules.vocabulary import NOW
 from workflows.planner.site_words import Site
 from workflows.planner.steps import CannotPlan
 from workflows.planner.wording import is_korean
