@@ -29,20 +29,23 @@ def save_venue(
     *,
     name: str,
     actor: Actor,
-    max_price_age: timedelta = timedelta(minutes=5),
+    max_price_age: timedelta | None = None,
     connection: str = "",
     exchange: str = "",
     quote: str = "USDT",
     api_url: str = "",
     settings: Any = None,
 ) -> Venue:
-    """Saving a name again renews its credentials and price age. Where it trades cannot change."""
+    """Saving a name again renews its credentials, and its price age if one is given.
+
+    Where it trades cannot change.
+    """
     actor.require(PERMISSION)
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,49}", name):
         raise Invalid(
             "bad_name", f"{name!r} is not a venue name: use up to 50 of a-z, 0-9, - or _."
         )
-    if max_price_age < SHORTEST_PRICE_AGE:
+    if max_price_age is not None and max_price_age < SHORTEST_PRICE_AGE:
         raise Invalid("bad_duration", "A price must be allowed to last 10s at least.")
     where: dict[str, Any]
     if connection:
@@ -73,10 +76,8 @@ def save_venue(
         raise Refused(
             "exists", f"The venue {name} trades elsewhere, and orders were approved for that."
         )
-    venue.max_price_age, venue.sealed_settings = (
-        max_price_age,
-        encryption.seal(json.dumps(settings or {})),
-    )
+    venue.max_price_age = max_price_age or venue.max_price_age
+    venue.sealed_settings = encryption.seal(json.dumps(settings or {}))
     venue.save()
     audit.record(
         "venue.saved", subject=Subject("venue", name), actor=actor, after=connection or exchange

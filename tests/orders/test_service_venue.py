@@ -4,8 +4,9 @@ from decimal import Decimal
 
 import pytest
 
-from orders.models import Position
+from orders.models import Position, Venue
 from orders.venues import setup
+from tests.support.commands import manage
 from tests.support.definitions import post
 
 FILLED = {"status": "filled", "id": 7, "filled": "39.5", "cost": "49.4", "fee": "0.1"}
@@ -61,3 +62,11 @@ def test_filled_is_not_believed_of_a_fraction(desk, partner):
     partner.script("/orders", (201, FILLED | {"filled": "1", "cost": "1.25"}))
     desk.price("1.25")
     assert desk.place(desk.buy()).status == "failed"
+
+
+def test_renewing_a_venue_keeps_its_price_age_unless_one_is_given():
+    def age_after(*options):
+        manage("orders", "add-venue", "base", "--connection", "partner", *options)
+        return Venue.objects.get(name="base").max_price_age.total_seconds()
+
+    assert [age_after(), age_after("--max-price-age", "30s"), age_after()] == [300, 30, 30]

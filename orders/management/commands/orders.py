@@ -167,8 +167,9 @@ class Command(base.Command):
         if options["exchange"]:
             secret = base.read_secret("The ccxt settings, as JSON,", options["secret_env"])
             given["settings"] = parse_json(secret, "The ccxt settings")
-        age = parse_duration(options["max_price_age"])
-        venue = setup.save_venue(actor=actor_of(options), max_price_age=age, **given)
+        if options["max_price_age"] is not None:
+            given["max_price_age"] = parse_duration(options["max_price_age"])
+        venue = setup.save_venue(actor=actor_of(options), **given)
         warnings = setup.try_venue(venue)
         self.report(
             options,
@@ -194,7 +195,6 @@ def _add_venue_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-price-age",
-        default="5m",
         help="A price counts as fresh for this long, such as 30s or 2m, and at least 10s. "
-        "Give it again when you renew the credentials.",
+        "A new venue has 5m, and a renewed one keeps its own.",
     )
