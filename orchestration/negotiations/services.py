@@ -1,4 +1,4 @@
-"""What staff and integrations do to a negotiation: start, steer, take over and end it."""
+"""Starts, pauses, resumes, takes over and ends a negotiation, and queues staff's messages."""
 
 from collections.abc import Callable
 

@@ -12,8 +12,8 @@ from unfold.widgets import (
     UnfoldAdminTextInputWidget,
 )
 
+from orchestration.core.admin.audited import Audited
 from orchestration.core.admin.base import Pages, ReadOnlyAdmin
-from orchestration.core.admin.settings import Audited
 from orchestration.core.util.dollars import without_sign
 from orders import money
 from orders.fields import ExactDecimalField

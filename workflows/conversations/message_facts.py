@@ -1,4 +1,4 @@
-"""Reads numbers, addresses and choices from a message by rule, for a workflow to test."""
+"""Finds a yes, no, cancel, number, email address or request for a person in a chat message."""
 
 import re
 import unicodedata

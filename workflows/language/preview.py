@@ -1,4 +1,4 @@
-"""Tries an expression on sample data, for `workflow eval`, the builder and the manual."""
+"""Tries an expression or template on sample data, and writes the reference of functions."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime

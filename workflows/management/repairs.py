@@ -1,4 +1,4 @@
-"""The parts of the `workflow` command that move, restart, cancel and start many runs."""
+"""The `workflow` subcommands that start, restart, cancel or change the version of many runs."""
 
 from collections.abc import Callable
 from pathlib import Path

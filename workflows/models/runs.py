@@ -1,4 +1,4 @@
-"""Runs, their strands (one for each line of progress), and their history."""
+"""Models for runs, their strands (the main path, a branch, a loop item or an undo) and history."""
 
 import uuid
 from collections.abc import Collection, Iterable

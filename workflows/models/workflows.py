@@ -1,4 +1,4 @@
-"""Workflows, their immutable versions, and the names that they had before."""
+"""Models for workflows, their immutable versions, their former names and `env` variables."""
 
 from functools import lru_cache
 

@@ -13,8 +13,8 @@ from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationFo
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from orchestration.core.actors import Actor
+from orchestration.core.admin.audited import AccessAdmin
 from orchestration.core.admin.base import Dialog, Form, Pages, allowed, posted
-from orchestration.core.admin.settings import AccessAdmin
 from orchestration.core.errors import Refused
 from orchestration.core.inbox import handover
 from orchestration.core.models import User

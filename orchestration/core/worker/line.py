@@ -1,4 +1,4 @@
-"""The turns that a worker has yet to take, in an order that is fair to each workflow."""
+"""A worker's queue of claimed jobs, in groups and in an order that is fair to each workflow."""
 
 from collections import OrderedDict, deque
 from collections.abc import Iterator

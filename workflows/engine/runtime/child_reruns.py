@@ -1,4 +1,4 @@
-"""Keeps the rerun of a child run, on a newer version, from repeating a renamed step's write."""
+"""Refuses to rerun a child run on a newer version if a renamed step might repeat its write."""
 
 from orchestration.core.errors import Refused
 from orchestration.core.models import Effect, EffectState
