@@ -23,31 +23,38 @@ from tests.support.talks import Talks
 pytest_plugins = ["tests.support.migrated"]
 
 QUICK_CASES = 2  # of each table of cases that needs the database; `make test-all` runs the rest
+SHARED_BY_A_FILE = {"shared_demo", "port_of"}  # servers, which each process would start again
 
 
-@pytest.hookimpl(tryfirst=True)  # before `-m` chooses among them
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    cases = Counter()
-    for item in items:
-        is_live = item.nodeid.startswith("tests/live/")
-        is_in_browser = item.nodeid.startswith("tests/browser/")
-        marks = {mark.name for mark in item.iter_markers()}
-        if is_in_browser:
-            item.add_marker("any_database")
-        if "shared_demo" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(item.path.stem))
-        if is_live or is_in_browser or "sweep" in marks:
-            item.add_marker("slow")
-        has_database = {"db", "transactional_db"} & set(item.fixturenames)
-        if has_database or is_live or marks & {"django_db", "postgresql"}:
-            item.add_marker("database")
-            cases[test := item.nodeid.partition("[")[0]] += 1
-            if cases[test] > QUICK_CASES:
-                item.add_marker("slow")
+    _add_markers(items)  # before `-m` chooses among them
     if not os.environ.get("TEST_DATABASE_URL"):
         unfit = [item for item in items if item.get_closest_marker("postgresql")]
         config.hook.pytest_deselected(items=unfit)
         items[:] = [item for item in items if item not in unfit]
+    yield
+    # The longest begin first, so that no process is left running alone at the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("browser", "chaos", "live"))
+
+
+def _add_markers(items):
+    cases = Counter()
+    for item in items:
+        folder = item.path.parent.name
+        if folder in ("browser", "live"):
+            item.add_marker("slow")
+        if folder == "browser":
+            item.add_marker(pytest.mark.once(on="sqlite"))
+        if SHARED_BY_A_FILE & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+        has_database = {"db", "transactional_db"} & set(item.fixturenames)
+        is_marked = any(map(item.get_closest_marker, ["django_db", "postgresql"]))
+        if has_database or is_marked or folder == "live":
+            item.add_marker("database")
+            cases[test := item.nodeid.partition("[")[0]] += 1
+            if cases[test] > QUICK_CASES:
+                item.add_marker("slow")
 
 
 def pytest_sessionfinish(session):

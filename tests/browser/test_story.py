@@ -1,4 +1,10 @@
+import pytest
 from playwright.sync_api import expect
+
+
+@pytest.fixture
+def site(shared_demo):
+    return shared_demo
 
 
 def test_an_order_with_no_location_is_unblocked_by_its_owner(site, page):

@@ -45,6 +45,7 @@ def test_twenty_runs_sharing_a_key_on_two_clusters_send_once(site, partner, guar
     assert "Traceback" not in site.log
 
 
+@pytest.mark.once(on="postgresql")
 @pytest.mark.usefixtures("short_lease")
 def test_a_power_cut_mid_write_is_verified_and_not_repeated(site, partner):
     site.up()
@@ -79,6 +80,7 @@ def test_a_call_longer_than_the_lease_is_not_handed_to_a_second_worker(site, par
     assert len(partner.requests) == 1
 
 
+@pytest.mark.once(on="postgresql")
 @pytest.mark.usefixtures("short_lease")
 def test_a_job_that_kills_its_worker_gets_an_incident_and_the_rest_go_on(site, partner):
     with_faults(site, "poison")
@@ -93,7 +95,7 @@ def test_a_job_that_kills_its_worker_gets_an_incident_and_the_rest_go_on(site, p
     assert "died 3 times" in site.get(f"runs/{poisoned}/why/")["cause"]
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 @pytest.mark.usefixtures("short_lease")
 def test_a_hung_cluster_is_restarted_and_ctrl_c_stops_everything(site, partner):
     up = site.up()
@@ -112,7 +114,7 @@ def test_a_hung_cluster_is_restarted_and_ctrl_c_stops_everything(site, partner):
     assert site.log.count("with the password") == 1
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 @pytest.mark.usefixtures("short_lease")
 def test_work_goes_on_after_idle_workers_are_killed(site, partner):
     up = site.up()

@@ -27,6 +27,7 @@ def test_two_clusters_fire_each_instant_once(site, partner):
     assert len(due) == len(set(due)) == len(set(started)) == len(site.get("runs/")["results"])
 
 
+@pytest.mark.once(on="postgresql")
 def test_two_clusters_share_items_children_and_events_and_lose_none(site, partner):
     two_clusters(site, partner)
     hear = wait_for(key="{{ input.n }}", next="send")

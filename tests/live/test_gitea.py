@@ -79,7 +79,7 @@ def on_issue(operation, then, **more):
     return call("api", then, connection="gitea", operation=operation, params=params, **more)
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_an_issue_in_gitea_is_answered_through_its_own_swagger_file(site, gitea, tmp_path):
     site.up()
     site.manage("team", "add", "ops", "--member", "admin")

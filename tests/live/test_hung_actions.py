@@ -45,6 +45,7 @@ def test_one_in_a_transaction_is_rolled_back_at_its_timeout_and_no_answer_is_los
     assert (subjects_in_the_inbox(site), len(partner.sent("/pay"))) == ([asleep, querying], 6)
 
 
+@pytest.mark.once(on="postgresql")
 def test_one_that_freezes_its_process_is_ended_with_it(site):
     # A call in flight ends with the process, so the neighbour's must be one that is safe to resend.
     site.post("workflows/", source=source(pay=post("/pay", idempotent=True)))
@@ -56,6 +57,7 @@ def test_one_that_freezes_its_process_is_ended_with_it(site):
     assert subjects_in_the_inbox(site) == [frozen]
 
 
+@pytest.mark.once(on="postgresql")
 def test_hung_threads_keep_few_sessions_and_their_process_is_replaced(site):
     def sessions():
         if not (url := site.environment.get("DATABASE_URL")):

@@ -25,7 +25,7 @@ def site(tmp_path):
         yield site
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_the_wheel_serves_styled_pages_and_runs_workflows_away_from_the_checkout(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)
@@ -50,7 +50,7 @@ def test_the_wheel_serves_styled_pages_and_runs_workflows_away_from_the_checkout
         assert stat.S_IMODE((tmp_path / "home/demo" / name).stat().st_mode) == 0o600
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_checking_a_file_makes_no_home(site):
     assert (
         "sound" in site.manage("workflow", "check", ROOT / "workflows/examples/triage.yaml").stdout
@@ -58,7 +58,7 @@ def test_checking_a_file_makes_no_home(site):
     assert not (site.folder / "home").exists()
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_a_wrong_set_up_gets_one_line(site):
     def complaint(*command):
         done = site.manage(*command, check=False)

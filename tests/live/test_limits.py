@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.support.site import ROOT, Site
 
 CAP = 768 * 1024 * 1024
@@ -21,6 +23,7 @@ ENVIRONMENT = {
 }
 
 
+@pytest.mark.once(on="postgresql")
 def test_every_limit_refuses_by_name_under_a_memory_cap(tmp_path, migrated):
     with Site(
         tmp_path, command=(sys.executable, "-c", CAPPED), like=migrated, **ENVIRONMENT

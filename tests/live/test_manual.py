@@ -76,7 +76,7 @@ def install(folder):
     return {"PATH": os.pathsep.join(map(str, path)), "PYTHONPATH": str(folder)}
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 @pytest.mark.timeout(900)  # it starts about thirty commands, one after another
 def test_the_tutorial_and_the_how_to_pages_work_as_they_are_printed(tmp_path):
     listed = re.findall(r"\]\(([\w-]+\.md)\)", (DOCS / "how-to/index.md").read_text())

@@ -28,7 +28,7 @@ async def use(client, request_id):
         return client.protocol_version
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_the_official_client_and_the_conformance_suite(site, partner):
     site.up()
     site.set_up(partner)

@@ -18,7 +18,7 @@ print(client.get(Incident.objects.get(code="too_heavy").get_absolute_url()).text
 """
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_it_is_run_watched_shown_and_explained_with_no_edit_outside_its_folder(tmp_path, migrated):
     def why(parcel):
         return json.loads(site.manage("why", "parcel", parcel, "--json").stdout)

@@ -6,7 +6,7 @@ from tests.support.site import ROOT, Site
 JOIN = {"username": "{{ input.who }}", "group": "viewer"}
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_the_manuals_example_action_works_as_it_is_printed(tmp_path, migrated):
     assert (ROOT / "tests/example_app/apps.py").read_text() in (
         ROOT / "docs/actions.md"

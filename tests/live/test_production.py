@@ -17,14 +17,14 @@ def site(tmp_path, migrated):
         yield site
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_the_deployment_check_is_clean(site):
     del site.environment["OPSCONSOLE_PROXIES"]
     done = site.manage("check", "--deploy", "--fail-level", "WARNING")
     assert (done.stdout, done.stderr) == ("System check identified no issues (1 silenced).\n", "")
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_behind_https_with_json_logs(site):
     process = site.up()  # which waits on a plain /readyz
     assert site.http.get("/healthz").status_code == 200

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.definitions import source
 from tests.support.site import until
 
@@ -23,6 +25,7 @@ print(json.dumps([ran, OrmQ.objects.count(), Schedule.objects.get().next_run > n
 """
 
 
+@pytest.mark.once(on="postgresql")
 def test_two_clusters_run_the_daily_prune_once(site):
     def shell(code):
         return site.manage("shell", "-v", "0", "-c", PRELUDE + code).stdout

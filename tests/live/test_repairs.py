@@ -3,6 +3,8 @@
 import threading
 from collections import Counter
 
+import pytest
+
 from tests.live.test_fans_and_triggers import two_clusters
 from tests.support.definitions import post, source
 from tests.support.site import until
@@ -14,6 +16,7 @@ print(Operation.objects.get().status)
 """
 
 
+@pytest.mark.once(on="postgresql")
 def test_an_operation_that_is_killed_half_way_does_each_item_once(site, partner):
     site.up()
     site.set_up(partner)
@@ -38,6 +41,7 @@ def test_an_operation_that_is_killed_half_way_does_each_item_once(site, partner)
     assert sorted(each.json["n"] for each in partner.sent("/charge")) == list(range(RUNS))
 
 
+@pytest.mark.once(on="postgresql")
 def test_two_clusters_never_exceed_a_limit(site, partner):
     two_clusters(site, partner)
     under_way, most, lock = Counter(), Counter(), threading.Lock()

@@ -7,7 +7,7 @@ from tests.support.site import Site, until
 TRACE, CALLER = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_a_run_is_a_trace_from_its_caller_to_its_partner(tmp_path, migrated, partner):
     def spans():
         sent = (ExportTraceServiceRequest.FromString(r.body) for r in partner.sent("/v1/traces"))

@@ -5,7 +5,7 @@ import pytest
 from tests.support.definitions import source
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 def test_another_copy_in_the_working_folder_is_not_imported(site):
     for package in ("opsconsole", "orchestration", "workflows", "orders"):
         (site.folder / package).mkdir()

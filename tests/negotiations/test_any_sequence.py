@@ -268,7 +268,8 @@ class Sequence:
             assert seen_to or not waiting, "they are waiting, and nobody knows"
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="postgresql")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_promise_holds(talks, seed):
     Sequence(talks, seed).play(40)

@@ -37,7 +37,8 @@ def sell(desk):
     return desk.fresh(order)
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="postgresql")
 @pytest.mark.parametrize("name", sorted(supported.SUPPORTED - set(TRACEABLE)))
 def test_accepted_then_504_goes_to_a_person_where_lists_prove_nothing(
     desk, engine, open_exchange, name

@@ -34,7 +34,8 @@ EVERY = [
 OPEN = {"pending": ["approval"], "failed": ["needs_review"]}
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="postgresql")
 @pytest.mark.parametrize(("status", "command", "side"), EVERY)
 def test_every_state_command_and_side(desk, engine, status, command, side):
     order = desk.in_state(status, side)

@@ -73,7 +73,8 @@ def faults_of_typing(client, form, name, texts):
             yield f"{form.url}: {name}={text[:20]!r} gave {response.status_code}, or markup"
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="postgresql")
 @pytest.mark.timeout(900 * EFFORT)
 def test_any_typing_in_any_form_or_query(everything, staff, partner):
     client, chance, faults = people.browsers(staff)["admin"], random.Random(12), []
@@ -121,7 +122,8 @@ def test_no_route_takes_what_cannot_be_stored(everything, staff):
                 assert response.json()["detail"].startswith(field) and what in response.text
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="postgresql")
 @pytest.mark.timeout(900 * EFFORT)
 def test_schemathesis_finds_no_server_error(everything, staff, talks, engine, record_property):
     client, calls, statuses = people.programs(staff)["admin"], sound_calls(), Counter()

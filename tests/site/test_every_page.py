@@ -137,7 +137,8 @@ def faults_of_posting(forms, clients, partners):
             yield f"{deed} is for {sorted(allowed)}, and worked for {sorted(names)}"
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="sqlite")
 @pytest.mark.timeout(900)
 def test_every_page_as_everyone(everything, staff, partner, talks):
     clients, partners = people.browsers(staff), (partner, talks.steam)
@@ -161,7 +162,8 @@ def test_every_page_as_everyone(everything, staff, partner, talks):
     assert not faults, "\n".join(faults)
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="sqlite")
 @pytest.mark.timeout(900)
 def test_every_form_and_list_action_as_everyone(everything, staff, partner, talks):
     clients = people.browsers(staff)

@@ -33,7 +33,8 @@ def knock(client, method, url, body, partners):
     return response, changes + [f"status {response.status_code}"] * (not is_fine)
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="sqlite")
 def test_every_route_as_everyone(everything, staff, partner, talks):
     clients, partners, calls = people.programs(staff), (partner, talks.steam), sound_calls()
     browser = people.browsers(staff)["admin"]

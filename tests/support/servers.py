@@ -94,6 +94,7 @@ def mariadb():
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
         options = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=4M"]
+        options += [f"--tmpdir={folder}"]  # a server deletes the temporary tables that it finds
         options += ["--user=root"] * (os.geteuid() == 0)
         install = [program("mariadb-install-db"), *options, "--skip-test-db"]
         subprocess.run(

@@ -143,12 +143,14 @@ class Site:
         (self.folder / "log").touch()
         starts = self.log.count("opsconsole is at")
         process = self.spawn("up", "--port", "0", *arguments)
-        until(lambda: process.poll() is not None or self.log.count("opsconsole is at") > starts)
+        until(
+            lambda: process.poll() is not None or self.log.count("opsconsole is at") > starts, 180
+        )
         assert process.poll() is None, self.log
         self.url = re.findall(r"is at (\S+)/ ", self.log)[-1]
         headers = {"Authorization": f"Bearer {self._add_token(in_demo='--demo' in arguments)}"}
         self.http = httpx2.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
-        until(lambda: self.workers())
+        until(self.workers, 180)
         return process
 
     def _add_token(self, *, in_demo):

@@ -18,7 +18,7 @@ from tests.support.definitions import (
 BROKEN = sorted(Path(workflows.__file__).parent.glob("examples/broken/*.yaml"))
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 @pytest.mark.parametrize("path", BROKEN, ids=lambda path: path.stem)
 def test_the_first_fix_of_each_finding_mends_a_classic_failure(editing, path):
     editor = editing(f"# Kept.\n{path.read_text()}")
@@ -110,7 +110,7 @@ def targets_offered(editing, **steps):
     return reached & {*steps, "sign", "pay", "done", "lost"} - {"lost"}
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "steps",

@@ -34,7 +34,7 @@ def test_every_kind_of_step_has_a_form(editing, kind):
     assert f"f.{kind}" in " ".join(editing().open("insert", first="", kind=kind).data)
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 @pytest.mark.slow
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_saving_a_form_as_it_was_shown_changes_nothing(editing, path):
@@ -246,7 +246,7 @@ def test_a_bad_value_is_named_and_kept(editing, typed):
     assert editor.source == LINE
 
 
-@pytest.mark.any_database
+@pytest.mark.once(on="sqlite")
 @pytest.mark.slow
 @pytest.mark.parametrize("junk", ["5", "[1]", "{a: [1]}", "[{a: 1}]", "text", "{}", "~"])
 def test_no_malformed_value_breaks_a_page(editing, junk):

@@ -43,7 +43,8 @@ def play_the_people(engine, run, script):
             engine.resolve(run, action, "scripted")
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="postgresql")
 @pytest.mark.parametrize("seed", range(60))
 def test_random_workflows_and_faults(engine, partner, seed, monkeypatch):
     monkeypatch.setattr(random, "random", lambda: 0)  # the simulator has no jitter

@@ -245,7 +245,8 @@ MIXES = [
 ]
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="postgresql")
 @pytest.mark.timeout(300 * EFFORT)
 @pytest.mark.parametrize("mix", MIXES, ids=lambda mix: "+".join(mix) or "none")
 def test_no_write_is_applied_twice_and_no_run_loses_its_owner(engine, partner, mix):

@@ -139,7 +139,8 @@ class Operator:
                 runs.cancel_run(run_id=self.run.pk, actor=self.engine.actor)
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.once(on="postgresql")
 @pytest.mark.parametrize("seed", range(12 * EFFORT))
 def test_nothing_is_repeated_skipped_or_lost(engine, partner, connection, seed):
     connection.breaker_threshold = 1000
