@@ -24,6 +24,7 @@ class Choice:
     where: Q | Callable[[], Q]
     dated: str = ""  # the date that a period means with it, if not the usual one
     is_temporary: bool = False  # rows leave this state again, so it says nothing of the past
+    is_exact: bool = False  # it is a column's own value, so it shares no row with another such
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,10 @@ class Records:
 def exactly(
     column: str, values: Iterable[str], dated: str = "", *, is_temporary: bool = False
 ) -> dict[str, Choice]:
-    return {str(value): Choice(Q(**{column: value}), dated, is_temporary) for value in values}
+    return {
+        str(value): Choice(Q(**{column: value}), dated, is_temporary, is_exact=True)
+        for value in values
+    }
 
 
 KINDS = Registry[Records]("kind of record")

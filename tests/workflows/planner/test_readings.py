@@ -273,6 +273,7 @@ def test_holdings_and_trades(engine, staff, check, steps):
             "How much ABC did we have yesterday?": "not what was",
             "What share of the portfolio is ABC?": "of which amount",
             "How many sells did we do today?": 1,
+            "buy or sell orders": [2, 2, 4],
             "What did we spend today?": 540,
             "What is ABC at?": 1.3,
             "What percent of orders were rejected sells?": [1, 4, 25],
@@ -296,6 +297,31 @@ def test_holdings_and_trades(engine, staff, check, steps):
 )
 def test_dollars_are_shown_to_the_cent(number, shown):
     assert with_unit(number, "$") == shown
+
+
+def test_a_bound_may_follow_its_number(shop, check):
+    check(
+        {
+            "invoices of 110 or more": 2,
+            "invoices of 60 or less": 2,
+            "invoices between 50 and 150, how many?": 2,
+            "2 or more invoices": "not counts",
+        }
+    )
+
+
+def test_rows_that_can_overlap_are_not_added_up(shop, check):
+    check(
+        {
+            "invoices over 50 or over 100": "can overlap",
+            "invoices at most 60 or at least 60": "can overlap",
+            "failed or finished invoices": "can overlap",
+            "invoices today or this week": "can overlap",
+            "invoices under 60 or over 100": [1, 2, 3],
+            "failed or succeeded invoices": [1, 3, 4],
+            "invoices today or yesterday": [1, 3, 4],
+        }
+    )
 
 
 def test_a_time_of_day_is_not_a_duration(shop, check):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import groupby
+from itertools import combinations, groupby
 from typing import Any, NamedTuple
 
 from orchestration.core.records.actions import QUERY
@@ -14,6 +14,7 @@ from workflows.planner.draft import Draft
 from workflows.planner.rules import frames, queries, shares
 from workflows.planner.rules.filters import Manner
 from workflows.planner.rules.measures import Reading
+from workflows.planner.rules.overlaps import are_apart
 from workflows.planner.rules.scanner import Scanner, Token
 from workflows.planner.rules.tokens import WEATHER, tidy
 from workflows.planner.rules.vocabulary import NOW
@@ -119,7 +120,7 @@ def plan(clause: str, draft: Draft, toolbox: Toolbox, now: datetime) -> None:
     elif not (roles or "compare" in intents) and _are_parts_of_one(list(wanted.values())):
         roles = ["total"]
     draft.figures = list(wanted)
-    draft.latest = _conclusions(wanted, set(roles), intents, draft) or draft.figures
+    draft.latest = _conclusions(wanted, set(roles), intents, draft, now) or draft.figures
 
 
 def _dating(words: Sequence[Token]) -> set[str]:
@@ -172,7 +173,7 @@ def _are_parts_of_one(calls: Sequence[Lookup]) -> bool:
 
 
 def _conclusions(
-    wanted: dict[str, Lookup], roles: set[str], intents: set[str], draft: Draft
+    wanted: dict[str, Lookup], roles: set[str], intents: set[str], draft: Draft, now: datetime
 ) -> list[str]:
     ids, calls = list(wanted), [each[:2] for each in wanted.values()]
     if len(ids) > 1 and len({unit for each in wanted.values() for unit in each.units}) > 1:
@@ -187,8 +188,8 @@ def _conclusions(
         a.get("measure", "count") not in _ADD_UP for _, a in calls if "kind" in a
     ):
         roles = roles - {"total"}  # “the total number of runs”, and averages, which do not add up
-    filters = {frozenset(args.get("filters", ())) for _, args in calls}
-    if "total" in roles and len(filters) > 1 and len(shapes) == 1:
+    pairs = combinations((args for _, args in calls), 2)
+    if "total" in roles and len(shapes) == 1 and not all(are_apart(*two, now) for two in pairs):
         raise CannotPlan("Those can overlap, so I cannot add them up. Ask for each.")
     if "total" in roles and len({args.get("measure") for _, args in calls}) > 1:
         raise CannotPlan("I cannot add a count to an amount. Ask for each.")
