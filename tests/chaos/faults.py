@@ -42,19 +42,19 @@ class Saboteur:
             until(lambda each=cluster: each.is_whole(self._watch.live_clusters()), PATIENCE, 0.3)
 
     def kill_busy_worker(self):
-        worker, jobs, since = until(self._stop_a_busy_worker, PATIENCE)
+        worker, jobs, since = until(self._stop_a_busy_worker, PATIENCE, 0.05)
         self._kill([worker])
         return len(jobs), self._until_moved(jobs, since)
 
     def kill_idle_worker(self):
         """It held nothing, so the time is until its cluster next claims a job."""
-        cluster, worker, since = until(self._stop_an_idle_worker, PATIENCE)
+        cluster, worker, since = until(self._stop_an_idle_worker, PATIENCE, 0.05)
         self._kill([worker])
         return 0, self._time(lambda: self._watch.claimants(since) & set(cluster.processes()), since)
 
     def kill_cluster(self):
         """Half the time its supervisor dies too, and is started again as systemd would."""
-        cluster, jobs, since = until(self._stop_a_busy_cluster, PATIENCE)
+        cluster, jobs, since = until(self._stop_a_busy_cluster, PATIENCE, 0.05)
         if self._luck.random() < 0.5:
             cluster.supervisor.send_signal(SIGSTOP)
             self._kill([*cluster.processes(), cluster.supervisor.pid])
@@ -77,7 +77,7 @@ class Saboteur:
 
     def restart_postgres(self):
         """As a crash, and sometimes for longer than the lease. It is timed from its return."""
-        before = until(self._watch.holders, PATIENCE)
+        before = until(self._watch.holders, PATIENCE, 0.05)
         self._postgres.stop()
         try:
             time.sleep(self._luck.uniform(0, self._lease + 1))
@@ -92,7 +92,7 @@ class Saboteur:
 
     def fill_disk(self):
         """For longer than the lease. It is timed from when there is room again."""
-        held = sum(map(len, until(self._watch.holders, PATIENCE).values()))
+        held = sum(map(len, until(self._watch.holders, PATIENCE, 0.05).values()))
         self._disk.fill()
         try:
             assert not self._watch.takes_writes()
@@ -116,7 +116,7 @@ class Saboteur:
         """A slow partner gets three times its limit of calls. A lone run of another is timed."""
         count, going = 3 * plan.FLOOD_IN_FLIGHT, ("running", "waiting")
         self._start_runs(plan.FLOOD, count)
-        until(lambda: self._watch.count_runs(plan.FLOOD, "waiting"), PATIENCE)
+        until(lambda: self._watch.count_runs(plan.FLOOD, "waiting"), PATIENCE, 0.05)
         seconds = self._time_runs(plan.LONE, 1, "succeeded")
         until(lambda: not self._watch.count_runs(plan.FLOOD, *going), PATIENCE, 0.5)
         return count, seconds

@@ -27,13 +27,14 @@ call_command("connection", "add", "partner", "--url", {url!r}, "--allow-private"
 """
 
 
-def until(probe, seconds=60, pause=0.05):
+def until(probe, seconds=60, pause=None):
     """Waits for other processes, whose clocks a test cannot move."""
     began = time.monotonic()
     while not (answer := probe()):
         waited = time.monotonic() - began
         assert waited < seconds, f"gave up waiting on line {probe.__code__.co_firstlineno}"
-        time.sleep(max(pause, min(waited / 8, 1)))  # asking often would slow what is awaited
+        # Asking often would slow what is awaited. A probe for a passing moment gives its own pause.
+        time.sleep(pause or min(max(waited / 8, 0.05), 1))
     return answer
 
 
