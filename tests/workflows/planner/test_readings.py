@@ -326,3 +326,8 @@ def test_rows_that_can_overlap_are_not_added_up(shop, check):
 
 def test_a_time_of_day_is_not_a_duration(shop, check):
     check({"What time did the refunds fail?": "do not understand “time”"})
+
+
+def test_a_name_in_angle_brackets_is_only_a_name(engine, check):
+    engine.run(**{"<b>": ask()})
+    check({"How many runs are at step <b>?": 1})

@@ -59,7 +59,7 @@ class Scanner:
                 *_about_people(site.people_in(text)),
                 *site.words_in(text),
             )
-            for pattern in vocabulary.patterns(phrases)
+            for pattern in map(re.compile, vocabulary.patterns(phrases))
             if pattern.search(self.folded)
         ]
 

@@ -25,14 +25,16 @@ _SYNONYMS = {
 }
 
 
+@cache
 def expanded(pattern: str) -> str:
+    """With each `<part>` written out. It is for our own phrases, and never a site's names."""
     return re.sub(r"<(\w+)>", lambda name: expanded(TABLES["parts"][name[1]]), pattern)
 
 
-def patterns(phrases: str) -> Iterator[re.Pattern[str]]:
+def patterns(phrases: str) -> Iterator[str]:
     """One for each alternative, so that the longest can win."""
     for each in re.findall(r"(?:\((?:[^()]|\([^()]*\))*\)|[^|(])+", phrases.replace("\n", "")):
-        yield re.compile(expanded(each.replace(" ", r"\s*" if is_korean(each) else r"[\s_.-]+")))
+        yield each.replace(" ", r"\s*" if is_korean(each) else r"[\s_.-]+")
 
 
 def meaning(key: str) -> Meaning:
@@ -44,7 +46,7 @@ def phrases(*, endings: bool) -> list[tuple[re.Pattern[str], str, str]]:
     """Each with its kind of token, and its key."""
     tables = [(kind, table) for kind, table in TABLES.items() if kind not in _NO_TOKENS]
     return [
-        (pattern, kind, key)
+        (re.compile(expanded(pattern)), kind, key)
         for kind, table in [*tables, *(TABLES["endings"].items() if endings else ())]
         for key, written in table.items()
         for pattern in patterns(written)
