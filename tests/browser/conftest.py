@@ -73,6 +73,11 @@ def shared_demo(tmp_path_factory, migrated):
 
 
 @pytest.fixture
+def without_demo(site):
+    site.up()
+
+
+@pytest.fixture
 def page(site, open_page):
     """A browser that is signed in to a running site. That is a new demo, unless the site is up."""
     if not site.processes:

@@ -6,12 +6,7 @@ from playwright.sync_api import expect
 from tests.support import servers
 from tests.support.definitions import call, output, source
 
-
-@pytest.fixture
-def site(site):
-    """With no demo."""
-    site.up()
-    return site
+pytestmark = pytest.mark.usefixtures("without_demo")
 
 
 def test_the_code_flow_is_completed_and_a_run_uses_its_token(site, page, problems):

@@ -19,11 +19,7 @@ NEEDS_ADDRESS = {
 }
 
 
-@pytest.fixture
-def site(site):
-    """With no demo."""
-    site.up()
-    return site
+pytestmark = pytest.mark.usefixtures("without_demo")
 
 
 def confirm(page, label, within=None, **typed):

@@ -6,11 +6,7 @@ INLINE_SCRIPT = """() => document.body.append(
 )"""
 
 
-@pytest.fixture
-def site(site):
-    """With no demo."""
-    site.up()
-    return site
+pytestmark = pytest.mark.usefixtures("without_demo")
 
 
 def test_the_policy_stops_inline_scripts_and_spares_the_api_reference(page, site, problems):
