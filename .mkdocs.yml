@@ -104,6 +104,7 @@ nav:
           - faults.md
           - performance.md
           - architecture.md
+          - grammar.md
   - Why:
       - why/promise.md
       - why/design.md

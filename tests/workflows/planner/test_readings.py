@@ -1,8 +1,10 @@
 """Questions that are easy to misread. Each figure is worked out by hand from the two tables."""
 
 import pytest
+from django.utils import timezone
 
 from orchestration.core.actors import Actor
+from orchestration.core.errors import Invalid
 from orchestration.core.inbox import incidents
 from orchestration.core.inbox import services as inbox
 from orchestration.core.util.durations import parse_duration
@@ -10,8 +12,9 @@ from orders.models import Position
 from tests.support.definitions import ask
 from tests.support.desk import Desk
 from workflows.models import Run
-from workflows.planner import answers, routing
+from workflows.planner import answers, routing, rules
 from workflows.planner.models import SavedQuestion
+from workflows.planner.rules.vocabulary import GRAMMAR
 from workflows.planner.saved import answering
 from workflows.planner.steps import CannotPlan
 from workflows.planner.tools.toolbox import toolbox_of
@@ -133,7 +136,7 @@ def test_an_average_per_day_or_customer_is_of_their_totals(shop, check):
             "How much did we invoice per customer on average?": 145,
             "average invoice total by customer": 100,
             "How much did we invoice per day on average?": "Say which days",
-            "average refunds per day this week": "the average number of",
+            "average refunds per day this week": "“the number of”",
         }
     )
 
@@ -172,7 +175,7 @@ def test_verbs_and_their_negations(shop, check):
             "How many workflows did not fail today?": "which had none",
             "How many subscriptions were cancelled?": "Do you mean",
             "How many cancel-subscription runs were cancelled?": 0,
-            "How many rows did we report?": "the total rows",
+            "How many rows did we report?": "how many different",
             "total rows of reports": 9,
         }
     )
@@ -270,7 +273,7 @@ def test_holdings_and_trades(engine, staff, check, steps):
     check(
         {
             "How much ABC and XYZ do we have?": [380.625, 20],
-            "How much ABC did we have yesterday?": "not what was",
+            "How much ABC did we have yesterday?": "only as they stand now",
             "What share of the portfolio is ABC?": "of which amount",
             "How many sells did we do today?": 1,
             "buy or sell orders": [2, 2, 4],
@@ -322,6 +325,34 @@ def test_rows_that_can_overlap_are_not_added_up(shop, check):
             "invoices today or yesterday": [1, 3, 4],
         }
     )
+
+
+def test_an_event_that_can_repeat_is_not_added_over_two_periods(shop, check):
+    check({"How many runs were blocked today or yesterday?": "can overlap"})
+
+
+def test_now_does_not_keep_the_period_of_the_clause_before(shop, check):
+    check({"How many runs were blocked yesterday? How many are blocked now?": [1, 2]})
+
+
+def test_each_rule_of_the_grammar_decides_the_question_that_names_it(
+    shop, engine, staff, monkeypatch
+):
+    Desk(engine, engine.actor, Actor(staff("approver"), "console")).buy()
+    toolbox, every_rule = toolbox_of(engine.actor), GRAMMAR["rules"]
+
+    def outcome(question, left_out=None):
+        kept = {name: rule for name, rule in every_rule.items() if name != left_out}
+        monkeypatch.setitem(GRAMMAR, "rules", kept)
+        try:
+            return rules.decompose(question, toolbox, timezone.now())
+        except Invalid as refusal:
+            return refusal.detail
+
+    idle = {name: outcome(name) for name in every_rule if outcome(name) == outcome(name, name)}
+    assert not idle, "\n".join(f"{name}: {each}" for name, each in idle.items())
+    refused = {name for name in every_rule if isinstance(outcome(name), str)}
+    assert refused >= {name for name, rule in every_rule.items() if "refuse" in rule}
 
 
 def test_a_time_of_day_is_not_a_duration(shop, check):

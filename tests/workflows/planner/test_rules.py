@@ -42,6 +42,9 @@ def looked_up(steps):
         ("Seoul's forecast on Friday", "Seoul coming friday"),
         ("How much rain did Isle of Man get on Friday?", "Isle of Man friday rain"),
         ("weather in Mexico City and São Paulo", "Mexico City today; São Paulo today"),
+        ("weather in Split", "Split today"),
+        ("weather in Hot Springs", "Hot Springs today"),
+        ("오키나와보다 부산이 더 추워?", "오키나와 today high; 부산 today high"),
         ("weather in St. Louis", "St. Louis today"),
         ("Seoul weather today, then Busan", "Seoul today; Busan today"),
         ("low in Oslo from March 1 to March 2", "Oslo 2030-03-01 low; Oslo 2030-03-02 low"),
@@ -121,6 +124,7 @@ def test_a_sum(plan, question, expression):
         ("orders around 500", "“around 500”"),
         ("failed runs on 03/04", "“03/04”"),
         ("failed runs before lunch", "“lunch”"),
+        ("rainfall of failed runs", "“rainfall” means for runs"),
         ("expired runs", "“expired” means for runs"),
         ("compare failed runs", "two figures"),
         ("How is the weather?", "which place"),
@@ -137,9 +141,7 @@ def test_what_is_not_understood_is_refused_and_never_dropped(plan, question, sai
 
 
 def test_no_jumble_of_known_words_raises_anything_else(plan):
-    left_out = ("endings", "synonyms", "arithmetic", "parts")
-    tables = [table for name, table in vocabulary.TABLES.items() if name not in left_out]
-    words = [each.split("|")[0].rstrip("?") for table in tables for each in table.values()]
+    words = [each.split("|")[0].rstrip("?") for each in vocabulary.VOCABULARY["words"].values()]
     words += ["runs", "orders", "by", "top 3", "over 5", "p95", "ops"] * 4
     words += [
         "today",

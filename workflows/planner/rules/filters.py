@@ -1,32 +1,16 @@
-"""Reads which rows some words are about: their filters, date and grouping.
-
-The parts of a word's meaning are:
-
-- `kind`, `choice`, `dated`, `field`, `of`, `measure` and `top`, which fill in the query;
-- `filter` with `is`, a filter by name, and `test` with `edge`, a bound on an amount;
-- `usually`, the status if none is named, and `now`, the same for the present tense alone;
-- `usual`, the amount that “how much” means, and `money`, if “most” means that amount too;
-- `verb`, for a status that also names what happened, and `weak`, for a reading of last resort;
-- `prefers`, the kind if no word names one, and `number`, an amount only after “sum” or the like;
-- `with_snoozed`, for open incidents beyond the dashboard's, and `dollars`, for a bound in them.
-"""
+"""Reads which rows some words are about: their filters, date and grouping."""
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from orchestration.core.records.kinds import DAY, SEARCH, Records
-from workflows.planner.rules.scanner import Token
-from workflows.planner.site_words import Meaning, Site
+from workflows.planner.rules.vocabulary import Meaning
+from workflows.planner.site import Site
 from workflows.planner.steps import CannotPlan
 
-
-class Manner(NamedTuple):
-    """What the whole clause says."""
-
-    intents: set[str]
-    period: str
-    site: Site
+_NOUNS = {"noun", "kind", "prefers"}
 
 
 def choice_in(kind: Records, wanted: str) -> tuple[str, str] | None:
@@ -35,146 +19,120 @@ def choice_in(kind: Records, wanted: str) -> tuple[str, str] | None:
     return next(((name, value) for name, value in pairs if value in kind.choices[name]), None)
 
 
+def only(said: Sequence[Meaning], key: str, among: Sequence[str] = ()) -> str:
+    """The value on which the words agree. Empty if none has one."""
+    found = {m[key]: m["text"] for m in said if key in m and (not among or m[key] in among)}
+    if len(found) > 1:
+        raise CannotPlan("I cannot tell how “{}” and “{}” go together.".format(*found.values()))
+    return next(iter(found), "")
+
+
+@dataclass
 class Rows:
     """One meaning for each word. Raises CannotPlan unless they all fit the kind of record."""
 
-    def __init__(
-        self, kind: Records, words: Sequence[Token], said: Sequence[Meaning], manner: Manner
-    ) -> None:
-        self.kind, self.words, self.said, self.manner = kind, words, said, manner
-        self.filters: dict[str, str] = {}
-        self.args: dict[str, Any] = {"kind": self._one("kind") or kind.name}
-        self.narrowed: dict[int, tuple[str, str]] = {}  # by word: the argument and name that it set
-        nouns = (at for at, each in enumerate(said) if "kind" in each or "prefers" in each)
-        self.noun_at = next(nouns, len(said))
-        self.period = manner.period
-        self._filter()
+    kind: Records
+    said: Sequence[Meaning]
+    intents: set[str]  # what the small words of the whole clause ask for
+    site: Site
+
+    def __post_init__(self) -> None:
+        kind, said = self.kind, self.said
+        self.keys = {key for meaning in said for key in meaning}
+        self.filters, self.without = dict[str, str](), dict[str, str]()
+        self.args: dict[str, Any] = {"kind": only(said, "kind") or kind.name}
+        self.is_part: dict[str, bool] = {}  # by filter: whether only a share's part has it
+        self.first_date = next(iter(kind.dates), "")
+        self.period = only(said, "period")
+        self.dated = only(said, "dated").replace("first", self.first_date)
+        for at, meaning in enumerate(said):
+            if "place" in meaning or meaning.get("measure") == "weather":
+                raise self._misfit(meaning)
+            if meaning.keys() & {"choice", "filter", "not"}:
+                self._filter(meaning, follows=any(m.keys() & _NOUNS for m in said[:at]))
+            if "undone" in meaning:  # “not refunded” is a refund, and not some other workflow
+                self._filter(meaning | {"choice": "succeeded", "not": ""}, follows=False)
         self.group = self._group()
+        chosen = (kind.choices[n][v] for n, v in self.filters.items() if n in kind.choices)
+        self.is_temporary = any(each.is_temporary for each in chosen)
 
     def _all(self, key: str) -> list[str]:
         return [each[key] for each in self.said if key in each]
 
-    def _one(self, key: str, among: Sequence[str] = ()) -> str:
-        pairs = zip(self.said, self.words, strict=True)
-        found = {m[key]: w.text for m, w in pairs if key in m and (not among or m[key] in among)}
-        if len(found) > 1:
-            one, other, *_ = found.values()
-            raise CannotPlan(f"I cannot tell how “{one}” and “{other}” go together.")
-        return next(iter(found), "")
-
-    def _misfit(self, key: str, at: int | None = None) -> CannotPlan:
-        at = next(n for n, each in enumerate(self.said) if key in each) if at is None else at
+    def _misfit(self, meaning: Meaning) -> CannotPlan:
         about = self.filters.get("workflow") or self.kind.name
-        return CannotPlan(f"I do not know what “{self.words[at].text}” means for {about}.")
-
-    def _filter(self) -> None:
-        dated = self._one("dated")
-        self.args["dated"] = next(iter(self.kind.dates), "") if dated == "first" else dated
-        for at, meaning in enumerate(self.said):
-            if "weather" in meaning and "measure" not in meaning:
-                raise self._misfit("weather")
-            if "choice" in meaning:
-                pair = choice_in(self.kind, meaning["choice"])
-            elif "filter" in meaning:
-                is_known = meaning["filter"] in self.kind.names or self.kind.column(
-                    meaning["filter"]
-                )
-                pair = (meaning["filter"], meaning["is"]) if is_known else None
-            else:
-                continue
-            if pair is None:
-                raise self._misfit("", at)
-            self.narrowed[at] = ("dated", "")
-            if not self._has_happened(*pair, at):
-                self.narrowed[at] = ("without" if "not" in meaning else "filters", pair[0])
-                into = self.args.setdefault("without", {}) if "not" in meaning else self.filters
-                if into.setdefault(*pair) != pair[1]:
-                    both = f"both {into[pair[0]]} and {pair[1]}"
-                    raise CannotPlan(f"I cannot look for {self.kind.name} that are {both}.")
-
-    def _has_happened(self, name: str, value: str, at: int) -> bool:
-        """True if a state that rows leave again is asked about as an event, which then dates it."""
-        meaning, intents = self.said[at], self.manner.intents
-        if name not in self.kind.choices or not self.kind.choices[name][value].is_temporary:
-            return False
-        follows, is_present = at > self.noun_at, bool({"present", "now"} & intents)
-        is_past = not is_present and (
-            "past" in intents or ("ever" in intents and "verb" in meaning)
-        )
-        is_event = is_past and (follows or bool(self.period and "verb" in meaning))
-        if "verb" in meaning and "now" not in intents:
-            is_event = is_event or bool(self.period) or (follows and not is_present)
-        if not is_event or (self.args["dated"] and not follows):
-            return False
-        if value not in self.kind.dates or "not" in meaning or (self.args["dated"] and self.period):
-            text = self.words[at].text
-            raise CannotPlan(f"I know which {self.kind.name} are “{text}” now, but not which were.")
-        self.args["dated"] = value
-        return True
-
-    def _group(self) -> str:
-        fields = set()
-        for at, meaning in enumerate(self.said):
-            known = (each for each in meaning.get("field", "").split("|") if self._has(each))
-            field = next(known, "")
-            # In “the ops team” and “the partner connection” it only says what the name is.
-            is_named = any(
-                each.endswith(name)
-                for each in (*self.filters, *self.args.get("without", ()))
-                for name in meaning.get("field", "-").split("|")
-            )
-            if "field" in meaning and ("by" in meaning or not is_named):
-                # “To triage a ticket” is not by ticket.
-                if not field or self.words[at].lead.split()[-1:] in (["a"], ["an"]):
-                    raise self._misfit("", at)
-                fields.add(field)
-        for intent, field in (("why", "cause"), ("where", "step")):
-            if intent in self.manner.intents:
-                fields.add(field)
-        if len(fields) > 1:
-            raise CannotPlan(
-                f"I can group by one thing, and not by {' and '.join(sorted(fields))}."
-            )
-        return next(iter(fields), "")
+        return CannotPlan(f"I do not know what “{meaning['text']}” means for {about}.")
 
     def _has(self, name: str) -> bool:
         """Whether the field or amount exists, for the workflow if one is named."""
         if name.startswith(SEARCH):
-            names = self.manner.site.search_names(self.filters.get("workflow", ""))
+            names = self.site.search_names(self.filters.get("workflow", ""))
             return bool(self.kind.search) and name.removeprefix(SEARCH) in names
-        return name == DAY or name in self.kind.fields or name in self.kind.amounts
+        return name in (DAY, *self.kind.fields, *self.kind.names, *self.kind.amounts)
 
-    def _chosen(self) -> list[Any]:
-        choices = self.kind.choices
-        return [choices[name][value] for name, value in self.filters.items() if name in choices]
+    def _filter(self, meaning: Meaning, *, follows: bool) -> None:
+        named = meaning.get("filter", ""), meaning.get("is", "")
+        name, value = choice_in(self.kind, meaning.get("choice", "")) or named
+        if not (name in self.kind.choices or name in self.kind.names or self.kind.column(name)):
+            raise self._misfit(meaning)
+        choice = self.kind.choices.get(name, {}).get(value)
+        if choice and choice.is_temporary and self._is_an_event(meaning, follows=follows):
+            if value not in self.kind.dates or "not" in meaning or (self.dated and self.period):
+                rows = f"{self.kind.name} are “{meaning['text']}”"
+                raise CannotPlan(f"I know which {rows} now, but not which were.")
+            name, self.dated = "dated", value
+        elif (into := self.without if "not" in meaning else self.filters).get(name, value) != value:
+            raise CannotPlan(f"I cannot look for {self.kind.name} both {into[name]} and {value}.")
+        else:
+            into[name] = value
+        self.is_part[name] = "part" in meaning and self.is_part.get(name, True)
+
+    def _is_an_event(self, meaning: Meaning, *, follows: bool) -> bool:
+        """The past tense asks what happened, though the rows have since left that state."""
+        is_present, is_verb = bool({"present", "now"} & self.intents), "verb" in meaning
+        if is_verb and self.period and "now" not in self.intents:
+            return follows or not self.dated
+        return follows and not is_present and (is_verb or "past" in self.intents)
+
+    def _group(self) -> str:
+        fields = set()
+        for meaning in (each for each in self.said if each.keys() & {"field", "by"}):
+            names = meaning.get("field", "-").split("|")
+            # In “the ops team” and “the partner connection” it only says what the name is.
+            if "by" in meaning or not any(each.endswith((*names,)) for each in self.is_part):
+                fields.add(next(filter(self._has, names), ""))
+            if "" in fields or (fields and "indefinite" in meaning):
+                raise self._misfit(meaning)
+        if len(fields) > 1:
+            raise CannotPlan(f"I can group by one thing, not {' and '.join(sorted(fields))}.")
+        return next(iter(fields), "")
 
     def _assume_status(self) -> None:
         """Adds the status that goes without saying, and drops a “today” that only means now."""
-        intents, dated = self.manner.intents, self.args["dated"]
-        is_present = bool({"present", "now"} & intents or self._all("tense"))
-        is_all = "ever" in intents or self.args.get("of") == "duration" or self.period or dated
+        stands = (
+            bool({"present", "now"} & self.intents or "present" in self.keys) and not self.dated
+        )
+        is_all = "ever" in self.intents or self.args.get("of") == "duration" or self.period
         # A workflow's own verb means that it succeeded, whenever it began.
-        assumed = [
-            m["usually"] for m in self.said if "usually" in m and (not dated or "money" in m)
-        ]
-        assumed += self._all("now") if is_present and not is_all else []
-        is_open = self.group != "status" and "status" not in self.args.get("without", ())
-        for wanted in assumed if is_open else ():
-            name, value = choice_in(self.kind, wanted) or ("", "")
-            # A symbol that was sold out still has a quantity and a price, but does not count.
-            is_of_a_symbol = "symbol" in self.filters and {"of", "top"} & self.args.keys()
-            if name == "status" and not (value == "held" and is_of_a_symbol):
-                self.filters.setdefault(name, value)
-        stands = any(each.is_temporary for each in self._chosen()) and is_present and not dated
-        if self.period == "today" and ((stands and "dating" not in intents) or not self.kind.dates):
+        assumed = [m.get("usually") for m in self.said if not self.dated or "money" in m]
+        assumed += self._all("now") if stands and not is_all else []
+        # A symbol that was sold out still has a quantity and a price, but does not count.
+        is_sold_too = "symbol" in self.filters and {"of", "top"} & self.args.keys()
+        for status in filter(None, assumed if self.group != "status" else ()):
+            fits = status in self.kind.choices["status"] and "status" not in self.without
+            if fits and not (status == "held" and is_sold_too):
+                self.filters.setdefault("status", status)
+                self.is_temporary |= self.kind.choices["status"][
+                    self.filters["status"]
+                ].is_temporary
+        means_now = stands and self.is_temporary and "dating" not in self.keys
+        if self.period == "today" and (means_now or not self.kind.dates):
             self.period = ""
         if self.group == DAY and (days := re.fullmatch(r"last ([0-9]+) days?", self.period)):
             self.period = f"{int(days[1]) - 1} days ago to today"  # whole days, and that many
-        if not (self.period or self.group == DAY) and dated == next(iter(self.kind.dates), ""):
-            self.args["dated"] = ""
-        if (
-            self.filters.get("status") == "open"
-            and not self._all("with_snoozed")
-            and "timing" in self.kind.choices.keys() - self.filters
-        ):
-            self.args.setdefault("without", {}).setdefault("timing", "snoozed")  # as the dashboard
+        if not (self.period or self.group == DAY) and self.dated == self.first_date:
+            self.dated = ""
+        is_open = self.filters.get("status") == "open" and "with_snoozed" not in self.keys
+        if is_open and "timing" in self.kind.choices.keys() - self.filters:
+            self.without.setdefault("timing", "snoozed")  # as the dashboard does
+            self.is_part.setdefault("timing", self.is_part.get("status", False))

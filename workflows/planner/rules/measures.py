@@ -1,212 +1,137 @@
 """Reads what is to be counted or measured among some rows, which completes a query."""
 
-from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 from pydantic import ValidationError
 
 from orchestration.core.errors import summarise
 from orchestration.core.records.actions import USUALLY_LISTED
-from orchestration.core.records.kinds import SEARCH, Audited, Records
+from orchestration.core.records.kinds import SEARCH, Audited
 from orchestration.core.records.query import MOST_LISTED, Query
+from orchestration.core.util.durations import parse_duration
 from orchestration.core.util.exact_json import ExactNumber
-from workflows.planner.rules.filters import Manner, Rows
-from workflows.planner.rules.scanner import Token
-from workflows.planner.site_words import Meaning
+from workflows.planner.rules.filters import Rows, only
+from workflows.planner.rules.vocabulary import Meaning
 from workflows.planner.steps import CannotPlan
 
-_EXTREMES = ("largest", "smallest", "most", "least")
-_AGGREGATES = ("sum", "average", "median", "percentile")
+_EXTREMES = {"largest": "largest", "most": "largest", "smallest": "smallest", "least": "smallest"}
 _CURRENCY = f"{SEARCH}currency"
 
 
 class Reading(Rows):
     """Its `args` are a whole query."""
 
-    def __init__(
-        self, kind: Records, words: Sequence[Token], said: Sequence[Meaning], manner: Manner
-    ) -> None:
-        super().__init__(kind, words, said, manner)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        kind, site = self.kind, self.site
+        self.asked = set(self._all("measure"))
         self.is_averaged_after = False  # the query counts or adds up, and a later step divides
+        self.is_audited = isinstance(kind.dates.get(self.dated), Audited)
+        first = next(iter(self._all("usual") or kind.amounts)).replace("duration", "")
+        self.usual = site.usual_amount(self.filters.get("workflow", "")) if kind.search else first
+        self.has_amount = bool(self.usual) and (not kind.search or "workflow" in self.filters)
         self._measure()
         self._assume_status()
-        self.args |= {"filters": self.filters, "period": self.period, "group_by": self.group}
+        self.args |= {"filters": self.filters, "without": self.without, "dated": self.dated}
+        self.args |= {"period": self.period, "group_by": self.group}
         self.args = {name: value for name, value in self.args.items() if value}
         try:
             Query(**self.args)
         except ValidationError as error:
             raise CannotPlan(f"{summarise(error)}.") from error
 
-    @property
-    def weakness(self) -> int:
-        """Where no word names a kind, a workflow means runs, and a symbol what is held."""
-        implied = self._all("prefers") or (["positions"] if "symbol" in self.filters else [])
-        is_unnamed = not self._all("kind") and implied and self.kind.name not in implied
-        return sum(map(int, self._all("weak"))) + bool(is_unnamed)
-
-    def name(self, word: str) -> str:
-        """What to write in the word's place, to get this reading alone."""
-        if self.kind.name == "runs" and "workflow" in self.filters:
-            return f"{self.filters['workflow']} runs"
-        is_distinct = self.args.get("measure") == "distinct"
-        return f"different {word}" if is_distinct else self.kind.noun or self.kind.name
-
-    def _usual_amount(self) -> str:
-        if self.kind.search:
-            return self.manner.site.usual_amount(self.filters.get("workflow", ""))
-        first = next(iter(self.kind.amounts), "duration")
-        return next(iter(self._all("usual")), "" if first == "duration" else first)
-
     def _amount(self, wanted: str) -> str:
-        named = (self._usual_amount() if each == "usual" else each for each in wanted.split("|"))
-        found = next(filter(self._has, named), "")
-        is_temporary = any(each.is_temporary for each in self._chosen())
-        is_event = isinstance(self.kind.dates.get(self.args["dated"]), Audited)
-        if found == "duration" and (is_event or (is_temporary and self._all("verb"))):
-            raise CannotPlan(f"I know how long {self.kind.name} took in all, but not that part.")
+        found = next(filter(self._has, wanted.replace("usual", self.usual).split("|")), "")
         if not found:
             about = self.filters.get("workflow") or self.kind.name
             hint = " A workflow can record one under `search`." if self.kind.search else ""
             raise CannotPlan(f"I know of no such amount for {about}.{hint}")
-        return "age" if found == "duration" and is_temporary else found
+        if found == "duration" and (self.is_audited or (self.is_temporary and self._all("verb"))):
+            raise CannotPlan(f"I know how long {self.kind.name} took in all, but not that part.")
+        return "age" if found == "duration" and self.is_temporary else found
 
     def _measure(self) -> None:
-        asked, top = set(self._all("measure")), int(self._one("top") or 0)
-        extreme = self._one("measure", _EXTREMES)
-        named = {self._amount(each) for each in self._all("of") if each != "usual"}
-        named = named or {self._amount(each) for each in self._all("of")}
-        # “The total time” has a `sum`, and “how much … on average” an `average`.
-        aggregate = self._one("measure", _AGGREGATES[1:]) or ("sum" if "sum" in asked else "")
+        wanted = [m["of"] for m in self.said if "of" in m and "unmeasured" not in m]
+        named = {self._amount(each) for each in set(wanted) - {"usual"} or wanted}
         if len(named) > 1:
             raise CannotPlan(f"I can measure one thing, and not {' and '.join(sorted(named))}.")
-        of = next(iter(named), "")
-        # In “the total tax of invoices over 100”, it is the invoices that are over 100.
-        is_of_rows = self.kind.search and asked - {"count"} and self._has_an_amount()
-        bounded = "" if is_of_rows else of
-        self.args["bounds"] = [self._bound(each, bounded) for each in self.said if "test" in each]
-        if self.args["bounds"] and ("count" in asked or not asked):
-            of = ""
-        for before, meaning in pairwise([{}, *self.said]):
-            if "number" in meaning and before.get("measure", "count") in ("count", *_EXTREMES):
-                raise self._misfit("number")
-        if not (aggregate or "count" in asked) and self._asks_for_a_total(asked, of):
-            aggregate = "sum"
-        if aggregate == "average" and not of and ("count" in asked or not self._has_an_amount()):
-            aggregate, self.is_averaged_after = "", True
-        elif aggregate == "average" and not extreme and self._averages_totals(asked, of):
-            aggregate, self.is_averaged_after = "sum", True
-        if "count" in asked and (of or aggregate):
+        of, counts = next(iter(named), ""), "count" in self.asked
+        bounds = [self._bound(*two, of) for two in pairwise([{}, *self.said]) if "test" in two[1]]
+        of = "" if bounds and (counts or not self.asked) else of
+        measure = self._aggregate(of)
+        if counts and (of or measure):
             raise CannotPlan("I cannot tell whether that asks for a count or for an amount.")
-        if extreme and not self.group:
-            self._pick_rows(extreme, of, aggregate, top)
-            return
-        if extreme:
-            aggregate = self._rank(extreme, of, aggregate, top)
-        elif top and self.group:
-            raise CannotPlan("I can list the latest few, but not group them.")
-        elif top and asked:
-            raise CannotPlan("I can list the latest few, but not count or compare them.")
-        if not (of or asked or top or self.group or {"list", "share"} & self.manner.intents):
-            of = self._implied_amount()
-        if of or aggregate:
-            self._set(aggregate, of)
+        top = min(int(only(self.said, "top") or 0), MOST_LISTED)
+        if extreme := only(self.said, "measure", [*_EXTREMES]):
+            measure, top = self._ranked(extreme, of, measure, top)
+        elif top and (self.group or self.asked):
+            raise CannotPlan("I can list the latest few, but not count, compare or group them.")
+        elif not (top or self.group or self.asked) and "list" in self.intents:
+            top = USUALLY_LISTED
+        elif not (of or top or self.group or self.asked) and "share" not in self.intents:
+            is_held = self.kind.name == "positions" and "symbol" in self.filters
+            of = "quantity" if is_held else of  # “do we hold any ABC”
+        self.args |= {"bounds": bounds} | ({"top": top} if top else {})
+        if of or measure:
+            amount = self.kind.amount(of := of or self._amount("usual"))
+            measure = measure or ("sum" if amount and amount.adds_up else "average")
+            percentile = float(only(self.said, "percentile") or 0)
+            self.args |= {"measure": measure, "of": of, "percentile": percentile}
         elif not extreme:
             self._count_distinct()
-        if not (asked or self.group) and (top or "list" in self.manner.intents):
-            self.args["top"] = min(top or USUALLY_LISTED, MOST_LISTED)
 
-    def _implied_amount(self) -> str:
-        """For “do we hold any ABC” and “what did we refund”, which a count would not answer."""
-        if self.kind.name == "positions" and "symbol" in self.filters:
-            return "quantity"
-        is_asked = "money" in next(iter(self.said), ()) and self.words[0].lead.startswith("what")
-        return self._usual_amount() if is_asked and self._has_an_amount() else ""
-
-    def _bound(self, meaning: Meaning, of: str) -> dict[str, object]:
-        amount = self._amount(meaning.get("unit") or of or "usual")
-        if "dollars" in meaning:
-            self._keep_to_dollars(amount)
-        return {"of": amount, "test": meaning["test"], "value": ExactNumber(meaning["edge"])}
+    def _bound(self, before: Meaning, bound: Meaning, of: str) -> dict[str, Any]:
+        """In “the total tax of invoices over 100”, it is the invoices that are over 100."""
+        on = before.get("of") or ("" if self.has_amount and self.kind.search else of) or "usual"
+        edge, unit = bound["edge"].replace(",", ""), bound["unit"]
+        if unit and unit != "dollars":
+            on = bound.get("on", "duration")
+            edge = str(parse_duration(f"{edge} {unit}").total_seconds())
+        on = self._amount(on)
+        if unit == "dollars" or "$" in bound["text"]:
+            self._keep_to_dollars(on)
+        return {"of": on, "test": bound["test"], "value": ExactNumber(edge)}
 
     def _keep_to_dollars(self, amount: str) -> None:
-        if not amount.startswith(SEARCH):
-            if self.kind.amounts[amount].unit != "$":
-                raise CannotPlan(f"The {amount.replace('_', ' ')} is not in dollars.")
-        elif self._has(_CURRENCY):
-            spelt = list(self.manner.site.search_values("usd"))
-            is_clear = len(spelt) == 1 and "workflow" in self.filters
-            if not is_clear or self.filters.setdefault(_CURRENCY, spelt[0]) != spelt[0]:
+        if not self.kind.search and self.kind.amounts[amount].unit != "$":
+            raise CannotPlan(f"The {amount.replace('_', ' ')} is not in dollars.")
+        if self._has(_CURRENCY):
+            spelt = list(self.site.search_values("usd")) if "workflow" in self.filters else []
+            if len(spelt) != 1 or self.filters.setdefault(_CURRENCY, spelt[0]) != spelt[0]:
                 raise CannotPlan("Name the currency without a sign, as in “over 100 USD”.")
 
-    def _averages_totals(self, asked: set[str], of: str) -> bool:
-        """“How much per day on average” averages the days' totals, and not the rows."""
-        per, amount = set(self._all("by")) - {"by"}, self.kind.amount(of or self._usual_amount())
-        if not (per and amount and amount.adds_up):
-            return False
-        at = next(n for n, each in enumerate(self.said) if each.get("measure") == "average")
-        next_word = self.words[at + 1] if self.words[at + 1 :] else self.words[at]
-        if not (of or "sum" in asked) and any(w.is_noun and w.text[-1] == "s" for w in self.words):
-            raise CannotPlan("Do you mean “the average number of” them, or “how much on average”?")
-        is_of_a_row = (next_word.is_noun or next_word.kind == "of") and not next_word.lead
-        return ("sum" in asked or "daily" in per) and not is_of_a_row
+    def _aggregate(self, of: str) -> str:
+        found = only(self.said, "measure", ("average", "median", "percentile"))
+        is_a_count = "count" in self.asked or not (of or self.has_amount)
+        if found == "average" and (is_a_count or ("of_totals" in self.keys and of != "duration")):
+            self.is_averaged_after = True
+            return "" if is_a_count else "sum"
+        if "unclear" in self.keys and not (is_a_count or of):
+            raise CannotPlan("Do you mean “the number of” them, or “the amount of” them?")
+        adds = "sum" in self.asked or ("total" in self.asked and not is_a_count)
+        return found or ("sum" if adds else "")
 
-    def _has_an_amount(self) -> bool:
-        """Runs have one only by their workflow."""
-        return bool(self._usual_amount()) and (not self.kind.search or "workflow" in self.filters)
-
-    def _asks_for_a_total(self, asked: set[str], of: str) -> bool:
-        if not (asked & {"total", "total_of"} and (of or self._has_an_amount())):
-            return False
-        follows = any(each.get("measure") == "total" for each in self.said[self.noun_at :])
-        if not (of or "total_of" in asked or follows or self._all("money")):
-            raise CannotPlan("Do you mean “the number of” them, or “the total amount of” them?")
-        return True
-
-    def _set(self, measure: str, of: str) -> None:
-        of = of or self._amount("usual")
-        amount = self.kind.amount(of)
-        assert amount is not None
-        self.args |= {"measure": measure or ("sum" if amount.adds_up else "average"), "of": of}
-        self.args["percentile"] = float(self._one("percentile") or 0)
-
-    def _pick_rows(self, extreme: str, of: str, aggregate: str, top: int) -> None:
-        is_vague = extreme in ("most", "least") and not (of or top or self._all("money"))
-        if is_vague or aggregate not in ("", "sum") or "count" in self._all("measure"):
+    def _ranked(self, extreme: str, of: str, measure: str, top: int) -> tuple[str, int]:
+        """The measure by which rows or groups are ranked, and how many of them are kept."""
+        is_by_size = "count" not in self.asked and (
+            extreme == _EXTREMES[extreme] or "money" in self.keys
+        )
+        if self.group:
+            self.args["lowest_first"] = _EXTREMES[extreme] == "smallest"
+            by_size = _EXTREMES[extreme] if "of_a_row" in self.keys else "" if of else "sum"
+            is_one = not self.keys & {"by", "plural"}
+            return measure or (by_size if is_by_size else ""), top or int(is_one)
+        if not (is_by_size or of or top) or measure not in ("", "sum") or "count" in self.asked:
             raise CannotPlan("Say of what, as in “which workflow has the most failed runs”.")
-        if not (of or self._has_an_amount()):
+        if not (of or self.has_amount):
             raise CannotPlan("Say by what, such as by amount or by duration.")
-        self._set("largest" if extreme in ("largest", "most") else "smallest", of)
-        self.args["top"] = min(top, MOST_LISTED)
-
-    def _rank(self, extreme: str, of: str, aggregate: str, top: int) -> str:
-        """Orders the groups, and gives the measure by which it does."""
-        where = {key: at for at, each in enumerate(self.said) for key in each}
-        is_of_rows = extreme in ("largest", "smallest") and "count" not in self._all("measure")
-        at = next(n for n, each in enumerate(self.said) if each.get("measure") == extreme)
-        names_rows = any("kind" in each or "prefers" in each for each in self.said[at + 1 :])
-        is_by = any("by" in each and "field" in each for each in self.said)
-        if is_of_rows and not aggregate and (is_by or (names_rows and where.get("field", 0) < at)):
-            aggregate = extreme  # the largest invoice of each team
-        elif not (aggregate or of) and (is_of_rows or self._all("money")):
-            aggregate = "sum" if "count" not in self._all("measure") else ""
-        word = self.words[where["field"]].text.lower() if "field" in where else ""
-        is_plural = word.endswith("s") and word != "status"
-        self.args["top"] = min(top, MOST_LISTED) or int(not (is_by or is_plural))
-        self.args["lowest_first"] = extreme in ("smallest", "least")
-        return aggregate
+        return _EXTREMES[extreme], top
 
     def _count_distinct(self) -> None:
-        """For “how many teams”. But “how many workflows failed” is how people ask about runs."""
-        pairs = pairwise(self.said)
-        asked = any(
-            a.get("measure") == "count" and "field" in b and "by" not in b for a, b in pairs
-        )
-        if not (asked and self.group) and self._all("distinct"):
-            raise self._misfit("distinct")
-        is_one_figure = any(word.text.lower() == "how many" for word in self.words)
-        if is_one_figure and self._all("field") and self.group and not (asked or self._all("by")):
-            raise self._misfit("field")  # “how many are at the wrong step” asks for no table
-        if asked and self.group:
-            if self.group != "workflow" or self._all("kind") or not self._all("choice"):
-                self.args |= {"measure": "distinct", "of": self.group}
+        """For “how many teams”. “How many are at the wrong step” asks for no table either."""
+        if self.group and any("counted" in each and "field" in each for each in self.said):
+            self.args |= {"measure": "distinct", "of": self.group}
             self.group = ""
+        elif "distinct" in self.keys or (self.group and "one_figure" in self.keys):
+            raise self._misfit(next(m for m in self.said if m.keys() & {"distinct", "field"}))

@@ -9,49 +9,13 @@ from orchestration.core.records.kinds import KINDS
 from workflows.language.templates import paths_in
 from workflows.planner import labels
 from workflows.planner.draft import Draft
+from workflows.planner.rules.vocabulary import CLAUSES, expanded
 from workflows.planner.steps import PLACEHOLDER, CannotPlan, as_literal, map_texts, value_of
 from workflows.planner.tools.find import FIND, WHY
 from workflows.planner.tools.http_tools import HttpToolSpec
 from workflows.planner.tools.search import SEARCH_WEB
 from workflows.planner.tools.toolbox import Toolbox
 from workflows.planner.wording import language_of
-
-_LEAD_IN = (
-    r"(?:(?:please|what is|what['\u2019]s|what are|get|show|tell|give|me|check|compare|look up|"
-    r"find|the|total|average)\s+){0,5}"
-)
-_TAIL = r"(?:[을를은는]?\s*(?:알려|비교해|확인해)\s*(?:줘|주세요)?|[은는]|,? please)?"
-_JOINT = re.compile(
-    r"""("[^"]*"|“[^”]*”)|\s*,\s+(?:and\s+)?|\s+(?:and|vs\.?|versus)\s+|(?:이랑|랑|와|과|하고)\s+"""
-)
-_SEARCH = re.compile(
-    r"(?:search(?: the web| the internet| online)?(?: for)?|web search(?: for)?:?|google) (.+)|"
-    r"(?:look up|find) (.+) (?:online|on the web)|"
-    r"(?:웹에서 )?(.+?)[을를]?\s*검색\s*(?:해)?\s*(?:줘|주세요|봐)?",
-    re.IGNORECASE,
-)
-_NOTICE = re.compile(
-    r"(?:notify|tell|alert|message|send (?:it|that|them|the results?) to) (?:the )?(?:team )?"
-    r"(?P<team>[\w-]+)(?: team)?(?:(?::| that) (?P<text>.+))?|"
-    r"(?P<korean>[a-z0-9_-]+)\s*팀?(?:에|에게)\s*(?:알려|보내)\s*(?:줘|주세요)?",
-    re.IGNORECASE,
-)
-_ABOUT_ONE = re.compile(
-    r"(?!.*\b(?:how (?:many|much|long)|amount|total|sum|average|worth|value|price|cost|all|runs)\b)"
-    r"(?:(?:hey|hi|can you|could you|tell me|do you know),? )*"
-    r"(?:.*\b(?:why|wheres?|what)\b|status|find|look ?up|show|check|track"
-    r"|is|has|did|was|any|how|who)",
-    re.IGNORECASE,
-)
-_WORD = re.compile(r"(?!(?:number|no|id)\b)\b[\w@.+/-]*\w", re.IGNORECASE)
-_PROPER = r"[A-Z]\w*(?: [A-Z]\w*)*"
-_BY_NAME = {
-    "negotiation": re.compile(
-        rf"(?:negotiation with|are we with|the(?= (?!Steam){_PROPER} negotiation\b)) ({_PROPER})"
-    ),
-    "order": re.compile(r"(?i:where|why|happened).* the ([A-Z][A-Z0-9]+) (?:trade|order)"),
-}
-_IN_TROUBLE = re.compile(r"\b(?:why|stuck|wrong|holding|blocking|waiting)\b", re.IGNORECASE)
 
 
 def plan(clause: str, draft: Draft, toolbox: Toolbox) -> bool:
@@ -60,17 +24,17 @@ def plan(clause: str, draft: Draft, toolbox: Toolbox) -> bool:
             if found := _pattern(phrase).fullmatch(clause):
                 _call(spec, found, draft)
                 return True
-    if found := _SEARCH.fullmatch(clause):
+    if found := CLAUSES["search"].fullmatch(clause):
         query = as_literal(next(filter(None, found.groups())).strip('"“”'))
         draft.add(SEARCH_WEB.name, {"query": query})
         return True
-    found = _NOTICE.fullmatch(clause)
-    if found and (team := (found["team"] or found["korean"]).lower()) in toolbox.teams:
-        message = as_literal(found["text"] or "") or _figures(draft, language_of(clause))
+    found = CLAUSES["notice"].fullmatch(clause)
+    if found and (team := (found[1] or found[3]).lower()) in toolbox.teams:
+        message = as_literal(found[2] or "") or _figures(draft, language_of(clause))
         draft.add(NOTIFY.name, {"team": team, "message": message})
         return True
-    if _ABOUT_ONE.match(clause) and len(named := _named_work(clause, toolbox)) == 1:
-        tool = toolbox.name_of(WHY if _IN_TROUBLE.search(clause) else FIND)
+    if CLAUSES["about_one"].match(clause) and len(named := _named_work(clause, toolbox)) == 1:
+        tool = toolbox.name_of(WHY if CLAUSES["in_trouble"].search(clause) else FIND)
         draft.figures = draft.latest = [draft.once(tool, map_texts(named[0], as_literal))]
         return True
     return False
@@ -82,14 +46,14 @@ def _named_work(clause: str, toolbox: Toolbox) -> list[dict[str, str]]:
     nouns = {*site.search_names(), *site.workflows, *(each.removesuffix("s") for each in KINDS)}
     known = {value.lower(): value for value in site.search_values(clause)}
     asks_after = re.search(r"\b(?:wheres?|why|happened)\b", clause, re.IGNORECASE)
-    for noun, value in pairwise(["", *_WORD.findall(clause)]):
+    for noun, value in pairwise(["", *CLAUSES["value"].findall(clause)]):
         noun, has_digit = noun.lower() if noun.lower() in nouns else "", re.search("[0-9]", value)
         is_known = value.lower() in known and (len(value) > 2 if has_digit else asks_after)
         is_unique = re.fullmatch(r"(?:buy|sell)-[0-9]+|\S+@\S+", value.lower())
         if is_known or (has_digit and noun) or is_unique:
             named = {"value": known.get(value.lower(), value)} | ({"name": noun} if noun else {})
             found.setdefault(value, named)
-    named_so = ((name, pattern.search(clause)) for name, pattern in _BY_NAME.items())
+    named_so = ((name, CLAUSES[name].search(clause)) for name in ("negotiation", "order"))
     return list(found.values()) or [{"value": m[1], "name": name} for name, m in named_so if m]
 
 
@@ -103,7 +67,7 @@ def _pattern(phrase: str) -> re.Pattern[str]:
     # Each slot but the last ends where its next words first fit, or four would take minutes.
     first, *slots = [parts[0], *map("".join, zip(parts[1::2], parts[2::2], strict=True))]
     body = "".join([first, *(f"(?>{each})" for each in slots[:-1]), *slots[-1:]])
-    return re.compile(_LEAD_IN + body + _TAIL, re.IGNORECASE)
+    return re.compile(expanded("<lead_in>") + body + expanded("<tail>"), re.IGNORECASE)
 
 
 def _call(spec: HttpToolSpec, found: re.Match[str], draft: Draft) -> None:
@@ -115,18 +79,13 @@ def _call(spec: HttpToolSpec, found: re.Match[str], draft: Draft) -> None:
     add = draft.add if spec.writes else draft.once
     calls = (dict(zip(found.groupdict(), each, strict=True)) for each in product(*options))
     draft.figures = draft.latest = [add(spec.name, args) for args in calls]
-    asked = {
-        "compare|vs|versus|비교해": "difference",
-        "^(.* )?total": "total",
-        "^(.* )?average": "average",
-    }
-    for words, role in asked.items():
-        if len(draft.figures) > 1 and re.search(rf"\b(?:{words})", found[0], re.IGNORECASE):
+    for role, words in (("difference", "compare|vs|versus|비교해"), ("total", ""), ("average", "")):
+        if draft.figures[1:] and re.search(rf"\b(?:{words or role})", found[0], re.IGNORECASE):
             draft.latest = [draft.combine(role, draft.figures)]
 
 
 def _items(text: str) -> list[str]:
-    marked = _JOINT.sub(lambda found: found[1] or "\0", text)
+    marked = CLAUSES["joint"].sub(lambda found: found[1] or "\0", text)
     return list(dict.fromkeys(item for item in marked.split("\0") if item.strip()))
 
 

@@ -1,53 +1,76 @@
 """Tries each meaning of each word, and asks which is meant if more than one query results."""
 
+import re
 from collections.abc import Sequence
 from itertools import product
 from math import prod
+from typing import Any
 
 from orchestration.core.records.kinds import KINDS
-from workflows.planner.rules import doubts
-from workflows.planner.rules.filters import Manner
 from workflows.planner.rules.measures import Reading
-from workflows.planner.rules.scanner import Token
+from workflows.planner.rules.vocabulary import Word
+from workflows.planner.site import Site
 from workflows.planner.steps import Ambiguous, CannotPlan
 
 _MOST_READINGS = 2000
 
 
-def read(words: Sequence[Token], manner: Manner) -> Reading:
-    if prod(len(word.value) for word in words) > _MOST_READINGS:
+def read(words: Sequence[Word], intents: set[str], site: Site) -> Reading:
+    if prod(len(word.meanings) for word in words) > _MOST_READINGS:
         raise CannotPlan("That has too many readings. Ask one thing at a time.")
-    found: list[Reading] = []
-    refusals = []
-    for meanings in product(*(word.value for word in words)):
-        named = [each["kind"] for each in meanings if "kind" in each]
-        named = named or [
-            each["prefers"] for each in meanings if "is" in each and "prefers" in each
-        ]
-        for kind in KINDS.keys() & named[:1] if named else KINDS:
-            try:
-                found.append(Reading(KINDS[kind], words, meanings, manner))
-            except CannotPlan as refusal:
-                refusals += [refusal] if named or not found else []
-    if not any(
-        {"kind", "choice", "filter", "prefers"} & set(m) for word in words for m in word.value
-    ):
+    if not any(word.says(key) for word in words for key in ("kind", "choice", "is", "prefers")):
         raise CannotPlan("I cannot tell what that is about.")
+    found: dict[int, dict[str, Reading]] = {}  # by weakness, then by query
+    refusals = []
+    for said in product(*([{**m, "text": word.text} for m in word.meanings] for word in words)):
+        named = [m[key] for key in ("kind", "implies") for m in said if key in m][:1]
+        preferred = [m["prefers"] for m in said if "prefers" in m and not named]
+        for kind in KINDS.keys() & named if named else KINDS:
+            try:
+                reading = Reading(KINDS[kind], said, intents, site)
+            except CannotPlan as refusal:
+                refusals.append(refusal)
+                continue
+            weakness = sum(int(m.get("weak", 0)) for m in said) + (kind not in (preferred or KINDS))
+            found.setdefault(weakness, {}).setdefault(repr(reading.args), reading)
     if not found:
-        raise refusals[0] if refusals else CannotPlan("I cannot tell what that is about.")
-    least = min(each.weakness for each in found)
-    best = list({repr(each.args): each for each in found if each.weakness == least}.values())
-    if len(best) > 1:
-        raise _which(best, words)
-    if doubt := next(doubts.of(best[0]), ""):
-        raise CannotPlan(doubt)
-    return best[0]
+        raise next(iter(refusals), CannotPlan("I cannot tell what that is about."))
+    best, *others = readings = list(found[min(found)].values())
+    if others:
+        pairs = zip(best.said, others[0].said, strict=True)
+        word = next((one["text"] for one, other in pairs if one != other), "")
+        if len(set(names := [_name(each, word) for each in readings])) < len(names):
+            raise CannotPlan(f"“{word}” can mean several things here. Put it another way.")
+        raise Ambiguous(word, names)
+    # A cancelled subscription may be a run of cancel-subscription that succeeded.
+    status, runs = best.filters.get("status", ""), _name(best, "")
+    if any(re.fullmatch(rf"{m['own_verb']}.?e?d", status) for m in best.said if "own_verb" in m):
+        raise CannotPlan(f"Do you mean “succeeded {runs}”, or “{status} {runs}”?")
+    return best
 
 
-def _which(readings: Sequence[Reading], words: Sequence[Token]) -> CannotPlan:
-    differing = (w for at, w in enumerate(words) if len({repr(r.said[at]) for r in readings}) > 1)
-    word = next((each.text for each in differing), "")
-    names = [each.name(word) for each in readings]
-    if len(set(names)) < len(names):
-        return CannotPlan(f"“{word}” can mean several things here. Put it another way.")
-    return Ambiguous(word, names)
+def _name(reading: Reading, word: str) -> str:
+    """What to write in the word's place, to get this reading alone."""
+    if reading.kind.name == "runs" and "workflow" in reading.filters:
+        return f"{reading.filters['workflow']} runs"
+    is_distinct = reading.args.get("measure") == "distinct"
+    return f"different {word}" if is_distinct else reading.kind.noun or reading.kind.name
+
+
+def part_and_whole(reading: Reading) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A share's two queries. The whole lacks what the words that are marked `part` add."""
+    part = {name: each for name, each in reading.args.items() if name != "top"}
+    own = {name for name, is_part in reading.is_part.items() if is_part}
+    own |= {"period" for each in reading.said if {"period", "part"} <= each.keys()}
+    if reading.period and "period" not in own:
+        part["dated"] = reading.first_date  # or the part would not be a part of the whole
+    whole = {name: each for name, each in part.items() if name not in own - {"kind"}}
+    for name in ("filters", "without"):
+        whole[name] = {key: each for key, each in part.get(name, {}).items() if key not in own}
+    bounds = zip((m for m in reading.said if "test" in m), part.get("bounds", ()), strict=True)
+    whole["bounds"] = [bound for meaning, bound in bounds if "part" not in meaning]
+    whole = {name: each for name, each in whole.items() if each}
+    is_plain = part.get("measure", "count") in ("count", "sum") and not reading.group
+    if whole == part or not is_plain or (reading.is_audited and reading.period):
+        raise CannotPlan("Say which share, such as “what percent of refunds failed”.")
+    return part, whole

@@ -1,147 +1,119 @@
-"""Cuts a question's clause into the English and Korean phrases that the rules know."""
+"""Cuts a clause into words, each the longest phrase that the vocabulary or the site knows."""
 
 import re
-from collections.abc import Iterator
-from datetime import date
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from functools import cache
 
-from workflows.planner.rules import vocabulary
-from workflows.planner.rules.vocabulary import MEANINGFUL, NOUNS, TABLES
-from workflows.planner.site_words import Site, Word
+from orchestration.core.records.kinds import KINDS
+from workflows.planner.rules.site_phrases import phrases_in
+from workflows.planner.rules.vocabulary import (
+    CLAUSES,
+    VOCABULARY,
+    Meaning,
+    Word,
+    expanded,
+    meaning_of,
+)
+from workflows.planner.site import Site
 from workflows.planner.wording import is_korean
 
-UNKNOWN, FILLER = "unknown", "filler"
-_WORD = re.compile(r"[A-Z][a-z]\.(?= )|[^\s,:?!、]+?(?=['\u2019]s\b|\.?(?:[\s,:?!、]|$))")
-_GAP = re.compile(r"[\s?!.\"“”()#-]*")
+_MONTHS = [name[:3] for name in VOCABULARY["parts"]["month_in_full"].split("|")]
+_SYNONYMS = {
+    word: meant
+    for words, meanings in VOCABULARY["synonyms"].items()
+    for word, meant in zip(words.split(), meanings.split(), strict=True)
+}
+_NEXT = re.compile(r"[A-Z][a-z]\.(?= )|[^\s,:?!、]+?(?=['\u2019]s\b|\.?(?:[\s,:?!、]|$))|.")
+_WORD_ENDS = r"(?!(?<=[a-z0-9])[a-z0-9_\u00c0-\u024f])"
 _LONGEST_PLACE = 20
-_AFTER_A_CONSONANT, _AFTER_A_VOWEL = ("이랑", "과", "은", "을"), ("랑", "와", "는", "를")
-_NEVER_AFTER_A_PLACE = ("의", "에", "하고", "보다", "날씨", "기온", "온도")
 
 
-class Token(NamedTuple):
-    kind: str
-    value: Any
-    text: str
-    lead: str = ""  # the small words just before it, such as “are for”
-
-    def says(self, key: str) -> set[str]:
-        """What its meanings give for one of their parts."""
-        return {each[key] for each in self.value if key in each} if self.is_meaningful else set()
-
-    @property
-    def is_meaningful(self) -> bool:
-        return self.kind in MEANINGFUL
-
-    @property
-    def is_noun(self) -> bool:
-        """Whether it names the rows themselves: a kind of record, or a workflow."""
-        return self.kind == "subject" or "workflow" in self.says("filter")
+def _patterns(phrases: str, before: str = "") -> Iterator[str]:
+    """One for each alternative, so that the longest can win."""
+    for each in re.findall(r"(?:\((?:[^()]|\([^()]*\))*\)|[^|(])+", phrases.replace("\n", "")):
+        yield before + each.replace(" ", r"\s*" if is_korean(each) else r"[\s_.-]+") + _WORD_ENDS
 
 
-def _about_people(people: dict[str, str]) -> Iterator[Word]:
-    for spelling, name in people.items():
-        for key, phrases in TABLES["person"].items():
-            yield phrases.replace("@", spelling), "name", {**vocabulary.meaning(key), "is": name}
+_PHRASES = [
+    (re.compile(expanded(pattern)), written)
+    for table, before in (("words", ""), ("endings", r"(?<=\w)"))
+    for written, phrases in VOCABULARY[table].items()
+    for pattern in _patterns(phrases, before)
+]
 
 
-class Scanner:
-    def __init__(self, text: str, site: Site, today: date) -> None:
-        for pattern, replacement in TABLES["rewrites"].items():
-            text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-        self.text, self.today = text, today
-        # A long Korean word is tried from each of its syllables, which would be quadratic.
-        self.seen: dict[tuple[int, bool], Token | None] = {}
-        # Character by character, so that places in the two stay the same.
-        self.folded = "".join(each.lower()[0] for each in text)
-        self.site_words = [
-            (pattern, kind, meaning)
-            for phrases, kind, meaning in (
-                *_about_people(site.people_in(text)),
-                *site.words_in(text),
-            )
-            for pattern in map(re.compile, vocabulary.patterns(phrases))
-            if pattern.search(self.folded)
+def scan(text: str, site: Site, today: date) -> Iterator[Word]:
+    """An unknown word has the role `place`, which only the weather has a use for."""
+    for pattern, replacement in VOCABULARY["rewrites"].items():
+        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
+    folded = "".join(each.lower()[0] for each in text)  # keeps its length, unlike str.lower
+    sites = [(re.compile(p), m) for each, m in phrases_in(text, site) for p in _patterns(each)]
+
+    @cache  # a long Korean word is tried from each of its syllables
+    def longest(at: int) -> Word | None:
+        ours = [
+            (hit.end(), _read(hit, m, today)) for p, m in _PHRASES if (hit := p.match(folded, at))
         ]
+        own = [(hit.end(), m) for p, m in sites if (hit := p.match(folded, at))]
+        end = max((each for each, _ in ours + own), default=at)
+        tied = ([m for each, m in matches if each == end] for matches in (ours, own))
+        return _word(text[at:end], *tied, site=site) if end > at else None
 
-    def tokens(self) -> list[Token]:
-        found: list[Token] = []
-        at = self._past_gap(0)
-        while at < len(self.text):
-            tokens, at = self._known_word(at, is_rest=False) or self._unknown_word(at)
-            found += tokens
-            at = self._past_gap(at)
-        return found
+    at = 0
+    while start := re.compile(r"[^\s?!.\"“”()#-]").search(text, at):
+        words = _known(text, start.start(), longest) or [_unknown(text, start.start(), longest)]
+        at = start.start() + sum(len(word.text) for word in words)
+        yield from words
 
-    def _past_gap(self, at: int) -> int:
-        gap = _GAP.match(self.text, at)
-        return gap.end() if gap else at
 
-    def _known_word(self, at: int, *, is_rest: bool) -> tuple[list[Token], int] | None:
-        """Korean runs several phrases together. Unless all of a word is known, none of it is."""
-        tokens = []
-        while token := self._longest(at, is_rest=is_rest):
-            tokens.append(token)
-            at, is_rest = at + len(token.text), True
-            if not (token.text[-1].isalnum() and self.text[at : at + 1].isalnum()):
-                return tokens, at
-        return None
+def _known(text: str, at: int, longest: Callable[[int], Word | None]) -> list[Word]:
+    """Korean runs several phrases together. Unless all of a word is known, none of it is."""
+    words = []
+    while word := longest(at):
+        words.append(word)
+        at += len(word.text)
+        if not (text[at - 1].isalnum() and text[at : at + 1].isalnum()):
+            return words
+    return []
 
-    def _longest(self, at: int, *, is_rest: bool) -> Token | None:
-        if (at, is_rest) not in self.seen:
-            self.seen[at, is_rest] = self._find_longest(at, is_rest=is_rest)
-        return self.seen[at, is_rest]
 
-    def _find_longest(self, at: int, *, is_rest: bool) -> Token | None:
-        matches = [each for each in self._matches(at, is_rest) if self._ends_a_word(each[2])]
-        if not matches:
-            return None
-        end = max(each[2] for each in matches)
-        text, tied = self.text[at:end], [each[:2] for each in matches if each[2] == end]
-        if text.isupper() and (
-            exact := [e for e in tied if e[0] == "name" and e[1].get("is") == text]
-        ):
-            tied = exact  # the symbol ALL
-        kind, value = tied[0]
-        if kind in MEANINGFUL:
-            # The site's word can be a second reading of one of our nouns, but of nothing else.
-            meanings = [m for of, m in tied if of == kind or (kind in NOUNS and of in MEANINGFUL)]
-            fuller = (
-                m
-                for m in meanings
-                if not any(m.items() < o.items() and "field" in m for o in meanings)
-            )
-            value = list({repr(each): each for each in fuller}.values())
-        return Token(kind, value, text)
+def _unknown(text: str, at: int, longest: Callable[[int], Word | None]) -> Word:
+    """It stops before a particle, as in 서울과, but not before the last syllable of 오키나와."""
+    name = _NEXT.findall(text, at)[0]
+    for cut in range(2, min(len(name), _LONGEST_PLACE)):
+        is_closed = (ord(name[cut - 1]) - ord("가")) % 28
+        after = CLAUSES["after_a_consonant" if is_closed else "after_a_vowel"]
+        is_cut = after.match(text, at + cut) or not is_korean(name[cut - 1])
+        if is_cut and is_korean(name[cut]) and _known(text, at + cut, longest):
+            name = name[:cut]
+            break
+    return Word(name, [{"place": name}])
 
-    def _matches(self, at: int, is_rest: bool) -> Iterator[tuple[str, Any, int]]:
-        for phrase, kind, key in vocabulary.phrases(endings=is_rest):
-            if found := phrase.match(self.folded, at):
-                yield kind, vocabulary.read(found, kind, key, self.today), found.end()
-        for phrase, kind, meaning in self.site_words:
-            if found := phrase.match(self.folded, at):
-                yield kind, meaning, found.end()
 
-    def _ends_a_word(self, end: int) -> bool:
-        return not re.fullmatch(r"[a-z0-9][a-z0-9_\u00c0-\u024f]", self.folded[end - 1 : end + 1])
+def _word(text: str, ours: list[Meaning], own: list[Meaning], *, site: Site) -> Word:
+    """The site's word can be a second reading of one of our nouns, but of nothing else."""
+    word = Word(text, ours or own)
+    if symbol := [each for each in own if text.isupper() and each.get("is") == text]:
+        return Word(text, symbol)  # such as ALL
+    ours = [each for each in ours if next(iter(each)) == word.role]
+    if word.value in KINDS and any("is" in each for each in own) and not site.has_any(word.value):
+        ours = []  # on a site with no trades, “orders” can only mean its workflow
+    own = [each for each in own if not (ours and each == {"field": word.value})]  # ours says more
+    meanings = ours + own if word.role in ("kind", "field", "of", "filter") else ours
+    meanings = list({repr(each): each for each in meanings}.values())
+    return Word(text, sorted(meanings, key=lambda each: int(each.get("weak", 0))))
 
-    def _unknown_word(self, at: int) -> tuple[list[Token], int]:
-        found = _WORD.match(self.text, at)
-        end = found.end() if found else at + 1
-        for cut in range(at + 2, min(end, at + _LONGEST_PLACE)):
-            rest = self._known_word(cut, is_rest=True) if is_korean(self.text[cut]) else None
-            if rest and self._may_follow_a_place(cut, *rest):
-                return [Token(UNKNOWN, None, self.text[at:cut]), *rest[0]], rest[1]
-        return [Token(UNKNOWN, None, self.text[at:end])], end
 
-    def _may_follow_a_place(self, cut: int, rest: list[Token], end: int) -> bool:
-        """Tells the particle in 서울과 from the last syllable of 오키나와."""
-        last, first = self.text[cut - 1], rest[0]
-        closed = is_korean(last) and (ord(last) - 0xAC00) % 28 > 0
-        fitting = _AFTER_A_CONSONANT if closed else _AFTER_A_VOWEL
-        if first.text == "이" and closed:
-            return len(rest) == 1 and not self.text[cut + 1 : cut + 2].isalnum()
-        if first.text == "와" and not closed:
-            following = self._known_word(self._past_gap(end), is_rest=False)
-            return following is None or following[0][0].kind == "period"
-        anywhere = first.text.startswith(_NEVER_AFTER_A_PLACE) or first.kind == "period"
-        return anywhere or first.text in fitting or not is_korean(last)
+def _read(found: re.Match[str], written: str, today: date) -> Meaning:
+    """A date with no year is the latest such date that is not far ahead."""
+    said = meaning_of(written, "", *(_SYNONYMS.get(each, each) for each in found.groups("")))
+    if "hour" in said:
+        hour = int(said["hour"]) % 12 + 12 * (said["half"] == "p") if said["half"] else said["hour"]
+        return {"period": f"{hour:0>2}:{said['minute'] or '00'}"}
+    if "month" in said:
+        name, day, soon = said["month"], said.get("day", ""), today + timedelta(days=16)
+        month = int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1
+        year = said.get("year") or soon.year - ((month, int(day or 1)) > (soon.month, soon.day))
+        return {"period": f"{year}-{month:02}" + (f"-{day:0>2}" if day else "")}
+    return said

@@ -17,7 +17,7 @@ from orchestration.core.records.actions import QUERY
 from orchestration.core.records.kinds import KINDS
 from orchestration.core.records.query import describe_kinds
 from workflows.planner.models import HttpTool
-from workflows.planner.site_words import Site
+from workflows.planner.site import Site
 from workflows.planner.tools import weather
 from workflows.planner.tools.find import FIND, WHY
 from workflows.planner.tools.http_tools import HttpToolSpec
