@@ -61,11 +61,11 @@ def _add_up(calls: list[Mapping[str, Any]], now: datetime, *, is_asked: bool) ->
     queries = [each for each in calls if "kind" in each]
     if not calls[1:] or any(each.get("measure", "sum") != "sum" for each in queries):
         return False
+    if _differing(calls) & {"measure", "of"}:
+        return False  # they are not in one unit
     apart = {apart_by(*two, now) for two in combinations(queries, 2)}
     if is_asked and "" in apart:
         raise CannotPlan("Those can overlap, so I cannot add them up. Ask for each.")
-    if is_asked and "measure" in _differing(calls):
-        raise CannotPlan("I cannot add a count to an amount. Ask for each.")
     names = _differing([each.get("filters", {}) for each in calls])
     is_by_name = apart == {"name"} and len(names) == 1 and _differing(calls) == {"filters"}
     return is_asked or (is_by_name and not {"top", "group_by"} & calls[0].keys())

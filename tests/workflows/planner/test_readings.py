@@ -108,7 +108,7 @@ def test_a_share_is_of_what_of_names(shop, check):
             "What percent of refunds failed for acme?": [1, 4, 25],
             "acme's share of invoices": [1, 4, 25],
             "What percent of refunds failed or succeeded?": 75,
-            "What percent of refunds are for acme in EUR?": "Say which share",
+            "What percent of refunds are for acme in EUR?": [1, 8, 12.5],
         }
     )
 
@@ -279,6 +279,9 @@ def test_holdings_and_trades(engine, staff, check, steps):
             "buy or sell orders": [2, 2, 4],
             "What did we spend today?": 540,
             "What is ABC at?": 1.3,
+            "Who approved trades?": 3,
+            "How many trades were approved but not executed?": 0,
+            "What was our portfolio worth?": "not what was",
             "What percent of orders were rejected sells?": [1, 4, 25],
         }
     )
@@ -333,6 +336,64 @@ def test_an_event_that_can_repeat_is_not_added_over_two_periods(shop, check):
 
 def test_now_does_not_keep_the_period_of_the_clause_before(shop, check):
     check({"How many runs were blocked yesterday? How many are blocked now?": [1, 2]})
+
+
+def test_the_part_of_a_share_begins_at_the_main_verb(shop, check):
+    check(
+        {
+            "What percent of runs are invoices over 100?": [2, 14, 14.3],
+            "What percent of runs were refunds for acme?": [4, 14, 28.6],
+            "What percent of refunds that failed were in EUR?": [1, 2, 50],
+            "What percent of refunds that were in EUR failed?": [1, 3, 33.3],
+            "What percent of failed refunds belong to acme?": [1, 2, 50],
+            "percentage of runs that are refunds": [8, 14, 57.1],
+            "failure rate of refunds not counting blocked": [2, 6, 33.3],
+            "How many refunds for acme? What percent of them are in EUR?": [4, 1, 25],
+            "What percent of refunds are in EUR? What percent are for acme?": "Say which share",
+            "share of refunds among failed runs": "Say which share",
+            "failed refunds as a percentage of all runs": "Say which share",
+            "percentage change in refunds today vs yesterday": "not the “percentage change”",
+            "What percent of refunds failed? And yesterday?": "what that is about",
+        }
+    )
+
+
+def test_of_them_keeps_the_rows_of_the_clause_before(shop, check):
+    check(
+        {
+            "How many failed runs? How many of them are refunds?": [3, 2],
+            "How many failed runs? How many were invoices?": [3, 1],
+            "How many refunds today? How many of them are blocked?": [4, 1],
+            "How many refunds finished? How many of them failed?": [6, 2],
+            "How many refunds over 100? How many of those are under 160?": [3, 2],
+        }
+    )
+
+
+def test_and_can_join_two_conditions_on_the_same_rows(shop, check):
+    check(
+        {
+            "How many refunds in USD and over 100?": [1],
+            "How many refunds for acme and in EUR?": [1],
+            "How many refunds over 100 and not failed?": [2],
+            "How many incidents are open and urgent?": [0],
+            "How many incidents are not assigned to me?": [2],
+            "Did acme have more invoices than bolt?": [1, 3, 2],
+            "total invoice tax and total invoice amount": [21, 400],
+        }
+    )
+
+
+def test_an_amount_of_the_site_can_be_bounded_and_ranked(shop, check):
+    check(
+        {
+            "How many invoices with tax between 3 and 8?": 2,
+            "How many invoices with more than 5 in tax?": 2,
+            "top 2 invoices by tax": 9,
+            "Which customer did we invoice most often?": 3,
+            "largest of the last 2 invoices": "not count or measure",
+        }
+    )
 
 
 def test_each_rule_of_the_grammar_decides_the_question_that_names_it(

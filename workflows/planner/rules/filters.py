@@ -11,6 +11,7 @@ from workflows.planner.site import Site
 from workflows.planner.steps import CannotPlan
 
 _NOUNS = {"noun", "kind", "prefers"}
+_STATUS = ("filters", "status")
 
 
 def choice_in(kind: Records, wanted: str) -> tuple[str, str] | None:
@@ -41,7 +42,7 @@ class Rows:
         self.keys = {key for meaning in said for key in meaning}
         self.filters, self.without = dict[str, str](), dict[str, str]()
         self.args: dict[str, Any] = {"kind": only(said, "kind") or kind.name}
-        self.is_part: dict[str, bool] = {}  # by filter: whether only a share's part has it
+        self.is_part: dict[tuple[str, str], bool] = {}  # whether only a share's part has a filter
         self.first_date = next(iter(kind.dates), "")
         self.period = only(said, "period")
         self.dated = only(said, "dated").replace("first", self.first_date)
@@ -80,12 +81,14 @@ class Rows:
             if value not in self.kind.dates or "not" in meaning or (self.dated and self.period):
                 rows = f"{self.kind.name} are “{meaning['text']}”"
                 raise CannotPlan(f"I know which {rows} now, but not which were.")
-            name, self.dated = "dated", value
-        elif (into := self.without if "not" in meaning else self.filters).get(name, value) != value:
-            raise CannotPlan(f"I cannot look for {self.kind.name} both {into[name]} and {value}.")
+            self.dated, key = value, ("", "dated")
         else:
+            key = ("without" if "not" in meaning else "filters", name)
+            into = self.without if "not" in meaning else self.filters
+            if into.get(name, value) != value and "narrows" not in meaning:
+                raise CannotPlan(f"I cannot look for rows that are both {into[name]} and {value}.")
             into[name] = value
-        self.is_part[name] = "part" in meaning and self.is_part.get(name, True)
+        self.is_part[key] = "part" in meaning and self.is_part.get(key, True)
 
     def _is_an_event(self, meaning: Meaning, *, follows: bool) -> bool:
         """The past tense asks what happened, though the rows have since left that state."""
@@ -99,7 +102,7 @@ class Rows:
         for meaning in (each for each in self.said if each.keys() & {"field", "by"}):
             names = meaning.get("field", "-").split("|")
             # In “the ops team” and “the partner connection” it only says what the name is.
-            if "by" in meaning or not any(each.endswith((*names,)) for each in self.is_part):
+            if "by" in meaning or not any(name.endswith((*names,)) for _, name in self.is_part):
                 fields.add(next(filter(self._has, names), ""))
             if "" in fields or (fields and "indefinite" in meaning):
                 raise self._misfit(meaning)
@@ -135,4 +138,4 @@ class Rows:
         is_open = self.filters.get("status") == "open" and "with_snoozed" not in self.keys
         if is_open and "timing" in self.kind.choices.keys() - self.filters:
             self.without.setdefault("timing", "snoozed")  # as the dashboard does
-            self.is_part.setdefault("timing", self.is_part.get("status", False))
+            self.is_part.setdefault(("without", "timing"), bool(self.is_part.get(_STATUS)))

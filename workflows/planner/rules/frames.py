@@ -18,16 +18,18 @@ def frames_of(words: Sequence[Word], earlier: Sequence[Frame]) -> list[Frame]:
     """`earlier` are those of the clause before, which this one may go on from."""
     frames: list[Frame] = []
     for joint, piece in _pieces(words):
-        merged = _merged(frames[-1], piece, joint) if frames else None
-        frames[-1:] = [merged] if merged else [*frames[-1:], piece]
+        if frames and (merged := _merged(frames[-1], piece, joint)):
+            frames[-1] = merged
+        else:
+            frames.append(piece)
     for edge in [frames[-1][-1], frames[0][0]] if frames else ():
         if edge[0].role == "period":  # one that opens or closes the clause is about all of it
             frames = [each if _says(each, "period") else [*each, edge] for each in frames]
-    source = next((frame for frame in frames if _says(frame, "noun")), None)
+    source = next(filter(_stands_alone, frames), None)
     if source is None:
         return [_completed(each, old) for each in frames or [[]] for old in earlier] or frames
     for at, frame in enumerate(frames):
-        if _says(frame, "noun") and not (_says(source, "place") and _says(frame, "weather")):
+        if _stands_alone(frame) and not (_says(source, "place") and _says(frame, "weather")):
             # Only the measure goes on, as in “the average time of runs, and of incidents”.
             has_its_own = _says(frame, "measure") or _says(frame, "of")
             source = [s for s in source if s[0].role in ("measure", "of") and not has_its_own]
@@ -46,15 +48,19 @@ def combinations(frame: Frame) -> Iterator[tuple[Word, ...]]:
 def _pieces(words: Sequence[Word]) -> Iterator[tuple[str, Frame]]:
     joint, piece = "", Frame()
     for word in [*words, Word("", [{"joint": ""}])]:
+        is_listed = piece and piece[-1][0].role == word.role and is_korean(word.text)
         if word.role == "joint":
             yield from [(joint, piece)] if piece else ()
             joint, piece = word.value, []
-        elif (
-            piece and piece[-1][0].role == word.role in ("period", "place") and is_korean(word.text)
-        ):
+        elif is_listed and word.role in ("period", "place"):
             piece[-1].append(word)  # Korean lists things with no joint
         else:
             piece.append([word])
+
+
+def _stands_alone(frame: Frame) -> bool:
+    named = [slot for slot in frame if slot[0].role != "of"]
+    return bool(_says(named, "noun")) and not _says(frame, "narrows")
 
 
 def _says(frame: Frame, key: str) -> set[str]:
@@ -68,7 +74,7 @@ def _roles(frame: Frame) -> list[tuple[str, str]]:
 
 def _merged(before: Frame, piece: Frame, joint: str) -> Frame | None:
     """The two as one, if the joint is only within a list, or is a comma that divides nothing."""
-    if before[-1][0].role == piece[0][0].role:
+    if _roles(before)[-1] == _roles(piece)[0]:
         merged = [*before[:-1], before[-1] + piece[0], *piece[1:]]
     elif joint == "comma" and not set(_roles(before)) & set(_roles(piece)):
         merged = before + piece
@@ -83,4 +89,7 @@ def _merged(before: Frame, piece: Frame, joint: str) -> Frame | None:
 
 
 def _completed(frame: Frame, source: Frame) -> Frame:
-    return [*(slot for slot in source if _roles([slot])[0] not in _roles(frame)), *frame]
+    """The frame's words replace the source's of the same role, unless they narrow its rows."""
+    kept = ("kind", "choice", "filter", "test") if _says(frame, "narrows") else ()
+    replaced = [role for role in _roles(frame) if role[0] not in kept]
+    return [*(slot for slot in source if _roles([slot])[0] not in replaced), *frame]

@@ -1,19 +1,22 @@
-"""Applies the rules of `grammar.toml`, which are all that the planner knows about word order."""
+"""Applies the rules of `grammar.toml`, which join, mark or refuse words by their order."""
 
+import logging
 import re
 from collections.abc import Iterable
 
 from workflows.planner.rules.vocabulary import GRAMMAR, Word, expanded, meaning_of
 from workflows.planner.steps import CannotPlan
 
+logger = logging.getLogger(__name__)
 _TEST = r'(-?)("[^"]*"|\w[\w=]*)'
 _TERM = re.compile(rf"(any:|no:)?((?:{_TEST}&?)+)")
 
 
 def apply(scanned: Iterable[Word]) -> list[Word]:
     words = list(scanned)
-    for rule in GRAMMAR["rules"].values():
-        found = matches(rule["if"], words)
+    for name, rule in GRAMMAR["rules"].items():
+        if found := _matches(rule["if"], words):
+            logger.debug("The rule “%s” matches %s", name, words)
         texts = [" ".join(word.text for word in words[slice(*each.span())]) for each in found]
         if found and "refuse" in rule:
             raise CannotPlan(rule["refuse"].format(" ".join(texts[:8])))
@@ -28,7 +31,7 @@ def apply(scanned: Iterable[Word]) -> list[Word]:
     return words
 
 
-def matches(pattern: str, words: list[Word]) -> list[re.Match[str]]:
+def _matches(pattern: str, words: list[Word]) -> list[re.Match[str]]:
     """Each word stands as one letter, and each term as the set of letters that pass its tests."""
     letters = {chr(0x100 + at): word for at, word in enumerate(words)}
 

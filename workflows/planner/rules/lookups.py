@@ -21,8 +21,8 @@ from workflows.planner.totals import Figure, conclude
 
 def plan(clause: str, draft: Draft, toolbox: Toolbox, now: datetime) -> None:
     words = list(scan(clause, toolbox.site, now.date()))
-    if any(slot[0].role == "place" for frame in draft.frames for slot in frame):
-        words.append(Word("", [{"small": "", "after_weather": ""}]))
+    if roles := {slot[0].role for frame in draft.frames for slot in frame}:
+        words.append(Word("", [{"small": "", "after": "weather" if "place" in roles else "rows"}]))
     words = grammar.apply(words)
     intents = {each for word in words for each in word.says("intent")}
     # “Then list them” replaces the count before it, and “now” the period.
@@ -37,7 +37,7 @@ def plan(clause: str, draft: Draft, toolbox: Toolbox, now: datetime) -> None:
             figures |= _of_records(queries.read(asked, intents, toolbox.site), draft, toolbox, now)
     if not figures:
         raise CannotPlan("I cannot tell what that is about.")
-    draft.figures = list(figures)
+    draft.figures, draft.frames = list(figures), [] if "share" in intents else draft.frames
     draft.latest = conclude(figures, intents, draft, now) or draft.figures
 
 

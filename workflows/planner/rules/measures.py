@@ -1,6 +1,5 @@
 """Reads what is to be counted or measured among some rows, which completes a query."""
 
-from itertools import pairwise
 from typing import Any
 
 from pydantic import ValidationError
@@ -57,7 +56,7 @@ class Reading(Rows):
         if len(named) > 1:
             raise CannotPlan(f"I can measure one thing, and not {' and '.join(sorted(named))}.")
         of, counts = next(iter(named), ""), "count" in self.asked
-        bounds = [self._bound(*two, of) for two in pairwise([{}, *self.said]) if "test" in two[1]]
+        bounds = [self._bound(each, of) for each in self.said if "test" in each]
         of = "" if bounds and (counts or not self.asked) else of
         measure = self._aggregate(of)
         if counts and (of or measure):
@@ -81,12 +80,12 @@ class Reading(Rows):
         elif not extreme:
             self._count_distinct()
 
-    def _bound(self, before: Meaning, bound: Meaning, of: str) -> dict[str, Any]:
+    def _bound(self, bound: Meaning, of: str) -> dict[str, Any]:
         """In “the total tax of invoices over 100”, it is the invoices that are over 100."""
-        on = before.get("of") or ("" if self.has_amount and self.kind.search else of) or "usual"
-        edge, unit = bound["edge"].replace(",", ""), bound["unit"]
+        on = bound.get("on") or ("" if self.has_amount and self.kind.search else of) or "usual"
+        edge, unit = bound["number"].replace(",", ""), bound["unit"]
         if unit and unit != "dollars":
-            on = bound.get("on", "duration")
+            on = "age" if on == "age" else "duration"
             edge = str(parse_duration(f"{edge} {unit}").total_seconds())
         on = self._amount(on)
         if unit == "dollars" or "$" in bound["text"]:
@@ -114,15 +113,14 @@ class Reading(Rows):
 
     def _ranked(self, extreme: str, of: str, measure: str, top: int) -> tuple[str, int]:
         """The measure by which rows or groups are ranked, and how many of them are kept."""
-        is_by_size = "count" not in self.asked and (
-            extreme == _EXTREMES[extreme] or "money" in self.keys
-        )
+        is_by_count = "count" in self.asked or "often" in self.keys
+        is_by_size = not is_by_count and (extreme in _EXTREMES.values() or "money" in self.keys)
         if self.group:
             self.args["lowest_first"] = _EXTREMES[extreme] == "smallest"
             by_size = _EXTREMES[extreme] if "of_a_row" in self.keys else "" if of else "sum"
             is_one = not self.keys & {"by", "plural"}
             return measure or (by_size if is_by_size else ""), top or int(is_one)
-        if not (is_by_size or of or top) or measure not in ("", "sum") or "count" in self.asked:
+        if not (is_by_size or of or top) or measure not in ("", "sum") or is_by_count:
             raise CannotPlan("Say of what, as in “which workflow has the most failed runs”.")
         if not (of or self.has_amount):
             raise CannotPlan("Say by what, such as by amount or by duration.")
@@ -130,7 +128,8 @@ class Reading(Rows):
 
     def _count_distinct(self) -> None:
         """For “how many teams”. “How many are at the wrong step” asks for no table either."""
-        if self.group and any("counted" in each and "field" in each for each in self.said):
+        is_counted = any({"counted", "field"} <= each.keys() for each in self.said)
+        if self.group and is_counted and "count" in self.asked:
             self.args |= {"measure": "distinct", "of": self.group}
             self.group = ""
         elif "distinct" in self.keys or (self.group and "one_figure" in self.keys):

@@ -60,13 +60,14 @@ def _name(reading: Reading, word: str) -> str:
 def part_and_whole(reading: Reading) -> tuple[dict[str, Any], dict[str, Any]]:
     """A share's two queries. The whole lacks what the words that are marked `part` add."""
     part = {name: each for name, each in reading.args.items() if name != "top"}
-    own = {name for name, is_part in reading.is_part.items() if is_part}
-    own |= {"period" for each in reading.said if {"period", "part"} <= each.keys()}
-    if reading.period and "period" not in own:
+    own = {key for key, is_part in reading.is_part.items() if is_part}
+    if {"period", "part"} <= {key for m in reading.said if "period" in m for key in m}:
+        own.add(("", "period"))
+    elif reading.period:
         part["dated"] = reading.first_date  # or the part would not be a part of the whole
-    whole = {name: each for name, each in part.items() if name not in own - {"kind"}}
+    whole = {name: each for name, each in part.items() if ("", name) not in own}
     for name in ("filters", "without"):
-        whole[name] = {key: each for key, each in part.get(name, {}).items() if key not in own}
+        whole[name] = {k: each for k, each in part.get(name, {}).items() if (name, k) not in own}
     bounds = zip((m for m in reading.said if "test" in m), part.get("bounds", ()), strict=True)
     whole["bounds"] = [bound for meaning, bound in bounds if "part" not in meaning]
     whole = {name: each for name, each in whole.items() if each}

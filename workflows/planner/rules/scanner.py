@@ -46,7 +46,7 @@ _PHRASES = [
 def scan(text: str, site: Site, today: date) -> Iterator[Word]:
     """An unknown word has the role `place`, which only the weather has a use for."""
     for pattern, replacement in VOCABULARY["rewrites"].items():
-        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
+        text = re.sub(expanded(pattern), replacement, text, flags=re.IGNORECASE)
     folded = "".join(each.lower()[0] for each in text)  # keeps its length, unlike str.lower
     sites = [(re.compile(p), m) for each, m in phrases_in(text, site) for p in _patterns(each)]
 
