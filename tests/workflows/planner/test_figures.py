@@ -86,6 +86,7 @@ FIGURES = {
     "How many runs are for order 4821?": 1,
     "Which workflow has the most runs?": {"refund": 4},
     "runs by team": {"ops": 6},
+    "Count the fulfilment runs for each order": {"4820": 1, "4821": 1},
     "Where are runs stuck?": {"ask": 1, "check": 1},
     "Why are runs blocked?": {
         "Runs are blocked at “ask” in fulfilment": 1,

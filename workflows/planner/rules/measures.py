@@ -118,7 +118,7 @@ class Reading(Rows):
         if self.group:
             self.args["lowest_first"] = _EXTREMES[extreme] == "smallest"
             by_size = _EXTREMES[extreme] if "of_a_row" in self.keys else "" if of else "sum"
-            is_one = not self.keys & {"by", "plural"}
+            is_one = not any("field" in m and m.keys() & {"by", "plural"} for m in self.said)
             return measure or (by_size if is_by_size else ""), top or int(is_one)
         if not (is_by_size or of or top) or measure not in ("", "sum") or is_by_count:
             raise CannotPlan("Say of what, as in “which workflow has the most failed runs”.")
