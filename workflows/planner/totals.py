@@ -34,6 +34,8 @@ def conclude(
             raise CannotPlan(mixed_units(next(e.unit_field for e in each_one if e.units)).detail)
         return []  # each figure stands in its own currency
     calls = [each.args for each in each_one]
+    if compares and len({"of" in each for each in calls if "kind" in each}) > 1:
+        raise CannotPlan("I cannot compare a count with an amount. Ask for each.")
     is_plain = not any({"top", "group_by"} & each.keys() for each in calls)
     roles = []
     if not compares and len({each.whole for each in each_one}) == 1:

@@ -349,11 +349,11 @@ def test_the_part_of_a_share_begins_at_the_main_verb(shop, check):
             "percentage of runs that are refunds": [8, 14, 57.1],
             "failure rate of refunds not counting blocked": [2, 6, 33.3],
             "How many refunds for acme? What percent of them are in EUR?": [4, 1, 25],
-            "What percent of refunds are in EUR? What percent are for acme?": "Say which share",
+            "What percent of refunds are in EUR? What percent are for acme?": "in full",
             "share of refunds among failed runs": "Say which share",
             "failed refunds as a percentage of all runs": "Say which share",
             "percentage change in refunds today vs yesterday": "not the “percentage change”",
-            "What percent of refunds failed? And yesterday?": "what that is about",
+            "What percent of refunds failed? And yesterday?": "in full",
         }
     )
 
@@ -364,6 +364,9 @@ def test_of_them_keeps_the_rows_of_the_clause_before(shop, check):
             "How many failed runs? How many of them are refunds?": [3, 2],
             "How many failed runs? How many were invoices?": [3, 1],
             "How many refunds today? How many of them are blocked?": [4, 1],
+            "How many refunds failed today? By customer": [1, 1],
+            "How many refunds today? What is the failure rate?": [4, 1, 4, 25],
+            "How many refunds failed today? And overall?": [1, 2],
             "How many refunds finished? How many of them failed?": [6, 2],
             "How many refunds over 100? How many of those are under 160?": [3, 2],
         }
@@ -390,8 +393,22 @@ def test_an_amount_of_the_site_can_be_bounded_and_ranked(shop, check):
             "How many invoices with tax between 3 and 8?": 2,
             "How many invoices with more than 5 in tax?": 2,
             "top 2 invoices by tax": 9,
+            "largest 3 invoices": 200,
+            "How many invoices with tax over 5 and under 8?": 1,
             "Which customer did we invoice most often?": 3,
             "largest of the last 2 invoices": "not count or measure",
+        }
+    )
+
+
+def test_only_like_is_compared_with_like(shop, check):
+    check(
+        {
+            "Did we invoice acme more than bolt?": [200, 90, 110],
+            "Did we invoice more customers today than yesterday?": [1, 2, 1],
+            "Is the failure rate higher today than yesterday?": 2.2,
+            "failed invoices vs total invoices": "“the number of”",
+            "invoice count vs total of invoices": "a count with an amount",
         }
     )
 

@@ -59,7 +59,7 @@ def _pieces(words: Sequence[Word]) -> Iterator[tuple[str, Frame]]:
 
 
 def _stands_alone(frame: Frame) -> bool:
-    named = [slot for slot in frame if slot[0].role != "of"]
+    named = [slot for slot in frame if slot[0].role != "of" and not slot[0].says("by")]
     return bool(_says(named, "noun")) and not _says(frame, "narrows")
 
 

@@ -18,15 +18,18 @@ from workflows.planner.tools.toolbox import Toolbox
 from workflows.planner.tools.weather import GET_WEATHER
 from workflows.planner.totals import Figure, conclude
 
+# What an intent replaces in the clause before, as “then list them” does its count.
+_REPLACES = {"list": "measure", "now": "period", "ever": "period"}
+
 
 def plan(clause: str, draft: Draft, toolbox: Toolbox, now: datetime) -> None:
     words = list(scan(clause, toolbox.site, now.date()))
-    if roles := {slot[0].role for frame in draft.frames for slot in frame}:
-        words.append(Word("", [{"small": "", "after": "weather" if "place" in roles else "rows"}]))
+    before = [word for frame in draft.frames for slot in frame for word in slot]
+    if said := {each for word in before for each in (word.value, *word.meanings[0])}:
+        words.append(Word("", [{"small": "", "after": each} for each in said]))
     words = grammar.apply(words)
     intents = {each for word in words for each in word.says("intent")}
-    # “Then list them” replaces the count before it, and “now” the period.
-    stale = {role for intent, role in (("list", "measure"), ("now", "period")) if intent in intents}
+    stale = {role for intent, role in _REPLACES.items() if intent in intents}
     earlier = [[slot for slot in each if slot[0].role not in stale] for each in draft.frames]
     draft.frames = frames.frames_of([w for w in words if not w.says("small")], earlier)
     figures: dict[str, Figure] = {}
@@ -37,7 +40,7 @@ def plan(clause: str, draft: Draft, toolbox: Toolbox, now: datetime) -> None:
             figures |= _of_records(queries.read(asked, intents, toolbox.site), draft, toolbox, now)
     if not figures:
         raise CannotPlan("I cannot tell what that is about.")
-    draft.figures, draft.frames = list(figures), [] if "share" in intents else draft.frames
+    draft.figures = list(figures)
     draft.latest = conclude(figures, intents, draft, now) or draft.figures
 
 

@@ -74,4 +74,6 @@ def _search_names(text: str, site: Site) -> Iterator[tuple[str, ...]]:
 def _search_values(text: str, site: Site) -> Iterator[tuple[str, ...]]:
     for value, names in site.search_values(text).items():
         for name in sorted(names):
-            yield from (("value", words, name, value) for words in (value, f"{name} {value}"))
+            yield "value", f"{name} {value}", name, value
+            if len(value) > 2 or not value.isdigit():  # the 3 of “largest 3” is no value
+                yield "value", value, name, value
