@@ -32,7 +32,9 @@ class Draft:
         return next(same, None) or self.add(tool, args)
 
     def calculate(self, expression: str, role: str = "") -> str:
-        return self.add(CALCULATE.name, {"expression": expression}, role)
+        args = {"expression": expression}
+        same = (step.id for step in self.steps if role and (step.args, step.role) == (args, role))
+        return next(same, None) or self.add(CALCULATE.name, args, role)
 
     def combine(self, role: str, ids: Sequence[str]) -> str:
         if len(ids) < 2:

@@ -407,6 +407,7 @@ def test_only_like_is_compared_with_like(shop, check):
             "Did we invoice acme more than bolt?": [200, 90, 110],
             "Did we invoice more customers today than yesterday?": [1, 2, 1],
             "Is the failure rate higher today than yesterday?": 2.2,
+            "failure rate compared to yesterday": "two figures",
             "failed invoices vs total invoices": "“the number of”",
             "invoice count vs total of invoices": "a count with an amount",
         }
