@@ -161,6 +161,8 @@ def test_today_is_kept_when_it_dates_the_rows(shop, check):
             "How many runs from today are blocked?": 1,
             "How many of today's refunds are blocked?": 1,
             "How many runs are blocked today?": 2,
+            "How many runs are waiting at the check step?": 2,
+            "How many incidents have been open for over 3 hours?": 1,
         }
     )
 
