@@ -38,7 +38,7 @@ class Draft:
 
     def combine(self, role: str, ids: Sequence[str]) -> str:
         if len(ids) < 2:
-            raise CannotPlan(f"A {role} takes two figures or more, and I found only one.")
+            raise CannotPlan(f"The {role} takes two figures or more, and I found only one.")
         values = [value_of(each) for each in ids]
         listed, added = ", ".join(values), " + ".join(values)
         spread = (

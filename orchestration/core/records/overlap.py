@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import product
 from typing import Any
 
-from orchestration.core.records.kinds import Audited
+from orchestration.core.records.kinds import Audited, Choice
 from orchestration.core.records.query import Query
 from orchestration.core.util.periods import parse_period
 
@@ -16,12 +16,17 @@ def apart_by(one: Mapping[str, Any], other: Mapping[str, Any], now: datetime) ->
     if mine.kind != theirs.kind:
         return "kind"
     for name, value in mine.filters.items():
-        pair, choices = {value, theirs.filters.get(name, value)}, mine.records.choices.get(name)
-        # A row has one status, but “finished” and “retrying” are not statuses of their own.
-        is_single = all(choices[v].is_exact for v in pair) if choices else mine.records.column(name)
-        if len(pair) > 1 and is_single:
-            return "choice" if choices else "name"
+        other_value, choices = theirs.filters.get(name, value), mine.records.choices.get(name)
+        if other_value != value and choices and _exclude(choices[value], choices[other_value]):
+            return "choice"
+        if other_value != value and not choices and mine.records.column(name):
+            return "name"
     return "range" if _ends_before(mine, theirs, now) or _ends_before(theirs, mine, now) else ""
+
+
+def _exclude(one: Choice, other: Choice) -> bool:
+    """A row has one status, but “finished” and “retrying” are not statuses of their own."""
+    return (one.is_exact and other.is_exact) or one.is_temporary != other.is_temporary
 
 
 def _ends_before(first: Query, second: Query, now: datetime) -> bool:

@@ -281,6 +281,7 @@ def test_holdings_and_trades(engine, staff, check, steps):
             "buy or sell orders": [2, 2, 4],
             "What did we spend today?": 540,
             "What is ABC at?": 1.3,
+            "failure rate of trades": [0, 4, 0],
             "Who approved trades?": 3,
             "How many trades were approved but not executed?": 0,
             "What was our portfolio worth?": "not what was",
@@ -327,6 +328,7 @@ def test_rows_that_can_overlap_are_not_added_up(shop, check):
             "invoices today or this week": "can overlap",
             "invoices under 60 or over 100": [1, 2, 3],
             "failed or succeeded invoices": [1, 3, 4],
+            "blocked or finished refunds": [2, 6, 8],
             "invoices today or yesterday": [1, 3, 4],
         }
     )

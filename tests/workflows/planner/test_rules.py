@@ -42,7 +42,7 @@ def looked_up(steps):
         ("Seoul's forecast on Friday", "Seoul coming friday"),
         ("How much rain did Isle of Man get on Friday?", "Isle of Man friday rain"),
         ("weather in Mexico City and São Paulo", "Mexico City today; São Paulo today"),
-        ("weather in Split", "Split today"),
+        ("Split weather", "Split today"),
         ("weather in Hot Springs", "Hot Springs today"),
         ("오키나와보다 부산이 더 추워?", "오키나와 today high; 부산 today high"),
         ("weather in St. Louis", "St. Louis today"),

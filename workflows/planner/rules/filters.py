@@ -112,9 +112,8 @@ class Rows:
 
     def _assume_status(self) -> None:
         """Adds the status that goes without saying, and drops a “today” that only means now."""
-        stands = (
-            bool({"present", "now"} & self.intents or "present" in self.keys) and not self.dated
-        )
+        is_present = bool({"present", "now"} & self.intents or "present" in self.keys)
+        stands, statuses = is_present and not self.dated, self.kind.choices.get("status", {})
         is_all = "ever" in self.intents or self.args.get("of") == "duration" or self.period
         # A workflow's own verb means that it succeeded, whenever it began.
         assumed = [m.get("usually") for m in self.said if not self.dated or "money" in m]
@@ -122,12 +121,10 @@ class Rows:
         # A symbol that was sold out still has a quantity and a price, but does not count.
         is_sold_too = "symbol" in self.filters and {"of", "top"} & self.args.keys()
         for status in filter(None, assumed if self.group != "status" else ()):
-            fits = status in self.kind.choices["status"] and "status" not in self.without
+            fits = status in statuses and "status" not in self.without
             if fits and not (status == "held" and is_sold_too):
-                self.filters.setdefault("status", status)
-                self.is_temporary |= self.kind.choices["status"][
-                    self.filters["status"]
-                ].is_temporary
+                status = self.filters.setdefault("status", status)
+                self.is_temporary |= statuses[status].is_temporary
         means_now = stands and self.is_temporary and "dating" not in self.keys
         if self.period == "today" and (means_now or not self.kind.dates):
             self.period = ""

@@ -27,7 +27,7 @@ class Reading(Rows):
         self.asked = set(self._all("measure"))
         self.is_averaged_after = False  # the query counts or adds up, and a later step divides
         self.is_audited = isinstance(kind.dates.get(self.dated), Audited)
-        first = next(iter(self._all("usual") or kind.amounts)).replace("duration", "")
+        first = next(iter(self._all("usual") or kind.amounts), "").replace("duration", "")
         self.usual = site.usual_amount(self.filters.get("workflow", "")) if kind.search else first
         self.has_amount = bool(self.usual) and (not kind.search or "workflow" in self.filters)
         self._measure()
@@ -38,7 +38,7 @@ class Reading(Rows):
         try:
             Query(**self.args)
         except ValidationError as error:
-            raise CannotPlan(f"{summarise(error)}.") from error
+            raise CannotPlan(f"{summarise(error).rstrip('.')}.") from error
 
     def _amount(self, wanted: str) -> str:
         found = next(filter(self._has, wanted.replace("usual", self.usual).split("|")), "")
