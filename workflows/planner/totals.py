@@ -36,22 +36,24 @@ def conclude(
     calls = [each.args for each in each_one]
     if compares and len({"of" in each for each in calls if "kind" in each}) > 1:
         raise CannotPlan("I cannot compare a count with an amount. Ask for each.")
-    is_plain = not any({"top", "group_by"} & each.keys() for each in calls)
-    roles = []
-    if not compares and len({each.whole for each in each_one}) == 1:
-        roles += ["total"] if _add_up(calls, now, is_asked="total" in asked) else []
+    may_add = not compares and len({each.whole for each in each_one}) == 1
+    roles = ["total"] if may_add and _add_up(calls, now, is_asked="total" in asked) else []
     if "average" in asked and any(each.may_be_averaged for each in each_one):
         roles.append("average")
     found = [draft.combine(role, ids) for role in roles]
     is_daily = len({each.get("date") for each in calls}) > 3
     is_alike = ids[1:] and not (is_daily or _differing(calls) & {"kind", "measure", "of"})
-    if compares or (is_alike and is_plain and not roles):
+    if compares or (is_alike and _are_plain(calls) and not roles):
         # Two things on two days make two comparisons, one for each thing.
         timeless = {at: {**each.args, "period": "", "date": ""} for at, each in figures.items()}
         groups = [list(group) for _, group in groupby(ids, timeless.get)]
         groups = groups if all(each[1:] for each in groups) else [ids]
         found += [draft.combine("difference", each) for each in groups]
     return found
+
+
+def _are_plain(calls: list[Mapping[str, Any]]) -> bool:
+    return not any({"top", "group_by"} & each.keys() for each in calls)
 
 
 def _differing(calls: list[Mapping[str, Any]]) -> set[str]:
@@ -63,11 +65,11 @@ def _add_up(calls: list[Mapping[str, Any]], now: datetime, *, is_asked: bool) ->
     queries = [each for each in calls if "kind" in each]
     if not calls[1:] or any(each.get("measure", "sum") != "sum" for each in queries):
         return False
-    if _differing(calls) & {"measure", "of"}:
+    if (differing := _differing(calls)) & {"measure", "of"}:
         return False  # they are not in one unit
     apart = {apart_by(*two, now) for two in combinations(queries, 2)}
     if is_asked and "" in apart:
         raise CannotPlan("Those can overlap, so I cannot add them up. Ask for each.")
     names = _differing([each.get("filters", {}) for each in calls])
-    is_by_name = apart == {"name"} and len(names) == 1 and _differing(calls) == {"filters"}
-    return is_asked or (is_by_name and not {"top", "group_by"} & calls[0].keys())
+    is_by_name = apart == {"name"} and len(names) == 1 and differing == {"filters"}
+    return is_asked or (is_by_name and _are_plain(calls))

@@ -11,12 +11,12 @@ def plan(clause: str, draft: Draft) -> bool:
     text = CLAUSES["around_a_sum"].sub("", clause.lower())
     for form, pattern in VOCABULARY["sums"].items():
         if draft.latest and (found := re.fullmatch(expanded(pattern), text)):
-            number = next(filter(None, found.groups()), "")
             if "{}" in form:
-                draft.figures = [
-                    draft.calculate(form.format(value_of(each), n=number)) for each in draft.latest
-                ]
-            draft.latest = draft.figures if "{}" in form else [draft.combine(form, draft.figures)]
+                number = next(filter(None, found.groups()), "")
+                sums = [form.format(value_of(each), n=number) for each in draft.latest]
+                draft.latest = draft.figures = [draft.calculate(each) for each in sums]
+            else:
+                draft.latest = [draft.combine(form, draft.figures)]
             return True
     for sign, pattern in VOCABULARY["signs"].items():
         text = re.sub(pattern, sign, text)

@@ -44,7 +44,8 @@ def read(words: Sequence[Word], intents: set[str], site: Site) -> Reading:
         raise Ambiguous(word, names)
     # A cancelled subscription may be a run of cancel-subscription that succeeded.
     status, runs = best.filters.get("status", ""), _name(best, "")
-    if any(re.fullmatch(rf"{m['own_verb']}.?e?d", status) for m in best.said if "own_verb" in m):
+    verbs = (re.escape(each["own_verb"]) for each in best.said if "own_verb" in each)
+    if any(re.fullmatch(rf"{verb}.?e?d", status) for verb in verbs):
         raise CannotPlan(f"Do you mean “succeeded {runs}”, or “{status} {runs}”?")
     return best
 

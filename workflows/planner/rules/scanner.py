@@ -24,6 +24,7 @@ _SYNONYMS = {
     for words, meanings in VOCABULARY["synonyms"].items()
     for word, meant in zip(words.split(), meanings.split(), strict=True)
 }
+_START = re.compile(r"[^\s?!.\"“”()#-]")
 _NEXT = re.compile(r"[A-Z][a-z]\.(?= )|[^\s,:?!、]+?(?=['\u2019]s\b|\.?(?:[\s,:?!、]|$))|.")
 _WORD_ENDS = r"(?!(?<=[a-z0-9])[a-z0-9_\u00c0-\u024f])"
 _LONGEST_PLACE = 20
@@ -35,12 +36,14 @@ def _patterns(phrases: str, before: str = "") -> Iterator[str]:
         yield before + each.replace(" ", r"\s*" if is_korean(each) else r"[\s_.-]+") + _WORD_ENDS
 
 
-_PHRASES = [
-    (re.compile(expanded(pattern)), written)
-    for table, before in (("words", ""), ("endings", r"(?<=\w)"))
-    for written, phrases in VOCABULARY[table].items()
-    for pattern in _patterns(phrases, before)
-]
+@cache  # compiled at the first question, and not when each process starts
+def _our_phrases() -> list[tuple[re.Pattern[str], str]]:
+    return [
+        (re.compile(expanded(pattern)), written)
+        for table, before in (("words", ""), ("endings", r"(?<=\w)"))
+        for written, phrases in VOCABULARY[table].items()
+        for pattern in _patterns(phrases, before)
+    ]
 
 
 def scan(text: str, site: Site, today: date) -> Iterator[Word]:
@@ -52,16 +55,15 @@ def scan(text: str, site: Site, today: date) -> Iterator[Word]:
 
     @cache  # a long Korean word is tried from each of its syllables
     def longest(at: int) -> Word | None:
-        ours = [
-            (hit.end(), _read(hit, m, today)) for p, m in _PHRASES if (hit := p.match(folded, at))
-        ]
+        hits = ((pattern.match(folded, at), written) for pattern, written in _our_phrases())
+        ours = [(hit.end(), _read(hit, written, today)) for hit, written in hits if hit]
         own = [(hit.end(), m) for p, m in sites if (hit := p.match(folded, at))]
         end = max((each for each, _ in ours + own), default=at)
         tied = ([m for each, m in matches if each == end] for matches in (ours, own))
         return _word(text[at:end], *tied, site=site) if end > at else None
 
     at = 0
-    while start := re.compile(r"[^\s?!.\"“”()#-]").search(text, at):
+    while start := _START.search(text, at):
         words = _known(text, start.start(), longest) or [_unknown(text, start.start(), longest)]
         at = start.start() + sum(len(word.text) for word in words)
         yield from words
@@ -80,7 +82,7 @@ def _known(text: str, at: int, longest: Callable[[int], Word | None]) -> list[Wo
 
 def _unknown(text: str, at: int, longest: Callable[[int], Word | None]) -> Word:
     """It stops before a particle, as in 서울과, but not before the last syllable of 오키나와."""
-    name = _NEXT.findall(text, at)[0]
+    name = next(_NEXT.finditer(text, at))[0]
     for cut in range(2, min(len(name), _LONGEST_PLACE)):
         is_closed = (ord(name[cut - 1]) - ord("가")) % 28
         after = CLAUSES["after_a_consonant" if is_closed else "after_a_vowel"]
